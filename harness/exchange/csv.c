@@ -21,7 +21,7 @@ static const char *const columns[] = {
     "op", "key", "case", "position", "kernel_hash", "device_name", "device_uuid", "driver",
     "run.uid", "run.finished_at", "run.suite", "run.source", "run.host", "run.toolkit",
     "run.cases_hash", "run.shard_index", "run.shard_count", "run.pair_count", "run.command",
-    "reproducer", "samples_us", NULL};
+    "reproducer", "samples_us", "judged_share", NULL};
 // clang-format on
 
 enum { MAX_CELLS = 256 };

@@ -198,6 +198,7 @@ bool row_from_json(json_object *object, result *row, diagnostic *error) {
   row->outcome.fault = get_choice(object, "fault", result_fault_names, error);
   COPY_TEXT(object, "reason", row->outcome.reason);
   row->error_over_tolerance = get_real(object, "error_over_tolerance", NAN, error);
+  row->judged_share = get_real(object, "judged_share", 0, error);
   read_resources(get_typed(object, "resources", json_type_object, error), &row->resources, error);
   read_counters(get_typed(object, "counters", json_type_object, error), &row->counters, error);
   read_timing(object, row, error);

@@ -107,6 +107,7 @@ typedef struct {
   result_device device;
   result_outcome outcome;
   double error_over_tolerance; /* NaN where nothing was compared, or the output held a NaN */
+  double judged_share;         /* of the output's rows, those held to float64; 0 if none was */
   double flops;                /* useful work, from the real lengths and masks */
   double bytes;
   int64_t kv_heads_per_rank; /* 0 for ops with no cache */

@@ -72,6 +72,7 @@ json_object *result_to_json(const result *row) {
   json_set_text(object, "fault", result_fault_names[row->outcome.fault]);
   json_set_text(object, "reason", row->outcome.reason);
   json_set_real(object, "error_over_tolerance", row->error_over_tolerance);
+  set_figure(object, "judged_share", row->judged_share);
   json_object_object_add(object, "resources", resources_json(&row->resources));
   json_object_object_add(object, "counters", counters_json(&row->counters));
   set_figure(object, "time_us", row->timing.median_us);

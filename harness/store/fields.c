@@ -40,6 +40,7 @@ static const store_field fields[] = {
     {"fault", FAULT, IF_ZERO, AT(outcome.fault)},
     {"reason", TEXT, IF_ZERO, AT(outcome.reason)},
     {"error_over_tolerance", REAL, IF_NAN, AT(error_over_tolerance)},
+    {"judged_share", REAL, IF_ZERO, AT(judged_share)},
     {"flops", REAL, IF_ZERO, AT(flops)},
     {"bytes", REAL, IF_ZERO, AT(bytes)},
     {"kv_heads_per_rank", INT64, IF_ZERO, AT(kv_heads_per_rank)},

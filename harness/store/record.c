@@ -129,11 +129,13 @@ static const char add_details[] =
     "INSERT INTO details (run_id, series_id, case_id, position, seed, kernel_hash, fault, reason,"
     "  error_over_tolerance, flops, bytes, kv_heads_per_rank, kv_cache_bytes_per_rank,"
     "  shared_limit, tile, occupancy, occupancy_bound, speedup, roofline_share, peak_tflops,"
-    "  peak_gbps, clock_mhz, dropped_samples, throttle_reasons, reproducer, samples_us)"
+    "  peak_gbps, clock_mhz, dropped_samples, throttle_reasons, reproducer, samples_us,"
+    "  judged_share)"
     " VALUES (?1, ?2, ?3, :position, :seed, :kernel_hash, :fault, :reason,"
     "  :error_over_tolerance, :flops, :bytes, :kv_heads_per_rank, :kv_cache_bytes_per_rank,"
     "  :shared_limit, :tile, :occupancy, :occupancy_bound, :speedup, :roofline_share, :peak_tflops,"
-    "  :peak_gbps, :clock_mhz, :dropped_samples, :throttle_reasons, :reproducer, :samples_us)";
+    "  :peak_gbps, :clock_mhz, :dropped_samples, :throttle_reasons, :reproducer, :samples_us,"
+    "  :judged_share)";
 
 static bool add_result(store *db, int64_t run_id, const result *row, diagnostic *error) {
   int64_t series_id = 0;

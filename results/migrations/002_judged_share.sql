@@ -1,0 +1,22 @@
+ALTER TABLE details ADD COLUMN judged_share REAL;
+
+DROP VIEW results;
+CREATE VIEW results AS
+SELECT details.id AS result_id, figures.run_id, runs.started_at, runs.label, runs.commit_hash,
+       runs.dirty, runs.host, runs.toolkit, figures.position, figures.series_id,
+       cases.op, cases.name, cases.key, cases.axes, seed, series.kernel, kernel_hash,
+       devices.device, devices.model, devices.uuid, devices.driver, devices.cc, devices.simulated,
+       status, fault, reason, error_over_tolerance,
+       shared_bytes, shared_limit, registers, spill_bytes, tile, occupancy, occupancy_bound,
+       instructions, tensor_flops, wgmma_flops, global_read_sectors, global_write_sectors,
+       shared_wavefronts, shared_bank_conflicts,
+       time_us, time_mode, noise, flops / time_us / 1e6 AS tflops, bytes / time_us / 1e3 AS gbps,
+       speedup, roofline_share, peak_tflops, peak_gbps, clock_mhz, dropped_samples,
+       throttle_reasons, flops, bytes, kv_heads_per_rank, kv_cache_bytes_per_rank, reproducer,
+       samples_us, judged_share
+FROM figures
+JOIN details USING (run_id, position, series_id)
+JOIN runs ON runs.id = figures.run_id
+JOIN cases ON cases.id = details.case_id
+JOIN series ON series.id = figures.series_id
+JOIN devices ON devices.id = figures.device_id;
