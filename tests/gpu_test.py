@@ -37,7 +37,7 @@ class DevicesTest(GpuTest):
                 ("gpu:1", "9.0", "GPU-a0a0a0a0-a0a0-a0a0-a0a0-a0a0a0a0a0a0"),
             ],
         )
-        # NVML's first card idles, so its clock would drop every sample.
+        # NVML's first card idles at another clock.
         rows = self.rows("run", *TINY, *BRIEFLY, "--device", "gpu:0")
         self.assertEqual({(row["cc"], row["timing"]["clock_mhz"]) for row in rows}, {("8.0", 1000)})
 
@@ -148,9 +148,9 @@ class FailureTest(GpuTest):
 
 
 class LaunchTest(GpuTest):
-    def launch(self, ptx=launch_test.SCALE, exits=0, **changes):
+    def launch(self, ptx=launch_test.SCALE, exits=0, contents=launch_test.TENSORS, **changes):
         self.write("kernel.ptx", ptx)
-        self.write("tensors.safetensors", tensor_file.encode(launch_test.TENSORS))
+        self.write("tensors.safetensors", tensor_file.encode(contents))
         path = self.write("launch.json", json.dumps(launch_test.LAUNCH | changes))
         done = self.headroom("launch", path, "--device", "gpu:0", "--json", "-", exits=exits)
         return done.stderr if exits == 2 else json.loads(done.stdout)["results"][0]
@@ -195,3 +195,36 @@ class LaunchTest(GpuTest):
 
         self.assertEqual(self.launch(ptx, args=with_box(4))["status"], "pass")
         self.assertIn("cuTensorMapEncodeTiled", self.launch(ptx, args=with_box(3), exits=2))
+
+    def test_blackwell_gets_bit_85_cleared_for_a_tensor_under_128_kb(self):
+        traps_on_bit = """.version 8.0
+.target sm_90
+.address_size 64
+.visible .entry scale(.param .align 64 .b8 map[128]) {
+  .reg .b64 %word;
+  .reg .pred %set;
+  ld.param.u64 %word, [map+8];
+  and.b64 %word, %word, 0x200000;
+  setp.ne.u64 %set, %word, 0;
+  @%set trap;
+  ret;
+}
+"""
+        self.configure(faults="tensor_map_bit")
+        for cc, stride, cleared in [
+            ("10.0", 32, True),
+            ("12.0", (128 << 10) - 32, True),
+            ("10.0", (128 << 10) - 16, False),
+            ("9.0", 32, False),
+        ]:
+            with self.subTest(cc=cc, stride=stride):
+                self.configure(cards=cc)
+                rows = {"tensor": "rows", "dims": [4, 2], "strides": [stride], "box": [4, 1]}
+                tensors = {"rows": tensor_file.Tensor.of("F32", [32768], [0] * 32768)}
+                self.launch(
+                    traps_on_bit,
+                    exits=0 if cleared else 1,
+                    contents=launch_test.TENSORS | tensors,
+                    args=[{"tensor_map": rows | {"swizzle": 0}}],
+                    expect=[{"tensor": "data", "equals": "data", "atol": 0, "rtol": 0}],
+                )

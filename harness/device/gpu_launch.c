@@ -68,6 +68,17 @@ static CUtensorMapSwizzle swizzle_of(int32_t bytes) {
   }
 }
 
+/* On Blackwell, the driver can set bit 85 for a tensor under 128 KB that is not dense, and the card
+ * then faults now and then. Like CUTLASS, this clears it for every tensor that small. It does so
+ * with any driver, since the fault is still among the known issues of driver 595. */
+static void mend_small_tensor_map(const hr_tensor_map *map, int cc, CUtensorMap *encoded) {
+  double span_bytes = (double)map->dims[0] * hr_dtype_bytes(map->dtype); /* may exceed 64 bits */
+  for (int i = 1; i < map->rank; i++) {
+    span_bytes += (double)(map->dims[i] - 1) * (double)map->stride_bytes[i - 1];
+  }
+  if (cc >= 100 && span_bytes < 128 * 1024) encoded->opaque[1] &= ~(UINT64_C(1) << 21);
+}
+
 static bool encode_tensor_map(device *gpu, const hr_tensor_map *map, CUtensorMap *encoded) {
   static const CUtensorMapDataType types[] = {
       [HR_F16] = CU_TENSOR_MAP_DATA_TYPE_FLOAT16, [HR_BF16] = CU_TENSOR_MAP_DATA_TYPE_BFLOAT16,
@@ -85,6 +96,7 @@ static bool encode_tensor_map(device *gpu, const hr_tensor_map *map, CUtensorMap
                map->stride_bytes, map->box, every_element, CU_TENSOR_MAP_INTERLEAVE_NONE,
                swizzle_of(map->swizzle_bytes), CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
                CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE)) {
+    mend_small_tensor_map(map, gpu->info.limits.cc, encoded);
     return true;
   }
   gpu->bad_launch = !gpu->poisoned;

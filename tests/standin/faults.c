@@ -1,8 +1,9 @@
 /* The ways in which a stand-in card can be bad.
  *
  * From the start: flipped_bit, wrong_multiprocessor, wrong_gemm, slow, narrow_link, bad_peer,
- * links_down, shared, mig, no_ecc, pending_rows. From the onset: throttled, rising_ecc, replays,
- * xid, lost, nvml_hangs, unsteady_gemm. Once, at the onset: hangs, crashes. */
+ * links_down, shared, mig, no_ecc, pending_rows, tensor_map_bit (the driver sets bit 85).
+ * From the onset: throttled, rising_ecc, replays, xid, lost, nvml_hangs, unsteady_gemm.
+ * Once, at the onset: hangs, crashes. */
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>

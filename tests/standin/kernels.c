@@ -139,7 +139,9 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap *encoded, CUtensorMapDataType type, 
     map.box[i] = box[i];
     if (i > 0) map.stride_bytes[i - 1] = strides[i - 1];
   }
-  return standin_result(sim_encode_tensor_map(standin_current->sim, &map, (uint8_t *)encoded));
+  TRY(standin_result(sim_encode_tensor_map(standin_current->sim, &map, (uint8_t *)encoded)));
+  if (standin_has(standin_current->card, "tensor_map_bit")) encoded->opaque[1] |= 1 << 21;
+  return CUDA_SUCCESS;
 }
 
 typedef struct {
@@ -155,6 +157,8 @@ static sim_status finish_launch(void *payload) {
   const uint64_t sectors = used.global_read_sectors + used.global_write_sectors;
   standin_spend((double)(used.tensor_flops + 64 * used.instructions) / launch->speed,
                 32 * (double)sectors / launch->speed);
+  standin_log("# %s read %lu bytes and wrote %lu\n", launch->entry, 32 * used.global_read_sectors,
+              32 * used.global_write_sectors);
   TRY(standin_after_launch(launch->entry, launch->parameters));
   return standin_pull_host_memory();
 }
