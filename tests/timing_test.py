@@ -33,8 +33,14 @@ class TimingTest(GpuTest):
         queued = [line for line in log if line.startswith(("cuMemset", "cuEventR", "# launched"))]
         self.assertRegex(
             " ".join(queued[-5:]),
-            r"^cuMemsetD8Async # launched timing_gate cuEventRecord # launched \w+ cuEventRecord$",
+            r"^# launched timing_flush # launched timing_gate cuEventRecord # launched \w+ "
+            r"cuEventRecord$",
         )
+
+    def test_the_flush_reads_twice_the_cache_and_writes_nothing(self):
+        log = self.logged("run", *TINY, *BRIEFLY, *OURS)
+        flushes = {line for line in log if line.startswith("# timing_flush ")}
+        self.assertEqual(flushes, {"# timing_flush read 16384 bytes and wrote 0"})
 
     def test_a_graph_is_replayed_warm_and_timed_for_one_execution(self):
         cold = self.by_kernel(*TINY, *BRIEFLY)
@@ -42,7 +48,7 @@ class TimingTest(GpuTest):
             self.assertEqual(row["timing"]["mode"], "graph")
             self.assertAlmostEqual(row["time_us"] / cold[kernel]["time_us"], 1, places=4)
         log = self.logged("run", *TINY, *BRIEFLY, *OURS, "--timing", "graph")
-        self.assertNotIn("cuMemsetD8Async", log[log.index("cuGraphLaunch") :])
+        self.assertNotIn("# launched timing_flush", log[log.index("cuGraphLaunch") :])
 
     def test_timing_leaves_the_kernels_hash_alone(self):
         (timed,) = self.rows("run", *TINY, *BRIEFLY, *OURS)
@@ -59,11 +65,24 @@ class TimingTest(GpuTest):
         self.assertEqual(row["timing"]["throttle_reasons"], 0x20)
         self.assertLess(row["timing"]["noise"], 1e-6)
 
-    def test_it_says_so_when_every_sample_is_dropped(self):
-        self.configure(mhz=700)
-        (row,) = self.rows("run", *TINY, *BRIEFLY, *OURS, "--max-time", "0.1", exits=3)
-        self.assertEqual((row["status"], row["time_us"]), ("unchecked", None))
-        self.assertIn("700 of 1000 MHz", row["reason"])
+    def test_a_slowdown_drops_every_sample_however_high_the_clock(self):
+        for reasons, name in [
+            (0x08, "hardware slowdown"),
+            (0x24, "software thermal slowdown"),
+            (0x40, "hardware thermal slowdown"),
+            (0x80, "power brake"),
+        ]:
+            self.configure(mhz=950, clock_reasons=reasons)
+            (row,) = self.rows("run", *TINY, *BRIEFLY, *OURS, "--max-time", "0.1", exits=3)
+            self.assertEqual((row["status"], row["time_us"]), ("unchecked", None))
+            self.assertIn(f"to 950 MHz; {name};", row["reason"])
+
+    def test_a_power_cap_or_a_set_clock_drops_none_however_low_the_clock(self):
+        for reasons in [0x04, 0x02, 0x10, 0]:
+            self.configure(mhz=560, clock_reasons=reasons)
+            (row,) = self.rows("run", *TINY, *BRIEFLY, *OURS)
+            keys = ("samples", "dropped_samples", "clock_mhz", "throttle_reasons")
+            self.assertEqual([row["timing"][key] for key in keys], [10, 0, 560, reasons])
 
     def test_without_nvml_the_clock_is_not_known(self):
         self.hide("libnvidia-ml.so.1")

@@ -1,5 +1,6 @@
 #include "harness/device/monitor.h"
 
+#include "harness/base/text.h"
 #include "harness/device/driver.h"
 
 nvml_calls nvml;
@@ -48,4 +49,17 @@ monitor_clock monitor_read_clock(nvmlDevice_t card) {
     clock.throttle_reasons = reasons & ~(uint64_t)nvmlClocksEventReasonGpuIdle;
   }
   return clock;
+}
+
+void monitor_append_slowdowns(uint64_t reasons, char *text, size_t size) {
+  static const struct {
+    uint64_t bit;
+    const char *name;
+  } slowdowns[] = {{nvmlClocksEventReasonSwThermalSlowdown, "software thermal slowdown"},
+                   {nvmlClocksThrottleReasonHwThermalSlowdown, "hardware thermal slowdown"},
+                   {nvmlClocksThrottleReasonHwPowerBrakeSlowdown, "power brake"},
+                   {nvmlClocksThrottleReasonHwSlowdown, "hardware slowdown"}};
+  for (int i = 0; i < COUNT_OF(slowdowns); i++) {
+    if (reasons & slowdowns[i].bit) text_append(text, size, "; %s", slowdowns[i].name);
+  }
 }

@@ -40,4 +40,13 @@ typedef struct {
 /* `card` may be NULL. */
 monitor_clock monitor_read_clock(nvmlDevice_t card);
 
+/* The throttle reasons that mean trouble. A card at its power cap, or at a clock that was set for
+ * it, is working as designed, however far below its boost clock that is. */
+#define MONITOR_SLOWDOWNS                                                        \
+  (nvmlClocksThrottleReasonHwSlowdown | nvmlClocksEventReasonSwThermalSlowdown | \
+   nvmlClocksThrottleReasonHwThermalSlowdown | nvmlClocksThrottleReasonHwPowerBrakeSlowdown)
+
+/* Appends "; NAME" for each of those among `reasons`. */
+void monitor_append_slowdowns(uint64_t reasons, char *text, size_t size);
+
 #endif

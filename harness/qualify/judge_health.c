@@ -161,13 +161,6 @@ static void judge_nvlink(const watch_log *log, int cards, check *found) {
 }
 
 static void judge_throttling(const watch_log *log, check *found) {
-  static const struct {
-    uint32_t bit;
-    const char *name;
-  } reasons[] = {{nvmlClocksEventReasonSwThermalSlowdown, "software thermal slowdown"},
-                 {nvmlClocksThrottleReasonHwThermalSlowdown, "hardware thermal slowdown"},
-                 {nvmlClocksThrottleReasonHwPowerBrakeSlowdown, "power brake"},
-                 {nvmlClocksThrottleReasonHwSlowdown, "hardware slowdown"}};
   if (!was_read(log, HEALTH_CLOCK_REASONS, NULL, found)) return;
   if (log->load_samples < MIN_LOAD_SAMPLES) {
     check_set(found, CHECK_SKIPPED, "only %ld samples were taken under load", log->load_samples);
@@ -179,9 +172,7 @@ static void judge_throttling(const watch_log *log, check *found) {
                 "%ld of %ld samples under load", log->throttled_samples, log->load_samples);
   check_limit(found, THROTTLED_PERCENT, DEFAULT_SOURCE);
   if (throttled) TEXT_APPEND(found->detail, ", from %.1f s on", log->throttled_from);
-  for (int i = 0; i < COUNT_OF(reasons); i++) {
-    if (log->throttle_reasons & reasons[i].bit) TEXT_APPEND(found->detail, "; %s", reasons[i].name);
-  }
+  monitor_append_slowdowns(log->throttle_reasons, found->detail, sizeof found->detail);
 }
 
 static void judge_temperature(const watch_log *log, check *found) {

@@ -13,11 +13,6 @@ enum {
   LINGER_TRIES = 10,
 };
 
-/* A card at its power cap is working as designed. */
-static const uint32_t harmful_reasons =
-    nvmlClocksThrottleReasonHwSlowdown | nvmlClocksEventReasonSwThermalSlowdown |
-    nvmlClocksThrottleReasonHwThermalSlowdown | nvmlClocksThrottleReasonHwPowerBrakeSlowdown;
-
 typedef struct {
   slot *on;
   watch_log *log;
@@ -68,7 +63,7 @@ static void take_sample(watcher *self) {
     log->width_under_load = now[HEALTH_PCIE_WIDTH].value;
   }
   if (now[HEALTH_CLOCK_REASONS].code != NVML_SUCCESS) return;
-  const uint32_t reasons = (uint32_t)now[HEALTH_CLOCK_REASONS].value & harmful_reasons;
+  const uint32_t reasons = (uint32_t)now[HEALTH_CLOCK_REASONS].value & MONITOR_SLOWDOWNS;
   trace_add(&traces[TRACE_THROTTLED], seconds, reasons != 0);
   log->load_samples += loaded;
   if (!loaded || !reasons) return;

@@ -11,6 +11,13 @@ cuda_images(
     modules = {"gate": []},
 )
 
+cuda_images(
+    name = "timing_flush_images",
+    src = "flush.cu",
+    families = ["75"],
+    modules = {"flush": []},
+)
+
 hr_library(
     name = "stopping",
     srcs = ["stopping.c"],
@@ -35,6 +42,7 @@ hr_library(
     ],
     deps = [
         ":stopping",
+        ":timing_flush_images",
         ":timing_gate_images",
         "//harness/base",
         "//harness/device",

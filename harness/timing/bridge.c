@@ -27,10 +27,12 @@ static bool call_back(void *data) {
   return false;
 }
 
-void bridge_measure(bridge_enqueue *enqueue, double flops, double bytes, bridge_result *answer) {
+void bridge_measure(bridge_enqueue *enqueue, double flops, double bytes, bool synchronizes,
+                    bridge_result *answer) {
   static result_timing timing;
   gpu->failure = (result_outcome){0};
-  timing_measure(session, &(timing_work){call_back, &enqueue, flops, bytes}, &timing);
+  const timing_work work = {call_back, &enqueue, flops, bytes};
+  (synchronizes ? timing_measure_unheld : timing_measure)(session, &work, &timing);
   *answer = (bridge_result){.status = result_status_names[gpu->failure.status],
                             .fault = result_fault_names[gpu->failure.fault],
                             .reason = gpu->failure.reason,

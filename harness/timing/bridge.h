@@ -21,6 +21,8 @@ typedef bool bridge_enqueue(void);
 
 /* Returns NULL, or why it failed. `stream` belongs to the card's primary context. */
 const char *bridge_open(int ordinal, double min_seconds, double max_seconds, void **stream);
-void bridge_measure(bridge_enqueue *enqueue, double flops, double bytes, bridge_result *answer);
+/* `synchronizes` says that `enqueue` waits for the device. */
+void bridge_measure(bridge_enqueue *enqueue, double flops, double bytes, bool synchronizes,
+                    bridge_result *answer);
 
 #endif

@@ -5,28 +5,45 @@
 
 #include "kernels/common/images.h"
 
-extern const image_set timing_gate_images;
+extern const image_set timing_flush_images, timing_gate_images;
 
 enum {
   GATE_TRIES = 2,      /* the host may have been descheduled once */
   LONG_WORK_US = 1000, /* beside which launch overhead is small */
   GRAPH_SAMPLE_US = 200,
   MAX_REPLAYS = 32,
+  FLUSH_THREADS = 256,
+  FLUSH_LOAD_BYTES = 16,
 };
 
-static uint64_t flush_bytes(const device *gpu) { return 2 * (uint64_t)gpu->info.limits.l2_bytes; }
+static const hr_image *find_image(device *gpu, const image_set *set, const char *module) {
+  const hr_image *image = NULL;
+  hr_reason reason;
+  const hr_status status = image_find(set, module, &gpu->info.limits, &image, &reason);
+  if (status == HR_OK) return image;
+  outcome_set(&gpu->failure, status == HR_NOT_BUILT ? STATUS_NOT_BUILT : STATUS_UNSUPPORTED,
+              FAULT_NONE, "timing's %s kernel: %s", module, reason.text);
+  return NULL;
+}
+
+static bool open_flush(sampler *self) {
+  device *gpu = self->gpu;
+  const hr_limits *limits = &gpu->info.limits;
+  const uint64_t bytes = 2 * (uint64_t)limits->l2_bytes, loads = bytes / FLUSH_LOAD_BYTES;
+  const hr_image *image = find_image(gpu, &timing_flush_images, "flush");
+  if (!image || !gpu->alloc(gpu, bytes, "the L2 flush", &self->flush_buffer)) return false;
+  hr_launch_init(&self->flush, image, "timing_flush",
+                 limits->multiprocessors * limits->threads_per_multiprocessor / FLUSH_THREADS,
+                 FLUSH_THREADS, 0);
+  hr_launch_add(&self->flush, &self->flush_buffer, sizeof self->flush_buffer);
+  hr_launch_add(&self->flush, &loads, sizeof loads);
+  return gpu->api.fill(&gpu->api, gpu->stream, self->flush_buffer, 0, bytes) == HR_OK;
+}
 
 static bool open_gate(sampler *self) {
   device *gpu = self->gpu;
-  const hr_image *image = NULL;
-  hr_reason reason;
-  const hr_status status =
-      image_find(&timing_gate_images, "gate", &gpu->info.limits, &image, &reason);
-  if (status != HR_OK) {
-    outcome_set(&gpu->failure, status == HR_NOT_BUILT ? STATUS_NOT_BUILT : STATUS_UNSUPPORTED,
-                FAULT_NONE, "timing's blocking kernel: %s", reason.text);
-    return false;
-  }
+  const hr_image *image = find_image(gpu, &timing_gate_images, "gate");
+  if (!image) return false;
   void *flags = NULL;
   CUdeviceptr mapped = 0;
   if (!GPU_CALL(gpu, cuMemHostAlloc, &flags, sizeof(gate_flags), CU_MEMHOSTALLOC_DEVICEMAP)) {
@@ -41,16 +58,10 @@ static bool open_gate(sampler *self) {
 
 bool sampler_open(sampler *self, device *gpu) {
   hr_reason no_nvml; /* clocks are then reported as not known */
-  int khz = 0;
   *self = (sampler){.gpu = gpu, .card = monitor_find(&gpu->info, &no_nvml)};
-  if (!GPU_CALL(gpu, cuDeviceGetAttribute, &khz, CU_DEVICE_ATTRIBUTE_CLOCK_RATE,
-                ((gpu_device *)gpu)->handle)) {
-    return false;
-  }
-  self->default_mhz = khz / 1000;
   return GPU_CALL(gpu, cuEventCreate, &self->start, CU_EVENT_DEFAULT) &&
-         GPU_CALL(gpu, cuEventCreate, &self->stop, CU_EVENT_DEFAULT) &&
-         gpu->alloc(gpu, flush_bytes(gpu), "the L2 flush", &self->flush) && open_gate(self);
+         GPU_CALL(gpu, cuEventCreate, &self->stop, CU_EVENT_DEFAULT) && open_flush(self) &&
+         open_gate(self);
 }
 
 void sampler_close(sampler *self) {
@@ -58,7 +69,7 @@ void sampler_close(sampler *self) {
   if (self->start) GPU_RELEASE(gpu, cuEventDestroy, self->start);
   if (self->stop) GPU_RELEASE(gpu, cuEventDestroy, self->stop);
   if (self->flags) GPU_RELEASE(gpu, cuMemFreeHost, (void *)self->flags);
-  gpu->free(gpu, self->flush);
+  gpu->free(gpu, self->flush_buffer);
 }
 
 static bool enqueue_job(device *gpu, const sampler_job *job) {
@@ -69,10 +80,10 @@ static bool enqueue_job(device *gpu, const sampler_job *job) {
   return true;
 }
 
-static bool close_gate(sampler *self) {
-  device *gpu = self->gpu;
-  const uint64_t code_hash = gpu->code_hash; /* which is the kernel's alone */
-  const bool ok = gpu->api.launch(&gpu->api, gpu->stream, &self->gate) == HR_OK;
+/* Launches one of timing's own kernels, which must stay out of the timed kernel's hash. */
+static bool launch_unhashed(device *gpu, const hr_launch *launch) {
+  const uint64_t code_hash = gpu->code_hash;
+  const bool ok = gpu->api.launch(&gpu->api, gpu->stream, launch) == HR_OK;
   gpu->code_hash = code_hash;
   return ok;
 }
@@ -81,11 +92,11 @@ static bool time_once(sampler *self, const sampler_job *job, double *microsecond
   device *gpu = self->gpu;
   self->flags->open = self->flags->gave_up = 0;
   atomic_thread_fence(memory_order_seq_cst);
-  const bool queued =
-      (job->graph ||
-       gpu->api.fill(&gpu->api, gpu->stream, self->flush, 0, flush_bytes(gpu)) == HR_OK) &&
-      (!job->gated || close_gate(self)) && GPU_CALL(gpu, cuEventRecord, self->start, gpu->stream) &&
-      enqueue_job(gpu, job) && GPU_CALL(gpu, cuEventRecord, self->stop, gpu->stream);
+  const bool queued = (job->graph || launch_unhashed(gpu, &self->flush)) &&
+                      (!job->gated || launch_unhashed(gpu, &self->gate)) &&
+                      GPU_CALL(gpu, cuEventRecord, self->start, gpu->stream) &&
+                      enqueue_job(gpu, job) &&
+                      GPU_CALL(gpu, cuEventRecord, self->stop, gpu->stream);
   self->flags->open = 1;
   atomic_thread_fence(memory_order_seq_cst);
   if (!queued) {

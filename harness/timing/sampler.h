@@ -10,11 +10,10 @@
 typedef struct {
   device *gpu;
   nvmlDevice_t card; /* NULL without NVML */
-  int default_mhz;
   CUevent start, stop;
   volatile gate_flags *flags;
-  hr_address flush; /* twice the L2's size */
-  hr_launch gate;
+  hr_address flush_buffer; /* zeros, twice the L2's size */
+  hr_launch flush, gate;
 } sampler;
 
 /* A piece of work that is ready to be sampled. */

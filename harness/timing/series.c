@@ -1,10 +1,13 @@
 #include "harness/timing/series.h"
 
+#include <unistd.h>
+
 #include "harness/base/clock.h"
 #include "harness/base/stats.h"
 #include "harness/base/text.h"
 
-static bool warm_up(sampler *source, const stopping_rule *rule, sampler_job *job) {
+static bool rest_and_warm_up(sampler *source, const stopping_rule *rule, sampler_job *job) {
+  usleep((useconds_t)(1e6 * stopping_rest_seconds(rule)));
   const double start = clock_seconds();
   stopping_warmup warmup = {0};
   sample taken;
@@ -25,7 +28,7 @@ static bool collect(sampler *source, const series_method *method, sampler_job *j
   do {
     if (!sampler_take(source, job, &taken)) return false;
     timing->throttle_reasons |= taken.clock.throttle_reasons;
-    if (!method->keep_throttled && stopping_throttled(taken.clock.mhz, source->default_mhz)) {
+    if (!method->keep_throttled && (taken.clock.throttle_reasons & MONITOR_SLOWDOWNS)) {
       timing->dropped_samples++;
       nanosleep(&recovery, NULL);
     } else {
@@ -46,8 +49,9 @@ bool series_measure(sampler *source, const series_method *method, const timing_w
   *timing = (result_timing){0};
   TEXT_SET(timing->mode, "%s", method->mode == TIMING_GRAPH ? "graph" : "cold");
   sampler_job job;
-  const bool ok = sampler_prepare(source, work, method->mode, &job) &&
-                  warm_up(source, &method->rule, &job) && collect(source, method, &job, timing);
+  bool ok = sampler_prepare(source, work, method->mode, &job);
+  job.gated = !method->ungated;
+  ok = ok && rest_and_warm_up(source, &method->rule, &job) && collect(source, method, &job, timing);
   sampler_finish(source, &job);
   return ok;
 }

@@ -1,4 +1,4 @@
-/* Warms up, samples until the stopping rule is met, and sums the samples up. */
+/* Rests, warms up, samples until the stopping rule is met, and sums the samples up. */
 #ifndef HARNESS_TIMING_SERIES_H
 #define HARNESS_TIMING_SERIES_H
 
@@ -9,6 +9,7 @@ typedef struct {
   timing_mode mode;
   stopping_rule rule;
   bool keep_throttled;
+  bool ungated;
 } series_method;
 
 /* Leaves the speed-up, the ceilings and the roofline share at 0. If every sample was dropped,

@@ -11,6 +11,7 @@ static const double default_max_seconds = 15;
 static const double max_noise = 0.005;
 static const double max_drift = 0.01;
 static const double max_warmup_seconds = 2;
+static const double max_rest_seconds = 1;
 
 stopping_rule stopping_rule_of(double min_seconds, double max_seconds) {
   if (max_seconds <= 0) max_seconds = fmax(default_max_seconds, 2 * min_seconds);
@@ -52,7 +53,10 @@ bool stopping_warm(const stopping_rule *rule, stopping_warmup *warmup, double mi
                               .last_microseconds = warmup->microseconds.mean,
                               .last_mhz = warmup->mhz.mean,
                               .steady_rounds = steady ? warmup->steady_rounds + 1 : 0};
-  return warmup->steady_rounds >= STEADY_ROUNDS;
+  /* A rested card holds its boost clock steadily for a while, before its power cap takes hold. */
+  return warmup->steady_rounds >= STEADY_ROUNDS && wall_seconds >= rule->min_seconds;
 }
 
-bool stopping_throttled(int mhz, int default_mhz) { return mhz > 0 && 4 * mhz < 3 * default_mhz; }
+double stopping_rest_seconds(const stopping_rule *rule) {
+  return fmin(rule->min_seconds / 2, max_rest_seconds);
+}

@@ -1,4 +1,4 @@
-/* When warming up, and then sampling, has gone on for long enough. */
+/* When resting, warming up and sampling have each gone on for long enough. */
 #ifndef HARNESS_TIMING_STOPPING_H
 #define HARNESS_TIMING_STOPPING_H
 
@@ -28,7 +28,8 @@ double stopping_noise(const stopping_tally *tally);
 bool stopping_done(const stopping_rule *rule, const stopping_tally *kept, int dropped,
                    double wall_seconds);
 
-/* Warming up goes in rounds, and ends once their means agree. Start from zeros. */
+/* Warming up goes in rounds, and ends once their means agree and `min_seconds` have passed.
+ * Start from zeros. */
 typedef struct {
   double round_start;
   stopping_tally microseconds, mhz;
@@ -40,7 +41,7 @@ typedef struct {
 bool stopping_warm(const stopping_rule *rule, stopping_warmup *warmup, double microseconds,
                    double mhz, double wall_seconds);
 
-/* Whether a sample ran below 75% of the default clock. A clock that is not known is 0. */
-bool stopping_throttled(int mhz, int default_mhz);
+/* The pause before a warm-up. A card is faster after one, so every kernel gets it. */
+double stopping_rest_seconds(const stopping_rule *rule);
 
 #endif

@@ -52,10 +52,9 @@ TEST(dropped_samples_end_only_at_the_time_limit) {
   assert_true(stopping_done(&standard, &none, 5000, 15));
 }
 
-TEST(throttled_is_below_three_quarters_of_the_default_clock) {
-  assert_true(stopping_throttled(1484, 1980));
-  assert_false(stopping_throttled(1485, 1980));
-  assert_false(stopping_throttled(0, 1980));
+TEST(the_rest_is_half_the_least_time_and_at_most_a_second) {
+  assert_true(stopping_rest_seconds(&standard) == 0.25);
+  assert_true(stopping_rest_seconds(&(stopping_rule){60, 120}) == 1);
 }
 
 /* The seconds spent warming up 1 ms of work, while a figure climbs to its final value. */
@@ -70,8 +69,12 @@ static double warmup_seconds(double ramp_seconds, bool clock_known, bool time_fo
   return seconds;
 }
 
+TEST(a_steady_boost_clock_does_not_end_the_warm_up_early) {
+  const double seconds = warmup_seconds(1e-9, true, true);
+  assert_true(seconds >= 0.5 && seconds < 0.55);
+}
+
 TEST(warming_up_outlasts_the_clocks_climb) {
-  assert_true(warmup_seconds(1e-9, true, true) < 0.15);
   const double by_clock = warmup_seconds(0.6, true, false);
   const double by_time = warmup_seconds(0.6, false, true);
   assert_true(by_clock > 0.6 && by_clock < 0.75);
@@ -94,7 +97,8 @@ int main(void) {
       cmocka_unit_test(short_work_stops_when_the_samples_are_full),
       cmocka_unit_test(slow_work_still_gets_three_samples),
       cmocka_unit_test(dropped_samples_end_only_at_the_time_limit),
-      cmocka_unit_test(throttled_is_below_three_quarters_of_the_default_clock),
+      cmocka_unit_test(the_rest_is_half_the_least_time_and_at_most_a_second),
+      cmocka_unit_test(a_steady_boost_clock_does_not_end_the_warm_up_early),
       cmocka_unit_test(warming_up_outlasts_the_clocks_climb),
       cmocka_unit_test(warming_up_gives_up_on_a_clock_that_never_settles),
   };

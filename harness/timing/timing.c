@@ -41,15 +41,17 @@ static double floor_us(const timing_session *session, double flops, double bytes
   return fmax(computing, bytes / session->peak_gbps / 1e3);
 }
 
-bool timing_measure(timing_session *session, const timing_work *work, result_timing *timing) {
+static bool measure(timing_session *session, const series_method *method, const timing_work *work,
+                    result_timing *timing) {
   device *gpu = session->source.gpu;
-  if (!series_measure(&session->source, &session->method, work, timing)) return false;
+  if (!series_measure(&session->source, method, work, timing)) return false;
   if (timing->sample_count == 0) {
     outcome_set(&gpu->failure, STATUS_UNCHECKED, FAULT_NONE,
-                "not timed: all %d samples ran below 75%% of the default clock (%d of %d MHz, "
-                "throttle reasons 0x%lx); --timing off only checks",
-                timing->dropped_samples, timing->clock_mhz, session->source.default_mhz,
-                timing->throttle_reasons);
+                "not timed: all %d samples were throttled, the last to %d MHz",
+                timing->dropped_samples, timing->clock_mhz);
+    monitor_append_slowdowns(timing->throttle_reasons, gpu->failure.reason,
+                             sizeof gpu->failure.reason);
+    TEXT_APPEND(gpu->failure.reason, "; --timing off only checks");
     return false;
   }
   /* What fits in L2 need not cross the memory bus while the clock runs. */
@@ -69,6 +71,17 @@ bool timing_measure(timing_session *session, const timing_work *work, result_tim
     timing->roofline_share = floor_us(session, work->flops, work->bytes) / timing->median_us;
   }
   return true;
+}
+
+bool timing_measure(timing_session *session, const timing_work *work, result_timing *timing) {
+  return measure(session, &session->method, work, timing);
+}
+
+bool timing_measure_unheld(timing_session *session, const timing_work *work,
+                           result_timing *timing) {
+  series_method method = session->method;
+  method.ungated = true;
+  return measure(session, &method, work, timing);
 }
 
 bool timing_run_held(timing_session *session, const timing_work *work) {

@@ -31,6 +31,8 @@ typedef struct timing_session timing_session;
 timing_session *timing_open(device *gpu, const timing_options *options);
 /* Fills in all of `timing` but the speed-up. */
 bool timing_measure(timing_session *session, const timing_work *work, result_timing *timing);
+/* For work that waits for the device. The stream is not held, so the time includes the host's. */
+bool timing_measure_unheld(timing_session *session, const timing_work *work, result_timing *timing);
 /* Runs the work once, with the stream held until all of it is queued. It must have run before. */
 bool timing_run_held(timing_session *session, const timing_work *work);
 void timing_close(timing_session *session);

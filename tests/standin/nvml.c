@@ -61,7 +61,9 @@ nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t device,
   REQUIRE(device, NVML_ERROR_INVALID_ARGUMENT);
   const standin_card *card = (const standin_card *)device;
   const bool idle = !card->samples && !standin_suffers(card, "throttled");
-  *reasons = idle || mhz_of(device) >= STANDIN_DEFAULT_MHZ ? nvmlClocksEventReasonGpuIdle
-                                                           : nvmlClocksEventReasonSwThermalSlowdown;
+  const double cause =
+      standin_number("STANDIN_CLOCK_REASONS", nvmlClocksEventReasonSwThermalSlowdown);
+  const bool slowed = !idle && mhz_of(device) < STANDIN_DEFAULT_MHZ;
+  *reasons = slowed ? (unsigned long long)cause : nvmlClocksEventReasonGpuIdle;
   return NVML_SUCCESS;
 }
