@@ -2,18 +2,24 @@
 """Runs Headroom's cases through PyTorch's attention backends and other installed libraries.
 
 Outputs are checked, timed as Headroom times its own kernels, and stored in the same database.
-Example: scripts/peers.py suites/bench.yaml op=prefill --label peers
+Each call is one run, whose results are stored as they come; calls may share a database and a
+label. Only the peers that are chosen, and that do one of the cases' ops, are imported.
+
+  scripts/peers.py suites/bench.yaml op=prefill --kernel torch_cudnn,torch_flash
+  scripts/peers.py suites/bench.yaml op=prefill --without torch_cudnn,torch_flash
+
+It exits 1 if a peer is wrong or faults, and 2 on bad input. It exits 3 if it was stopped, if
+nothing passed, if a peer that --kernel names could not run, or, without --kernel, if no installed
+peer does one of the ops.
 """
 
 import argparse
-import importlib
 import json
 import math
 import re
 import signal
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
@@ -27,6 +33,7 @@ except ImportError as error:
 
 from peering.libraries import PEERS, Call
 from peering.problems import PROBLEMS, Problem, Refusal
+from peering.recorder import Recorder
 from peering.timer import Timer
 
 Row = dict[str, Any]
@@ -41,6 +48,14 @@ class Stop(Exception):
     """Ends the run with an exit code and a message."""
 
 
+def peer_names(text: str) -> list[str]:
+    names = [name.strip().lower() for name in text.split(",")]
+    for name in names:
+        if name not in PEERS:
+            raise argparse.ArgumentTypeError(f"no peer '{name}'; choose from {', '.join(PEERS)}")
+    return names
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -48,13 +63,21 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("cases", nargs="+", metavar="SUITE|axis=value", help="as `headroom run` takes them")
     add("--device", default="gpu:0", help="gpu:N, or cpu, which checks and never times")
-    add("--kernel", action="append", choices=PEERS, help="only this peer; may be repeated")
-    add("--label", default="peers", help="the run's name")
-    add("--db", help="the results database")
+    names: dict[str, Any] = {"action": "extend", "type": peer_names, "metavar": "NAME,..."}
+    add("--kernel", **names, help=f"only these peers, of {', '.join(PEERS)}")
+    add("--without", **names, default=[], help="leave these peers out")
+    add("--label", default="peers", help="the run's name; default: peers")
+    add("--db", metavar="FILE", help="default: $HEADROOM_DB, else results/headroom.db")
     add("--tolerance", type=float, default=2, metavar="FACTOR", help="default: 2")
-    add("--min-time", type=float, default=0, metavar="SECONDS")
-    add("--max-time", type=float, default=0, metavar="SECONDS")
-    add("--headroom", type=Path, default=ROOT / "scripts/headroom", metavar="PROGRAM")
+    for limit in ("--min-time", "--max-time"):
+        add(limit, type=float, default=0, metavar="SECONDS", help="as for `headroom run`")
+    add(
+        "--headroom",
+        type=Path,
+        default=ROOT / "scripts/headroom",
+        metavar="PROGRAM",
+        help="what plans the cases and stores the results",
+    )
     add("--timing-library", type=Path, metavar="FILE", help="default: build it")
     options = parser.parse_intermixed_args()
     if not re.fullmatch(r"cpu|gpu:\d+", options.device):
@@ -93,16 +116,26 @@ def open_gpu(options: argparse.Namespace) -> Timer:
     return timer
 
 
-def import_peers(names: list[str] | None) -> dict[str, ModuleType]:
+def import_peers(options: argparse.Namespace, ops: set[str]) -> dict[str, ModuleType]:
     modules = {}
-    for name in names or PEERS:
+    for name in options.kernel or PEERS:
+        if name in options.without or ops.isdisjoint(PEERS[name].ops):
+            continue
         try:
-            modules[name] = importlib.import_module(PEERS[name].module)
+            modules[name] = PEERS[name].load()
         except Exception as error:  # a broken install can raise anything
-            if names:
-                raise Stop(NO_VERDICT, f"{name} cannot be imported: {error}") from error
-            print(f"Leaving out {name}: {error}")
+            print(f"Leaving out {name}: {error}", flush=True)
     return modules
+
+
+def describe_gap(options: argparse.Namespace, ops: set[str], modules: dict[str, ModuleType]) -> str:
+    """What was asked for and cannot run, if anything."""
+    if options.kernel:
+        missing = sorted(set(options.kernel) - set(options.without) - set(modules))
+        cause = "not installed, or it does none of these ops"
+        return f"{', '.join(missing)} did not run: {cause}" if missing else ""
+    missing = sorted(ops - {op for name in modules for op in PEERS[name].ops})
+    return f"no installed peer does {', '.join(missing)}" if missing else ""
 
 
 def judge(problem: Problem, call: Call, factor: float, when: str = "") -> Row:
@@ -118,7 +151,7 @@ def trial(planned: Row, problem: Problem, call: Call, timer: Timer | None, facto
     checked = judge(problem, call, factor)
     if not timer or checked["status"] != "pass":
         return checked
-    timed = timer.measure(call.run, planned["flops"], planned["bytes"])
+    timed = timer.measure(call.run, planned["flops"], planned["bytes"], call.synchronizes)
     checked = judge(problem, call, factor, "after timing, ")
     return checked | timed if checked["status"] == "pass" else checked
 
@@ -142,45 +175,48 @@ def run_case(
             torch.cuda.synchronize()  # raises if the peer has broken the context
 
 
-def run_all(options: argparse.Namespace, rows: list[Row]) -> None:
+def print_row(row: Row) -> None:
+    figure = f"{row['time_us']:.1f} us" if "time_us" in row else "not timed"
+    detail = row.get("reason", "").partition("\n")[0][:120]
+    print(f"{row['status']:<11} {row['name']}  {row['kernel']}  {figure}  {detail}", flush=True)
+
+
+def run_all(options: argparse.Namespace, statuses: set[str]) -> None:
     cases = plan(options)
-    timer = None if options.device == "cpu" else open_gpu(options)
-    modules = import_peers(options.kernel)
+    ops = {planned["case"]["op"] for planned in cases}
+    modules = import_peers(options, ops)
+    timer = open_gpu(options) if modules and options.device != "cpu" else None
+    trials = [
+        (planned["key"], name)
+        for planned in cases
+        for name in modules
+        if planned["case"]["op"] in PEERS[name].ops
+    ]
+    recorder = Recorder(options.headroom, options.db, options.label, trials)
     stops: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, frame: stops.append(number))
     for planned in cases:
         for row in run_case(planned, modules, timer, options.tolerance):
-            rows.append(row)
-            figure = f"{row['time_us']:.1f} us" if "time_us" in row else "not timed"
-            detail = row.get("reason", figure).partition("\n")[0][:120]
-            print(f"{row['status']:<11} {row['name']}  {row['kernel']}  {detail}", flush=True)
+            statuses.add(row["status"])
+            recorder.add(row)
+            print_row(row)
             if stops:
                 raise Stop(NO_VERDICT, f"stopped by {signal.Signals(stops[0]).name}")
-
-
-def store(options: argparse.Namespace, rows: list[Row]) -> bool:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "peers.jsonl")
-        path.write_text("".join(json.dumps(row) + "\n" for row in rows))
-        database = [f"--db={options.db}"] if options.db else []
-        command = [options.headroom, "import", path, f"--label={options.label}", *database]
-        return subprocess.run(command).returncode == 0
+    if gap := describe_gap(options, ops, modules):
+        raise Stop(NO_VERDICT, gap)
 
 
 def main() -> int:
     options = parse_arguments()
-    rows: list[Row] = []
+    statuses: set[str] = set()
     code = PASS
     try:
         with torch.no_grad():
-            run_all(options, rows)
+            run_all(options, statuses)
     except (Stop, OSError, RuntimeError) as error:
         code, message = error.args if isinstance(error, Stop) else (NO_VERDICT, error)
         print(f"peers: {message}", file=sys.stderr)
-    if rows and not store(options, rows):
-        return NO_VERDICT
-    statuses = {row["status"] for row in rows}
     if statuses & {"wrong", "fault", "timeout"}:
         return FINDING
     return code or (PASS if "pass" in statuses and "unchecked" not in statuses else NO_VERDICT)

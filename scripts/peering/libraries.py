@@ -1,5 +1,6 @@
 """How each peer is called. Layout changes and planning happen here, outside the timed call."""
 
+import importlib
 import re
 import warnings
 from collections.abc import Callable
@@ -16,12 +17,20 @@ class Call(NamedTuple):
     run: Callable[[], Any]  # what is timed
     output: Callable[[Any], torch.Tensor] = lambda out: out[0] if isinstance(out, tuple) else out
     reset: Callable[[], object] = lambda: None  # undoes what `run` did to its inputs
+    synchronizes: bool = False  # `run` waits for the device
 
 
 class Peer(NamedTuple):
     module: str
     ops: tuple[str, ...]
     prepare: Callable[[ModuleType, Any], Call]
+    signature: str = ""  # a function that tells it from another package of the same name
+
+    def load(self) -> ModuleType:
+        module = importlib.import_module(self.module)
+        if self.signature and not hasattr(module, self.signature):
+            raise ImportError(f"this {self.module} is another version: it has no {self.signature}")
+        return module
 
 
 def _sdpa(backend: str, attention: ModuleType, problem: Attention) -> Call:
@@ -68,8 +77,9 @@ def _need(condition: bool, what: str) -> None:
         raise Refusal(f"it needs {what}")
 
 
-def _flash_attn(table_name: str, page_multiple: int, flash: ModuleType, problem: Attention) -> Call:
+def _flash_attn(version: int, flash: ModuleType, problem: Attention) -> Call:
     case = problem.case
+    table_name, page_multiple = ("block_table", 256) if version == 2 else ("page_table", 1)
     _need(case["head_dim"] == case["v_dim"] <= 256, "head_dim and v_dim equal, and at most 256")
     options = {
         "softmax_scale": case["scale"],
@@ -81,7 +91,9 @@ def _flash_attn(table_name: str, page_multiple: int, flash: ModuleType, problem:
     _need(case["page_size"] % page_multiple == 0, f"pages of a multiple of {page_multiple} tokens")
     table, (k, v) = problem.paged(problem.k, problem.v)
     options |= {table_name: table, "cache_seqlens": problem.lengths(case["kv_len"])}
-    return Call(partial(flash.flash_attn_with_kvcache, problem.q, k, v, **options))
+    run = partial(flash.flash_attn_with_kvcache, problem.q, k, v, **options)
+    # Version 2 reads the longest length back to the host, to check it against the table.
+    return Call(run, synchronizes=version == 2)
 
 
 def _flashinfer(flashinfer: ModuleType, problem: Attention) -> Call:
@@ -165,8 +177,11 @@ PEERS = {
         )
         for name, backend in _SDPA.items()
     },
-    "flash_attn_2": Peer("flash_attn", _ATTENTION, partial(_flash_attn, "block_table", 256)),
-    "flash_attn_3": Peer("flash_attn_interface", _ATTENTION, partial(_flash_attn, "page_table", 1)),
+    # flash-attn-4 installs a `flash_attn` too, which holds only `flash_attn.cute`.
+    "flash_attn_2": Peer(
+        "flash_attn", _ATTENTION, partial(_flash_attn, 2), "flash_attn_with_kvcache"
+    ),
+    "flash_attn_3": Peer("flash_attn_interface", _ATTENTION, partial(_flash_attn, 3)),
     "flashinfer": Peer("flashinfer", _ATTENTION, _flashinfer),
     "flash_mla": Peer("flash_mla", ("mla_decode",), _flash_mla),
     "mamba_ssm_scan": Peer("mamba_ssm.ops.triton.ssd_combined", ("ssd_scan",), _mamba_scan),

@@ -40,7 +40,9 @@ class Timer:
             raise OSError(failure.decode(errors="replace"))
         self.stream = stream.value
 
-    def measure(self, call: Callable[[], object], flops: float, size: float) -> dict[str, Any]:
+    def measure(
+        self, call: Callable[[], object], flops: float, size: float, synchronizes: bool = False
+    ) -> dict[str, Any]:
         """Returns the keys of a result row that say how the timing went."""
         raised: list[BaseException] = []
 
@@ -53,17 +55,26 @@ class Timer:
 
         result = _Result()
         self._library.bridge_measure(
-            _Enqueue(enqueue), ctypes.c_double(flops), ctypes.c_double(size), ctypes.byref(result)
+            _Enqueue(enqueue),
+            ctypes.c_double(flops),
+            ctypes.c_double(size),
+            ctypes.c_bool(synchronizes),
+            ctypes.byref(result),
         )
         if raised:
             raise raised[0]
+        if result.fault == b"deadlock" and not synchronizes:
+            # Unlike a plugin, a peer never promised not to wait, and any release may begin to.
+            return self.measure(call, flops, size, synchronizes=True)
         if result.status != b"pass":
             return {
                 "status": result.status.decode(),
                 "fault": result.fault.decode() or None,
                 "reason": result.reason.decode(errors="replace"),
             }
+        note = "it waits for the device, so its time includes the host's part of the call"
         return {
+            "reason": note if synchronizes else "",
             "time_us": result.median_us,
             "samples_us": result.samples_us[: result.sample_count],
             "timing": {"mode": "cold"} | {name: getattr(result, name) for name in _REALS + _COUNTS},

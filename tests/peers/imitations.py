@@ -1,11 +1,13 @@
 """Runs scripts/peers.py with imitations of the libraries that need a GPU.
 
 Each has its library's signature and layouts, and computes on the CPU. $FLAW spoils flash_attn_2.
+$HIDDEN names a peer that gets no imitation.
 With $PRETEND_GPU, tensors stay on the CPU, and flash_attn_2 also gives the stand-in work to time.
 """
 
 import ctypes
 import os
+import signal
 import sys
 from types import SimpleNamespace
 
@@ -16,6 +18,7 @@ import peers  # noqa: E402
 
 FLAW = os.environ.get("FLAW")
 on_call = []
+on_wait = []
 
 
 def attend(q, k, v, scale, causal=True, left=-1):
@@ -31,9 +34,18 @@ def unpage(pool, table, length):
     return pool[table].flatten(1, 2)[:, :length]
 
 
+def wait():
+    for hook in on_wait:
+        hook()
+
+
 def flash_attn_func(q, k, v, dropout_p=0.0, softmax_scale=None, causal=False, window_size=(-1, -1)):
     for hook in on_call:
         hook()
+    if FLAW == "waits":
+        wait()
+    if FLAW == "dies" and q.shape[1] > 41:
+        os.kill(os.getpid(), signal.SIGKILL)
     if FLAW == "raises":
         raise ValueError("a broken peer")
     out = attend(q, k, v, softmax_scale * (1.02 if FLAW == "scale" else 1), causal, window_size[0])
@@ -42,13 +54,14 @@ def flash_attn_func(q, k, v, dropout_p=0.0, softmax_scale=None, causal=False, wi
     return out
 
 
-def flash_2_cache(q, k_cache, v_cache, *, cache_seqlens, block_table, **options):
-    k, v = (unpage(pool, block_table, cache_seqlens[0]) for pool in (k_cache, v_cache))
+def flash_3_cache(q, k_cache, v_cache, *, cache_seqlens, page_table, **options):
+    k, v = (unpage(pool, page_table, cache_seqlens[0]) for pool in (k_cache, v_cache))
     return flash_attn_func(q, k, v, **options)
 
 
-def flash_3_cache(q, k_cache, v_cache, *, page_table, **options):
-    return flash_2_cache(q, k_cache, v_cache, block_table=page_table, **options)
+def flash_2_cache(q, k_cache, v_cache, *, block_table, **options):
+    wait()
+    return flash_3_cache(q, k_cache, v_cache, page_table=block_table, **options)
 
 
 class FlashInfer:
@@ -112,6 +125,7 @@ def use_stream(stream):
     driver, address, size = ctypes.CDLL("libcuda.so.1"), ctypes.c_uint64(), ctypes.c_size_t(10**6)
     assert driver.cuMemAlloc_v2(ctypes.byref(address), size) == 0
     on_call.append(lambda: driver.cuMemsetD8Async(address, 0, size, stream))
+    on_wait.append(lambda: driver.cuStreamSynchronize(stream))
 
 
 def pretend_gpu():
@@ -120,7 +134,8 @@ def pretend_gpu():
     torch.cuda.ExternalStream = ctypes.c_void_p
     torch.cuda.set_stream = use_stream
     attention = peers.PROBLEMS["prefill"]
-    peers.PROBLEMS["prefill"] = lambda case, device: attention(case, "cpu")
+    for op in ("prefill", "decode"):
+        peers.PROBLEMS[op] = lambda case, device: attention(case, "cpu")
 
 
 MODULES = {
@@ -140,7 +155,8 @@ MODULES = {
 
 if __name__ == "__main__":
     for name, members in MODULES.items():
-        sys.modules[peers.PEERS[name].module] = SimpleNamespace(__spec__=None, **members)
+        if name != os.environ.get("HIDDEN"):
+            sys.modules[peers.PEERS[name].module] = SimpleNamespace(__spec__=None, **members)
     if os.environ.get("PRETEND_GPU"):
         pretend_gpu()
     sys.exit(peers.main())

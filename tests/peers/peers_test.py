@@ -27,9 +27,10 @@ sweeps:
 
 
 class PeersTest(CliTest):
-    def peers(self, script, *arguments, exits=0):
+    def peers(self, script, *arguments, exits=0, fresh=True):
         """Runs the script, and returns what it printed and what it stored."""
-        self.db.unlink(missing_ok=True)
+        if fresh:
+            self.db.unlink(missing_ok=True)
         command = [sys.executable, "-B", script, "--headroom", HEADROOM, *arguments]
         done = subprocess.run(
             command, cwd=self.folder, env=self.env, capture_output=True, text=True
@@ -44,7 +45,8 @@ class PeersTest(CliTest):
     def test_pytorch_is_checked_on_the_cpu_and_never_timed(self):
         suite = self.write("suite.yaml", ATTENTION)
         text, rows = self.peers(PEERS, suite, *CPU, "--label", "theirs")
-        self.assertIn("Leaving out flash_mla", text)
+        self.assertIn("Leaving out flashinfer", text)
+        self.assertNotIn("flash_mla", text)  # no case is of its op
         self.assertEqual(
             self.statuses(rows),
             {
@@ -77,13 +79,73 @@ class PeersTest(CliTest):
             _, rows = self.peers(IMITATIONS, *TINY, *CPU, "--kernel", "flash_attn_2", exits=1)
             self.assertEqual(self.statuses(rows), {("flash_attn_2", status)})
 
-    def test_times_come_from_the_harness_and_land_beside_ours(self):
-        del self.env["CUDA_VISIBLE_DEVICES"]
+    def timed(self, *case):
+        """flash_attn_2's row from the stand-in, and how often timing's own kernels ran."""
+        log = self.write("calls.txt", "")
+        self.env.pop("CUDA_VISIBLE_DEVICES", None)
         self.env |= {"PRETEND_GPU": "1", "LD_LIBRARY_PATH": str(BUILT / "tests/standin/lib")}
+        self.env["STANDIN_LOG"] = str(log)
         library = ("--timing-library", BUILT / "harness/timing/libheadroom_timing.so")
         _, (row,) = self.peers(
-            IMITATIONS, *TINY, *library, "--kernel", "flash_attn_2", "--min-time", "1e-6"
+            IMITATIONS, *case, *library, "--kernel", "flash_attn_2", "--min-time", "1e-6"
         )
+        # The imitation allocates last, after the ceilings have been measured.
+        calls = log.read_text()
+        calls = calls[calls.rindex("cuMemAlloc_v2") :]
+        return row, {name: calls.count(f"# launched timing_{name}") for name in ("gate", "flush")}
+
+    def test_flash_attention_2s_paged_call_is_timed_without_the_blocking_kernel(self):
+        row, launches = self.timed("op=decode", "kv_len=300", "page_size=256")
+        self.assertEqual(launches["gate"], 0)
+        self.assertGreater(launches["flush"], 10)
+        self.assertAlmostEqual(row["time_us"], 100, places=3)
+        self.assertIn("waits for the device", row["reason"])
+
+    def test_any_other_peer_that_waits_is_timed_and_is_no_finding(self):
+        self.env["FLAW"] = "waits"
+        row, _ = self.timed(*TINY)
+        self.assertAlmostEqual(row["time_us"], 100, places=3)
+        self.assertIn("waits for the device", row["reason"])
+
+    def test_a_killed_script_keeps_its_cases_in_one_unfinished_run(self):
+        self.env["FLAW"] = "dies"
+        cases = ("op=prefill", "q_len=40,41,42", *CPU, "--kernel", "torch_flash,flash_attn_2")
+        _, rows = self.peers(IMITATIONS, *cases, exits=-9)
+        self.assertEqual([row["case"]["q_len"] for row in rows], [40, 40, 41, 41, 42])
+        runs = {(row["run"]["uid"], row["run"]["finished_at"]) for row in rows}
+        self.assertEqual(runs, {(rows[0]["run"]["uid"], None)})
+
+    def test_calls_for_subsets_share_a_database_and_a_label(self):
+        suite = self.write("suite.yaml", ATTENTION)
+        common = (IMITATIONS, suite, *CPU, "--label", "theirs")
+        self.peers(*common, "op=prefill", "--kernel", "torch_flash", "--kernel", "flashinfer")
+        _, rows = self.peers(*common, "op=decode", "--without", "flashinfer", fresh=False)
+        ran = {(row["op"], row["kernel"]) for row in rows if row["status"] == "pass"}
+        decode = {("decode", name) for name in ("torch_flash", "flash_attn_2", "flash_attn_3")}
+        self.assertEqual(ran, {("prefill", "torch_flash"), ("prefill", "flashinfer")} | decode)
+        runs = {row["run"]["uid"]: row["run"] for row in rows}.values()
+        self.assertEqual(
+            [(run["label"], run["pair_count"]) for run in runs], [("theirs", 4), ("theirs", 2)]
+        )
+        self.assertTrue(all(run["finished_at"] for run in runs))
+
+    def test_flash_attn_4s_package_is_not_taken_for_version_2(self):
+        (self.folder / "site/flash_attn/cute").mkdir(parents=True)
+        self.env |= {"PYTHONPATH": str(self.folder / "site"), "HIDDEN": "flash_attn_2"}
+        text, rows = self.peers(IMITATIONS, *TINY, *CPU)
+        self.assertIn("Leaving out flash_attn_2: this flash_attn is another version", text)
+        self.assertNotIn("flash_attn_2", {row["kernel"] for row in rows})
+
+    def test_a_peer_or_an_op_that_was_asked_for_and_did_not_run_gives_no_verdict(self):
+        text, rows = self.peers(PEERS, *TINY, *CPU, "--kernel", "flashinfer,torch_flash", exits=3)
+        self.assertIn("flashinfer did not run", text)
+        self.assertEqual(self.statuses(rows), {("torch_flash", "pass")})
+        text, _ = self.peers(PEERS, "op=prefill,ssm_step", *CPU, exits=3)
+        self.assertIn("no installed peer does ssm_step", text)
+
+    def test_times_come_from_the_harness_and_land_beside_ours(self):
+        row, launches = self.timed(*TINY)
+        self.assertGreater(launches["gate"], 10)
         self.assertEqual((row["device"], row["device_name"]), ("gpu:0", "Stand-in 8.0"))
         self.assertAlmostEqual(row["time_us"], 100, places=3)  # a megabyte at 10 GB/s
         self.assertAlmostEqual(row["timing"]["peak_gbps"], 10, places=3)
