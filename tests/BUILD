@@ -51,8 +51,15 @@ hr_python_test(
     name = "bundle_test",
     data = [
         "//scripts/bundled",
-        "//suites:bench.yaml",
         "//tests/standin:gpu",
+    ],
+)
+
+hr_python_test(
+    name = "ratios_test",
+    data = [
+        "made_up.py",
+        "//scripts/bundled",
     ],
 )
 

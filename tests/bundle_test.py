@@ -1,6 +1,5 @@
-"""The script in the hardware bundle, on a stand-in card, and its table of ratios."""
+"""The script in the hardware bundle, on a stand-in card."""
 
-import json
 import shutil
 import subprocess
 
@@ -77,48 +76,3 @@ class ScriptTest(GpuTest):
     def test_no_gpu_gives_no_verdict(self):
         self.env["CUDA_VISIBLE_DEVICES"] = ""
         self.assertIn("no gpu:0", self.run_script(exits=3))
-
-
-class RatiosTest(GpuTest):
-    def ratios(self, rows):
-        record = self.write("record.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
-        command = ["awk", "-f", BUNDLED / "ratios.awk", BUNDLED / "targets.tsv", record]
-        return table(subprocess.run(command, check=True, capture_output=True, text=True).stdout)
-
-    def bench_rows(self, kernel, label, time_us, timing=None):
-        planned = self.rows("plan", ROOT / "suites/bench.yaml", "--device", "sim:9.0")
-        shared = {"kernel": kernel, "time_us": time_us, "timing": timing, "run": {"label": label}}
-        return list({row["key"]: row | shared for row in planned}.values())
-
-    def test_the_targets_cover_the_bench_suite(self):
-        timing = {"tflops": 70, "gbps": 96, "peak_tflops": 100, "peak_gbps": 100}
-        rows = [
-            *self.bench_rows("fastest", "smoke@abc", 1),
-            *self.bench_rows("cublas", "bench@abc", 40),
-            *self.bench_rows("fastest", "bench@abc", 10, timing),
-            *self.bench_rows("prefill_mma", "bench@abc", 20),
-            *self.bench_rows("torch_cudnn", "peers@abc", 9),
-            *self.bench_rows("torch_flash", "peers@abc", 21),
-        ]
-        self.assertEqual(
-            [words[1:] for words in self.ratios(rows).values()],
-            [
-                ["24/24", "0.90", "0.90", "missed"],
-                ["24/24", "2.10", "2.10", "met"],
-                ["24/24", "1.05", "1.05", "met"],
-                ["3/3", "0.96", "0.96", "met"],
-                ["2/2", "0.96", "0.96", "met"],
-                ["2/2", "0.70", "0.70", "missed"],
-                ["2/2", "4.00", "4.00", "met"],
-                ["2/2", "0.96", "0.96", "met"],
-            ],
-        )
-
-    def test_one_slow_shape_misses_and_a_failed_one_is_not_counted(self):
-        ours = self.bench_rows("fastest", "bench@abc", 10)[:3]
-        ours[0]["time_us"], ours[1]["time_us"] = 40, None
-        lines = self.ratios(ours + self.bench_rows("torch_cudnn", "peers@abc", 30))
-        self.assertEqual(
-            lines["prefill", "torch_cudnn"],
-            ["1.00", "2/24", "1.50", "0.75", "missed,", "so", "far"],
-        )

@@ -23,6 +23,7 @@ hr_library(
         "//harness/ops",
         "//harness/output",
         "//harness/qualify",
+        "//harness/ratios",
         "//harness/report",
         "//harness/result",
         "//harness/run",

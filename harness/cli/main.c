@@ -12,6 +12,7 @@ extern const command exec_command;
 extern const command devices_command;
 extern const command gate_command;
 extern const command report_command;
+extern const command ratios_command;
 extern const command compare_command;
 extern const command runs_command;
 extern const command export_command;
@@ -24,10 +25,10 @@ extern const command worker_command;
 extern const command probe_command;
 
 static const command *const commands[] = {
-    &run_command,     &plan_command,   &replay_command, &launch_command,  &exec_command,
-    &devices_command, &gate_command,   &report_command, &compare_command, &runs_command,
-    &export_command,  &import_command, &merge_command,  &tune_command,    &qualify_command,
-    &fleet_command,   &worker_command, &probe_command,
+    &run_command,     &plan_command,   &replay_command, &launch_command, &exec_command,
+    &devices_command, &gate_command,   &report_command, &ratios_command, &compare_command,
+    &runs_command,    &export_command, &import_command, &merge_command,  &tune_command,
+    &qualify_command, &fleet_command,  &worker_command, &probe_command,
 };
 
 extern const char *const version_line[];

@@ -1,7 +1,11 @@
+exports_files(
+    ["targets.tsv"],
+    visibility = ["//harness/ratios:__pkg__"],
+)
+
 filegroup(
     name = "bundled",
     srcs = [
-        "ratios.awk",
         "run",
         "targets.tsv",
     ],
