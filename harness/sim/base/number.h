@@ -75,6 +75,11 @@ static inline bool sim_is_float(sim_type type) { return type >= SIM_F16; }
 static inline bool sim_is_signed(sim_type type) { return type >= SIM_S8 && type <= SIM_S16X2; }
 static inline bool sim_is_packed(sim_type type) { return sim_types[type].element != type; }
 
+/* Of a format's normal numbers. */
+static inline int sim_least_exponent(sim_type type) {
+  return 2 - (1 << (sim_types[type].exponent_bits - 1));
+}
+
 static inline uint64_t sim_low_bits(unsigned count) {
   return count >= 64 ? UINT64_MAX : (UINT64_C(1) << count) - 1;
 }

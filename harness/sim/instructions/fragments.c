@@ -102,40 +102,36 @@ SIM_INLINE void write_tile(sim_type type, const float *restrict sums, unsigned t
   }
 }
 
-/* The inputs' products are exact in f32, so a fused multiply-add would give the same sums. */
-SIM_INLINE void accumulate_tile(const float *a, const float *b, unsigned depth, unsigned n,
-                                float *sums) {
-  eight rows[8];
-#pragma GCC unroll 8
-  for (int row = 0; row < 8; row++) rows[row] = ((const eight *)sums)[row];
-  for (unsigned k = 0; k < depth; k++) {
-    eight b_row = *(const eight *)&b[k * n];
-#pragma GCC unroll 8
-    for (unsigned row = 0; row < 8; row++) rows[row] += a[row * depth + k] * b_row;
-  }
-#pragma GCC unroll 8
-  for (int row = 0; row < 8; row++) ((eight *)sums)[row] = rows[row];
-}
-
-SIM_VECTORIZED void sim_multiply_fragments(const sim_matrix_shape *shape, const float *a,
-                                           const float *b, const sim_vector *c, sim_vector *d) {
-  unsigned tile = 0;
-  for (unsigned column = 0; column < shape->n; column += 8) {
-    for (unsigned row = 0; row < shape->m; row += 8, tile++) {
-      _Alignas(32) float sums[64];
-      if (c) {
-        read_tile(shape->c, c, tile, sums);
-      } else {
-        memset(sums, 0, sizeof sums);
-      }
-      if (shape->k == 16) {
-        accumulate_tile(a + row * 16, b + column, 16, shape->n, sums);
-      } else {
-        accumulate_tile(a + row * shape->k, b + column, shape->k, shape->n, sums);
-      }
-      write_tile(shape->d, sums, tile, d);
+/* Shadows are zero or NaN, so any arithmetic gives the same sums, and plain floats are quickest. */
+SIM_INLINE void multiply_shadows(const sim_matrix_shape *shape, const float *a, const float *b,
+                                 float *sums) {
+  for (unsigned column = 0; column < shape->n; column += SIM_TILE_SIDE) {
+    eight b_sums = {0};
+    for (unsigned k = 0; k < shape->k; k++) b_sums += *(const eight *)&b[k * shape->n + column];
+    for (unsigned row = 0; row < shape->m; row++, sums += SIM_TILE_SIDE) {
+      float a_sum = 0;
+      for (unsigned k = 0; k < shape->k; k++) a_sum += a[row * shape->k + k];
+      *(eight *)sums += a_sum + b_sums;
     }
   }
+}
+
+SIM_VECTORIZED void sim_multiply_fragments(const sim_warp *warp, const sim_matrix_shape *shape,
+                                           bool shadows, const float *a, const float *b,
+                                           const sim_vector *c, sim_vector *d) {
+  enum { TILE = SIM_TILE_SIDE * SIM_TILE_SIDE };
+  _Alignas(32) float sums[SIM_MAX_ACCUMULATOR_SLOTS * SIM_LANES];
+  const unsigned tiles = (unsigned)shape->m * shape->n / TILE;
+  if (!c) memset(sums, 0, tiles * TILE * sizeof *sums);
+  for (unsigned tile = 0; c && tile < tiles; tile++)
+    read_tile(shape->c, c, tile, sums + tile * TILE);
+  if (shadows) {
+    multiply_shadows(shape, a, b, sums);
+  } else {
+    const sim_tensor_core core = sim_tensor_core_of(warp->run->context->config.cc, shape);
+    sim_tensor_multiply(&core, shape, a, b, sums);
+  }
+  for (unsigned tile = 0; tile < tiles; tile++) write_tile(shape->d, sums + tile * TILE, tile, d);
 }
 
 SIM_VECTORIZED void sim_read_slots(const sim_warp *warp, const sim_slot *slots, int count,

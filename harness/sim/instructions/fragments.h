@@ -7,13 +7,9 @@
 #define HARNESS_SIM_INSTRUCTIONS_FRAGMENTS_H
 
 #include "harness/sim/instructions/instructions.h"
+#include "harness/sim/instructions/tensor_core.h"
 
-enum {
-  SIM_MAX_ACCUMULATOR_SLOTS = 128,
-  SIM_MAX_FRAGMENT_SLOTS = 16,
-  SIM_MAX_N = 256,
-  SIM_MAX_K = 32
-};
+enum { SIM_MAX_ACCUMULATOR_SLOTS = 128, SIM_MAX_FRAGMENT_SLOTS = 16 };
 
 typedef enum { SIM_MATRIX_A, SIM_MATRIX_B, SIM_MATRIX_C } sim_matrix_role;
 
@@ -36,9 +32,9 @@ void sim_set_element(sim_vector *words, sim_type type, unsigned lane, unsigned i
 /* A as rows of k floats, and B as k rows of n. */
 void sim_unpack_a(const sim_matrix_shape *shape, const sim_vector *words, float *a);
 void sim_unpack_b(const sim_matrix_shape *shape, const sim_vector *words, float *b);
-/* d = a b + c, for c and d in registers. `c` may be NULL. */
-void sim_multiply_fragments(const sim_matrix_shape *shape, const float *a, const float *b,
-                            const sim_vector *c, sim_vector *d);
+/* d = a b + c as the warp's card computes it, for c and d in registers. `c` may be NULL. */
+void sim_multiply_fragments(const sim_warp *warp, const sim_matrix_shape *shape, bool shadows,
+                            const float *a, const float *b, const sim_vector *c, sim_vector *d);
 
 /* To find which results are unwritten, a product is run again on shadows: NaN for each unwritten
  * element, and zero for the others. */

@@ -5,12 +5,13 @@
 
 enum { MAX_INPUT_SLOTS = 3 * SIM_MAX_FRAGMENT_SLOTS, MAX_ELEMENTS = 32 * SIM_MAX_K };
 
-static void multiply_floats(const sim_matrix_shape *shape, const sim_vector *in, sim_vector *out) {
+static void multiply_floats(const sim_warp *warp, const sim_matrix_shape *shape, bool shadows,
+                            const sim_vector *in, sim_vector *out) {
   _Alignas(32) float a[MAX_ELEMENTS];
   _Alignas(32) float b[MAX_ELEMENTS];
   sim_unpack_a(shape, in, a);
   sim_unpack_b(shape, in + shape->a_slots, b);
-  sim_multiply_fragments(shape, a, b, in + shape->a_slots + shape->b_slots, out);
+  sim_multiply_fragments(warp, shape, shadows, a, b, in + shape->a_slots + shape->b_slots, out);
 }
 
 static void unpack_doubles(sim_fragment fragment, const sim_vector *words, double matrix[16][16]) {
@@ -45,7 +46,20 @@ static void quad_position(sim_type type, unsigned lane, unsigned i, unsigned *ro
   *column = type == SIM_F16 ? i : (i & 5) + (lane & 2);
 }
 
-static void multiply_quads(const sim_matrix_shape *shape, const sim_vector *in, sim_vector *out) {
+/* Only Turing's tensor cores have this shape. For later cards ptxas writes ordinary arithmetic. */
+static float quad_dot(int cc, const sim_matrix_shape *shape, const float *a, const float *b,
+                      float c) {
+  if (cc < 80) {
+    const sim_tensor_core core = sim_tensor_core_of(cc, shape);
+    return sim_tensor_dot(&core, a, b, 1, shape->k, c);
+  }
+  float sum = 0;
+  for (unsigned k = 0; k < shape->k; k++) sum += a[k] * b[k];
+  return c + sum;
+}
+
+static void multiply_quads(int cc, const sim_matrix_shape *shape, const sim_vector *in,
+                           sim_vector *out) {
   float factors[2][4][8][4];
   float sums[4][8][8];
   for (unsigned lane = 0; lane < SIM_LANES; lane++) {
@@ -62,8 +76,8 @@ static void multiply_quads(const sim_matrix_shape *shape, const sim_vector *in, 
   for (unsigned lane = 0; lane < SIM_LANES; lane++) {
     for (unsigned i = 0, row = 0, column = 0, pair = lane / 4 % 4; i < 8; i++) {
       quad_position(shape->d, lane, i, &row, &column);
-      float sum = sums[pair][row][column];
-      for (int k = 0; k < 4; k++) sum += factors[0][pair][row][k] * factors[1][pair][column][k];
+      const float sum = quad_dot(cc, shape, factors[0][pair][row], factors[1][pair][column],
+                                 sums[pair][row][column]);
       sim_set_element(out, shape->d, lane, i, sim_encode_float(shape->d, sum, SIM_NEAREST_EVEN));
     }
   }
@@ -80,9 +94,13 @@ static void multiply(const sim_warp *warp, const sim_instruction *op, bool shado
     sim_spread_shadows(in[i], SIM_LANES, i < shape->a_slots + shape->b_slots ? shape->a : shape->c);
   }
   if (op->rounding) sim_set_host_rounding(op->rounding);
-  (shape->a == SIM_F64 ? multiply_doubles
-   : in_quads(shape)   ? multiply_quads
-                       : multiply_floats)(shape, (const sim_vector *)in, out);
+  if (shape->a == SIM_F64) {
+    multiply_doubles(shape, (const sim_vector *)in, out);
+  } else if (in_quads(shape)) {
+    multiply_quads(warp->run->context->config.cc, shape, (const sim_vector *)in, out);
+  } else {
+    multiply_floats(warp, shape, shadows, (const sim_vector *)in, out);
+  }
   if (op->rounding) sim_set_host_rounding(SIM_NEAREST_EVEN);
 }
 

@@ -100,7 +100,8 @@ static void multiply(const sim_warp *warp, const sim_instruction *op, factor *a_
   if (accumulates) sim_read_slots(warp, op->out, op->out_count, shadows, words);
   if (accumulates && shadows)
     sim_spread_shadows((uint32_t *)words, (size_t)op->out_count * SIM_LANES, shape->d);
-  sim_multiply_fragments(shape, a, b, accumulates ? (const sim_vector *)words : NULL, out);
+  sim_multiply_fragments(warp, shape, shadows, a, b, accumulates ? (const sim_vector *)words : NULL,
+                         out);
 }
 
 static void require_warpgroup(sim_warp *warp, sim_lanes lanes) {
@@ -205,6 +206,7 @@ static void decode_types(sim_decoder *decoder, sim_matrix_shape *shape) {
   if (shape->m != 64 || shape->n % 8 || shape->k * sim_bytes(shape->a) != K_BYTES)
     sim_malformed(decoder, "there is no such shape for .%s", sim_types[shape->a].name);
   shape->m = WARP_ROWS;
+  shape->instruction = SIM_WGMMA;
 }
 
 static bool decode_scale(sim_decoder *decoder) {

@@ -172,6 +172,7 @@ static void decode_transfer(sim_decoder *decoder, bool stores) {
 
 static void decode_product(sim_decoder *decoder) {
   sim_matrix_shape *shape = &decoder->op->shape;
+  shape->instruction = SIM_WMMA;
   sim_need_one(decoder, "row col");
   sim_need_one(decoder, "row col");
   shape->d = need_type(decoder, SIM_MATRIX_C);

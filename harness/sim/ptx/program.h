@@ -80,8 +80,11 @@ typedef struct {
   uint32_t argument_count, result_count;
 } sim_signature;
 
+typedef enum __attribute__((packed)) { SIM_MMA, SIM_WMMA, SIM_WGMMA } sim_matrix_instruction;
+
 typedef struct {
   uint16_t m, n, k;
+  sim_matrix_instruction instruction;
   sim_type a, b, c, d;
   bool a_transposed, b_transposed, a_in_registers, negated;
   uint8_t a_slots, b_slots, c_slots;
