@@ -1,6 +1,8 @@
 """`headroom replay`, on files whose answers are known by hand."""
 
+import json
 import math
+from xml.etree import ElementTree
 
 from tests import tensor_file
 from tests.cli import CliTest
@@ -9,9 +11,9 @@ from tests.tensor_file import Tensor
 NAN = math.nan
 
 
-def rows_of(shape, values):
-    """An F16 tensor whose rows of 8 channels each repeat one value."""
-    return Tensor.of("F16", [*shape, 8], [value for value in values for _ in range(8)])
+def rows_of(shape, values, dtype="F16"):
+    """A tensor whose rows of 8 channels each repeat one value."""
+    return Tensor.of(dtype, [*shape, 8], [value for value in values for _ in range(8)])
 
 
 def prefill():
@@ -34,6 +36,13 @@ def decode():
         "v_cache": cache,
         "page_table": Tensor.of("I32", [2, 2], [1, 0, -1, -1]),
         "kv_lens": Tensor.of("I32", [2], [3, 0]),
+    }
+
+
+def widened(tensors):
+    return {
+        name: Tensor.of("F32", tensor.shape, tensor.values()) if tensor.dtype == "F16" else tensor
+        for name, tensor in tensors.items()
     }
 
 
@@ -64,20 +73,128 @@ class ReplayTest(CliTest):
         self.replay("decode", decode(), "--out", "out.safetensors")
         self.assert_outputs(rows_of([2, 1, 1], [5, 0]), [math.log(3), -math.inf])
 
-    def test_the_files_expectation_is_the_judge(self):
+    def test_a_wrong_expectation_is_blamed_on_the_file(self):
         self.replay("prefill", prefill() | {"out": rows_of([3, 1], [2, 3, 5])})
-        done = self.replay("prefill", prefill() | {"out": rows_of([3, 1], [2, 3.125, 5])}, exits=1)
+        wrong = prefill() | {"out": rows_of([3, 1], [2, 3.125, 5])}
+        done = self.replay("prefill", wrong, "--json", "r.json", "--junit", "r.xml", exits=1)
         self.assertIn(
-            "out: expected 3.125, actual 3 at channel 0 of the worst row: "
-            "sequence 0, query 1, head 0",
+            "wrong file case.safetensors\n  the file's own out: expected 3, actual 3.125 at "
+            "channel 0 of the worst row: sequence 0, query 1, head 0",
             done.stdout,
         )
         self.assertRegex(done.stdout, r"differ from the float64 reference by \d\d\.")
+        written = json.loads((self.folder / "r.json").read_text())
+        for row in written["results"]:
+            self.assertEqual(row["status"], "pass")
+            self.assertLess(row["error_over_tolerance"], 0.5)
+        self.assertEqual(written["files"][0]["expected"]["status"], "wrong")
+        failed = ElementTree.parse(self.folder / "r.xml").findall(".//testcase[failure]")
+        self.assertEqual([case.get("name") for case in failed], ["case.safetensors"])
+        self.replay("prefill", wrong, "--tolerance", "100")
+
         finite = Tensor.of("F32", [2, 1, 1], [math.log(3), -1e30])
         self.assertIn(
-            "lse: expected -1e+30, actual -inf",
+            "the file's own lse: expected -inf, actual -1e+30",
             self.replay("decode", decode() | {"lse": finite}, exits=1).stdout,
         )
+        self.replay("prefill", prefill() | {"out": rows_of([3, 1], [2, NAN, 5])}, exits=1)
+
+    def test_what_is_not_understood_gives_no_verdict(self):
+        mask = {"attn_mask": Tensor.of("F32", [3, 3], [0] * 9)}
+        for op, tensors, metadata, named in [
+            ("prefill", prefill() | mask, {}, "tensor 'attn_mask'"),
+            ("prefill", prefill() | {"Out": rows_of([3, 1], [0, 0, 0])}, {}, "tensor 'Out'"),
+            ("decode", decode() | {"k": rows_of([1, 1], [0])}, {}, "tensor 'k'"),
+            ("prefill", prefill(), {"is_causal": "false"}, "metadata 'is_causal' = 'false'"),
+            ("prefill", prefill(), {"Causal": "false"}, "metadata 'Causal' = 'false'"),
+            ("prefill", prefill(), {"k_scale": "2"}, "metadata 'k_scale' = '2'"),
+            ("prefill", prefill(), {"alibi": "true"}, "metadata 'alibi' = 'true'"),
+            ("prefill", prefill(), {"layout": "head_major"}, "metadata 'layout' = 'head_major'"),
+            ("prefill", prefill(), {"head_dim": "4"}, "metadata 'head_dim' = '4'"),
+        ]:
+            with self.subTest(named):
+                done = self.replay(op, tensors, "--json", "-", "--out", "o", exits=3, **metadata)
+                written = json.loads(done.stdout)
+                (row,) = written["results"]
+                self.assertEqual(row["status"], "unchecked")
+                self.assertIn(named, row["reason"])
+                self.assertEqual(written["files"][0]["not_understood"], [named])
+                self.assertFalse((self.folder / "o").exists())
+
+    def test_notes_and_true_statements_are_harmless(self):
+        notes = {"source": "x", "Format": "pt", "torch_version": "2", "note_prompt": "mask"}
+        self.replay("prefill", prefill(), head_dim="8", alibi="false", **notes)
+
+    def test_a_scale_of_a_16_bit_cache_is_followed(self):
+        self.replay("decode", decode() | {"out": rows_of([2, 1, 1], [10, 0])}, v_scale="2")
+
+    def several(self, *files):
+        return [
+            self.write(f"{i}.safetensors", tensor_file.encode(tensors, {"op": op})).name
+            for i, (op, tensors) in enumerate(files)
+        ]
+
+    def test_several_files_each_get_their_verdict(self):
+        wrong = prefill() | {"out": rows_of([3, 1], [2, 3, 6])}
+        masked = prefill() | {"mask": rows_of([1, 1], [0])}
+        good, paged, bad, unknown = self.several(
+            ("prefill", prefill()), ("decode", decode()), ("prefill", wrong), ("prefill", masked)
+        )
+        on = ("--device", "sim:8.0")
+        rows = self.rows("replay", good, paged, *on)
+        self.assertEqual(
+            {(row["file"], row["case"]["op"]) for row in rows},
+            {(good, "prefill"), (paged, "decode")},
+        )
+        files = self.json("replay", bad, unknown, good, *on, exits=1)["files"]
+        self.assertEqual([file["file"] for file in files], [bad, unknown, good])
+        self.assertEqual([bool(file["expected"]) for file in files], [True, False, False])
+        self.headroom("replay", unknown, good, *on, exits=3)
+        self.headroom("replay", good, paged, *on, "--kernel", "prefill_mma", exits=3)
+        self.assertEqual(self.headroom("replay", good, "none", *on, exits=2).stdout, "")
+        self.assertIn("one file", self.headroom("replay", good, bad, "--out", "o", exits=2).stderr)
+
+    def test_rows_are_stored_only_with_a_database(self):
+        files = self.several(("prefill", prefill()), ("prefill", prefill()))
+        rows = self.rows("replay", *files, "--device", "sim:8.0")
+        self.assertFalse(self.db.exists())
+        self.headroom("replay", *files, "--device", "sim:8.0", "--db", self.db, "--label", "x")
+        (run,) = self.json("runs")["runs"]
+        self.assertEqual((run["label"], run["passed"], run["pairs_done"]), ("x", len(rows), 2))
+
+    def test_an_f32_file_is_cast_and_says_so(self):
+        for values, arguments, metadata, dtype in [
+            ([2.1, 4, 9], [], {}, "f16"),
+            ([2e5, 4, 9], [], {}, "bf16"),
+            ([2.1, 4, 9], [], {"dtype": "torch.bfloat16"}, "bf16"),
+            ([2.1, 4, 9], ["--cast", "bf16"], {"dtype": "f16"}, "bf16"),
+        ]:
+            with self.subTest((values, arguments, metadata)):
+                tensors = widened(prefill()) | {"v": rows_of([3, 1], values, "F32")}
+                done = self.replay("prefill", tensors, "--json", "-", *arguments, **metadata)
+                self.assertRegex(done.stderr, rf"Cast to {dtype}, .*: q \(F32\), k \(F32\), v ")
+                written = json.loads(done.stdout)
+                self.assertEqual(written["files"][0]["cast"], dtype)
+                self.assertEqual({row["case"]["dtype"] for row in written["results"]}, {dtype})
+        self.replay("decode", widened(decode()), "--out", "out.safetensors")
+        self.assert_outputs(rows_of([2, 1, 1], [5, 0]), [math.log(3), -math.inf])
+
+    def test_a_stated_cast_takes_mixed_inputs_but_no_overflow(self):
+        self.replay("prefill", prefill() | {"k": widened(prefill())["k"]}, "--cast", "f16")
+        large = prefill() | {"v": rows_of([3, 1], [2e5, 4, 9], "F32")}
+        done = self.replay("prefill", large, "--cast", "f16", exits=2)
+        self.assertIn("'v' has values past the range of f16", done.stderr)
+
+    def test_the_cast_is_not_blamed_on_the_file(self):
+        """In f16 the first two keys are equal. As stored, the second weighs e times as much."""
+        out = rows_of([3, 1], [2, (2 + 4 * math.e) / (1 + math.e), 9], "F32")
+        tensors = widened(prefill()) | {
+            "q": rows_of([3, 1], [1, 1, 1], "F32"),
+            "k": rows_of([3, 1], [1024, 1024.125, 1040], "F32"),
+        }
+        self.replay("prefill", tensors | {"out": out}, scale="1")
+        rounded = rows_of([3, 1], [2, 3, 9], "F32")
+        self.replay("prefill", tensors | {"out": rounded}, scale="1", exits=1)
 
     def test_bad_files_name_the_cause(self):
         without_v = {name: tensor for name, tensor in prefill().items() if name != "v"}

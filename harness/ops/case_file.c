@@ -1,10 +1,15 @@
 #include "harness/ops/case_file.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "harness/base/text.h"
 #include "harness/tensor/view.h"
+#include "reference/element.h"
+
+static bool can_round(const safetensors_type *type) { return type->kind == 'f' && type->bytes > 1; }
+static bool has_dtype(const test_case *spec) { return spec->given & 1U << DTYPE; }
 
 const safetensors_entry *case_file_tensor(const safetensors *file, const char *name, int rank,
                                           diagnostic *error) {
@@ -34,8 +39,10 @@ const safetensors_entry *case_file_integers(const safetensors *file, const char 
 bool case_file_set_dtype(const safetensors_entry *entry, test_case *spec, int index,
                          diagnostic *error) {
   const int dtype = entry->type->hr_dtype;
-  double value = 0;
-  if (!axis_parse(spec->op->axes[index], dtype < 0 ? entry->type->name : hr_dtype_name(dtype),
+  double value = has_dtype(spec) ? spec->values[DTYPE] : HR_F16;
+  const bool rounded = can_round(entry->type) && (has_dtype(spec) || entry->type->bytes > 2);
+  if (!rounded &&
+      !axis_parse(spec->op->axes[index], dtype < 0 ? entry->type->name : hr_dtype_name(dtype),
                   &value, error)) {
     return failed_at(error, "tensor '%s'", entry->name);
   }
@@ -46,7 +53,7 @@ bool case_file_set_dtype(const safetensors_entry *entry, test_case *spec, int in
 bool case_file_set_axis(const safetensors *file, test_case *spec, int index, diagnostic *error) {
   const char *text = safetensors_metadata(file, spec->op->axes[index]->name);
   double value = 0;
-  if (!text) return true;
+  if (!text || (index == DTYPE && has_dtype(spec))) return true;
   if (!axis_parse(spec->op->axes[index], text, &value, error)) return failed_at(error, "metadata");
   case_set(spec, index, value);
   return true;
@@ -89,12 +96,82 @@ static bool check_shape(const safetensors_entry *entry, const tensor_spec *spec,
   return false;
 }
 
-static bool check_tensor(const safetensors *file, const tensor_spec *spec, diagnostic *error) {
+static bool is_16_bit_input(const tensor_spec *spec) {
+  return spec->rank && !spec->output && (spec->dtype == HR_F16 || spec->dtype == HR_BF16);
+}
+
+const safetensors_entry *case_file_rounded(const safetensors *file, const workload *load,
+                                           int slot) {
+  const tensor_spec *spec = &load->tensors[slot].spec;
+  const safetensors_entry *entry =
+      is_16_bit_input(spec) ? safetensors_find(file, spec->name) : NULL;
+  return entry && can_round(entry->type) && entry->type->hr_dtype != (int)spec->dtype ? entry
+                                                                                      : NULL;
+}
+
+static double value_at(const safetensors_entry *entry, int64_t index) {
+  return element_load(entry->type->hr_dtype,
+                      (const char *)entry->data + index * entry->type->bytes);
+}
+
+/* Infinite where a value is past the type's range. A cache's unused slots may hold NaN. */
+static double rounding_error(const safetensors_entry *entry, hr_dtype dtype) {
+  double changes = 0;
+  double squares = 0;
+  for (int64_t i = 0; i < entry->count; i++) {
+    const double value = value_at(entry, i);
+    uint16_t bits = 0;
+    if (!isfinite(value)) continue;
+    element_store(dtype, &bits, value);
+    const double change = element_load(dtype, &bits) - value;
+    if (isinf(change)) return INFINITY;
+    changes += change * change;
+    squares += value * value;
+  }
+  return changes > 0 ? sqrt(changes / squares) : 0;
+}
+
+double case_file_rounding_error(const safetensors *file, const workload *load, hr_dtype dtype) {
+  double worst = 0;
+  for (int slot = 0; slot < WORKLOAD_MAX_TENSORS; slot++) {
+    const safetensors_entry *entry = case_file_rounded(file, load, slot);
+    if (entry) worst = fmax(worst, rounding_error(entry, dtype));
+  }
+  return worst;
+}
+
+static bool check_rounding(const safetensors_entry *entry, hr_dtype dtype, bool allowed,
+                           diagnostic *error) {
+  if (!allowed) {
+    return bad_input(error, "tensor '%s' is %s; it must be %s, unless --cast rounds the inputs",
+                     entry->name, entry->type->name, hr_dtype_name(dtype));
+  }
+  return isfinite(rounding_error(entry, dtype)) ||
+         bad_input(error, "tensor '%s' has values past the range of %s", entry->name,
+                   hr_dtype_name(dtype));
+}
+
+static bool check_tensor(const safetensors *file, const workload *load, int slot, bool may_round,
+                         diagnostic *error) {
+  const tensor_spec *spec = &load->tensors[slot].spec;
   const safetensors_entry *entry = safetensors_find(file, spec->name);
   if (!spec->rank || spec->contents || (spec->output && !entry)) return true;
   if (!entry) return bad_input(error, "it has no tensor '%s'", spec->name);
   const bool any_float = spec->output && entry->type->kind == 'f' && entry->type->hr_dtype >= 0;
-  return (any_float || check_dtype(entry, spec->dtype, error)) && check_shape(entry, spec, error);
+  return (case_file_rounded(file, load, slot)
+              ? check_rounding(entry, spec->dtype, may_round, error)
+              : any_float || check_dtype(entry, spec->dtype, error)) &&
+         check_shape(entry, spec, error);
+}
+
+static void copy_rounded(const hr_tensor *target, const safetensors_entry *entry) {
+  const int64_t length = view_row_length(target);
+  for (int64_t row = 0, rows = view_row_count(target); row < rows; row++) {
+    const int64_t offset = view_row_offset(target, row);
+    for (int64_t i = 0; i < length; i++)
+      element_store(target->dtype, element_at(target, offset + i),
+                    value_at(entry, row * length + i));
+  }
 }
 
 static void take_tensor(const safetensors *file, workload *load, int slot) {
@@ -106,22 +183,62 @@ static void take_tensor(const safetensors *file, workload *load, int slot) {
   const hr_tensor target = workload_host_view(load, slot);
   if (tensor->spec.output) {
     tensor->expected = source;
-  } else {
+  } else if (source.dtype == target.dtype) {
     view_copy(&target, &source);
+  } else {
+    copy_rounded(&target, entry);
   }
 }
 
-bool case_file_load(const safetensors *file, workload *load, diagnostic *error) {
+static bool describe(const safetensors *file, workload *load, diagnostic *error) {
   const char *name = safetensors_metadata(file, "op");
   if (!name) return bad_input(error, "its metadata names no op");
   load->spec.op = op_find(name, error);
-  if (!load->spec.op || !load->spec.op->describe_file(load, file, error)) return false;
+  return load->spec.op && load->spec.op->describe_file(load, file, error);
+}
+
+static bool fill(const safetensors *file, workload *load, bool may_round, diagnostic *error) {
   for (int slot = 0; slot < WORKLOAD_MAX_TENSORS; slot++) {
-    if (!check_tensor(file, &load->tensors[slot].spec, error)) return false;
+    if (!check_tensor(file, load, slot, may_round, error)) return false;
   }
   if (!workload_allocate(load, error)) return false;
   for (int slot = 0; slot < WORKLOAD_MAX_TENSORS; slot++) take_tensor(file, load, slot);
   return true;
+}
+
+bool case_file_load_as(const safetensors *file, hr_dtype dtype, workload *load, diagnostic *error) {
+  case_set(&load->spec, DTYPE, dtype);
+  return describe(file, load, error) && fill(file, load, true, error);
+}
+
+static bool has_only_wide_inputs(const safetensors *file, const workload *load) {
+  bool any = false;
+  for (int slot = 0; slot < WORKLOAD_MAX_TENSORS; slot++) {
+    if (!is_16_bit_input(&load->tensors[slot].spec)) continue;
+    const safetensors_entry *entry = case_file_rounded(file, load, slot);
+    if (!entry || entry->type->bytes == 2) return false;
+    any = true;
+  }
+  return any;
+}
+
+static hr_dtype choose_dtype(const safetensors *file, const workload *load) {
+  static const char *const names[] = {"f16",           "bf16",           "float16", "bfloat16",
+                                      "torch.float16", "torch.bfloat16", NULL};
+  const char *stated = safetensors_metadata(file, "dtype");
+  const int found = stated ? text_find(names, stated) : -1;
+  const bool bf16 = found >= 0 ? found % 2
+                               : case_file_rounding_error(file, load, HR_BF16) <
+                                     case_file_rounding_error(file, load, HR_F16);
+  return bf16 ? HR_BF16 : HR_F16;
+}
+
+bool case_file_load(const safetensors *file, workload *load, diagnostic *error) {
+  if (!describe(file, load, error)) return false;
+  if (!has_only_wide_inputs(file, load)) return fill(file, load, false, error);
+  const hr_dtype dtype = choose_dtype(file, load);
+  workload_free(load);
+  return case_file_load_as(file, dtype, load, error);
 }
 
 bool case_file_add_outputs(const workload *load, safetensors *file, diagnostic *error) {

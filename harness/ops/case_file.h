@@ -4,8 +4,17 @@
 
 #include "harness/ops/op.h"
 
-/* Describes, allocates and fills a zeroed workload, whose expected tensors stay in `file`. */
+/* Describes, allocates and fills a zeroed workload, whose expected tensors stay in `file`. Where
+ * all that the kernels take in 16 bits is F32 or F64, it is rounded to the metadata's `dtype`, or
+ * else to the type that changes it less. */
 bool case_file_load(const safetensors *file, workload *load, diagnostic *error);
+/* The same, but rounds all that the kernels take in 16 bits to `dtype`. */
+bool case_file_load_as(const safetensors *file, hr_dtype dtype, workload *load, diagnostic *error);
+
+/* The file's tensor for this slot, if it is an input that has to be rounded; else NULL. */
+const safetensors_entry *case_file_rounded(const safetensors *file, const workload *load, int slot);
+/* The largest relative L2 change that rounding to `dtype` makes to one of those. */
+double case_file_rounding_error(const safetensors *file, const workload *load, hr_dtype dtype);
 
 /* Adds the workload's outputs to a file. */
 bool case_file_add_outputs(const workload *load, safetensors *file, diagnostic *error);
@@ -18,7 +27,7 @@ const safetensors_entry *case_file_tensor(const safetensors *file, const char *n
 /* The same for an I32 tensor. */
 const safetensors_entry *case_file_integers(const safetensors *file, const char *name, int rank,
                                             diagnostic *error);
-/* Sets a dtype axis from a tensor. */
+/* Sets a dtype axis from a tensor, or to the case's `dtype` if that is already set. */
 bool case_file_set_dtype(const safetensors_entry *entry, test_case *spec, int index,
                          diagnostic *error);
 /* Sets an axis from the metadata of the same name, if there is any. */

@@ -16,25 +16,22 @@ static double over_tolerance(double squares, double tolerance) {
 }
 
 bool verdict_compare(verdict *self, const workload *load, const verdict_row *row) {
-  const hr_tensor output = workload_host_view(load, row->slot);
-  const hr_tensor *file = &load->tensors[row->slot].expected;
+  const hr_tensor judged =
+      self->of_file ? load->tensors[row->slot].expected : workload_host_view(load, row->slot);
+  const int64_t offset = self->of_file ? row->expected_offset : row->offset;
+  if (!hr_present(&judged)) return false;
   double squares = 0;
-  double gap_squares = 0;
   struct {
     int64_t channel;
     double error, actual, expected;
   } worst = {0};
   for (int64_t i = 0; i < row->length; i++) {
-    const double actual = element_get(&output, row->offset + i);
-    const double expected =
-        hr_present(file) ? element_get(file, row->expected_offset + i) : row->reference[i];
+    const double actual = element_get(&judged, offset + i);
+    const double expected = row->reference[i];
     const double error = distance(actual, expected);
-    const double gap = distance(expected, row->reference[i]);
     squares += error * error;
-    gap_squares += gap * gap;
     if (error > worst.error) worst = (__typeof__(worst)){i, error, actual, expected};
   }
-  self->reference_gap = fmax(self->reference_gap, over_tolerance(gap_squares, row->tolerance));
   const double ratio = over_tolerance(squares, row->tolerance);
   if (ratio <= self->error_over_tolerance) return false;
   self->error_over_tolerance = ratio;

@@ -22,7 +22,7 @@ typedef struct {
 typedef struct {
   double error_over_tolerance; /* of the worst row; infinite for a NaN */
   char worst[512];             /* names that row, with an expected and an actual value */
-  double reference_gap;        /* the same ratio, between a file's expectation and the reference */
+  bool of_file; /* set beforehand, to judge a replay file's expected tensors and not the outputs */
 } verdict;
 
 /* One row of an output, with the float64 reference's values for it. */

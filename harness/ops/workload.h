@@ -59,9 +59,10 @@ typedef struct {
   workload_tensor tensors[WORKLOAD_MAX_TENSORS];
   workload_buffer buffers[WORKLOAD_MAX_TENSORS];
   int buffer_count;
-  int32_t *lengths[2]; /* the op's, such as cu_seqlens; freed with the workload */
-  double scalars[2];   /* the op's */
-  int32_t *pool_rows;  /* ascending; NULL means all. Freed with the workload. */
+  int32_t *lengths[2];        /* the op's, such as cu_seqlens; freed with the workload */
+  double scalars[2];          /* the op's */
+  const char *scalar_keys[2]; /* their names in a replay file's metadata */
+  int32_t *pool_rows;         /* ascending; NULL means all. Freed with the workload. */
   int64_t pool_row_count;
   double flops; /* useful work */
   double bytes;

@@ -15,6 +15,8 @@ struct sink {
   sink_options options;
   summary totals;
   int64_t rows;
+  const char *file;
+  int64_t file_verdicts[STATUS_COUNT];
   char last_key[sizeof((result *)0)->key];
   file_output json;
   json_object *extra;
@@ -66,9 +68,10 @@ static junit_kind junit_kind_of(result_status status, bool strict) {
 static void add_junit(sink *self, const result *row) {
   const result_outcome *outcome = &row->outcome;
   char group[128];
-  char name[sizeof row->name + 32];
+  char name[sizeof row->name + 1024];
   TEXT_SET(group, "%s.%s", row->op, row->kernel);
   TEXT_SET(name, "%s on %s", row->name, row->device.id);
+  if (self->file) TEXT_APPEND(name, ", from %s", self->file);
   const junit_case item = {
       .group = group,
       .name = name,
@@ -102,10 +105,24 @@ void sink_add(sink *self, const result *row) {
   if (self->junit_body) add_junit(self, row);
   if (self->json.stream) {
     json_object *object = result_to_json(row);
+    if (self->file) json_set_text(object, "file", self->file);
     fprintf(self->json.stream, "%s\n%s", self->rows ? "," : JSON_START, json_line(object));
     json_object_put(object);
   }
   self->rows++;
+}
+
+void sink_set_file(sink *self, const char *path) { self->file = path; }
+
+void sink_add_file_verdict(sink *self, const char *subject, const result_outcome *outcome) {
+  const junit_case item = {.group = subject,
+                           .name = self->file,
+                           .kind = junit_kind_of(outcome->status, false),
+                           .type = result_status_names[outcome->status],
+                           .message = outcome->reason};
+  self->file_verdicts[outcome->status]++;
+  self->junit_counts[item.kind]++;
+  if (self->junit_body) junit_add(self->junit_body, &item);
 }
 
 void sink_set_json(sink *self, const char *key, json_object *value) {
@@ -140,13 +157,25 @@ static bool finish_junit(sink *self, diagnostic *error) {
 static bool finish(sink *self, diagnostic *error) {
   if (self->options.style == SINK_SUMMARY) summary_print_table(&self->totals, self->options.text);
   summary_print_totals(&self->totals, self->options.text);
+  for (int status = STATUS_PASS + 1; status < STATUS_COUNT; status++) {
+    const int64_t count = self->file_verdicts[status];
+    if (!count) continue;
+    fprintf(self->options.text, "%ld file%s %s\n", count, count == 1 ? " is" : "s are",
+            result_status_names[status]);
+  }
   return (!self->json.stream || finish_json(self, error)) &&
          (!self->junit_body || finish_junit(self, error));
 }
 
+static exit_code exit_code_of(const sink *self) {
+  const exit_code of_rows = summary_exit_code(&self->totals, self->options.strict);
+  if (self->file_verdicts[STATUS_WRONG]) return EXIT_FINDING;
+  return of_rows == EXIT_PASS && self->file_verdicts[STATUS_UNCHECKED] ? EXIT_NO_VERDICT : of_rows;
+}
+
 exit_code sink_close(sink *self, bool complete, diagnostic *error) {
   const bool ok = complete && finish(self, error);
-  const exit_code code = ok ? summary_exit_code(&self->totals, self->options.strict) : error->code;
+  const exit_code code = ok ? exit_code_of(self) : error->code;
   free_sink(self);
   return code;
 }

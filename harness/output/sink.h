@@ -27,6 +27,10 @@ typedef struct sink sink;
 /* Creates the files now, so that a bad path is found before any work. NULL on failure. */
 sink *sink_open(const sink_options *options, diagnostic *error);
 void sink_add(sink *self, const result *row);
+/* Says which file the rows that follow come from, in their JSON and JUnit. It must outlive them. */
+void sink_set_file(sink *self, const char *path);
+/* A verdict on that file and not on a kernel. It counts in the exit code and in JUnit. */
+void sink_add_file_verdict(sink *self, const char *subject, const result_outcome *outcome);
 /* Adds a key beside "results", and takes the value. */
 void sink_set_json(sink *self, const char *key, json_object *value);
 

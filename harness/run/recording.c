@@ -84,3 +84,29 @@ bool recording_run(const pool *work, store *db, store_run about, bool resume, in
   free(self.done);
   return ok;
 }
+
+static bool continues_pair(const result *before, const result *row) {
+  return strcmp(before->key, row->key) == 0 && strcmp(before->device.id, row->device.id) == 0;
+}
+
+bool recording_store(store *db, store_run about, result *rows, int count, int64_t *run_id,
+                     diagnostic *error) {
+  uint64_t hash = TEXT_HASH_START;
+  for (int i = 0; i < count; i++) {
+    if (i == 0 || !continues_pair(&rows[i - 1], &rows[i])) {
+      hash = hash_text(hash_text(hash, rows[i].key), rows[i].device.id);
+      about.pair_count++;
+    }
+    rows[i].position = about.pair_count - 1;
+  }
+  char cases_hash[32];
+  git_commit commit;
+  TEXT_SET(cases_hash, "%016lx", hash);
+  about.cases_hash = cases_hash;
+  about.commit = git_head(&commit, &about.dirty) ? commit.text : NULL;
+  about.toolkit = gpu_toolkit_version();
+  const bool ok = store_begin_batch(db, error) && store_begin_run(db, &about, run_id, error) &&
+                  store_add_results(db, *run_id, rows, count, error) &&
+                  store_finish_run(db, *run_id, error);
+  return store_end_batch(db, ok, error);
+}

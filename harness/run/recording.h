@@ -13,4 +13,9 @@ void recording_hash_cases(const pool *work, char *text, size_t size);
 bool recording_run(const pool *work, store *db, store_run about, bool resume, int64_t *run_id,
                    diagnostic *error);
 
+/* Stores rows that are all at hand as one finished run, or nothing. Neighbours with the same key
+ * and device make one pair. Sets their positions, and what `about` says of the cases. */
+bool recording_store(store *db, store_run about, result *rows, int count, int64_t *run_id,
+                     diagnostic *error);
+
 #endif

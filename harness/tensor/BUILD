@@ -5,6 +5,7 @@ package(default_visibility = ["//harness:internal"])
 hr_library(
     name = "tensor",
     srcs = [
+        "notes.c",
         "safetensors.c",
         "view.c",
     ],

@@ -62,6 +62,8 @@ bool paged_describe_file(workload *self, const safetensors *file, const safetens
   if (!lens) return false;
   test_case *spec = &self->spec;
   double *scales = self->scalars;
+  self->scalar_keys[K_SCALE] = "k_scale";
+  self->scalar_keys[V_SCALE] = "v_scale";
   case_set(spec, BATCH, (double)q->shape[0]);
   case_set(spec, Q_LEN, (double)q->shape[1]);
   case_set(spec, PAGE_SIZE, (double)cache->shape[1]);

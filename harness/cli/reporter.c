@@ -1,0 +1,63 @@
+#include "harness/cli/reporter.h"
+
+#include <stdlib.h>
+
+#include "harness/base/array.h"
+#include "harness/base/text.h"
+#include "harness/run/recording.h"
+
+static const char *db_path;
+static const char *label;
+
+struct poptOption reporter_options[] = {
+    {"db", 0, POPT_ARG_STRING, &db_path, 0, "store the rows here as a run (default: nowhere)",
+     "FILE"},
+    {"label", 0, POPT_ARG_STRING, &label, 0, "name that run, for `gate`", "LABEL"},
+    POPT_TABLEEND};
+
+bool reporter_is_wanted(void) {
+  return db_path || label || command_json_path() || setup_junit_path();
+}
+
+bool reporter_open(reporter *self, const setup *work, sink_style style, const char *suite,
+                   diagnostic *error) {
+  if (label && !db_path)
+    return bad_input(error, "--label needs --db; without it nothing is stored");
+  self->suite = suite;
+  self->out = setup_open_sink(work, style, error);
+  if (!self->out || !db_path) return self->out != NULL;
+  self->db = store_open(db_path, STORE_WRITE, error);
+  return self->db != NULL;
+}
+
+void reporter_set_file(reporter *self, const char *path) {
+  self->file = path;
+  sink_set_file(self->out, path);
+}
+
+void reporter_add(reporter *self, const result *row) {
+  sink_add(self->out, row);
+  if (!self->db) return;
+  result *kept = ARRAY_PUSH(self->rows, self->count);
+  self->lost_row |= !kept;
+  if (!kept) return;
+  *kept = *row;
+  if (self->file) TEXT_APPEND(kept->key, " file=%s", self->file);
+}
+
+static bool store_rows(reporter *self, diagnostic *error) {
+  const store_run about = {.label = label, .suite = self->suite, .command = command_line()};
+  int64_t run_id = 0;
+  if (self->lost_row) return out_of_memory(error);
+  if (!recording_store(self->db, about, self->rows, self->count, &run_id, error)) return false;
+  sink_set_json(self->out, "run", json_object_new_int64(run_id));
+  fprintf(command_text_stream(), "Stored as run %ld in %s\n", run_id, db_path);
+  return true;
+}
+
+exit_code reporter_close(reporter *self, bool complete, diagnostic *error) {
+  const bool ok = complete && (!self->db || store_rows(self, error));
+  store_close(self->db);
+  free(self->rows);
+  return sink_close(self->out, ok, error);
+}

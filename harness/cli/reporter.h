@@ -1,0 +1,37 @@
+/* Where a command's rows go if it stores them only on request: text, --json, --junit, and one run
+ * in the database that --db names. */
+#ifndef HARNESS_CLI_REPORTER_H
+#define HARNESS_CLI_REPORTER_H
+
+#include "harness/cli/setup.h"
+#include "harness/store/store.h"
+
+extern struct poptOption reporter_options[]; /* --db, --label */
+
+typedef struct {
+  sink *out;
+  store *db; /* NULL without --db */
+  const char *suite;
+  const char *file;
+  result *rows;
+  int count;
+  bool lost_row;
+} reporter;
+
+/* Whether --db, --label, --json or --junit is given. */
+bool reporter_is_wanted(void);
+
+/* Opens the files and the database, so that a bad path is found before any work. `suite` is what
+ * `runs` calls the run. Start from a zeroed one, which needs reporter_close even after a failure.
+ */
+bool reporter_open(reporter *self, const setup *work, sink_style style, const char *suite,
+                   diagnostic *error);
+/* Says which file the rows that follow come from. It becomes part of their stored key, since other
+ * inputs of the same shape are another case. */
+void reporter_set_file(reporter *self, const char *path);
+void reporter_add(reporter *self, const result *row);
+/* Gives the command's exit code. Unless `complete`, nothing is stored or replaced, and the code is
+ * that of `error`. */
+exit_code reporter_close(reporter *self, bool complete, diagnostic *error);
+
+#endif
