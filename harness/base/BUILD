@@ -16,3 +16,12 @@ hr_test(
     name = "text_test",
     deps = [":base"],
 )
+
+# The simulator's CUDA runtime takes it without the rest.
+hr_library(
+    name = "hash",
+    hdrs = [
+        "hash.h",
+        "random.h",
+    ],
+)

@@ -14,6 +14,7 @@ hr_library(
         "//harness/result",
         "//harness/sim",
         "//kernels/api",
+        "//kernels/common:images",
         "//reference/cublas:blas",
         "//reference/cublas:dynamic_library",
         "@cuda//:headers",

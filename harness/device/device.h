@@ -3,6 +3,7 @@
 #define HARNESS_DEVICE_DEVICE_H
 
 #include "harness/base/diagnostic.h"
+#include "harness/result/footprint.h"
 #include "harness/result/result.h"
 #include "kernels/api/hr_device.h"
 
@@ -25,6 +26,7 @@ struct device {
   bool bad_launch;    /* the failure lies in the launch's PTX, entry name or arguments */
   uint64_t code_hash; /* of the images launched since it was last set to 0 */
   const hr_image *last_image;
+  footprint launched; /* since it was last cleared; only the simulator keeps it */
 
   /* Aligned to 256 bytes. `name` appears in fault reports. Too little memory is `unsupported`. */
   bool (*alloc)(device *self, uint64_t bytes, const char *name, hr_address *address);

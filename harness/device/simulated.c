@@ -4,6 +4,7 @@
 
 #include "harness/base/array.h"
 #include "harness/sim/sim.h"
+#include "kernels/common/images.h"
 
 typedef struct {
   const hr_image *image;
@@ -111,6 +112,14 @@ static bool encode_tensor_map(device *base, const hr_tensor_map *from, uint8_t *
   return check(base, sim_encode_tensor_map(simulated_context(base), &map, encoded));
 }
 
+static void note_footprint(device *base, const sim_function *function, const hr_launch *launch) {
+  image_resources used = {-1, -1, 0};
+  image_resources_of(launch->image, launch->entry, &used);
+  const uint64_t shared = launch->shared_bytes + sim_static_shared_bytes(function);
+  footprint_add(&base->launched,
+                footprint_of_launch(launch->block, shared, used.registers, used.spill_bytes));
+}
+
 static hr_status launch_kernel(hr_device *api, hr_stream stream, const hr_launch *launch) {
   simulated *self = (simulated *)api;
   device *base = &self->base;
@@ -132,6 +141,7 @@ static hr_status launch_kernel(hr_device *api, hr_stream stream, const hr_launch
     if (!encode_tensor_map(base, &map, maps[i])) return HR_FAILED;
     arguments[i] = maps[i];
   }
+  note_footprint(base, config.function, launch);
   memcpy(config.grid, launch->grid, sizeof config.grid);
   memcpy(config.block, launch->block, sizeof config.block);
   return check(base, sim_launch(self->context, stream, &config)) ? HR_OK : HR_FAILED;

@@ -10,6 +10,7 @@ hr_library(
         "session.h",
     ],
     deps = [
+        "//harness/result:footprint",
         "//harness/sim:header",
         "//kernels/api",
     ],

@@ -2,6 +2,7 @@
 #ifndef HARNESS_EXEC_BRIDGE_H
 #define HARNESS_EXEC_BRIDGE_H
 
+#include "harness/result/footprint.h"
 #include "harness/sim/sim.h"
 #include "kernels/api/hr_limits.h"
 
@@ -9,6 +10,8 @@ typedef struct {
   sim_status status;
   bool stray; /* there was no fault, but work escaped the stream that was handed over */
   char text[2048];
+  footprint launched;
+  uint64_t code_hash; /* of the PTX that was launched, or 0 */
 } bridge_outcome;
 
 /* The library defines one, named headroom_bridge. */

@@ -67,6 +67,8 @@ void plugin_runtime_end(device *on, bool failed) {
   if (!bridge) return;
   bridge_outcome outcome;
   bridge->end(failed, &outcome);
+  footprint_add(&on->launched, outcome.launched);
+  on->code_hash ^= outcome.code_hash;
   if (outcome.status) simulated_fail(on, outcome.status, outcome.text);
   if (!outcome.stray) return;
   sim_clear_fault(simulated_context(on)); /* what ran out of order may have faulted as well */

@@ -19,7 +19,8 @@ void plugin_runtime_select(const device_info *info);
 /* Plugins keep what they learn of a device in statics, so another kind needs a new process. */
 bool plugin_runtime_can_serve(const device_info *info);
 
-/* These two bracket an enqueue. The second runs its work, and may set the device's `failure`. */
+/* These two bracket an enqueue. The second runs its work, adds it to the device's `launched` and
+ * `code_hash`, and may set its `failure`. */
 void plugin_runtime_begin(device *on);
 void plugin_runtime_end(device *on, bool failed);
 /* Comes before the device is closed. */

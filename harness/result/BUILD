@@ -2,6 +2,12 @@ load("//scripts/bazel:cc.bzl", "hr_library", "hr_test")
 
 package(default_visibility = ["//harness:internal"])
 
+# The simulator's CUDA runtime takes it without the rest.
+hr_library(
+    name = "footprint",
+    hdrs = ["footprint.h"],
+)
+
 hr_library(
     name = "result",
     srcs = glob(

@@ -34,23 +34,32 @@ static void set_occupancy(result_resources *self, int64_t threads, int registers
   TEXT_SET(self->occupancy_bound, "%s", bounds[tightest].name);
 }
 
+static void take_footprint(result_resources *self, const footprint *used, const hr_limits *limits) {
+  self->known = true;
+  self->shared_limit = limits->shared_per_block;
+  self->shared_bytes = used->block.shared_bytes;
+  self->registers = used->registers;
+  self->spill_bytes = used->spill_bytes;
+  set_occupancy(self, used->block.threads, used->block.registers, limits);
+}
+
 result_resources resources_of(const hr_plan *plan, const hr_limits *limits) {
-  result_resources self = {.known = plan->launch_count > 0,
-                           .shared_limit = limits->shared_per_block,
-                           .registers = -1,
-                           .spill_bytes = -1};
+  result_resources self = {
+      .shared_limit = limits->shared_per_block, .registers = -1, .spill_bytes = -1};
   TEXT_SET(self.tile, "%.*s", (int)sizeof plan->tile, plan->tile);
+  footprint planned = {0};
   for (int i = 0; i < plan->launch_count; i++) {
     const hr_launch *launch = &plan->launches[i];
     image_resources used = {-1, -1, 0};
     image_resources_of(launch->image, launch->entry, &used);
-    if (used.registers > self.registers) self.registers = used.registers;
-    if (used.spill_bytes > self.spill_bytes) self.spill_bytes = used.spill_bytes;
-    const int32_t shared = (int32_t)(launch->shared_bytes + used.static_shared_bytes);
-    if (i > 0 && shared <= self.shared_bytes) continue;
-    self.shared_bytes = shared;
-    set_occupancy(&self, (int64_t)launch->block[0] * launch->block[1] * launch->block[2],
-                  used.registers, limits);
+    const uint64_t shared = launch->shared_bytes + used.static_shared_bytes;
+    footprint_add(&planned,
+                  footprint_of_launch(launch->block, shared, used.registers, used.spill_bytes));
   }
+  if (planned.launches) take_footprint(&self, &planned, limits);
   return self;
+}
+
+void resources_complete(result_resources *self, const footprint *seen, const hr_limits *limits) {
+  if (seen->launches && (!self->known || self->registers < 0)) take_footprint(self, seen, limits);
 }

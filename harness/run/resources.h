@@ -1,10 +1,15 @@
-/* What a plan's launches need of a multiprocessor. */
+/* What a kernel's launches need of a multiprocessor. */
 #ifndef HARNESS_RUN_RESOURCES_H
 #define HARNESS_RUN_RESOURCES_H
 
+#include "harness/result/footprint.h"
 #include "harness/result/result.h"
 #include "kernels/api/hr_kernel.h"
 
 result_resources resources_of(const hr_plan *plan, const hr_limits *limits);
+
+/* Takes the figures from launches that were seen, where no plan gave them, or one gave them without
+ * a ptxas report and so without the static shared memory. */
+void resources_complete(result_resources *self, const footprint *seen, const hr_limits *limits);
 
 #endif

@@ -6,6 +6,7 @@
 #include "harness/base/text.h"
 #include "harness/exec/plugin_runtime.h"
 #include "harness/run/ranks.h"
+#include "harness/run/resources.h"
 #include "harness/run/stage.h"
 #include "harness/run/suspects.h"
 
@@ -87,9 +88,12 @@ static bool execute_rank(attempt *self) {
   result_counters counters = {0};
   if (on->take_counters) on->take_counters(on, &counters); /* drops those of earlier work */
   on->code_hash = 0;
+  on->launched = (footprint){0};
   const bool ok = enqueue(self) && collect(self);
   if (on->take_counters) on->take_counters(on, &counters);
   if (ok && self->part.rank == 0) self->row->counters = counters;
+  if (self->part.rank == 0)
+    resources_complete(&self->row->resources, &on->launched, &on->info.limits);
   if (on->code_hash) TEXT_SET(self->row->kernel_hash, "%016lx", on->code_hash);
   return ok;
 }

@@ -49,6 +49,25 @@ class CudaPluginTest(CliTest):
         self.assertTrue(all(row["counters"]["global_read_sectors"] > 0 for row in rows))
         self.assertEqual({row["time_us"] for row in rows}, {None})
 
+    def test_the_gate_sees_its_shared_memory_grow(self):
+        for label, size in [("base", 2048), ("head", 46 << 10)]:
+            self.env["DYNAMIC_SHARED_BYTES"] = str(size)
+            (row,) = self.rows("run", *SMALL, *choose("variants.so", "sized"), "--label", label)
+            self.assertEqual(row["resources"]["shared_bytes"], size + 4096)
+            self.assertRegex(row["kernel_hash"], "^[0-9a-f]{16}$")
+        self.assertEqual(row["resources"]["occupancy_bound"], "shared memory")
+        done = self.headroom("gate", "--base", "base", "--head", "head", exits=1)
+        self.assertRegex(done.stdout, "shared")
+
+    def test_registers_are_given_only_for_the_devices_own_cubin(self):
+        own, other = self.rows(
+            "run", *SMALL, *choose("example.so", "plain_attention", "sim:7.5,sim:9.0")
+        )
+        self.assertGreater(own["resources"]["registers"], 8)
+        self.assertIsNone(other["resources"]["registers"])
+        (variant,) = self.rows("run", *SMALL, *choose("variants.so", "forks_and_joins"))
+        self.assertNotEqual(variant["kernel_hash"], own["kernel_hash"])
+
     def test_each_device_is_seen_as_itself(self):
         two = "sim:7.5,sim:9.0"
         kernels = choose("variants.so", "forks_and_joins,keeps_memory", two)

@@ -7,6 +7,11 @@
 
 __global__ void touch(char *byte) { *byte = 0; }
 
+__global__ void use_static_shared() {
+  __shared__ volatile char bytes[4096];
+  bytes[threadIdx.x] = 0;
+}
+
 static void make_wait(cudaStream_t follower, cudaStream_t leader) {
   static cudaEvent_t event;
   if (!event) cudaEventCreate(&event);
@@ -45,6 +50,11 @@ static hr_status enqueue_variant(const hr_kernel *self, const void *problem, hr_
   if (name == "overruns")
     touch<<<1, 1, 0, handed>>>(reinterpret_cast<char *>(lse.data) + (1 << 30));
   if (name == "too_much_shared") touch<<<1, 1, 1 << 20, handed>>>(nullptr);
+  if (name == "sized") {
+    const int bytes = atoi(getenv("DYNAMIC_SHARED_BYTES"));
+    cudaFuncSetAttribute(use_static_shared, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
+    use_static_shared<<<1, 32, bytes, handed>>>();
+  }
   if (name == "missing_call") cudaIpcCloseMemHandle(nullptr);
   if (name == "keeps_memory") {
     if (!kept) cudaMalloc(&kept, 1);
@@ -67,10 +77,16 @@ static const hr_kernel *variant(const char *name) {
   return next++;
 }
 
-static const hr_kernel *const listed[] = {variant("forks_and_joins"), variant("keeps_memory"),
-                                          variant("default_stream"),  variant("never_forks"),
-                                          variant("never_joins"),     variant("host_waits"),
-                                          variant("overruns"),        variant("too_much_shared"),
-                                          variant("missing_call"),    nullptr};
+static const hr_kernel *const listed[] = {variant("forks_and_joins"),
+                                          variant("keeps_memory"),
+                                          variant("default_stream"),
+                                          variant("never_forks"),
+                                          variant("never_joins"),
+                                          variant("host_waits"),
+                                          variant("overruns"),
+                                          variant("too_much_shared"),
+                                          variant("missing_call"),
+                                          variant("sized"),
+                                          nullptr};
 
 extern "C" const hr_plugin headroom_plugin = {sizeof(hr_plugin), HR_API_VERSION, listed};

@@ -24,6 +24,7 @@ hr_library(
     ) + ["all_symbols.c"],
     hdrs = glob(["*.h"]),
     deps = [
+        "//harness/base:hash",
         "//harness/exec:contracts",
         "//harness/exec:images",
         "@cuda//:headers",

@@ -30,6 +30,12 @@ void function_required_cluster(cudaKernel_t kernel, uint32_t cluster[3]) {
   if (!cluster[0]) memcpy(cluster, kernel->settings.cluster, sizeof kernel->settings.cluster);
 }
 
+footprint function_footprint(cudaKernel_t kernel, const sim_launch_config *launch) {
+  const uint64_t shared = launch->dynamic_shared_bytes + sim_static_shared_bytes(launch->function);
+  return footprint_of_launch(launch->block, shared,
+                             kernel->exact_registers ? kernel->registers : -1, -1);
+}
+
 int function_occupancy(cudaKernel_t kernel, int threads, size_t dynamic_shared_bytes) {
   const hr_limits *limits = &runtime.limits;
   if (threads < 1 || threads > limits->threads_per_block ||

@@ -109,7 +109,8 @@ static cudaError_t launch_kernel(const cudaLaunchConfig_t *config, const void *f
   cudaKernel_t kernel = NULL;
   const cudaError_t error = runtime_require(config) ?: module_find_kernel(function, &kernel);
   if (error) return error;
-  operation work = {OPERATION_KERNEL, kernel->name, .launch = translate(kernel, config)};
+  operation work = {OPERATION_KERNEL, kernel->name, .kernel = kernel,
+                    .launch = translate(kernel, config)};
   work.launch.arguments = arguments;
   return runtime_require(arguments || !sim_parameter_count(kernel->function))
              ?: check_block(kernel, &work.launch, config->dynamicSmemBytes)

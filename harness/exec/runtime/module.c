@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "harness/base/hash.h"
 #include "harness/exec/cubin.h"
 #include "harness/exec/fatbin.h"
 #include "harness/exec/runtime/stream.h"
@@ -28,6 +29,7 @@ struct module {
   const fatbin_wrapper *wrapper;
   sim_module *loaded;
   int ptx_cc;
+  uint64_t code_hash;
   LIST_HEAD(, CUkern_st) kernels;
   LIST_HEAD(, variable) variables;
   LIST_ENTRY(module) link;
@@ -86,6 +88,7 @@ static cudaError_t load(module *self) {
   char *ptx = fatbin_unpack(&image, &bytes);
   if (!ptx) return runtime_give_up("%s: its embedded PTX cannot be unpacked", file_of(self));
   const sim_status status = sim_load_module(runtime.context, ptx, bytes, &self->loaded);
+  self->code_hash = hash_bytes(0, ptx, bytes);
   free(ptx);
   self->ptx_cc = image.cc;
   return check_decoded(self, status);
@@ -124,6 +127,7 @@ cudaError_t module_find_kernel(const void *handle, cudaKernel_t *kernel) {
           ?: check_decoded(home, sim_find_function(runtime.context, home->loaded, found->name,
                                                    &found->function));
   found->ptx_cc = home->ptx_cc;
+  found->code_hash = home->code_hash;
   if (!error) count_registers(found);
   return error;
 }

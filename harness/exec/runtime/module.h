@@ -25,8 +25,10 @@ struct CUkern_st {
   /* The rest is set once it is loaded. */
   const sim_function *function;
   int ptx_cc;
+  uint64_t code_hash; /* of its module's PTX */
   int registers;
   bool exact_registers; /* they are from the cubin that this device would run */
+  void *record;         /* the owner's */
   LIST_ENTRY(CUkern_st) link;
 };
 

@@ -23,6 +23,7 @@ typedef struct operation {
   operation_kind kind;
   const char *name; /* for reports */
   bool blocking;    /* the host waits for it before its call returns */
+  cudaKernel_t kernel;
   sim_launch_config launch;
   operation_side target, source;
   struct cudaExtent extent;

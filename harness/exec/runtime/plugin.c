@@ -3,7 +3,9 @@
  * that work would be timed on a card. */
 #include <stdio.h>
 
+#include "harness/base/hash.h"
 #include "harness/exec/bridge.h"
+#include "harness/exec/runtime/function.h"
 #include "harness/exec/runtime/memory.h"
 #include "harness/exec/runtime/owner.h"
 
@@ -47,6 +49,10 @@ static void report_stray(const operation *work, const char *problem) {
 }
 
 void owner_queued(const operation *work, cudaStream_t stream) {
+  if (work->kind == OPERATION_KERNEL) {
+    footprint_add(&outcome.launched, function_footprint(work->kernel, &work->launch));
+    outcome.code_hash = hash_bytes(outcome.code_hash, &work->kernel->code_hash, sizeof(uint64_t));
+  }
   if (stream->enqueue == stream_handed.enqueue) return;
   report_stray(
       work, stream->id == STREAM_LEGACY_ID ? "that is the default stream" : "does not wait for it");
@@ -104,9 +110,10 @@ static void end(bool failed, bridge_outcome *result) {
   if (runtime.unnoticed) owner_report(runtime.unnoticed, runtime.unnoticed_refusal);
   if (failed && runtime.refused_with) owner_report(runtime_refusal_fault(), runtime.refusal);
   if (outcome.status && lost_memory) {
-    outcome = (bridge_outcome){SIM_UNCHECKED, false,
-                               "the plugin keeps device memory between calls, which cannot move to "
-                               "another simulated device; give one --device at a time"};
+    outcome = (bridge_outcome){.status = SIM_UNCHECKED,
+                               .text =
+                                   "the plugin keeps device memory between calls, which cannot "
+                                   "move to another simulated device; give one --device at a time"};
   }
   operations_abandon();
   runtime.sticky = cudaSuccess;
