@@ -78,8 +78,8 @@ class ReplayTest(CliTest):
         wrong = prefill() | {"out": rows_of([3, 1], [2, 3.125, 5])}
         done = self.replay("prefill", wrong, "--json", "r.json", "--junit", "r.xml", exits=1)
         self.assertIn(
-            "wrong file case.safetensors\n  the file's own out: expected 3, actual 3.125 at "
-            "channel 0 of the worst row: sequence 0, query 1, head 0",
+            "wrong file case.safetensors\n  float64 contradicts the file's own out: "
+            "expected 3.125, actual 3 at channel 0 of the worst row: sequence 0, query 1, head 0",
             done.stdout,
         )
         self.assertRegex(done.stdout, r"differ from the float64 reference by \d\d\.")
@@ -94,7 +94,7 @@ class ReplayTest(CliTest):
 
         finite = Tensor.of("F32", [2, 1, 1], [math.log(3), -1e30])
         self.assertIn(
-            "the file's own lse: expected -inf, actual -1e+30",
+            "the file's own lse: expected -1e+30, actual -inf",
             self.replay("decode", decode() | {"lse": finite}, exits=1).stdout,
         )
         self.replay("prefill", prefill() | {"out": rows_of([3, 1], [2, NAN, 5])}, exits=1)

@@ -142,7 +142,8 @@ static bool judge_expected(replay *self, diagnostic *error) {
           request.sample ? "A sample of the file's" : "The file's", ratio);
   result_outcome outcome = {.status = STATUS_PASS};
   if (!(ratio <= 1)) {
-    outcome_set(&outcome, STATUS_WRONG, FAULT_NONE, "the file's own %s", answer.worst);
+    outcome_set(&outcome, STATUS_WRONG, FAULT_NONE, "float64 contradicts the file's own %s",
+                answer.worst);
     fprintf(out, "wrong file %s\n  %s\n", self->path, outcome.reason);
   }
   json_object *expected = json_object_new_object();

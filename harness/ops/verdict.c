@@ -26,8 +26,9 @@ bool verdict_compare(verdict *self, const workload *load, const verdict_row *row
     double error, actual, expected;
   } worst = {0};
   for (int64_t i = 0; i < row->length; i++) {
-    const double actual = element_get(&judged, offset + i);
-    const double expected = row->reference[i];
+    const double value = element_get(&judged, offset + i);
+    const double actual = self->of_file ? row->reference[i] : value;
+    const double expected = self->of_file ? value : row->reference[i];
     const double error = distance(actual, expected);
     squares += error * error;
     if (error > worst.error) worst = (__typeof__(worst)){i, error, actual, expected};
