@@ -10,6 +10,7 @@ from tests.standin.gpu import GpuTest
 
 SPEEDS = {"device_copy", "host_to_device", "device_to_host", "sustained_gemm"}
 SPEEDS |= {"gemm_f16", "gemm_bf16", "gemm_f32"}
+HOST_COPIES = {"host_to_device", "device_to_host"}
 NOT_SUPPORTED = 3
 
 
@@ -73,6 +74,23 @@ class SoundCardTest(QualifyTest):
         absent = {"ecc_corrected", "ecc_uncorrected", "remapped_rows", "nvlink", "gemm_bf16"}
         self.assertEqual(having(cards[2], "not-applicable"), absent)
 
+    def test_a_link_that_may_be_as_wired_is_reported_and_passes(self):
+        """An L4 at x8, a GB10's placeholder, and a cloud's H100, whose uplink is not its link."""
+        for width, generation, most, unjudged in [
+            (8, 4, 4, {"pcie_width"}),
+            (1, 1, 5, {"pcie_width", "pcie_generation"}),
+            (16, 5, 5, set()),
+        ]:
+            self.configure(nvml_width=width, nvml_max_width=16)
+            self.configure(nvml_generation=generation, nvml_max_generation=most)
+            (card,) = self.qualify()
+            self.assertEqual(having(card, "not-applicable") - {"nvlink", "peer_copy"}, unjudged)
+            checks = card["checks"]
+            self.assertEqual(checks["pcie_width"]["figure"], width)
+            self.assertEqual("of a possible 16" in checks["pcie_width"]["detail"], width < 16)
+            self.assertIn("no profile gives a floor", checks["host_to_device"]["detail"])
+            self.assertGreater(checks["host_to_device"]["figure"], 0)
+
 
 class FaultTest(QualifyTest):
     def test_one_flipped_bit(self):
@@ -94,7 +112,7 @@ class FaultTest(QualifyTest):
         self.failures("unsteady_gemm", {"repeated_gemm", "ops"})
 
     def test_a_third_of_the_speed(self):
-        self.failures("slow", SPEEDS)
+        self.failures("slow", SPEEDS - HOST_COPIES)
 
     def test_throttling_that_starts_late(self):
         self.options[1] = "2.5s"
@@ -105,7 +123,8 @@ class FaultTest(QualifyTest):
         self.assertGreater(first, card["load_start"] + 1)
 
     def test_a_narrow_link(self):
-        width = self.failures("narrow_link", {"pcie_width"})["pcie_width"]
+        profile = ("--profile", self.write("link.ini", "[Stand-in 8.0]\npcie_width = 4"))
+        width = self.failures("narrow_link", {"pcie_width"}, *profile)["pcie_width"]
         self.assertEqual((width["figure"], width["floor"]), (1, 4))
 
     def test_rising_ecc_counts(self):
@@ -148,7 +167,7 @@ class SurvivalTest(QualifyTest):
     def test_a_signal_keeps_what_was_found_and_leaves_no_process(self):
         self.options[1] = "20s"
         command = [HEADROOM, "qualify", *self.options]
-        self.configure(free_bytes=1000)
+        self.configure(free_bytes=1000, total_bytes=1000)
         with subprocess.Popen(
             command, cwd=self.folder, env=self.env, stdout=subprocess.PIPE, start_new_session=True
         ) as running:
@@ -184,6 +203,41 @@ class NeverAPassTest(QualifyTest):
         self.assertEqual(set(reasons), {"xid", "memory"})
         self.assertIn("OUT_OF_MEMORY", reasons["memory"])
 
+    def test_too_little_of_the_memory_was_free(self):
+        del self.env["STANDIN_TOTAL_BYTES"]
+        for free in (0, 100):
+            self.configure(free_bytes=free)
+            self.assertEqual(set(self.skipped()), {"memory"})
+        self.configure(free_bytes=77_000, total_bytes=100_000)
+        self.assertIn("69% of the card's; a pass needs 70%", self.skipped()["memory"])
+
+    def test_a_wrong_bit_fails_however_little_was_covered(self):
+        del self.env["STANDIN_TOTAL_BYTES"]
+        self.failures("flipped_bit", {"memory"})
+
+    def test_a_memory_test_that_cannot_see_a_wrong_word(self):
+        self.assertIn("found 0 of 512 words", self.skipped("blind")["memory"])
+
+    def test_counters_that_were_reset(self):
+        self.configure(nvml_corrected="3,0", nvml_replays="7,0", nvml_rows="2,0")
+        expected = {"ecc_corrected", "pcie_replays", "remapped_rows"}
+        self.assertEqual(set(self.skipped("second_readings")), expected)
+
+    def test_a_case_that_did_not_fit_in_memory(self):
+        self.configure(memory_mib=64)
+        self.write("ops.yaml", "sweeps: [{op: decode, head_dim: 128, kv_len: [16, 70000]}]")
+        self.assertIn("OUT_OF_MEMORY", self.skipped()["ops"])
+
+    def test_floors_for_links_that_gave_no_figure(self):
+        self.configure(cards="7.5,8.6", name="Stand-in 7.5")  # no NVLink, and no direct access
+        profile = self.write("links.ini", "[Stand-in 7.5]\nnvlink = 4\npeer_copy = 1")
+        for card in self.qualify("none,none", "--profile", profile, exits=3):
+            self.assertEqual(having(card, "skipped"), {"nvlink", "peer_copy"})
+
+    def test_a_profile_that_names_none_of_the_cards(self):
+        self.configure(name="Stand-in 8.O")
+        self.assertIn("no limit for its model, [Stand-in 8.O]", self.skipped()["identity"])
+
     def test_a_mig_instance_or_a_shared_card(self):
         mig, shared = self.qualify("mig,shared", exits=3)
         self.assertEqual(having(mig, "skipped"), {"identity", "other_processes", "remapped_rows"})
@@ -191,7 +245,7 @@ class NeverAPassTest(QualifyTest):
 
     def test_floors_from_a_known_good_run_and_from_the_fleet(self):
         self.options = [*self.options[:2], *self.options[4:]]
-        self.assertEqual(set(self.skipped()), SPEEDS - {"host_to_device", "device_to_host"})
+        self.assertEqual(set(self.skipped()), SPEEDS - HOST_COPIES)
         self.headroom("fleet", "--save-profile", "fleet.ini", exits=3)
         (card,) = self.qualify("none", "--profile", "fleet.ini")
         self.assertAlmostEqual(card["checks"]["device_copy"]["floor"], 9.5, places=2)

@@ -6,10 +6,11 @@
 #include "harness/qualify/slot.h"
 
 /* Fills in the checks that NVML answers, with the limits that hold where a profile gives none.
- * `cards` is how many real ones took part. */
-void judge_health(card *record, const watch_log *log, int cards);
+ * `like_cards` is how many of its model took part. */
+void judge_health(card *record, const watch_log *log, int like_cards);
 
-/* Holds each figure against its limit. A speed that has no floor is skipped, never passed. */
-void judge_figures(card *record, const profile *limits);
+/* Holds each figure against its limit. A speed of the card's own that has no floor is skipped,
+ * never passed; one that depends on the machine is only reported. */
+void judge_figures(card *record, const profile *limits, int like_cards);
 
 #endif

@@ -35,13 +35,18 @@ static bool was_read(const watch_log *log, health_item item, const char *absent,
   return found->status == CHECK_PENDING;
 }
 
-static double rise(const watch_log *log, health_item item) {
-  return fmax(log->after[item].value - log->before[item].value, 0);
-}
-
 static void measure_change(const watch_log *log, health_item item, double figure, check *found) {
   check_measure(found, figure, "%.0f before, %.0f after", log->before[item].value,
                 log->after[item].value);
+}
+
+/* Measures how far a counter rose, over `divisor`. */
+static void measure_rise(const watch_log *log, health_item item, double divisor, check *found) {
+  const double rise = log->after[item].value - log->before[item].value;
+  measure_change(log, item, rise >= 0 ? rise / divisor : NAN, found);
+  if (rise >= 0) return;
+  found->status = CHECK_SKIPPED;
+  TEXT_APPEND(found->detail, "; the counter was reset during the run");
 }
 
 static void judge_identity(card *record, const watch_log *log) {
@@ -79,8 +84,7 @@ static void judge_memory_errors(const watch_log *log, check *checks) {
     measure_change(log, HEALTH_ECC_UNCORRECTED, most, &checks[CHECK_ECC_UNCORRECTED]);
   }
   if (was_read(log, HEALTH_ECC_CORRECTED, no_ecc, &checks[CHECK_ECC_CORRECTED])) {
-    measure_change(log, HEALTH_ECC_CORRECTED, rise(log, HEALTH_ECC_CORRECTED),
-                   &checks[CHECK_ECC_CORRECTED]);
+    measure_rise(log, HEALTH_ECC_CORRECTED, 1, &checks[CHECK_ECC_CORRECTED]);
     check_limit(&checks[CHECK_ECC_CORRECTED], 0, DEFAULT_SOURCE);
   }
   check *rows = &checks[CHECK_REMAPPED_ROWS];
@@ -89,10 +93,11 @@ static void judge_memory_errors(const watch_log *log, check *checks) {
     check_set(rows, CHECK_FAILED, "a remapping has failed");
   } else if (log->after[HEALTH_ROWS_PENDING].value > 0) {
     check_set(rows, CHECK_FAILED, "bad memory awaits remapping; reset the card, and test it again");
-  } else if (log->after[HEALTH_ROWS_REMAPPED].code == NVML_SUCCESS) {
-    measure_change(log, HEALTH_ROWS_REMAPPED, rise(log, HEALTH_ROWS_REMAPPED), rows);
-  } else {
+  } else if (log->before[HEALTH_ROWS_REMAPPED].code == NVML_ERROR_NOT_SUPPORTED) {
     check_set(rows, CHECK_PASSED, "no page awaits retirement");
+  } else if (was_read(log, HEALTH_ROWS_FAILED, NULL, rows) &&
+             was_read(log, HEALTH_ROWS_REMAPPED, NULL, rows)) {
+    measure_rise(log, HEALTH_ROWS_REMAPPED, 1, rows);
   }
 }
 
@@ -112,48 +117,51 @@ static void judge_xids(const watch_log *log, check *found) {
   }
 }
 
-/* Half of what the lanes carry, after their line code. */
-static void set_host_copy_floors(check *checks, double generation, double width) {
-  const double lane_gbps = generation >= 3 ? 0.985 * exp2(generation - 3) : 0.25 * generation;
-  char source[96];
-  TEXT_SET(source, "derived: half the rate of a PCIe %.0f x%.0f link", generation, width);
-  check_limit(&checks[CHECK_HOST_TO_DEVICE], lane_gbps * width / 2, source);
-  check_limit(&checks[CHECK_DEVICE_TO_HOST], lane_gbps * width / 2, source);
+/* Whether a sensor answered under load. If not, settles the check. */
+static bool was_read_under_load(const card *record, const watch_log *log, health_item item,
+                                double figure, check *found) {
+  if (!was_read(log, item, NULL, found)) return false;
+  if (isnan(record->load_start)) {
+    check_set(found, CHECK_SKIPPED, "the card was never under load");
+  } else if (isnan(figure)) {
+    check_set(found, CHECK_SKIPPED, "NVML gave no reading under load");
+  }
+  return found->status == CHECK_PENDING;
+}
+
+/* A link below NVML's maximum may be as designed: an L4 is often wired at x8, and a GB10 reports
+ * generation 1 x1 for a link that it does not use. Only a profile can say that it is too slow. */
+static void compare_with_maximum(check *found, double most) {
+  if (found->figure >= most && most > 0) {
+    check_limit(found, most, "the most that NVML gives for this card and slot");
+  } else if (most > 0) {
+    TEXT_APPEND(found->detail, ", of a possible %.0f", most);
+  }
 }
 
 /* An idle link slows down to save power, so it is judged under load. */
-static void judge_pcie(const card *record, const watch_log *log, check *checks) {
-  static const char possible[] = "the most that NVML gives for this card and slot";
-  const double width =
-      isnan(log->width_under_load) ? log->highest[HEALTH_PCIE_WIDTH] : log->width_under_load;
-  const double generation = log->highest[HEALTH_PCIE_GENERATION];
-  if (was_read(log, HEALTH_PCIE_WIDTH, NULL, &checks[CHECK_PCIE_WIDTH])) {
-    check_measure(&checks[CHECK_PCIE_WIDTH], width, "x%.0f under load", width);
-    check_limit(&checks[CHECK_PCIE_WIDTH], log->before[HEALTH_PCIE_MAX_WIDTH].value, possible);
+static void judge_pcie(card *record, const watch_log *log) {
+  check *width = &record->checks[CHECK_PCIE_WIDTH];
+  check *generation = &record->checks[CHECK_PCIE_GENERATION];
+  check *replays = &record->checks[CHECK_PCIE_REPLAYS];
+  const double highest = log->highest[HEALTH_PCIE_GENERATION];
+  if (was_read_under_load(record, log, HEALTH_PCIE_WIDTH, log->width_under_load, width)) {
+    check_measure(width, log->width_under_load, "x%.0f under load", log->width_under_load);
+    compare_with_maximum(width, log->before[HEALTH_PCIE_MAX_WIDTH].value);
   }
-  if (was_read(log, HEALTH_PCIE_GENERATION, NULL, &checks[CHECK_PCIE_GENERATION])) {
-    check_measure(&checks[CHECK_PCIE_GENERATION], generation, "the highest seen");
-    check_limit(&checks[CHECK_PCIE_GENERATION], log->before[HEALTH_PCIE_MAX_GENERATION].value,
-                possible);
+  if (was_read_under_load(record, log, HEALTH_PCIE_GENERATION, highest, generation)) {
+    check_measure(generation, highest, "the highest seen");
+    compare_with_maximum(generation, log->before[HEALTH_PCIE_MAX_GENERATION].value);
   }
-  if (isnan(record->load_start)) {
-    for (check_id id = CHECK_PCIE_WIDTH; id <= CHECK_PCIE_GENERATION; id++) {
-      checks[id] = check_pending();
-      check_set(&checks[id], CHECK_SKIPPED, "the card was never under load");
-    }
-  }
-  if (width > 0 && generation > 0) set_host_copy_floors(checks, generation, width);
-  if (was_read(log, HEALTH_PCIE_REPLAYS, NULL, &checks[CHECK_PCIE_REPLAYS])) {
-    measure_change(log, HEALTH_PCIE_REPLAYS,
-                   rise(log, HEALTH_PCIE_REPLAYS) / fmax(record->seconds / 60, 1),
-                   &checks[CHECK_PCIE_REPLAYS]);
-    check_limit(&checks[CHECK_PCIE_REPLAYS], REPLAYS_A_MINUTE, DEFAULT_SOURCE);
+  if (was_read(log, HEALTH_PCIE_REPLAYS, NULL, replays)) {
+    measure_rise(log, HEALTH_PCIE_REPLAYS, fmax(record->seconds / 60, 1), replays);
+    check_limit(replays, REPLAYS_A_MINUTE, DEFAULT_SOURCE);
   }
 }
 
-static void judge_nvlink(const watch_log *log, int cards, check *found) {
-  if (cards < 2) {
-    check_set(found, CHECK_NOT_APPLICABLE, "it needs two cards");
+static void judge_nvlink(const watch_log *log, int like_cards, check *found) {
+  if (like_cards < 2) {
+    check_set(found, CHECK_NOT_APPLICABLE, "it needs two cards of one model");
   } else if (was_read(log, HEALTH_NVLINKS_UP, "the card has no NVLink", found)) {
     measure_change(log, HEALTH_NVLINKS_UP, log->after[HEALTH_NVLINKS_UP].value, found);
     check_limit(found, log->before[HEALTH_NVLINKS_UP].value, "the links that were up at the start");
@@ -162,8 +170,11 @@ static void judge_nvlink(const watch_log *log, int cards, check *found) {
 
 static void judge_throttling(const watch_log *log, check *found) {
   if (!was_read(log, HEALTH_CLOCK_REASONS, NULL, found)) return;
-  if (log->load_samples < MIN_LOAD_SAMPLES) {
+  if (log->load_samples < MIN_LOAD_SAMPLES || log->load_samples < log->unanswered_samples) {
     check_set(found, CHECK_SKIPPED, "only %ld samples were taken under load", log->load_samples);
+    if (log->unanswered_samples) {
+      TEXT_APPEND(found->detail, "; NVML did not answer %ld more", log->unanswered_samples);
+    }
     return;
   }
   /* A change of clocks can show as one sample of slowdown. */
@@ -175,8 +186,9 @@ static void judge_throttling(const watch_log *log, check *found) {
   monitor_append_slowdowns(log->throttle_reasons, found->detail, sizeof found->detail);
 }
 
-static void judge_temperature(const watch_log *log, check *found) {
-  if (!was_read(log, HEALTH_CELSIUS, NULL, found)) return;
+static void judge_temperature(const card *record, const watch_log *log, check *found) {
+  if (!was_read_under_load(record, log, HEALTH_CELSIUS, log->highest[HEALTH_CELSIUS], found))
+    return;
   measure_change(log, HEALTH_CELSIUS, log->highest[HEALTH_CELSIUS], found);
   /* Cards that report margins in place of thresholds give 0, or a negative number, here. */
   const double slowdown = log->before[HEALTH_SLOWDOWN_CELSIUS].value;
@@ -184,7 +196,7 @@ static void judge_temperature(const watch_log *log, check *found) {
     check_limit(found, slowdown, "the card's slowdown threshold");
 }
 
-void judge_health(card *record, const watch_log *log, int cards) {
+void judge_health(card *record, const watch_log *log, int like_cards) {
   check *checks = record->checks;
   if (!log->begun) {
     for (check_id id = 0; id < CHECK_COUNT; id++) {
@@ -204,8 +216,8 @@ void judge_health(card *record, const watch_log *log, int cards) {
   judge_processes(log, &checks[CHECK_OTHER_PROCESSES]);
   judge_memory_errors(log, checks);
   judge_xids(log, &checks[CHECK_XID]);
-  judge_pcie(record, log, checks);
-  judge_nvlink(log, cards, &checks[CHECK_NVLINK]);
+  judge_pcie(record, log);
+  judge_nvlink(log, like_cards, &checks[CHECK_NVLINK]);
   judge_throttling(log, &checks[CHECK_THROTTLING]);
-  judge_temperature(log, &checks[CHECK_TEMPERATURE]);
+  judge_temperature(record, log, &checks[CHECK_TEMPERATURE]);
 }

@@ -8,7 +8,13 @@
 #include "harness/qualify/gemm.h"
 #include "reference/cublas/blas.h"
 
-enum { MAX_MULTIPROCESSOR_ID = 1024, MAX_BURST = 256, MAX_STEPS = 1 << 20, MIN_ROUNDS = 4 };
+enum {
+  MAX_MULTIPROCESSOR_ID = 1024,
+  MAX_BURST = 256,
+  MAX_STEPS = 1 << 20,
+  SIMULATED_ROUNDS = 4,
+  MIN_ROUNDS = 10, /* so that each tenth of the load has a rate of its own */
+};
 
 /* The work grows until it takes this long, whatever the card. */
 static const double burst_seconds = 0.03, compute_seconds = 0.005;
@@ -180,10 +186,11 @@ static bool prepare(load *self) {
 static bool run_rounds(load *self) {
   slot *on = self->rig->slot;
   const double seconds = on->info.limits.simulated ? 0 : self->rig->plan->load_seconds;
+  const uint32_t rounds = on->info.limits.simulated ? SIMULATED_ROUNDS : MIN_ROUNDS;
   on->record.load_start = on->record.load_end = elapsed(self);
   on->loaded = true;
   bool ok = true;
-  while (ok && (self->round < MIN_ROUNDS || elapsed(self) < on->record.load_start + seconds)) {
+  while (ok && (self->round < rounds || elapsed(self) < on->record.load_start + seconds)) {
     ok = (!self->product.memory || run_burst(self)) && run_compute(self);
     on->record.load_end = elapsed(self);
   }

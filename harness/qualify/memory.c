@@ -8,7 +8,13 @@
 #include "harness/base/text.h"
 #include "harness/qualify/rig.h"
 
-enum { CHUNK_BYTES = 1 << 30, SIMULATED_BYTES = 1 << 20, MIN_PASSES = 8 };
+enum {
+  CHUNK_BYTES = 1 << 30,
+  SIMULATED_BYTES = 1 << 20,
+  MIN_PASSES = 8,
+  MIN_COVERED_PERCENT = 70, /* leaves room for the driver, and for a desktop on a small card */
+  CONTROL_BYTES = 4096,
+};
 
 typedef struct {
   hr_address data;
@@ -18,7 +24,7 @@ typedef struct {
 typedef struct {
   int count;
   chunk *chunks;
-  uint64_t bytes, free_bytes;
+  uint64_t bytes, free_bytes, total_bytes;
 } claim;
 
 /* Each pattern is followed by its inverse. After the first four, random data alternates with a bit
@@ -41,11 +47,12 @@ static qualify_pattern pattern_of(int pass, const char **name) {
 
 static bool claim_memory(rig *self, claim *held) {
   device *gpu = self->gpu;
-  size_t free_bytes = SIMULATED_BYTES, total_bytes = 0;
+  size_t free_bytes = SIMULATED_BYTES, total_bytes = SIMULATED_BYTES;
   if (!gpu->info.limits.simulated && !GPU_CALL(gpu, cuMemGetInfo, &free_bytes, &total_bytes)) {
     return false;
   }
   held->free_bytes = free_bytes;
+  held->total_bytes = total_bytes;
   const uint64_t wanted = (free_bytes * 9 / 10 / 16 + 1) * 16;
   while (held->bytes < wanted) {
     chunk next = {.bytes = wanted - held->bytes < CHUNK_BYTES ? wanted - held->bytes : CHUNK_BYTES};
@@ -82,11 +89,44 @@ static uint64_t offset_of(const claim *held, hr_address address) {
   return before;
 }
 
+/* A check that cannot find a wrong word would pass any card, so it is shown some. */
+static bool run_control(rig *self, const chunk *first, qualify_pattern written) {
+  const uint64_t bytes = first->bytes < CONTROL_BYTES ? first->bytes : CONTROL_BYTES;
+  qualify_faults faults;
+  written.mask = ~written.mask;
+  if (!rig_verify_pattern(self, first->data, bytes, written, first->data) ||
+      !rig_take_faults(self, &faults)) {
+    return false;
+  }
+  if (faults.words == bytes / 8) return true;
+  outcome_set(&self->gpu->failure, STATUS_UNCHECKED, FAULT_NONE,
+              "the test cannot be trusted: it found %llu of %lu words that were wrong on purpose",
+              faults.words, bytes / 8);
+  return false;
+}
+
+static void report_clean(rig *self, const claim *held, int passes) {
+  check *found = &self->checks[CHECK_MEMORY];
+  if (self->gpu->info.limits.simulated) {
+    check_measure(found, 0, "%d passes, over a sample", passes);
+    return;
+  }
+  const double bytes = (double)held->bytes, covered = 100 * bytes / (double)held->total_bytes;
+  const bool large = held->bytes >= 1 << 30;
+  check_measure(found, 0, "%d passes over %.3g %s, %.0f%% of free memory and %.0f%% of the card's",
+                passes, ldexp(bytes, large ? -30 : -20), large ? "GiB" : "MiB",
+                100 * bytes / fmax((double)held->free_bytes, bytes), floor(covered));
+  if (covered >= MIN_COVERED_PERCENT) return;
+  found->status = CHECK_SKIPPED;
+  TEXT_APPEND(found->detail, "; a pass needs %d%%, so stop what holds the rest",
+              MIN_COVERED_PERCENT);
+}
+
 static bool run_passes(rig *self, const claim *held, double end) {
   check *found = &self->checks[CHECK_MEMORY];
+  const char *name = NULL;
   int pass = 0;
   for (; pass < MIN_PASSES || clock_seconds() < end; pass++) {
-    const char *name = NULL;
     qualify_faults faults;
     if (!run_pass(self, held, pattern_of(pass, &name), &faults)) return false;
     if (!faults.words) continue;
@@ -95,11 +135,8 @@ static bool run_passes(rig *self, const claim *held, double end) {
                   pass + 1, name, faults.bits, offset_of(held, faults.last_address));
     return true;
   }
-  const bool large = held->bytes >= 1 << 30;
-  check_measure(found, 0, "%d passes over %.3g %s, %.0f%% of free memory", pass,
-                ldexp((double)held->bytes, large ? -30 : -20), large ? "GiB" : "MiB",
-                100.0 * (double)held->bytes / (double)held->free_bytes);
-  if (self->gpu->info.limits.simulated) TEXT_SET(found->detail, "%d passes, over a sample", pass);
+  if (!run_control(self, held->chunks, pattern_of(pass - 1, &name))) return false;
+  report_clean(self, held, pass);
   return true;
 }
 

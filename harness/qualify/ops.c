@@ -26,6 +26,12 @@ static uint32_t op_bit(const pool *work, int64_t index) {
   return 1U << op_index(work->cases->items[index].spec.op);
 }
 
+/* Whether no kernel could do the case on this model. A case that had a plan and then no memory, or
+ * whose kernel the build left out, is a gap in the test. */
+static bool is_beyond_the_card(const result *row) {
+  return row->outcome.status == STATUS_UNSUPPORTED && !row->resources.known;
+}
+
 static void count_row(tally *sum, const result *row, uint32_t op) {
   const result_status status = row->outcome.status;
   if (status == STATUS_PASS) {
@@ -36,9 +42,10 @@ static void count_row(tally *sum, const result *row, uint32_t op) {
     TEXT_SET(sum->first_failure, "; %s, by %s: %s: %s", row->name, row->kernel,
              result_status_names[status], row->outcome.reason);
   } else {
-    sum->refused += result_is_refusal(status);
-    if (sum->unchecked || (result_is_refusal(status) && (sum->ops_passed & op))) return;
-    sum->unchecked = !result_is_refusal(status);
+    const bool refused = is_beyond_the_card(row);
+    sum->refused += refused;
+    if (sum->unchecked || (refused && (sum->ops_passed & op))) return;
+    sum->unchecked = !refused;
     TEXT_SET(sum->first_gap, "%s: %s", row->name, row->outcome.reason);
   }
 }

@@ -1,6 +1,7 @@
 #include "harness/qualify/peers.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "harness/base/text.h"
 
@@ -20,9 +21,13 @@ static bool is_worse(const check *pair, const check *worst) {
   return pair->figure < worst->figure || (isnan(worst->figure) && !isnan(pair->figure));
 }
 
+static bool are_alike(const slot *a, const slot *b) {
+  return strcmp(a->info.identity.name, b->info.identity.name) == 0;
+}
+
 check peers_sum_up(const check *pairs, const slot *slots, int count, int index) {
   const check *worst = NULL;
-  int copies = 0;
+  int copies = 0, through_host = 0;
   for (int i = 0; i < count * count; i++) {
     const int from = i / count, to = i % count, other = from + to - index;
     if ((from != index && to != index) || pairs[i].status == CHECK_PENDING) continue;
@@ -30,23 +35,31 @@ check peers_sum_up(const check *pairs, const slot *slots, int count, int index) 
       continue;
     }
     copies++;
+    const bool verified = pairs[i].status == CHECK_MEASURED;
+    through_host += verified && isnan(pairs[i].figure);
+    /* A model's floor is for copies with its like, and not with the card that drives a display. */
+    if (verified && !are_alike(&slots[from], &slots[to])) continue;
     if (is_worse(&pairs[i], worst)) worst = &pairs[i];
   }
   check sum = check_pending();
-  if (!worst) {
+  if (!copies) {
     check_set(&sum, CHECK_SKIPPED, "no other sound card was left to copy with");
+    return sum;
+  }
+  if (!worst || (worst->status == CHECK_MEASURED && isnan(worst->figure))) {
+    check_set(&sum, CHECK_PASSED,
+              "%d copies verified, %d through the host; it has no direct access to its own model",
+              copies, through_host);
     return sum;
   }
   const char *from = slots[(worst - pairs) / count].info.identity.id;
   const char *to = slots[(worst - pairs) % count].info.identity.id;
   if (worst->status != CHECK_MEASURED) {
     check_set(&sum, worst->status, "%s to %s: %s", from, to, worst->detail);
-  } else if (isnan(worst->figure)) {
-    check_set(&sum, CHECK_PASSED, "%d copies verified, through the host: it has no direct access",
-              copies);
   } else {
-    check_measure(&sum, worst->figure, "%d copies verified; the slowest was %s to %s", copies, from,
-                  to);
+    check_measure(&sum, worst->figure,
+                  "%d copies verified, %d through the host; the slowest direct one was %s to %s",
+                  copies, through_host, from, to);
   }
   return sum;
 }

@@ -118,9 +118,11 @@ bool profile_add_file(profile *self, const char *path, diagnostic *error) {
 }
 
 bool profile_add_built_in(profile *self, diagnostic *error) {
+  const int before = self->count;
   for (const char *const *text = qualify_profiles; *text; text++) {
     if (!profile_add_text(self, "a file in profiles/", *text, error)) return false;
   }
+  for (int i = before; i < self->count; i++) self->limits[i].built_in = true;
   return true;
 }
 

@@ -11,6 +11,7 @@ typedef struct {
   char model[128];
   check_id check;
   double value;
+  bool built_in;
   char source[sizeof((check *)0)->source];
 } profile_limit;
 

@@ -1,6 +1,7 @@
 #include "harness/qualify/qualify.h"
 
 #include <math.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "harness/base/clock.h"
@@ -92,15 +93,41 @@ static bool begin_run(const qualify_request *request, int64_t *run_id, diagnosti
   return store_begin_run(request->db, &about, run_id, error);
 }
 
+static int count_like_cards(const crew *team, const slot *one) {
+  int count = 0;
+  for (const slot *on = team->slots; on < team->slots + team->count; on++) {
+    count += !on->info.limits.simulated && !strcmp(on->info.identity.name, one->info.identity.name);
+  }
+  return count;
+}
+
+/* A misspelt model must not leave the cards to pass on the loose built-in floors. */
+static void flag_unused_limits(const profile *limits, card *records, int count) {
+  bool given = false;
+  for (const profile_limit *one = limits->limits; one < limits->limits + limits->count; one++) {
+    if (one->built_in) continue;
+    given = true;
+    for (int i = 0; i < count; i++) {
+      if (strcasecmp(one->model, records[i].identity.name) == 0) return;
+    }
+  }
+  for (int i = 0; given && i < count; i++) {
+    check *found = &records[i].checks[CHECK_IDENTITY];
+    found->status = CHECK_SKIPPED;
+    TEXT_APPEND(found->detail, "; --profile and --known-good give no limit for its model, [%s]",
+                records[i].identity.name);
+  }
+}
+
 static void finish_records(const crew *team, const profile *limits, card *records) {
-  int cards = 0;
-  for (int i = 0; i < team->count; i++) cards += !team->slots[i].info.limits.simulated;
   for (int i = 0; i < team->count; i++) {
+    const int like_cards = count_like_cards(team, &team->slots[i]);
     records[i] = team->slots[i].record;
     records[i].seconds = clock_seconds() - team->plan.start;
-    judge_health(&records[i], &team->slots[i].watch, cards);
-    judge_figures(&records[i], limits);
+    judge_health(&records[i], &team->slots[i].watch, like_cards);
+    judge_figures(&records[i], limits, like_cards);
   }
+  flag_unused_limits(limits, records, team->count);
 }
 
 static bool store_records(store *db, int64_t run_id, const card *records, int count,

@@ -75,28 +75,72 @@ TEST(a_figure_that_is_not_a_number_never_passes) {
   static card record;
   card_init(&record);
   check_measure(&record.checks[CHECK_STEADINESS], NAN, "none");
-  judge_figures(&record, &(profile){0});
+  check_measure(&record.checks[CHECK_HOST_TO_DEVICE], INFINITY, "in no time");
+  judge_figures(&record, &(profile){0}, 1);
   assert_int_equal(record.checks[CHECK_STEADINESS].status, CHECK_FAILED);
+  assert_int_equal(record.checks[CHECK_HOST_TO_DEVICE].status, CHECK_SKIPPED);
   assert_int_equal(record.checks[CHECK_MEMORY].status, CHECK_SKIPPED);
 }
 
-TEST(a_slow_link_heat_and_an_old_uncorrected_error_fail) {
+TEST(heat_and_an_old_uncorrected_error_fail_and_a_slow_link_only_by_a_profile) {
   static card record;
   static watch_log log = {.begun = true, .finished = true, .width_under_load = 16};
-  card_init(&record);
-  record.load_start = 1;
+  static const char *const expected[] = {
+      "ecc_uncorrected, temperature",
+      "ecc_uncorrected, pcie_generation, host_to_device, temperature"};
+  profile limits = {0};
+  diagnostic error;
   log.before[HEALTH_PCIE_MAX_GENERATION].value = 5;
   log.highest[HEALTH_PCIE_GENERATION] = 4;
   log.before[HEALTH_SLOWDOWN_CELSIUS].value = 89;
   log.highest[HEALTH_CELSIUS] = 90;
   log.before[HEALTH_ECC_UNCORRECTED].value = log.after[HEALTH_ECC_UNCORRECTED].value = 1;
-  check_measure(&record.checks[CHECK_HOST_TO_DEVICE], 15.7, "under half of 31.5");
-  check_measure(&record.checks[CHECK_DEVICE_TO_HOST], 15.8, "over it");
+  for (int i = 0; i < COUNT_OF(expected); i++) {
+    card_init(&record);
+    TEXT_SET(record.identity.name, "A");
+    record.load_start = 1;
+    check_measure(&record.checks[CHECK_HOST_TO_DEVICE], 14, "a cloud's uplink");
+    judge_health(&record, &log, 1);
+    judge_figures(&record, &limits, 1);
+    char causes[256] = "";
+    card_append_causes(&record, causes, sizeof causes);
+    assert_string_equal(causes, expected[i]);
+    assert_true(
+        profile_add_text(&limits, "p", "[A]\npcie_generation = 5\nhost_to_device = 20", &error));
+  }
+  free(limits.limits);
+}
+
+TEST(sensors_that_were_seldom_or_never_read_under_load_give_no_answer) {
+  static card record;
+  static watch_log log = {.begun = true,
+                          .finished = true,
+                          .width_under_load = NAN,
+                          .load_samples = 6,
+                          .unanswered_samples = 1900};
+  static const check_id unread[] = {CHECK_PCIE_WIDTH, CHECK_PCIE_GENERATION, CHECK_THROTTLING,
+                                    CHECK_TEMPERATURE};
+  card_init(&record);
+  record.load_start = 1;
+  log.highest[HEALTH_PCIE_WIDTH] = log.before[HEALTH_PCIE_MAX_WIDTH].value = 16;
+  log.highest[HEALTH_PCIE_GENERATION] = log.highest[HEALTH_CELSIUS] = NAN;
   judge_health(&record, &log, 1);
-  judge_figures(&record, &(profile){0});
-  char causes[256] = "";
-  card_append_causes(&record, causes, sizeof causes);
-  assert_string_equal(causes, "ecc_uncorrected, pcie_generation, host_to_device, temperature");
+  judge_figures(&record, &(profile){0}, 1);
+  for (int i = 0; i < COUNT_OF(unread); i++) {
+    assert_int_equal(record.checks[unread[i]].status, CHECK_SKIPPED);
+  }
+}
+
+TEST(a_slow_copy_with_another_model_is_not_held_to_the_floor) {
+  static slot slots[3];
+  check pairs[9];
+  TEXT_SET(slots[2].info.identity.name, "a display's card");
+  for (int i = 0; i < 9; i++) {
+    pairs[i] = check_pending();
+    if (i % 4) check_measure(&pairs[i], i == 1 || i == 3 ? 300 : 10, "fine");
+  }
+  assert_true(peers_sum_up(pairs, slots, 3, 0).figure == 300);
+  assert_int_equal(peers_sum_up(pairs, slots, 3, 2).status, CHECK_PASSED);
 }
 
 TEST(one_bad_link_fails_both_its_ends_and_no_other) {
@@ -120,7 +164,9 @@ int main(void) {
       cmocka_unit_test(a_long_trace_keeps_its_shape),
       cmocka_unit_test(slow_cards_do_not_drag_the_baseline_down),
       cmocka_unit_test(a_figure_that_is_not_a_number_never_passes),
-      cmocka_unit_test(a_slow_link_heat_and_an_old_uncorrected_error_fail),
+      cmocka_unit_test(heat_and_an_old_uncorrected_error_fail_and_a_slow_link_only_by_a_profile),
+      cmocka_unit_test(sensors_that_were_seldom_or_never_read_under_load_give_no_answer),
+      cmocka_unit_test(a_slow_copy_with_another_model_is_not_held_to_the_floor),
       cmocka_unit_test(one_bad_link_fails_both_its_ends_and_no_other),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

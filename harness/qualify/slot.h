@@ -19,9 +19,10 @@ typedef struct {
   health_identity identity;
   health_value before[HEALTH_COUNT], after[HEALTH_COUNT];
   double highest[HEALTH_SENSOR_COUNT]; /* NaN for a sensor that never answered */
-  double width_under_load;
+  double width_under_load;             /* the narrowest; NaN if it was not read then */
 
-  int64_t load_samples, throttled_samples;
+  int64_t load_samples, throttled_samples; /* of the clock reasons */
+  int64_t unanswered_samples;
   double throttled_from;
   uint32_t throttle_reasons;
 

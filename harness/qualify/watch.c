@@ -59,10 +59,11 @@ static void take_sample(watcher *self) {
   trace_add(&traces[TRACE_MHZ], seconds, now[HEALTH_MHZ].value);
   trace_add(&traces[TRACE_CELSIUS], seconds, now[HEALTH_CELSIUS].value);
   trace_add(&traces[TRACE_WATTS], seconds, now[HEALTH_WATTS].value);
-  if (loaded && now[HEALTH_PCIE_WIDTH].code == NVML_SUCCESS) {
-    log->width_under_load = now[HEALTH_PCIE_WIDTH].value;
+  if (loaded) log->width_under_load = fmin(log->width_under_load, now[HEALTH_PCIE_WIDTH].value);
+  if (now[HEALTH_CLOCK_REASONS].code != NVML_SUCCESS) {
+    log->unanswered_samples += loaded;
+    return;
   }
-  if (now[HEALTH_CLOCK_REASONS].code != NVML_SUCCESS) return;
   const uint32_t reasons = (uint32_t)now[HEALTH_CLOCK_REASONS].value & MONITOR_SLOWDOWNS;
   trace_add(&traces[TRACE_THROTTLED], seconds, reasons != 0);
   log->load_samples += loaded;

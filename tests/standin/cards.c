@@ -135,6 +135,7 @@ CUresult cuDeviceGet(CUdevice *device, int ordinal) {
 CUresult cuDeviceGetName(char *name, int length, CUdevice device) {
   FIND_CARD(device);
   snprintf(name, length, "Stand-in %d.%d", card->config.cc / 10, card->config.cc % 10);
+  if (getenv("STANDIN_NAME")) snprintf(name, length, "%s", standin_text("STANDIN_NAME", ""));
   return CUDA_SUCCESS;
 }
 

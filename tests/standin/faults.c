@@ -1,8 +1,10 @@
 /* The ways in which a stand-in card can be bad.
  *
  * From the start: flipped_bit, wrong_multiprocessor, wrong_gemm, slow, narrow_link, bad_peer,
- * links_down, shared, mig, no_ecc, pending_rows, tensor_map_bit (the driver sets bit 85).
- * From the onset: throttled, rising_ecc, replays, xid, lost, nvml_hangs, unsteady_gemm.
+ * links_down, shared, mig, no_ecc, pending_rows, blind (the memory test's check does nothing),
+ * tensor_map_bit (the driver sets bit 85).
+ * From the onset: throttled, rising_ecc, replays, xid, lost, nvml_hangs, unsteady_gemm,
+ * second_readings (see STANDIN_NVML_* in README.md).
  * Once, at the onset: hangs, crashes. */
 #include <fcntl.h>
 #include <signal.h>
@@ -46,11 +48,20 @@ double standin_slowdown(void) {
   return standin_suffers(standin_current->card, "throttled") ? 2 : 1;
 }
 
+static char *blind(const char *ptx) {
+  const char *kernel = strstr(ptx, ".entry qualify_verify");
+  if (!kernel) return NULL;
+  const char *body = strchr(kernel, '{') + 1;
+  char *spoiled = NULL;
+  if (asprintf(&spoiled, "%.*s ret; %s", (int)(body - ptx), ptx, body) < 0) abort();
+  return spoiled;
+}
+
 /* One bit of one lane's first tensor-core sum, on multiprocessor 1, in the third round alone. */
-char *standin_spoil_ptx(const char *ptx) {
+static char *spoil_multiprocessor(const char *ptx) {
   const char *kernel = strstr(ptx, ".entry qualify_compute");
   const char *mma = kernel ? strstr(kernel, "mma.sync") : NULL;
-  if (!mma || !standin_has(standin_current->card, "wrong_multiprocessor")) return NULL;
+  if (!mma) return NULL;
   const char *sum = strchr(mma, '{') + 1, *after = strchr(mma, ';') + 1;
   const int length = (int)strcspn(sum, ",");
   char *spoiled = NULL;
@@ -64,6 +75,12 @@ char *standin_spoil_ptx(const char *ptx) {
     abort();
   }
   return spoiled;
+}
+
+char *standin_spoil_ptx(const char *ptx) {
+  const standin_card *card = standin_current->card;
+  if (standin_has(card, "blind")) return blind(ptx);
+  return standin_has(card, "wrong_multiprocessor") ? spoil_multiprocessor(ptx) : NULL;
 }
 
 static sim_status flip_bit(const void *parameters) {

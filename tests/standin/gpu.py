@@ -34,7 +34,7 @@ class GpuTest(CliTest):
 
     def prepare_to_qualify(self):
         """Returns the options for a qualification that takes a second or two."""
-        self.configure(free_bytes=100_000)
+        self.configure(free_bytes=100_000, total_bytes=110_000)
         self.write("profile.ini", PROFILE)
         self.write("ops.yaml", "sweeps: [{op: prefill, q_heads: 1, q_len: 16}]")
         return ["--duration", "0.5", "--profile", "profile.ini", "--suite", "ops.yaml"]

@@ -20,21 +20,20 @@ static nvmlReturn_t enter_card(const char *call, const standin_card *card) {
   const standin_card *card = (const standin_card *)device; \
   TRY(enter_card(__func__, card))
 
-#define PLAIN_QUERY(call, answer)                           \
+#define PLAIN_QUERY(call, item, usual)                      \
   nvmlReturn_t call(nvmlDevice_t device, unsigned *value) { \
     ENTER_CARD();                                           \
-    *value = (answer);                                      \
-    return NVML_SUCCESS;                                    \
+    return standin_reading(card, item, usual, value);       \
   }
 
-PLAIN_QUERY(nvmlDeviceGetCurrPcieLinkGeneration, 1)
-PLAIN_QUERY(nvmlDeviceGetMaxPcieLinkGeneration, 1)
-PLAIN_QUERY(nvmlDeviceGetCurrPcieLinkWidth, standin_has(card, "narrow_link") ? 1 : 4)
-PLAIN_QUERY(nvmlDeviceGetMaxPcieLinkWidth, 4)
-PLAIN_QUERY(nvmlDeviceGetPcieReplayCounter, standin_suffers(card, "replays") ? 5000 : 7)
-PLAIN_QUERY(nvmlDeviceGetPowerUsage, standin_suffers(card, "throttled") ? 6000 : 9000)
-PLAIN_QUERY(nvmlDeviceGetEnforcedPowerLimit, 10000)
-PLAIN_QUERY(nvmlDeviceGetPowerManagementDefaultLimit, 10000)
+PLAIN_QUERY(nvmlDeviceGetCurrPcieLinkGeneration, "GENERATION", 1)
+PLAIN_QUERY(nvmlDeviceGetMaxPcieLinkGeneration, "MAX_GENERATION", 1)
+PLAIN_QUERY(nvmlDeviceGetCurrPcieLinkWidth, "WIDTH", standin_has(card, "narrow_link") ? 1 : 4)
+PLAIN_QUERY(nvmlDeviceGetMaxPcieLinkWidth, "MAX_WIDTH", 4)
+PLAIN_QUERY(nvmlDeviceGetPcieReplayCounter, "REPLAYS", standin_suffers(card, "replays") ? 5000 : 7)
+PLAIN_QUERY(nvmlDeviceGetPowerUsage, "POWER", standin_suffers(card, "throttled") ? 6000 : 9000)
+PLAIN_QUERY(nvmlDeviceGetEnforcedPowerLimit, "POWER_LIMIT", 10000)
+PLAIN_QUERY(nvmlDeviceGetPowerManagementDefaultLimit, "DEFAULT_POWER_LIMIT", 10000)
 
 nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char *uuid, unsigned length) {
   ENTER_CARD();
@@ -73,7 +72,9 @@ nvmlReturn_t nvmlDeviceGetTemperatureV(nvmlDevice_t device, nvmlTemperature_t *s
   ENTER_CARD();
   REQUIRE(sensor->version == nvmlTemperature_v1, NVML_ERROR_ARGUMENT_VERSION_MISMATCH);
   REQUIRE(sensor->sensorType == NVML_TEMPERATURE_GPU, NVML_ERROR_INVALID_ARGUMENT);
-  sensor->temperature = standin_suffers(card, "throttled") ? 87 : 50;
+  unsigned celsius = standin_suffers(card, "throttled") ? 87 : 50;
+  TRY(standin_reading(card, "CELSIUS", celsius, &celsius));
+  sensor->temperature = (int)celsius;
   return NVML_SUCCESS;
 }
 
@@ -82,8 +83,7 @@ nvmlReturn_t nvmlDeviceGetTemperatureThreshold(nvmlDevice_t device,
                                                unsigned *celsius) {
   ENTER_CARD();
   REQUIRE(kind == NVML_TEMPERATURE_THRESHOLD_SLOWDOWN, NVML_ERROR_INVALID_ARGUMENT);
-  *celsius = 90;
-  return NVML_SUCCESS;
+  return standin_reading(card, "SLOWDOWN_CELSIUS", 90, celsius);
 }
 
 nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t type,
@@ -92,9 +92,10 @@ nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t device, nvmlMemoryErrorTyp
   REQUIRE(type < NVML_MEMORY_ERROR_TYPE_COUNT && counter < NVML_ECC_COUNTER_TYPE_COUNT,
           NVML_ERROR_INVALID_ARGUMENT);
   if (standin_has(card, "no_ecc")) return NVML_ERROR_NOT_SUPPORTED;
-  *count = type == NVML_MEMORY_ERROR_TYPE_CORRECTED
-               ? OLD_CORRECTED_ERRORS + 40 * standin_suffers(card, "rising_ecc")
-               : 0;
+  unsigned errors = OLD_CORRECTED_ERRORS + 40 * standin_suffers(card, "rising_ecc");
+  TRY(type == NVML_MEMORY_ERROR_TYPE_CORRECTED ? standin_reading(card, "CORRECTED", errors, &errors)
+                                               : standin_reading(card, "UNCORRECTED", 0, &errors));
+  *count = errors;
   return NVML_SUCCESS;
 }
 
@@ -104,16 +105,19 @@ nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t device, unsigned *corrected,
   if (card->config.cc < 80 || standin_has(card, "no_ecc") || standin_has(card, "mig")) {
     return NVML_ERROR_NOT_SUPPORTED;
   }
-  *corrected = *failed = 0;
-  *uncorrected = *pending = standin_has(card, "pending_rows");
-  return NVML_SUCCESS;
+  *corrected = 0;
+  TRY(standin_reading(card, "ROWS", standin_has(card, "pending_rows"), uncorrected));
+  TRY(standin_reading(card, "ROWS_PENDING", standin_has(card, "pending_rows"), pending));
+  return standin_reading(card, "ROWS_FAILED", 0, failed);
 }
 
 nvmlReturn_t nvmlDeviceGetRetiredPagesPendingStatus(nvmlDevice_t device,
                                                     nvmlEnableState_t *pending) {
   ENTER_CARD();
   if (card->config.cc >= 80 || standin_has(card, "no_ecc")) return NVML_ERROR_NOT_SUPPORTED;
-  *pending = standin_has(card, "pending_rows") ? NVML_FEATURE_ENABLED : NVML_FEATURE_DISABLED;
+  unsigned waiting = 0;
+  TRY(standin_reading(card, "PAGES_PENDING", standin_has(card, "pending_rows"), &waiting));
+  *pending = waiting ? NVML_FEATURE_ENABLED : NVML_FEATURE_DISABLED;
   return NVML_SUCCESS;
 }
 
@@ -121,7 +125,7 @@ nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t device, unsigned *current, unsign
   ENTER_CARD();
   if (card->config.cc < 80) return NVML_ERROR_NOT_SUPPORTED;
   *current = *pending = standin_has(card, "mig") ? NVML_DEVICE_MIG_ENABLE : NVML_DEVICE_MIG_DISABLE;
-  return NVML_SUCCESS;
+  return standin_reading(card, "MIG", *current, current);
 }
 
 nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t device, unsigned link, nvmlEnableState_t *up) {
@@ -137,7 +141,7 @@ nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned 
   ENTER_CARD();
   REQUIRE(*count == 0 && !processes, NVML_ERROR_INVALID_ARGUMENT);
   if (standin_has(card, "mig")) return NVML_ERROR_NO_PERMISSION;
-  *count = standin_has(card, "shared");
+  TRY(standin_reading(card, "PROCESSES", standin_has(card, "shared"), count));
   return *count ? NVML_ERROR_INSUFFICIENT_SIZE : NVML_SUCCESS;
 }
 

@@ -38,9 +38,9 @@ static uint64_t allocated_bytes(void) {
 
 CUresult cuMemGetInfo(size_t *free_bytes, size_t *total_bytes) {
   ENTER();
-  *total_bytes = standin_current->card->config.memory_bytes;
-  *free_bytes =
-      (size_t)standin_number("STANDIN_FREE_BYTES", (double)(*total_bytes - allocated_bytes()));
+  const uint64_t bytes = standin_current->card->config.memory_bytes;
+  *total_bytes = (size_t)standin_number("STANDIN_TOTAL_BYTES", (double)bytes);
+  *free_bytes = (size_t)standin_number("STANDIN_FREE_BYTES", (double)(bytes - allocated_bytes()));
   return CUDA_SUCCESS;
 }
 

@@ -1,6 +1,8 @@
 /* NVML, which sees every card whatever CUDA_VISIBLE_DEVICES says. */
 #include <nvml.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 #include "tests/standin/standin.h"
@@ -10,6 +12,17 @@ static bool started;
 int standin_enter_nvml(const char *call) {
   TRY(standin_called(call));
   REQUIRE(started, NVML_ERROR_UNINITIALIZED);
+  return NVML_SUCCESS;
+}
+
+int standin_reading(const standin_card *card, const char *item, unsigned usual, unsigned *value) {
+  char variable[64];
+  snprintf(variable, sizeof variable, "STANDIN_NVML_%s", item);
+  const char *text = getenv(variable);
+  const char *comma = text ? strchr(text, ',') : NULL;
+  if (comma && standin_suffers(card, "second_readings")) text = comma + 1;
+  if (text && strncmp(text, "N/A", 3) == 0) return NVML_ERROR_NOT_SUPPORTED;
+  *value = text ? (unsigned)strtol(text, NULL, 0) : usual;
   return NVML_SUCCESS;
 }
 
@@ -51,8 +64,7 @@ static int mhz_of(nvmlDevice_t device) {
 nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned *mhz) {
   TRY(standin_enter_nvml(__func__));
   REQUIRE(device && type == NVML_CLOCK_SM, NVML_ERROR_INVALID_ARGUMENT);
-  *mhz = mhz_of(device);
-  return NVML_SUCCESS;
+  return standin_reading((const standin_card *)device, "MHZ", mhz_of(device), mhz);
 }
 
 nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t device,
@@ -64,6 +76,8 @@ nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t device,
   const double cause =
       standin_number("STANDIN_CLOCK_REASONS", nvmlClocksEventReasonSwThermalSlowdown);
   const bool slowed = !idle && mhz_of(device) < STANDIN_DEFAULT_MHZ;
-  *reasons = slowed ? (unsigned long long)cause : nvmlClocksEventReasonGpuIdle;
+  unsigned bits = slowed ? (unsigned)cause : nvmlClocksEventReasonGpuIdle;
+  TRY(standin_reading(card, "REASONS", bits, &bits));
+  *reasons = bits;
   return NVML_SUCCESS;
 }

@@ -118,6 +118,8 @@ sim_status standin_after_launch(const char *entry, const void *parameters);
 /* nvml.c */
 
 int standin_enter_nvml(const char *call);
+/* Gives NVML's answer for `item`: what STANDIN_NVML_<item> says, or else `usual`. */
+int standin_reading(const standin_card *card, const char *item, unsigned usual, unsigned *value);
 
 /* streams.c */
 
