@@ -42,9 +42,21 @@ hr_python_test(name = "suite_test")
 ) for name in [
     "compare_test",
     "durability_test",
-    "gate_test",
     "import_test",
     "report_test",
+]]
+
+[hr_python_test(
+    name = name,
+    data = [
+        "gate_case.py",
+        "made_up.py",
+        "//tests/plugins:faulty.so",
+    ],
+) for name in [
+    "gate_branches_test",
+    "gate_head_test",
+    "gate_test",
 ]]
 
 hr_python_test(

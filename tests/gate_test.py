@@ -3,22 +3,8 @@
 import json
 from xml.etree import ElementTree
 
-from tests.made_up import HOSTILE, HistoryTest, noisy, simulated, timed
-
-
-class GateCase(HistoryTest):
-    def gate(self, *arguments, exits):
-        outcome = self.json("gate", *arguments, exits=exits)
-        self.assertEqual(outcome["verdict"], {0: "pass", 1: "regression", 3: "inconclusive"}[exits])
-        return outcome
-
-    def between(self, base, head, *arguments, exits):
-        return self.gate(
-            "--base", self.lines(base), "--head", self.lines(head), *arguments, exits=exits
-        )
-
-    def kinds(self, changes):
-        return [(change["kind"], change["name"]) for change in changes]
+from tests.gate_case import GateCase
+from tests.made_up import HOSTILE, noisy, simulated, timed
 
 
 class FindingsTest(GateCase):
@@ -163,7 +149,7 @@ class BaselineTest(GateCase):
         self.store([simulated(), simulated(128)], label="base")
         shard = {"cases_hash": "h", "shard_count": 2}
         self.store([simulated(run=shard | {"shard_index": 1})])
-        self.assertIn("1 of its 2 shards", self.gate("--base", "base", exits=1)["notes"][0])
+        self.assertIn("1 of its 2 shards", self.gate("--base", "base", exits=3)["notes"][0])
         self.store([simulated(128, run=shard | {"shard_index": 2})])
         self.gate("--base", "base", exits=0)
 

@@ -1,46 +1,95 @@
 #include "harness/base/git.h"
 
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "harness/base/text.h"
 
-/* Runs git and keeps the start of each of its first lines. Returns -1 if it fails. */
-static int git_lines(const char *arguments, const char *revision, git_commit *lines, int capacity) {
-  char command[1024];
-  TEXT_SET(command, "git --no-optional-locks 2>/dev/null %s", arguments);
-  if (revision) {
-    if (strlen(revision) > 200) return -1;
-    TEXT_APPEND(command, " --end-of-options");
-    text_append_shell_word(command, sizeof command, revision);
+char *git_output(const char *const *words) {
+  char command[4096] = "git --no-optional-locks 2>/dev/null";
+  for (; *words; words++) {
+    if (strlen(*words) > 300) return NULL; /* quoted, it might not fit */
+    text_append_shell_word(command, sizeof command, *words);
   }
   FILE *output = popen(command, "re");
-  if (!output) return -1;
+  if (!output) return NULL;
+  char *text = NULL;
+  size_t capacity = 0;
+  const bool empty = getdelim(&text, &capacity, '\0', output) < 0;
+  const bool ok = pclose(output) == 0;
+  if (ok && !empty) return text;
+  free(text);
+  return ok ? strdup("") : NULL;
+}
+
+/* Takes a commit from each line of `text`, and frees it. */
+static int take_commits(char *text, git_commit *commits, int capacity) {
   int count = 0;
-  for (char line[4096]; fgets(line, sizeof line, output);) {
-    if (count == capacity) continue;
-    TEXT_SET(lines[count].text, "%.*s", (int)strcspn(line, "\n"), line);
+  for (char *rest = text, *line; count < capacity && (line = strsep(&rest, "\n")) && *line;) {
+    TEXT_SET(commits[count].text, "%s", line);
     count++;
   }
-  return pclose(output) == 0 ? count : -1;
+  free(text);
+  return count;
 }
 
 bool git_resolve(const char *name, git_commit *commit) {
-  char revision[256];
+  char revision[512];
   TEXT_SET(revision, "%s^{commit}", name);
-  return git_lines("rev-parse --verify --quiet", revision, commit, 1) == 1;
+  return take_commits(GIT_OUTPUT("rev-parse", "--verify", "--quiet", "--end-of-options", revision),
+                      commit, 1);
 }
 
 bool git_head(git_commit *commit, bool *dirty) {
-  git_commit change;
   if (!git_resolve("HEAD", commit)) return false;
-  *dirty = git_lines("status --porcelain --untracked-files=no", NULL, &change, 1) != 0;
+  char *changes = GIT_OUTPUT("status", "--porcelain", "--untracked-files=no");
+  *dirty = !changes || *changes;
+  free(changes);
   return true;
 }
 
+int git_parents(const char *commit, git_commit parents[2]) {
+  char *text = GIT_OUTPUT("cat-file", "commit", "--end-of-options", commit);
+  int count = 0;
+  for (char *rest = text, *line; count < 2 && (line = strsep(&rest, "\n")) && *line;) {
+    count += sscanf(line, "parent%*[ ]%71s", parents[count].text) == 1;
+  }
+  free(text);
+  return count;
+}
+
+static int list_commits(const char *order, const char *commit, git_commit *commits, int capacity) {
+  char limit[32];
+  TEXT_SET(limit, "--max-count=%d", capacity);
+  return take_commits(GIT_OUTPUT("rev-list", order, limit, "--end-of-options", commit, "--"),
+                      commits, capacity);
+}
+
 int git_ancestors(const char *commit, git_commit *ancestors, int capacity) {
-  char arguments[64];
-  TEXT_SET(arguments, "rev-list --date-order --max-count=%d", capacity);
-  const int count = git_lines(arguments, commit, ancestors, capacity);
-  return count < 0 ? 0 : count;
+  return list_commits("--date-order", commit, ancestors, capacity);
+}
+
+int git_first_parents(const char *commit, git_commit *ancestors, int capacity) {
+  int count = list_commits("--first-parent", commit, ancestors, capacity);
+  git_commit parents[2];
+  if (count && count < capacity && git_parents(ancestors[count - 1].text, parents)) {
+    ancestors[count++] = parents[0];
+  }
+  return count;
+}
+
+void git_each_changed_file(void (*visit)(const char *path, void *data), void *data) {
+  char *top = GIT_OUTPUT("rev-parse", "--show-cdup");
+  char *changes = GIT_OUTPUT("-c", "core.quotePath=false", "status", "--porcelain", "--no-renames",
+                             "--untracked-files=no");
+  for (char *rest = changes, *line; top && (line = strsep(&rest, "\n")) && strlen(line) > 3;) {
+    const char *name = line + 3 + (line[3] == '"'); /* git quotes a name that has a space */
+    char path[PATH_MAX];
+    TEXT_SET(path, "%.*s%.*s", (int)strcspn(top, "\n"), top, (int)strcspn(name, "\""), name);
+    visit(path, data);
+  }
+  free(top);
+  free(changes);
 }

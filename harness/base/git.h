@@ -9,13 +9,27 @@ typedef struct {
   char text[72];
 } git_commit;
 
+/* Runs git with these words, and returns what it printed, for the caller to free. Returns NULL if
+ * git fails. */
+char *git_output(const char *const *words);
+#define GIT_OUTPUT(...) git_output((const char *const[]){__VA_ARGS__, NULL})
+
 /* `dirty` is whether tracked files differ from the commit. */
 bool git_head(git_commit *commit, bool *dirty);
 
 /* Resolves a branch, tag or short hash. */
 bool git_resolve(const char *name, git_commit *commit);
 
+/* Gives the first two parents and their count, even where a shallow clone lacks those commits. */
+int git_parents(const char *commit, git_commit parents[2]);
+
 /* Lists `commit` and then its ancestors, nearest first, and returns how many. */
 int git_ancestors(const char *commit, git_commit *ancestors, int capacity);
+
+/* The same, by first parents only. In a shallow clone, the last is the first commit it lacks. */
+int git_first_parents(const char *commit, git_commit *ancestors, int capacity);
+
+/* Calls `visit` with the path of each tracked file that differs from HEAD. */
+void git_each_changed_file(void (*visit)(const char *path, void *data), void *data);
 
 #endif

@@ -11,8 +11,13 @@ static const char *markdown_path;
 
 struct poptOption gate_sides_options[] = {
     {"base", 0, POPT_ARG_STRING, &request.base, 0,
-     "a label, commit, run id or results file (default: the nearest ancestor commits)", "RUNS"},
-    {"head", 0, POPT_ARG_STRING, &request.head, 0, "likewise (default: the latest run)", "RUNS"},
+     "a label, commit, run id or results file (default: the nearest ancestors on the default "
+     "branch)",
+     "RUNS"},
+    {"head", 0, POPT_ARG_STRING, &request.head, 0,
+     "likewise (default: the runs of the checkout's commit)", "RUNS"},
+    {"default-branch", 0, POPT_ARG_STRING, &request.default_branch, 0,
+     "the branch that changes are merged into (default: what git or the CI service says)", "NAME"},
     COMMAND_INCLUDE(command_db_option),
     POPT_TABLEEND};
 

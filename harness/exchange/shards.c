@@ -1,7 +1,6 @@
 #include "harness/exchange/shards.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "harness/base/text.h"
 #include "harness/store/history.h"
@@ -10,11 +9,13 @@ enum { MAX_SHARDS = 10000 };
 
 typedef enum { SHARD_MISSING, SHARD_UNFINISHED, SHARD_DONE } shard_state;
 
-static bool same_text(const char *a, const char *b) { return a && b ? !strcmp(a, b) : a == b; }
-
-static bool same_whole(const store_run *a, const store_run *b) {
-  return a->shard_count == b->shard_count && same_text(a->cases_hash, b->cases_hash) &&
-         same_text(a->label, b->label) && same_text(a->commit, b->commit);
+static bool same_whole(const store_entry *left, const store_entry *right) {
+  const store_run *a = &left->about;
+  const store_run *b = &right->about;
+  return left->whole == right->whole ||
+         (a->shard_count == b->shard_count && store_same_text(a->cases_hash, b->cases_hash) &&
+          store_same_text(a->commit, b->commit) &&
+          (store_same_text(a->label, b->label) || (a->commit && !a->dirty && !b->dirty)));
 }
 
 /* Appends such as "; missing: 2, 5-7", if any shard is in that state. */
@@ -32,13 +33,15 @@ static json_object *list_shards(const shard_state *states, int count, shard_stat
   return list;
 }
 
-static void check_whole(const store_catalog *catalog, const store_run *part, bool *seen, FILE *out,
-                        json_object *gaps) {
+static void check_whole(const store_catalog *catalog, const store_entry *entry, bool *seen,
+                        FILE *out, json_object *gaps) {
+  const store_run *part = &entry->about;
   shard_state states[MAX_SHARDS + 1] = {SHARD_MISSING};
   const int count = part->shard_count;
   for (int i = 0; i < catalog->run_count; i++) {
     const store_run *run = &catalog->runs[i].about;
-    if (!same_whole(run, part) || run->shard_index < 1 || run->shard_index > count) continue;
+    if (!same_whole(&catalog->runs[i], entry) || run->shard_index < 1 || run->shard_index > count)
+      continue;
     seen[i] = true;
     states[run->shard_index] = run->finished_at ? SHARD_DONE : SHARD_UNFINISHED;
   }
@@ -71,7 +74,7 @@ bool shards_find_gaps(store *db, const int64_t *run_ids, int count, FILE *out, j
     const store_run *run = &catalog.runs[i].about;
     if (run->shard_count < 2 || run->shard_count > MAX_SHARDS) continue;
     for (int j = 0; j < count && !seen[i]; j++) {
-      if (run_ids[j] == run->id) check_whole(&catalog, run, seen, out, gaps);
+      if (run_ids[j] == run->id) check_whole(&catalog, &catalog.runs[i], seen, out, gaps);
     }
   }
   free(seen);

@@ -5,25 +5,32 @@
 
 #include "harness/base/git.h"
 #include "harness/base/text.h"
+#include "harness/gate/kinship.h"
+#include "harness/gate/mainline.h"
 
-enum { MAX_ANCESTORS = 5000, MAX_COMMITS = 20 };
+enum { MAX_COMMITS = 20 };
 
 static int by_hash(const void *a, const void *b) {
   return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-int baseline_depths(const store_catalog *catalog, const char *commit, int *depths) {
-  git_commit *ancestors = calloc(MAX_ANCESTORS, sizeof *ancestors);
-  if (!ancestors) return -1;
-  const int count = commit ? git_ancestors(commit, ancestors, MAX_ANCESTORS) : 0;
-  const char *sorted[MAX_ANCESTORS];
-  for (int i = 0; i < count; i++) sorted[i] = ancestors[i].text;
+static void place_runs(const store_catalog *catalog, const git_commit *commits, int count,
+                       int *depths) {
+  const char *sorted[MAINLINE_MAX_COMMITS + 1];
+  for (int i = 0; i < count; i++) sorted[i] = commits[i].text;
   qsort(sorted, count, sizeof *sorted, by_hash);
   for (int i = 0; i < catalog->run_count; i++) {
     const char *const *own = &catalog->runs[i].about.commit;
     const char **found = *own ? bsearch(own, sorted, count, sizeof *sorted, by_hash) : NULL;
-    depths[i] = found ? (int)((const git_commit *)*found - ancestors) : -1;
+    depths[i] = found ? (int)((const git_commit *)*found - commits) : -1;
   }
+}
+
+int baseline_depths(const store_catalog *catalog, const char *commit, int *depths) {
+  git_commit *ancestors = calloc(MAINLINE_MAX_COMMITS, sizeof *ancestors);
+  if (!ancestors) return -1;
+  const int count = git_ancestors(commit, ancestors, MAINLINE_MAX_COMMITS);
+  place_runs(catalog, ancestors, count, depths);
   free(ancestors);
   return count;
 }
@@ -32,9 +39,9 @@ typedef struct {
   const store_catalog *catalog;
   const run_set *head;
   const store_run *newest;
-  int *depths;       /* by run */
+  int *depths;       /* by run, on the mainline */
   bool *head_models; /* by device */
-  bool has_ancestry;
+  mainline line;
 } search;
 
 static int depth_of(const search *state, const store_entry *run) {
@@ -60,12 +67,18 @@ static bool is_ancestor(const store_entry *run, const run_set *set, const void *
   return depth > 0 || (depth == 0 && state->newest->dirty && !run->about.dirty);
 }
 
-/* A run that git places on another line of history is never a baseline. */
+/* A run that git places on another line of history is never a baseline, nor is the head's own
+ * commit. Earlier uncommitted work is, unless it may be a retry of the same code. */
 static bool is_earlier(const store_entry *run, const run_set *set, const void *data) {
   (void)set;
   const search *state = data;
-  const bool elsewhere = state->has_ancestry && run->about.commit && depth_of(state, run) < 0;
-  return run < state->head->runs[0] && !elsewhere;
+  const store_run *about = &run->about;
+  if (run > state->head->runs[state->head->count - 1]) return false;
+  if (!about->commit) return run < state->head->runs[0];
+  if (!store_same_text(about->commit, state->newest->commit)) {
+    return !state->line.count && run < state->head->runs[0];
+  }
+  return state->newest->dirty && kinship_other_code(about, state->newest);
 }
 
 static bool is_clean(const store_entry *run, const run_set *set, const void *data) {
@@ -73,33 +86,46 @@ static bool is_clean(const store_entry *run, const run_set *set, const void *dat
   return !run->about.dirty;
 }
 
+/* The first of the head's runs that is of the same suite, or the count of them. */
+static int suite_index(const run_set *head, const store_entry *run) {
+  int i = 0;
+  while (i < head->count && !store_same_text(head->runs[i]->about.suite, run->about.suite)) i++;
+  return i;
+}
+
 static bool has_head_suite(const store_entry *run, const run_set *set, const void *data) {
   (void)set;
   const run_set *head = ((const search *)data)->head;
-  for (int i = 0; i < head->count; i++) {
-    if (runs_same_text(head->runs[i]->about.suite, run->about.suite)) return true;
-  }
-  return false;
+  return suite_index(head, run) < head->count;
 }
 
-static bool has_head_cases(const search *state, const store_run *run) {
-  for (int i = 0; run->cases_hash && i < state->head->count; i++) {
-    if (runs_same_text(state->head->runs[i]->about.cases_hash, run->cases_hash)) return true;
+static bool has_same_cases(const store_entry *a, const store_entry *b) {
+  return a->about.cases_hash && store_same_text(a->about.cases_hash, b->about.cases_hash);
+}
+
+static bool commit_ran(const search *state, const run_set *base, int depth,
+                       const store_entry *head_run) {
+  for (int i = 0; i < base->count; i++) {
+    const store_entry *run = base->runs[i];
+    if (depth_of(state, run) == depth && has_same_cases(run, head_run) && run->is_complete) {
+      return true;
+    }
   }
   return false;
 }
 
 /* Where a commit ran the head's very cases, its other runs of that suite were other experiments. */
 static bool is_best_of_commit(const store_entry *run, const run_set *set, const void *data) {
-  if (has_head_cases(data, &run->about)) return true;
-  for (int i = 0; i < set->count; i++) {
-    const store_run *other = &set->runs[i]->about;
-    if (depth_of(data, set->runs[i]) == depth_of(data, run) &&
-        runs_same_text(other->suite, run->about.suite) && has_head_cases(data, other)) {
-      return false;
-    }
+  const search *state = data;
+  const run_set *head = state->head;
+  for (int i = 0; i < head->count; i++) {
+    if (has_same_cases(run, head->runs[i])) return true;
   }
-  return true;
+  for (int i = 0; i < head->count; i++) {
+    if (!store_same_text(head->runs[i]->about.suite, run->about.suite)) continue;
+    if (!commit_ran(state, set, depth_of(state, run), head->runs[i])) return true;
+  }
+  return !has_head_suite(run, set, state);
 }
 
 static bool any_passes(const run_set *set, runs_filter *test, const search *state) {
@@ -120,15 +146,19 @@ static int farthest_first(const void *a, const void *b, void *data) {
   return nearer ? nearer : (left > right) - (left < right);
 }
 
-/* Drops the runs beyond the nearest commits of each kind of device. */
+typedef struct {
+  int commits, depth;
+} commits_seen;
+
+/* Drops the runs beyond the nearest commits of each suite and kind of device. */
 static bool keep_nearest(const search *state, run_set *base, diagnostic *error) {
-  struct {
-    int commits, depth;
-  } *seen = calloc(state->catalog->device_count, sizeof *seen);
-  if (!seen) return out_of_memory(error);
+  commits_seen *all =
+      calloc((size_t)(state->head->count + 1) * state->catalog->device_count, sizeof *all);
+  if (!all) return out_of_memory(error);
   int first = base->count;
   for (int i = base->count - 1; i >= 0; i--) {
     const store_entry *run = base->runs[i];
+    commits_seen *seen = all + (size_t)suite_index(state->head, run) * state->catalog->device_count;
     bool near = false;
     for (int j = 0; j < run->device_count; j++) {
       const int model = model_of(state, run, j);
@@ -140,7 +170,7 @@ static bool keep_nearest(const search *state, run_set *base, diagnostic *error) 
   }
   base->count -= first;
   memmove(base->runs, base->runs + first, base->count * sizeof *base->runs);
-  free(seen);
+  free(all);
   return true;
 }
 
@@ -155,7 +185,9 @@ static bool choose_ancestors(search *state, run_set *base, diagnostic *error) {
   }
   const store_run *nearest = runs_newest(base);
   const bool more = strcmp(base->runs[0]->about.commit, nearest->commit) != 0;
-  TEXT_SET(base->text, "the nearest ancestor with results, %.10s%s%s", nearest->commit,
+  const bool on_branch = *state->line.branch && strcmp(nearest->commit, state->newest->commit) != 0;
+  TEXT_SET(base->text, "the nearest ancestor%s%.100s with results, %.10s%s%s",
+           on_branch ? " on " : "", on_branch ? state->line.branch : "", nearest->commit,
            nearest->dirty ? " (with uncommitted changes)" : "",
            more ? ", and those before it" : "");
   return true;
@@ -163,7 +195,7 @@ static bool choose_ancestors(search *state, run_set *base, diagnostic *error) {
 
 static bool has_other_label(const store_entry *run, const run_set *set, const void *data) {
   (void)set;
-  return !runs_same_text(run->about.label, ((const search *)data)->newest->label);
+  return !store_same_text(run->about.label, ((const search *)data)->newest->label);
 }
 
 /* A label that few runs share marks repeats of the head; one that most share marks its history. */
@@ -179,29 +211,62 @@ static bool choose_earlier(const search *state, run_set *base, diagnostic *error
       !drop_repeats_of_head(state, base, error)) {
     return false;
   }
+  const mainline *line = &state->line;
   if (!base->count) {
     return no_verdict(error,
-                      "no baseline: no %s has results on a like device. Name one with --base%s",
-                      state->has_ancestry ? "ancestor commit" : "earlier run",
-                      state->has_ancestry ? ", or fetch more history if the clone is shallow" : "");
+                      "no baseline: no %s%s%.100s has results on a like device. Name one with "
+                      "--base%s",
+                      line->count ? "ancestor commit" : "earlier run", *line->branch ? " on " : "",
+                      line->branch,
+                      line->count ? ", or fetch more history if the clone is shallow" : "");
   }
-  const store_run *previous = runs_newest(base);
-  base->first_current = base->count - 1;
-  while (base->first_current > 0 &&
-         runs_belong_together(previous, &base->runs[base->first_current - 1]->about)) {
-    base->first_current--;
-  }
-  TEXT_SET(base->text, "the earlier run %lld%s, since %s", (long long)previous->id,
+  run_set previous = {0};
+  const bool ok = runs_latest_among(state->catalog, base, &previous, error);
+  while (ok && base->runs[base->first_current] != previous.runs[0]) base->first_current++;
+  free(previous.runs);
+  TEXT_SET(base->text, "the earlier run %lld%s, since %s", (long long)runs_newest(base)->id,
            base->count > 1 ? ", and those before it" : "",
-           state->has_ancestry ? "no ancestor commit has results" : "git knows no ancestors");
+           line->count ? "no ancestor commit has results" : "git knows no ancestors");
+  return ok;
+}
+
+static bool is_wider_than_reproducer(const store_entry *run, const run_set *set, const void *data) {
+  const run_set *head = data;
+  if (!kinship_is_single_case(&run->about)) return true;
+  for (int i = 0; i < head->count; i++) {
+    if (kinship_is_single_case(&head->runs[i]->about)) return true;
+  }
+  for (int i = 0; i < set->count; i++) {
+    if (kinship_is_reproducer(&run->about, &set->runs[i]->about)) return false;
+  }
   return true;
 }
 
-static bool choose(search *state, run_set *base, diagnostic *error) {
+bool baseline_drop_reproducers(const run_set *head, run_set *base, diagnostic *error) {
+  return runs_keep(base, is_wider_than_reproducer, head, error);
+}
+
+/* Jobs that share a database may gate before all of them have run, so this only earns a note. */
+static void list_left_out(const search *state, gate_sides *sides) {
   const store_catalog *catalog = state->catalog;
-  const int known = baseline_depths(catalog, state->newest->commit, state->depths);
-  if (known < 0) return out_of_memory(error);
-  state->has_ancestry = known > 0;
+  for (const store_entry *run = catalog->runs; run < catalog->runs + catalog->run_count; run++) {
+    if (!kinship_same_checkout(&run->about, runs_newest(&sides->base)) || !run->device_count ||
+        kinship_is_single_case(&run->about) ||
+        (is_on_like_device(state, run) && has_head_suite(run, NULL, state))) {
+      continue;
+    }
+    char words[200];
+    TEXT_SET(words, "%.60s on %s", run->about.suite ? run->about.suite : "cases",
+             catalog->devices[run->devices[0]].identity.name);
+    if (strstr(sides->left_out, words)) continue;
+    TEXT_APPEND(sides->left_out, "%s%s", *sides->left_out ? "; " : "", words);
+  }
+}
+
+static bool choose(search *state, gate_sides *sides, diagnostic *error) {
+  const store_catalog *catalog = state->catalog;
+  run_set *base = &sides->base;
+  place_runs(catalog, state->line.commits, state->line.count, state->depths);
   for (int i = 0; i < state->head->count; i++) {
     const store_entry *run = state->head->runs[i];
     for (int j = 0; j < run->device_count; j++) state->head_models[model_of(state, run, j)] = true;
@@ -209,21 +274,29 @@ static bool choose(search *state, run_set *base, diagnostic *error) {
   for (int i = 0; i < catalog->run_count; i++) {
     const store_entry *run = &catalog->runs[i];
     if (!is_on_like_device(state, run) || runs_contain(state->head, run)) continue;
-    if (!runs_add(base, run, error)) return false;
+    if (!runs_contain(&sides->reproducers, run) && !runs_add(base, run, error)) return false;
   }
-  if (any_passes(base, is_ancestor, state)) return choose_ancestors(state, base, error);
-  return choose_earlier(state, base, error);
+  if (!baseline_drop_reproducers(state->head, base, error)) return false;
+  if (!any_passes(base, is_ancestor, state)) return choose_earlier(state, base, error);
+  if (!choose_ancestors(state, base, error)) return false;
+  if (depth_of(state, base->runs[base->count - 1]) > 0) {
+    TEXT_SET(sides->doubt, "%s", state->line.doubt);
+  }
+  list_left_out(state, sides);
+  return true;
 }
 
-bool baseline_choose(const store_catalog *catalog, const run_set *head, run_set *base,
-                     diagnostic *error) {
+bool baseline_choose(gate_sides *sides, const char *default_branch, diagnostic *error) {
+  const store_catalog *catalog = &sides->catalog;
   search state = {.catalog = catalog,
-                  .head = head,
-                  .newest = runs_newest(head),
+                  .head = &sides->head,
+                  .newest = runs_newest(&sides->head),
                   .depths = calloc(catalog->run_count, sizeof(int)),
                   .head_models = calloc(catalog->device_count + 1, sizeof(bool))};
-  const bool ok =
-      state.depths && state.head_models ? choose(&state, base, error) : out_of_memory(error);
+  const bool ok = ((state.depths && state.head_models) || out_of_memory(error)) &&
+                  mainline_find(state.newest->commit, default_branch, &state.line, error) &&
+                  choose(&state, sides, error);
+  free(state.line.commits);
   free(state.depths);
   free(state.head_models);
   return ok;

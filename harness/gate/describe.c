@@ -31,7 +31,7 @@ void describe_time(double time_us, char *text, size_t size) {
 
 static const char *kind_of(const gate_change *change) {
   const bool better = change->role == ROLE_IMPROVEMENT;
-  if (change->role == ROLE_UNCHECKED) return "unchecked";
+  if (change->role == ROLE_UNCHECKED || isnan(change->head)) return "unchecked";
   switch (change->metric) {
     case METRIC_STATUS: return better ? "fixed" : "broke";
     case METRIC_COVERAGE: return "lost";
@@ -41,7 +41,13 @@ static const char *kind_of(const gate_change *change) {
 }
 
 static void describe_figure(const gate_change *change, change_words *words) {
-  if (change->metric == METRIC_TIME) {
+  if (isnan(change->head) && change->metric == METRIC_TIME) {
+    TEXT_SET(words->detail, "timed in the base, but %s",
+             words->row.timing.median_us > 0 ? "in another mode" : "not in the head");
+  } else if (isnan(change->head)) {
+    TEXT_SET(words->detail, "%s %.0f -> not recorded", policy_metric_name(change->metric),
+             change->base);
+  } else if (change->metric == METRIC_TIME) {
     describe_time(change->base, words->detail, sizeof words->detail);
     TEXT_APPEND(words->detail, " -> ");
     describe_time(change->head, words->detail, sizeof words->detail);

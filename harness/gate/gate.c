@@ -6,6 +6,7 @@
 #include "harness/base/array.h"
 #include "harness/base/stats.h"
 #include "harness/base/text.h"
+#include "harness/gate/gaps.h"
 #include "harness/gate/notes.h"
 #include "harness/gate/pairing.h"
 
@@ -15,6 +16,7 @@ double gate_change_percent(const gate_change *change) {
 
 /* The same size for a change and for its undoing. */
 static double size_percent(const gate_change *change) {
+  if (isnan(change->head)) return INFINITY;
   const double smaller = fmin(change->base, change->head);
   return change->head == change->base ? 0 : 100 * fabs(change->head - change->base) / smaller;
 }
@@ -37,8 +39,9 @@ static bool add_change(gate_outcome *outcome, const series_pair *pair, gate_chan
     const store_address named = pair->base.address.run_id ? pair->base.address : change.address;
     if (!store_read_result(outcome->sides.db, named, &row, error)) return false;
     if (is_below_threshold(policy, &change, &row)) return true;
-    if (change.role == ROLE_FINDING) {
-      change.accepted_by = policy_accept(policy, change.metric, &row, size_percent(&change));
+    if (change.role == ROLE_FINDING || isnan(change.head)) {
+      const int metric = isnan(change.head) ? METRIC_COVERAGE : change.metric;
+      change.accepted_by = policy_accept(policy, metric, &row, size_percent(&change));
       if (change.accepted_by) change.role = ROLE_ACCEPTED;
     }
   }
@@ -49,7 +52,8 @@ static bool add_change(gate_outcome *outcome, const series_pair *pair, gate_chan
   return true;
 }
 
-static bool compare_status(gate_outcome *outcome, const series_pair *pair, diagnostic *error) {
+static bool compare_status(gate_outcome *outcome, const series_pair *pair, bool head_is_complete,
+                           diagnostic *error) {
   const bool in_base = pair->base.address.run_id;
   const bool in_head = pair->head.address.run_id;
   const bool passed = in_base && pair->base.status == STATUS_PASS;
@@ -63,7 +67,9 @@ static bool compare_status(gate_outcome *outcome, const series_pair *pair, diagn
   } else if (in_head && pair->head.status == STATUS_UNCHECKED) {
     change.role = ROLE_UNCHECKED;
   } else {
-    if (!passed || !pair->expected) return true;
+    if (!passed || pair->duty == DUTY_NONE) return true;
+    const bool not_tried = !in_head && (pair->duty == DUTY_UNCHECKED || !head_is_complete);
+    if (not_tried) change.role = ROLE_UNCHECKED;
     change.metric = METRIC_COVERAGE;
   }
   return add_change(outcome, pair, change, error);
@@ -72,12 +78,20 @@ static bool compare_status(gate_outcome *outcome, const series_pair *pair, diagn
 static bool compare_figures(gate_outcome *outcome, const pairing *paired, diagnostic *error) {
   for (int i = 0; i < paired->change_count; i++) {
     const figure_change *figure = &paired->changes[i];
-    const gate_change change = {
-        .role = figure->head > figure->base ? ROLE_FINDING : ROLE_IMPROVEMENT,
-        .metric = figure->figure,
-        .base = (double)figure->base,
-        .head = (double)figure->head};
+    gate_change change = {.role = figure->head > figure->base ? ROLE_FINDING : ROLE_IMPROVEMENT,
+                          .metric = figure->figure,
+                          .base = (double)figure->base,
+                          .head = (double)figure->head};
+    if (figure->head < 0) {
+      change.role = ROLE_UNCHECKED;
+      change.head = NAN;
+    }
     if (!add_change(outcome, &paired->pairs[figure->pair], change, error)) return false;
+  }
+  for (const series_pair *pair = paired->pairs; pair < paired->pairs + paired->pair_count; pair++) {
+    const gate_change untimed = {ROLE_UNCHECKED, METRIC_TIME, .base = NAN, .head = NAN};
+    if (!pair->lacks_time || pair->base.first_time) continue;
+    if (!add_change(outcome, pair, untimed, error)) return false;
   }
   return true;
 }
@@ -85,7 +99,7 @@ static bool compare_figures(gate_outcome *outcome, const pairing *paired, diagno
 static int runs_of_last_commit(const run_set *base, const run_time *times, int count) {
   const char *commit = base->runs[times[count - 1].run]->about.commit;
   for (int i = count - 1; i >= 0; i--) {
-    if (!runs_same_text(commit, base->runs[times[i].run]->about.commit)) return count - 1 - i;
+    if (!store_same_text(commit, base->runs[times[i].run]->about.commit)) return count - 1 - i;
   }
   return 0;
 }
@@ -160,9 +174,31 @@ static int gravest_first(const void *a, const void *b) {
   return left->address.series_id < right->address.series_id ? -1 : 1;
 }
 
-static bool compare(gate_outcome *outcome, const pairing *paired, diagnostic *error) {
+/* With no finding, whether all was checked. */
+static bool is_pass(const gate_outcome *outcome, const pairing *paired, diagnostic *why) {
+  int lacking = 0;
+  for (int i = 0; i < outcome->change_count; i++) {
+    lacking += outcome->changes[i].role == ROLE_UNCHECKED && isnan(outcome->changes[i].head);
+  }
+  if (lacking) {
+    return no_verdict(why, "the head lacks times, counters or resources that the base has");
+  }
+  if (outcome->role_counts[ROLE_UNCHECKED]) return no_verdict(why, "some cases are unchecked");
+  for (int i = 0; !outcome->timed_count && i < paired->pair_count; i++) {
+    const series_pair *pair = &paired->pairs[i];
+    if (!pair->head.first_time || pair->lacks_time || !pair->base.address.run_id ||
+        pair->base.status != STATUS_PASS) {
+      continue;
+    }
+    return no_verdict(why, "nothing to compare the head's times with: the base has none");
+  }
+  return outcome->compared_count > 0 ||
+         no_verdict(why, "nothing to compare: no shared case passes on either side");
+}
+
+static bool compare(const gate_request *request, gate_outcome *outcome, const pairing *paired,
+                    diagnostic *error) {
   int shared = 0;
-  int retimed = 0;
   for (int i = 0; i < paired->pair_count; i++) {
     const series_pair *pair = &paired->pairs[i];
     const bool in_both = pair->base.address.run_id && pair->head.address.run_id;
@@ -170,36 +206,36 @@ static bool compare(gate_outcome *outcome, const pairing *paired, diagnostic *er
     outcome->compared_count +=
         in_both && (pair->base.status == STATUS_PASS || pair->head.status == STATUS_PASS);
     outcome->timed_count += pair->base.first_time != 0;
-    retimed += pair->other_mode && pair->head.first_time;
   }
+  diagnostic gap = {0};
+  const bool is_complete = gaps_head_is_complete(&outcome->sides, &gap);
+  const bool is_sound = is_complete && gaps_sides_are_sound(request, outcome, paired, &gap);
+  if (!is_sound) notes_on_gap(outcome, gap.text);
   notes_on_runs(outcome, paired);
   if (!shared) {
     return no_verdict(error, "nothing to compare: the two sides share no case on a like device");
   }
   for (int i = 0; i < paired->pair_count; i++) {
-    if (!compare_status(outcome, &paired->pairs[i], error)) return false;
+    if (!compare_status(outcome, &paired->pairs[i], is_complete, error)) return false;
   }
   if (!compare_figures(outcome, paired, error) || !compare_times(outcome, paired, error)) {
     return false;
   }
   notes_on_policy(outcome);
   if (outcome->role_counts[ROLE_FINDING]) return true;
-  if (outcome->role_counts[ROLE_UNCHECKED]) return no_verdict(error, "some cases are unchecked");
-  if (retimed && !outcome->timed_count) {
-    return no_verdict(error, "nothing to compare: the two sides were timed in different modes");
-  }
-  return outcome->compared_count > 0 ||
-         no_verdict(error, "nothing to compare: no shared case passes on either side");
+  return is_sound ? is_pass(outcome, paired, error) : no_verdict(error, "%s", gap.text);
 }
 
 bool gate_run(const gate_request *request, gate_outcome *outcome, diagnostic *error) {
   *outcome = (gate_outcome){0};
+  const sides_request named = {request->db_path, request->base, request->head,
+                               request->default_branch};
   pairing paired = {0};
   diagnostic why = {0};
-  const bool ok =
-      policy_read(request->policy_path, &outcome->policy, &why) &&
-      sides_open(request->db_path, request->base, request->head, &outcome->sides, &why) &&
-      pairing_read(&outcome->sides, &paired, &why) && compare(outcome, &paired, &why);
+  const bool ok = policy_read(request->policy_path, &outcome->policy, &why) &&
+                  sides_open(&named, &outcome->sides, &why) &&
+                  pairing_read(&outcome->sides, &paired, &why) &&
+                  compare(request, outcome, &paired, &why);
   pairing_free(&paired);
   if (outcome->change_count) {
     qsort(outcome->changes, outcome->change_count, sizeof *outcome->changes, gravest_first);

@@ -23,15 +23,16 @@ typedef struct {
   store_address address; /* the head's result, or the base's if that is missing */
   store_address base_address;
   double base; /* microseconds, or the figure; 0 for a status or coverage */
-  double head;
+  double head; /* NaN for an unchecked figure, which the head lacks */
   const policy_rule *accepted_by;
 } gate_change;
 
 typedef struct {
   const char *db_path;
-  const char *base; /* these three may be NULL */
+  const char *base; /* these four may be NULL */
   const char *head;
   const char *policy_path;
+  const char *default_branch;
 } gate_request;
 
 enum { GATE_MAX_NOTES = 12 };

@@ -77,7 +77,10 @@ static bool run_rounds(session *self, int first, int end, const char *const *cas
 }
 
 static bool judge(const session *self, gate_outcome *outcome, diagnostic *error) {
-  const gate_request request = {self->combined, labels[0], labels[1], self->request->policy_path};
+  const gate_request request = {.db_path = self->combined,
+                                .base = labels[0],
+                                .head = labels[1],
+                                .policy_path = self->request->policy_path};
   gate_free(outcome);
   return gate_run(&request, outcome, error);
 }

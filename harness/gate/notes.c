@@ -1,9 +1,11 @@
 #include "harness/gate/notes.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "harness/base/git.h"
 #include "harness/base/text.h"
 
 __attribute__((format(printf, 2, 3))) static void note(gate_outcome *outcome, const char *format,
@@ -28,17 +30,24 @@ static void note_devices(gate_outcome *outcome, const pairing *paired, bool in_h
   if (*names) note(outcome, "Only the %s has results on: %s.", in_head ? "head" : "base", names);
 }
 
-static void note_gaps(gate_outcome *outcome) {
-  const run_set *head = &outcome->sides.head;
-  const store_run *newest = runs_newest(head);
-  if (head->count < newest->shard_count) {
-    note(outcome, "The head has only %d of its %d shards; `merge` the rest.", head->count,
-         newest->shard_count);
+void notes_on_gap(gate_outcome *outcome, const char *gap) {
+  note(outcome, "%c%s.", toupper((unsigned char)*gap), gap + 1);
+}
+
+static void note_left_out(gate_outcome *outcome) {
+  const gate_sides *sides = &outcome->sides;
+  const int count = sides->reproducers.count;
+  if (count) {
+    note(outcome, "Runs of a single case, taken for reproducers and counted only if they fail: %d.",
+         count);
   }
-  for (int i = 0; i < head->count; i++) {
-    if (head->runs[i]->about.finished_at) continue;
-    note(outcome, "A head run did not finish; `run --resume` completes it.");
-    return;
+  if (*sides->left_out) note(outcome, "Run at the base's commit only: %s.", sides->left_out);
+  git_commit checkout;
+  const char *commit = runs_newest(&sides->head)->commit;
+  if (sides->head_is_named && commit && git_resolve("HEAD", &checkout) &&
+      strcmp(commit, checkout.text) != 0) {
+    note(outcome, "The head is of commit %.10s, and the checkout is at %.10s.", commit,
+         checkout.text);
   }
 }
 
@@ -56,20 +65,23 @@ static void note_setting(gate_outcome *outcome) {
 void notes_on_runs(gate_outcome *outcome, const pairing *paired) {
   int still_failing = 0;
   int added = 0;
-  int untimed = 0;
+  int first_measured = 0;
   for (int i = 0; i < paired->pair_count; i++) {
     const series_pair *pair = &paired->pairs[i];
     const bool passes = pair->head.address.run_id && pair->head.status == STATUS_PASS;
     still_failing += result_is_finding(pair->base.status) && result_is_finding(pair->head.status);
     added += passes && !pair->base.address.run_id;
-    untimed += passes && pair->other_mode && !pair->base.first_time;
+    first_measured += passes && pair->base.address.run_id && pair->base.status == STATUS_PASS &&
+                      ((pair->head.first_time && !pair->base.first_time && !pair->lacks_time) ||
+                       (pair->values && !pair->base_is_read));
   }
   if (still_failing) note(outcome, "Failing in both the base and the head: %d.", still_failing);
   if (added) note(outcome, "New and passing, with no baseline yet: %d.", added);
-  if (untimed) note(outcome, "Timed in the base, but not in that mode in the head: %d.", untimed);
+  if (first_measured)
+    note(outcome, "With times or counters in the head, but none in the base: %d.", first_measured);
   note_devices(outcome, paired, true);
   note_devices(outcome, paired, false);
-  note_gaps(outcome);
+  note_left_out(outcome);
   note_setting(outcome);
 }
 

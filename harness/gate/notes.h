@@ -5,6 +5,7 @@
 #include "harness/gate/gate.h"
 #include "harness/gate/pairing.h"
 
+void notes_on_gap(gate_outcome *outcome, const char *gap);
 void notes_on_runs(gate_outcome *outcome, const pairing *paired);
 void notes_on_timing(gate_outcome *outcome, bool noise_assumed);
 void notes_on_policy(gate_outcome *outcome);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "harness/base/array.h"
+#include "harness/gate/head.h"
 
 typedef struct {
   int64_t values[FIGURE_COUNT];
@@ -15,11 +16,14 @@ typedef struct {
   pairing *paired;
   int *pair_of_series; /* from 1; 0 for none */
   int figure_set_count;
-  figure_set *figure_sets;       /* the head's */
-  int compared_count;            /* of those */
-  const store_run **newest_base; /* by device model */
+  figure_set *figure_sets; /* the head's */
+  int compared_count;      /* of those */
+  uint8_t *duties;
   bool head_is_simulated;
   int run;
+  bool only_times;    /* of this run */
+  int64_t pair_count; /* in this run so far */
+  int64_t position;
   bool out_of_memory;
 } reader;
 
@@ -28,9 +32,13 @@ static void *checked(reader *from, void *added) {
   return added;
 }
 
+static bool is_known(const reader *from, int64_t series_id) {
+  return series_id >= 0 && series_id <= from->sides->catalog.last_series_id;
+}
+
 static series_pair *pair_for(reader *from, int64_t series_id) {
   pairing *paired = from->paired;
-  if (series_id < 0 || series_id > from->sides->catalog.last_series_id) return NULL;
+  if (!is_known(from, series_id)) return NULL;
   int *index = &from->pair_of_series[series_id];
   if (!*index && checked(from, ARRAY_PUSH(paired->pairs, paired->pair_count))) {
     *index = paired->pair_count;
@@ -72,87 +80,152 @@ static const store_device *device_of(const reader *from, const store_figures *fi
   return index < 0 ? NULL : &from->sides->catalog.devices[index];
 }
 
+static const store_run *head_run(const reader *from, int run) {
+  return &from->sides->head.runs[run - from->sides->base.count]->about;
+}
+
+/* Runs of one commit under other labels may be other experiments, which must not dilute the last.
+ */
+static bool is_timed_alike(const reader *from, const series_pair *pair,
+                           const store_figures *figures) {
+  const store_run *later = head_run(from, from->paired->times[pair->head.first_time - 1].run);
+  return figures->mode == pair->mode &&
+         (from->sides->head_is_named ||
+          store_same_text(later->label, head_run(from, from->run)->label));
+}
+
 static void read_head(const store_figures *figures, void *data) {
   reader *from = data;
+  from->pair_count += !from->pair_count || figures->address.position != from->position;
+  from->position = figures->address.position;
   const store_device *device = device_of(from, figures);
-  series_pair *pair = pair_for(from, figures->address.series_id);
-  if (!pair || !device) return;
+  const int64_t series_id = figures->address.series_id;
+  if (!device || !is_known(from, series_id)) return;
+  if (from->only_times && !from->pair_of_series[series_id]) return;
+  series_pair *pair = pair_for(from, series_id);
+  if (!pair) return;
   from->paired->in_head[device->model] = true;
   from->head_is_simulated |= device->identity.simulated;
-  set_if_worse(&pair->head, figures);
+  if (!from->only_times) set_if_worse(&pair->head, figures);
   if (figures->status != STATUS_PASS) return;
-  if (!pair->values && has_values(figures)) {
+  if (!pair->values && !from->only_times && has_values(figures)) {
     figure_set *set = checked(from, ARRAY_PUSH(from->figure_sets, from->figure_set_count));
     if (set) memcpy(set->values, figures->values, sizeof set->values);
     if (set) pair->values = from->figure_set_count;
   }
   if (figures->time_us <= 0) return;
-  if (!pair->head.first_time) pair->mode = figures->mode;
-  if (figures->mode != pair->mode) return;
+  if (pair->head.first_time && !is_timed_alike(from, pair, figures)) return;
+  pair->mode = figures->mode;
   pair->sample_noise = fmaxf(pair->sample_noise, (float)figures->noise);
   add_time(from, &pair->head, figures->time_us);
 }
 
-static void compare_values(reader *from, series_pair *pair, const int64_t *base) {
-  pairing *paired = from->paired;
-  const int64_t *head = from->figure_sets[pair->values - 1].values;
-  pair->base_is_read = true;
-  from->compared_count++;
-  for (int i = 0; i < FIGURE_COUNT; i++) {
-    /* Work that moves to wgmma is no more work; tensor_flops counts all of it. */
-    if (base[i] < 0 || head[i] < 0 || base[i] == head[i] || i == COUNTER_WGMMA_FLOPS) continue;
-    figure_change *change = checked(from, ARRAY_PUSH(paired->changes, paired->change_count));
-    if (change) *change = (figure_change){(int)(pair - paired->pairs), i, base[i], head[i]};
+/* A reproducer may be of a shrunk case, or of an old failure, so it can only break a base's pass.
+ */
+static void read_reproducer(const store_figures *figures, void *data) {
+  reader *from = data;
+  if (!result_is_finding(figures->status) || !is_known(from, figures->address.series_id)) return;
+  const int index = from->pair_of_series[figures->address.series_id];
+  series_pair *pair = index ? &from->paired->pairs[index - 1] : NULL;
+  if (pair && pair->base.address.run_id && pair->base.status == STATUS_PASS) {
+    set_if_worse(&pair->head, figures);
   }
 }
 
-/* A case that an older commit had and the newest base dropped is not the head's loss. */
-static bool is_current(reader *from, int model) {
-  const run_set *base = &from->sides->base;
-  const store_run *run = &base->runs[from->run]->about;
-  if (!from->newest_base[model]) from->newest_base[model] = run;
-  return from->run >= base->first_current &&
-         runs_same_text(run->commit, from->newest_base[model]->commit);
+static int64_t head_value(const reader *from, const series_pair *pair, int figure) {
+  if (!pair->values) return -1;
+  const int64_t *values = from->figure_sets[pair->values - 1].values;
+  /* No kernel runs no instruction: those counters were left blank. */
+  return figure < COUNTER_COUNT && values[COUNTER_INSTRUCTIONS] == 0 ? -1 : values[figure];
+}
+
+static void compare_values(reader *from, series_pair *pair, const int64_t *base, bool is_due) {
+  pairing *paired = from->paired;
+  pair->base_is_read = true;
+  from->compared_count += pair->values != 0;
+  bool lacks[2] = {false, false}; /* counters, resources; one change stands for each */
+  for (int i = 0; i < FIGURE_COUNT; i++) {
+    const int64_t head = head_value(from, pair, i);
+    bool *lack = &lacks[i >= COUNTER_COUNT];
+    /* Work that moves to wgmma is no more work; tensor_flops counts all of it. */
+    if (base[i] < 0 || base[i] == head || i == COUNTER_WGMMA_FLOPS) continue;
+    if (i < COUNTER_COUNT && base[COUNTER_INSTRUCTIONS] == 0) continue;
+    if (head < 0 && (*lack || !is_due || pair->head.status != STATUS_PASS)) continue;
+    *lack |= head < 0;
+    figure_change *change = checked(from, ARRAY_PUSH(paired->changes, paired->change_count));
+    if (change) *change = (figure_change){(int)(pair - paired->pairs), i, base[i], head};
+  }
 }
 
 static void read_base(const store_figures *figures, void *data) {
   reader *from = data;
   const store_device *device = device_of(from, figures);
   if (!device) return;
+  const duty owed =
+      from->duties[(size_t)from->run * from->sides->catalog.device_count + device->model];
+  const bool in_head = from->paired->in_head[device->model];
+  if (!in_head && !owed) return;
   from->paired->in_base[device->model] = true;
   /* Which cards a job lands on is chance, but a simulated device is left out by choice. */
-  const bool wanted = device->identity.simulated && from->head_is_simulated;
-  if (!from->paired->in_head[device->model] && !wanted) return;
+  if (!in_head && !(device->identity.simulated && from->head_is_simulated)) return;
   series_pair *pair = pair_for(from, figures->address.series_id);
   if (!pair) return;
-  if (!pair->base.address.run_id) pair->expected = is_current(from, device->model);
+  if (owed > pair->duty) pair->duty = owed;
   if (!pair->base.address.run_id || pair->base.address.run_id == figures->address.run_id) {
     set_if_worse(&pair->base, figures);
   }
-  if (figures->status != STATUS_PASS) return;
-  if (pair->values && !pair->base_is_read && has_values(figures)) {
-    compare_values(from, pair, figures->values);
-  }
+  if (figures->status != STATUS_PASS || !pair->head.address.run_id) return;
+  if (!pair->base_is_read && has_values(figures)) compare_values(from, pair, figures->values, owed);
   if (figures->time_us <= 0) return;
-  const bool comparable = pair->head.first_time && figures->mode == pair->mode;
-  pair->other_mode |= !comparable;
-  if (!comparable) return;
+  if (!pair->head.first_time || figures->mode != pair->mode) {
+    pair->lacks_time |= owed && pair->head.status == STATUS_PASS;
+    return;
+  }
   if (!pair->base.first_time) pair->sample_noise = fmaxf(pair->sample_noise, (float)figures->noise);
   add_time(from, &pair->base, figures->time_us);
 }
 
-static bool read_side(reader *from, const run_set *set, int first_run, store_figures_visitor *visit,
-                      diagnostic *error) {
-  for (int i = set->count - 1; i >= 0; i--) {
-    from->run = first_run + i;
-    const bool with_values =
-        set == &from->sides->head || from->compared_count < from->figure_set_count;
-    if (!store_each_figures(from->sides->db, set->runs[i]->about.id, with_values, visit, from,
-                            error)) {
-      return false;
+static bool read_run(reader *from, const store_entry *run, bool with_values,
+                     store_figures_visitor *visit, diagnostic *error) {
+  return store_each_figures(from->sides->db, run->about.id, with_values, visit, from, error) &&
+         (!from->out_of_memory || out_of_memory(error));
+}
+
+static bool read_heads(reader *from, diagnostic *error) {
+  const gate_sides *sides = from->sides;
+  for (int i = sides->head.count - 1; i >= 0; i--) {
+    const store_entry *run = sides->head.runs[i];
+    from->run = sides->base.count + i;
+    from->only_times = head_is_repeated(&sides->catalog, &sides->head, run);
+    from->pair_count = 0;
+    if (!read_run(from, run, true, read_head, error)) return false;
+    if (run->about.finished_at && from->pair_count < run->about.pair_count) {
+      from->paired->cut_run = &run->about;
+      from->paired->cut_pair_count = from->pair_count;
     }
   }
-  return !from->out_of_memory || out_of_memory(error);
+  return true;
+}
+
+/* Counters and resources take time to read, and older runs seldom have any that are still needed.
+ */
+static bool read_bases(reader *from, diagnostic *error) {
+  const gate_sides *sides = from->sides;
+  const size_t models = sides->catalog.device_count;
+  for (from->run = sides->base.count - 1; from->run >= 0; from->run--) {
+    bool with_values = from->compared_count < from->figure_set_count;
+    for (size_t i = 0; i < models; i++) with_values |= from->duties[from->run * models + i];
+    if (!read_run(from, sides->base.runs[from->run], with_values, read_base, error)) return false;
+  }
+  return true;
+}
+
+static bool read_reproducers(reader *from, diagnostic *error) {
+  const run_set *set = &from->sides->reproducers;
+  for (int i = 0; i < set->count; i++) {
+    if (!read_run(from, set->runs[i], false, read_reproducer, error)) return false;
+  }
+  return true;
 }
 
 /* A refusal is one row for the whole case, whichever kernels used to pass it. */
@@ -185,16 +258,14 @@ bool pairing_read(const gate_sides *sides, pairing *paired, diagnostic *error) {
   reader from = {.sides = sides,
                  .paired = paired,
                  .pair_of_series = calloc(sides->catalog.last_series_id + 1, sizeof(int)),
-                 .newest_base = calloc(models, sizeof(store_run *))};
-  const bool allocated =
-      paired->in_base && paired->in_head && from.pair_of_series && from.newest_base;
-  const bool ok = (allocated || out_of_memory(error)) &&
-                  read_side(&from, &sides->head, sides->base.count, read_head, error) &&
-                  read_side(&from, &sides->base, 0, read_base, error) &&
+                 .duties = duties_find(sides)};
+  const bool allocated = paired->in_base && paired->in_head && from.pair_of_series && from.duties;
+  const bool ok = (allocated || out_of_memory(error)) && read_heads(&from, error) &&
+                  read_bases(&from, error) && read_reproducers(&from, error) &&
                   spread_refusals(&from, error);
   free(from.pair_of_series);
   free(from.figure_sets);
-  free(from.newest_base);
+  free(from.duties);
   return ok;
 }
 

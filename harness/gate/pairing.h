@@ -2,7 +2,7 @@
 #ifndef HARNESS_GATE_PAIRING_H
 #define HARNESS_GATE_PAIRING_H
 
-#include "harness/gate/sides.h"
+#include "harness/gate/duties.h"
 #include "harness/gate/slowdown.h"
 
 typedef struct {
@@ -17,9 +17,9 @@ typedef struct {
   int values;     /* the head's figures, from 1; 0 for none */
   uint32_t mode;  /* the head's timing mode */
   float sample_noise;
-  bool expected;     /* the newest base has it, so the head should */
+  uint8_t duty;      /* what it means if the head lacks it */
   bool base_is_read; /* its figures have been compared */
-  bool other_mode;   /* the base was timed, but in another mode */
+  bool lacks_time;   /* the newest base was timed, and the head was not, or in another mode */
 } series_pair;
 
 typedef struct {
@@ -29,7 +29,7 @@ typedef struct {
   int run;         /* the base's runs, and then the head's */
 } time_link;
 
-/* A figure that differs between two passing results. */
+/* A figure that differs between two passing results. The head's is -1 if it lacks that figure. */
 typedef struct {
   int pair;
   int figure;
@@ -46,6 +46,8 @@ typedef struct {
   figure_change *changes;
   bool *in_base; /* by device model */
   bool *in_head;
+  const store_run *cut_run; /* a head run that finished, but has lost some of its pairs since */
+  int64_t cut_pair_count;
 } pairing;
 
 /* Free the pairing whether or not this succeeds. */

@@ -8,6 +8,7 @@ typedef struct {
   int count;
   const store_entry **runs; /* into a catalogue, oldest first; the owner frees the array */
   int first_current;        /* the runs before this one only add history */
+  bool names_commit;        /* the user named a commit, and not only labels and runs */
   char text[400];           /* how they were chosen */
 } run_set;
 
@@ -22,13 +23,14 @@ bool runs_keep(run_set *set, runs_filter *keep, const void *data, diagnostic *er
 /* `names` is a label, a run's id or uid, a commit, or a comma list of them. None is no verdict. */
 bool runs_named(const store_catalog *catalog, const char *names, run_set *set, diagnostic *error);
 
-/* Whether two runs are parts of one: shards, or files that were imported together. */
-bool runs_belong_together(const store_run *a, const store_run *b);
+/* Adds the other shards of those in the set. */
+bool runs_add_shards(const store_catalog *catalog, run_set *set, diagnostic *error);
 
-/* The latest run, and those that belong with it. */
+/* Of the runs in `among`, the latest that is no reproducer and those that are one piece of work
+ * with it: its shards, the files imported with it, and the runs just before it on other devices. */
+bool runs_latest_among(const store_catalog *catalog, const run_set *among, run_set *set,
+                       diagnostic *error);
+/* The same, of all runs. */
 bool runs_latest(const store_catalog *catalog, run_set *set, diagnostic *error);
-
-/* NULL equals only NULL. */
-bool runs_same_text(const char *a, const char *b);
 
 #endif

@@ -8,6 +8,8 @@
 #include "harness/exchange/import.h"
 #include "harness/exchange/merge.h"
 #include "harness/gate/baseline.h"
+#include "harness/gate/head.h"
+#include "harness/gate/kinship.h"
 
 /* More repeats than this add time, and no certainty. */
 enum { MAX_REPEATS = 30 };
@@ -18,12 +20,11 @@ static bool is_file(const char *name) {
 }
 
 /* Leaves the set empty if the name is a file's and no run's. */
-static bool find_side(const gate_sides *sides, const diagnostic *db_error, const char *name,
-                      run_set *set, diagnostic *error) {
+static bool find_named(const gate_sides *sides, const diagnostic *db_error, const char *name,
+                       run_set *set, diagnostic *error) {
   diagnostic why = *db_error;
-  if (!*why.text && (name ? runs_named(&sides->catalog, name, set, &why)
-                          : runs_latest(&sides->catalog, set, &why))) {
-    return true;
+  if (!*why.text && runs_named(&sides->catalog, name, set, &why)) {
+    return runs_add_shards(&sides->catalog, set, error);
   }
   if (!is_file(name)) *error = why;
   return is_file(name);
@@ -34,89 +35,107 @@ static bool is_outside(const store_entry *run, const run_set *set, const void *o
   return !runs_contain(other, run);
 }
 
-static bool has_newest_commit(const store_entry *run, const run_set *set, const void *data) {
-  (void)data;
-  return runs_same_text(run->about.commit, runs_newest(set)->commit);
-}
-
-static bool is_recent_repeat(const store_entry *run, const run_set *set, const void *data) {
-  (void)data;
+static bool is_recent_repeat(const store_entry *run, const run_set *set, const void *catalog) {
   int later = 0;
   for (int i = set->count - 1; set->runs[i] != run && later < MAX_REPEATS; i--) {
     const store_run *other = &set->runs[i]->about;
-    later += other->cases_hash && runs_same_text(other->cases_hash, run->about.cases_hash) &&
-             other->shard_index == run->about.shard_index;
+    later += other->cases_hash && store_same_text(other->cases_hash, run->about.cases_hash) &&
+             other->shard_index == run->about.shard_index &&
+             kinship_covers_devices(catalog, set->runs[i], run);
   }
   return later < MAX_REPEATS;
 }
 
-/* A head is one version of the code, even under a label that has been used before. */
-static bool trim_head(run_set *head, diagnostic *error) {
-  const int before = head->count;
-  if (!runs_keep(head, has_newest_commit, NULL, error)) return false;
-  if (head->count < before) TEXT_APPEND(head->text, ", at its newest commit");
-  return true;
-}
-
-static bool copy_side(store *scratch, store *from, const run_set *set, const char *path,
-                      const char *label, diagnostic *error) {
-  if (!set->count) {
-    importer into = {.db = scratch, .label = label};
-    return import_finish(&into, import_file(&into, path, error), error);
-  }
+static bool copy_runs(store *scratch, store *from, const run_set *set, diagnostic *error) {
   bool ok = store_begin_batch(scratch, error);
   for (int i = 0; ok && i < set->count; i++) {
-    store_run run = set->runs[i]->about;
     int64_t copy_id = 0;
-    run.label = label;
-    ok = merge_run(scratch, from, &run, &copy_id, error);
+    ok = merge_run(scratch, from, &set->runs[i]->about, &copy_id, error);
   }
   return store_end_batch(scratch, ok, error);
 }
 
-static bool find_copy(const gate_sides *copy, const char *label, const run_set *original,
-                      const char *path, run_set *set, diagnostic *error) {
-  if (!runs_named(&copy->catalog, label, set, error)) return false;
-  TEXT_SET(set->text, "%s%s", original->count ? "" : "file ",
-           original->count ? original->text : path);
+/* The label keeps the file's runs apart from the other side's, even if they are the same runs. */
+static bool copy_side(store *scratch, store *from, const run_set *set, const char *path,
+                      const char *label, diagnostic *error) {
+  if (set->count) return copy_runs(scratch, from, set, error);
+  importer into = {.db = scratch, .label = label};
+  return import_finish(&into, import_file(&into, path, error), error);
+}
+
+static bool find_copies(const store_catalog *copy, const run_set *original, run_set *set,
+                        diagnostic *error) {
+  TEXT_SET(set->text, "%s", original->text);
+  for (int i = 0; i < original->count; i++) {
+    const store_entry *run = copy->runs;
+    while (strcmp(run->about.uid, original->runs[i]->about.uid) != 0) run++;
+    if (!runs_add(set, run, error)) return false;
+  }
+  return true;
+}
+
+static bool find_side(const store_catalog *copy, const run_set *original, const char *path,
+                      const char *label, run_set *set, diagnostic *error) {
+  if (original->count) return find_copies(copy, original, set, error);
+  if (!runs_named(copy, label, set, error)) return false;
+  TEXT_SET(set->text, "file %s", path);
   return true;
 }
 
 static bool move_to_scratch(gate_sides *sides, const char *base, const char *head,
                             diagnostic *error) {
-  gate_sides copy = {.db = store_open_scratch(error)};
-  const bool ok = copy.db && copy_side(copy.db, sides->db, &sides->base, base, "base", error) &&
-                  copy_side(copy.db, sides->db, &sides->head, head, "head", error) &&
+  static const char base_label[] = "the base's file";
+  static const char head_label[] = "the head's file";
+  gate_sides copy = {.db = store_open_scratch(error), .head_is_named = sides->head_is_named};
+  const bool ok = copy.db && copy_side(copy.db, sides->db, &sides->base, base, base_label, error) &&
+                  copy_side(copy.db, sides->db, &sides->head, head, head_label, error) &&
+                  copy_runs(copy.db, sides->db, &sides->reproducers, error) &&
                   store_read_catalog(copy.db, &copy.catalog, error) &&
-                  find_copy(&copy, "base", &sides->base, base, &copy.base, error) &&
-                  find_copy(&copy, "head", &sides->head, head, &copy.head, error);
+                  find_side(&copy.catalog, &sides->base, base, base_label, &copy.base, error) &&
+                  find_side(&copy.catalog, &sides->head, head, head_label, &copy.head, error) &&
+                  find_copies(&copy.catalog, &sides->reproducers, &copy.reproducers, error);
   sides_close(sides);
   *sides = copy;
   return ok;
 }
 
-static bool find_base(gate_sides *sides, const diagnostic *db_error, const char *base,
+static bool find_head(gate_sides *sides, const diagnostic *db_error, const char *name,
                       diagnostic *error) {
-  if (base) return find_side(sides, db_error, base, &sides->base, error);
-  if (!sides->head.count) return bad_input(error, "a file as --head needs a --base");
-  return baseline_choose(&sides->catalog, &sides->head, &sides->base, error);
+  if (name) return find_named(sides, db_error, name, &sides->head, error);
+  if (!*db_error->text) return head_choose(&sides->catalog, &sides->base, &sides->head, error);
+  *error = *db_error;
+  return false;
 }
 
-bool sides_open(const char *db_path, const char *base, const char *head, gate_sides *sides,
-                diagnostic *error) {
+/* A head is one version of the code, even under a label that has been used before. */
+static bool narrow_head(gate_sides *sides, diagnostic *error) {
+  const store_catalog *catalog = &sides->catalog;
+  return runs_keep(&sides->head, is_recent_repeat, catalog, error) &&
+         head_trim(catalog, &sides->head, error) &&
+         head_set_reproducers_aside(&sides->head, &sides->reproducers, error);
+}
+
+bool sides_open(const sides_request *request, gate_sides *sides, diagnostic *error) {
   diagnostic db_error = {0}; /* it does not matter if both sides are files */
-  *sides = (gate_sides){.db = store_open(db_path, STORE_READ, &db_error)};
+  *sides = (gate_sides){.db = store_open(request->db_path, STORE_READ, &db_error),
+                        .head_is_named = request->head};
   if (sides->db) store_read_catalog(sides->db, &sides->catalog, &db_error);
-  if (!find_side(sides, &db_error, head, &sides->head, error) || !trim_head(&sides->head, error) ||
-      !find_base(sides, &db_error, base, error)) {
+  if ((request->base && !find_named(sides, &db_error, request->base, &sides->base, error)) ||
+      !find_head(sides, &db_error, request->head, error)) {
     return false;
   }
-  if ((!sides->base.count || !sides->head.count) && !move_to_scratch(sides, base, head, error)) {
+  const bool has_file = !sides->head.count || (request->base && !sides->base.count);
+  if (!request->base && has_file) return bad_input(error, "a file as --head needs a --base");
+  if (!narrow_head(sides, error) ||
+      (!request->base && !baseline_choose(sides, request->default_branch, error)) ||
+      (has_file && !move_to_scratch(sides, request->base, request->head, error))) {
     return false;
   }
   return runs_keep(&sides->base, is_outside, &sides->head, error) &&
-         runs_keep(&sides->base, is_recent_repeat, NULL, error) &&
-         runs_keep(&sides->head, is_recent_repeat, NULL, error) &&
+         runs_keep(&sides->base, is_outside, &sides->reproducers, error) &&
+         baseline_drop_reproducers(&sides->head, &sides->base, error) &&
+         runs_keep(&sides->base, is_recent_repeat, &sides->catalog, error) &&
+         runs_keep(&sides->head, is_recent_repeat, &sides->catalog, error) &&
          (sides->base.count > 0 ||
           no_verdict(error, "no baseline: the base and the head are the same runs"));
 }
@@ -124,6 +143,7 @@ bool sides_open(const char *db_path, const char *base, const char *head, gate_si
 void sides_close(gate_sides *sides) {
   free(sides->base.runs);
   free(sides->head.runs);
+  free(sides->reproducers.runs);
   store_free_catalog(&sides->catalog);
   store_close(sides->db);
   *sides = (gate_sides){0};

@@ -65,7 +65,7 @@ static int place_runs(page *on, const trend *self, double *places) {
   for (int i = 0; i < self->count; i++) {
     const store_run *run = run_at(on, self, i);
     const store_run *before = run_at(on, self, i ? i - 1 : 0);
-    const bool same = i && run->commit && runs_same_text(run->commit, before->commit);
+    const bool same = i && run->commit && store_same_text(run->commit, before->commit);
     if (!same || run->dirty != before->dirty) firsts[width++] = i;
   }
   firsts[width] = self->count;

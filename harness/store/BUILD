@@ -16,6 +16,7 @@ hr_library(
     ) + [
         "connection.h",
         "fields.h",
+        "wholes.h",
         ":store_migrations",
     ],
     hdrs = [

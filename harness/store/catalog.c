@@ -4,7 +4,7 @@
 
 #include "harness/base/array.h"
 #include "harness/store/fields.h"
-#include "harness/store/history.h"
+#include "harness/store/wholes.h"
 
 static bool alike(const result_device *a, const result_device *b) {
   return a->simulated == b->simulated && a->cc == b->cc && strcmp(a->name, b->name) == 0;
@@ -96,6 +96,7 @@ static bool read_runs(store *db, store_catalog *catalog, diagnostic *error) {
     if (!added || !read_run(query->handle, &added->about)) return out_of_memory(error);
     if (!read_run_devices(db, catalog, added, error)) return false;
   }
+  store_find_wholes(catalog);
   return store_end_rows(db, query, status, error);
 }
 

@@ -13,8 +13,14 @@ typedef struct {
 typedef struct {
   store_run about; /* absent texts are NULL */
   int device_count;
-  int *devices; /* indices into the catalogue's */
+  int *devices;     /* indices into the catalogue's */
+  int whole;        /* the shards of one whole share it: it is the index of the first of them */
+  bool is_complete; /* it has finished, and so have all the other shards of its whole */
 } store_entry;
+
+bool store_is_finished(const store_run *run);
+/* NULL equals only NULL. */
+bool store_same_text(const char *a, const char *b);
 
 /* Every run and device, without their results. */
 typedef struct {

@@ -1,0 +1,16 @@
+/* What keeps a comparison that finds nothing from being a pass. */
+#ifndef HARNESS_GATE_GAPS_H
+#define HARNESS_GATE_GAPS_H
+
+#include "harness/gate/gate.h"
+#include "harness/gate/pairing.h"
+
+/* Whether every run of the head finished, with all its shards. If not, `why` says what is lacking.
+ */
+bool gaps_head_is_complete(const gate_sides *sides, diagnostic *why);
+
+/* Whether the two sides are what the user means to compare, and have all their results. */
+bool gaps_sides_are_sound(const gate_request *request, const gate_outcome *outcome,
+                          const pairing *paired, diagnostic *why);
+
+#endif

@@ -1,0 +1,159 @@
+#include "harness/gate/head.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "harness/base/git.h"
+#include "harness/base/text.h"
+#include "harness/gate/kinship.h"
+
+/* `import --commit` takes any word, and only a whole hash can be told from the checkout's. */
+static bool is_hash(const char *commit) {
+  return commit && strlen(commit) >= 40 && !commit[strspn(commit, "0123456789abcdef")];
+}
+
+/* The latest run of the checkout's commit, or where that is not known, the latest of all. */
+static const store_entry *find_latest(const store_catalog *catalog, diagnostic *error) {
+  const store_entry *latest = &catalog->runs[catalog->run_count - 1];
+  git_commit checkout;
+  if (!is_hash(latest->about.commit) || !git_resolve("HEAD", &checkout)) return latest;
+  for (int i = catalog->run_count - 1; i >= 0; i--) {
+    if (store_same_text(catalog->runs[i].about.commit, checkout.text)) return &catalog->runs[i];
+  }
+  diagnostic_set(error, EXIT_NO_VERDICT,
+                 "no head: the checkout's commit, %.10s, has no run. The latest run is of %.10s; "
+                 "to gate that one, give --head %lld",
+                 checkout.text, latest->about.commit, (long long)latest->about.id);
+  return NULL;
+}
+
+static bool is_named_as_base(const run_set *base, const store_entry *run) {
+  return !base->names_commit && runs_contain(base, run);
+}
+
+/* Uncommitted work starts anew after each run of the clean commit. */
+static bool gather_checkout(const store_catalog *catalog, const store_entry *latest,
+                            const run_set *base, run_set *all, bool *holds_base,
+                            diagnostic *error) {
+  for (const store_entry *run = catalog->runs; run <= latest; run++) {
+    if (!store_same_text(run->about.commit, latest->about.commit)) continue;
+    if (run->about.dirty != latest->about.dirty) {
+      if (latest->about.dirty) all->count = 0;
+    } else if (run != latest && is_named_as_base(base, run)) {
+      *holds_base = true;
+    } else if (!runs_add(all, run, error)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool head_choose(const store_catalog *catalog, const run_set *base, run_set *head,
+                 diagnostic *error) {
+  const store_entry *latest = find_latest(catalog, error);
+  run_set all = {0};
+  bool holds_base = false;
+  bool ok = latest && gather_checkout(catalog, latest, base, &all, &holds_base, error) &&
+            runs_latest_among(catalog, &all, head, error);
+  /* With no commit, or with the base on the same one, a commit does not tell what is the head's. */
+  const bool takes_all = ok && latest->about.commit && !holds_base;
+  if (takes_all && all.count > head->count) {
+    TEXT_SET(head->text, "the runs of commit %.10s%s", latest->about.commit,
+             latest->about.dirty ? " with uncommitted changes" : "");
+  }
+  const store_entry *last_chosen = ok ? head->runs[head->count - 1] : NULL;
+  if (takes_all) head->count = 0;
+  for (int i = 0; ok && i < all.count; i++) {
+    if (takes_all || all.runs[i] > last_chosen) ok = runs_add(head, all.runs[i], error);
+  }
+  free(all.runs);
+  return ok;
+}
+
+static bool is_reproducer_in(const store_entry *run, const run_set *set) {
+  for (int i = 0; kinship_is_single_case(&run->about) && i < set->count; i++) {
+    if (kinship_is_reproducer(&run->about, &set->runs[i]->about)) return true;
+  }
+  return false;
+}
+
+static bool is_no_reproducer(const store_entry *run, const run_set *set, const void *data) {
+  (void)data;
+  return !is_reproducer_in(run, set);
+}
+
+bool head_set_reproducers_aside(run_set *head, run_set *reproducers, diagnostic *error) {
+  for (int i = 0; i < head->count; i++) {
+    const store_entry *run = head->runs[i];
+    if (!is_reproducer_in(run, head)) {
+      if (!run->about.commit || run->about.dirty) reproducers->count = 0; /* of earlier code */
+    } else if (!runs_add(reproducers, run, error)) {
+      return false;
+    }
+  }
+  return runs_keep(head, is_no_reproducer, NULL, error);
+}
+
+/* Whether `later` set out to do the work of `run` again. */
+static bool repeats(const store_catalog *catalog, const store_entry *later,
+                    const store_entry *run) {
+  const store_run *a = &later->about;
+  const store_run *b = &run->about;
+  if (later->whole == run->whole) return false;
+  const bool same_cases = a->cases_hash && store_same_text(a->cases_hash, b->cases_hash);
+  const bool same_suite = b->dirty && a->suite && store_same_text(a->suite, b->suite) &&
+                          (a->pair_count >= b->pair_count || kinship_other_code(a, b));
+  return (same_cases || same_suite) && kinship_covers_devices(catalog, later, run);
+}
+
+/* One command gives other cases only once its suite, or a model's config, has been edited. */
+static bool follows_edit(const store_run *later, const store_run *run) {
+  return strcmp(run->source, "run") == 0 && run->command &&
+         store_same_text(later->command, run->command) &&
+         !store_same_text(later->cases_hash, run->cases_hash);
+}
+
+static bool replaces(const store_catalog *catalog, const store_entry *later,
+                     const store_entry *run) {
+  const store_run *a = &later->about;
+  const store_run *b = &run->about;
+  if (follows_edit(a, b)) return kinship_shares_device(catalog, later, run);
+  if (kinship_other_code(a, b)) return repeats(catalog, later, run);
+  /* Of uncommitted work, only a label says that two runs may be repeats. */
+  return b->dirty && !kinship_same_code(a, b) &&
+         !(a->label && store_same_text(a->label, b->label)) && repeats(catalog, later, run);
+}
+
+static bool is_not_replaced(const store_entry *run, const run_set *set, const void *catalog) {
+  for (int i = set->count - 1; set->runs[i] != run; i--) {
+    if (replaces(catalog, set->runs[i], run)) return false;
+  }
+  return true;
+}
+
+static bool has_newest_checkout(const store_entry *run, const run_set *set, const void *data) {
+  (void)data;
+  return kinship_same_checkout(&run->about, runs_newest(set));
+}
+
+bool head_trim(const store_catalog *catalog, run_set *head, diagnostic *error) {
+  const int before = head->count;
+  if (!runs_keep(head, has_newest_checkout, NULL, error) ||
+      !runs_keep(head, is_not_replaced, catalog, error)) {
+    return false;
+  }
+  if (head->count < before) TEXT_APPEND(head->text, ", less the runs of earlier code");
+  return true;
+}
+
+bool head_is_repeated(const store_catalog *catalog, const run_set *head, const store_entry *run) {
+  for (int i = head->count - 1; run->about.dirty && head->runs[i] != run; i--) {
+    const store_entry *later = head->runs[i];
+    const bool one_import = strcmp(later->about.started_at, run->about.started_at) == 0;
+    if (!one_import && !kinship_same_code(&later->about, &run->about) &&
+        repeats(catalog, later, run)) {
+      return true;
+    }
+  }
+  return false;
+}
