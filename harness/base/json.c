@@ -78,9 +78,26 @@ void json_set_bool(json_object *object, const char *key, bool value) {
   json_object_object_add(object, key, json_object_new_boolean(value));
 }
 
+static bool is_utf8(const char *text) {
+  for (int bytes = 1; *text && bytes; text += bytes) {
+    bytes = (unsigned char)*text < 0x80 ? 1 : text_character_bytes(text);
+  }
+  return !*text;
+}
+
 const char *json_line(json_object *object) {
-  return json_object_to_json_string_ext(object,
-                                        JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE);
+  const char *line = json_object_to_json_string_ext(
+      object, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE);
+  if (!line || is_utf8(line)) return line;
+  /* json-c passes any bytes through, and JSON must be UTF-8. */
+  char *mended = NULL;
+  size_t bytes = 0;
+  FILE *stream = open_memstream(&mended, &bytes);
+  if (!stream) return NULL;
+  while (*line) line += text_write_character(stream, line);
+  fclose(stream);
+  json_object_set_userdata(object, mended, json_object_free_userdata);
+  return mended;
 }
 
 bool json_write_file(const char *path, json_object *object, diagnostic *error) {

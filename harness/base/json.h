@@ -24,7 +24,7 @@ void json_set_real(json_object *object, const char *key, double value);
 void json_set_integer(json_object *object, const char *key, int64_t value);
 void json_set_bool(json_object *object, const char *key, bool value);
 
-/* One line; it lasts as long as the object. */
+/* One line of valid UTF-8; it lasts as long as the object. */
 const char *json_line(json_object *object);
 
 /* Writes the object and a newline to `path`, where "-" is standard output. */

@@ -45,8 +45,30 @@ void text_append_shell_word(char *text, size_t size, const char *word) {
   text_append(text, size, "%s'", word);
 }
 
+int text_character_bytes(const char *text) {
+  static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+  const unsigned char *at = (const unsigned char *)text;
+  if (*at < 0x80) return 1;
+  if (*at < 0xC0 || *at >= 0xF8) return 0;
+  const int bytes = *at < 0xE0 ? 2 : *at < 0xF0 ? 3 : 4;
+  uint32_t code = *at & 0x7FU >> bytes;
+  for (int i = 1; i < bytes; i++) {
+    if ((at[i] & 0xC0) != 0x80) return 0;
+    code = code << 6 | (at[i] & 0x3F);
+  }
+  const bool reserved = (code >= 0xD800 && code <= 0xDFFF) || code == 0xFFFE || code == 0xFFFF;
+  return code >= least[bytes] && code <= 0x10FFFF && !reserved ? bytes : 0;
+}
+
+int text_write_character(FILE *stream, const char *text) {
+  const int bytes = text_character_bytes(text);
+  if (!bytes) fputs(TEXT_REPLACEMENT, stream);
+  for (int i = 0; i < bytes; i++) fputc(text[i], stream);
+  return bytes ? bytes : 1;
+}
+
 void text_write_line(FILE *stream, const char *text) {
-  for (; *text; text++) fputc(iscntrl((unsigned char)*text) ? ' ' : *text, stream);
+  while (*text) text += text_write_character(stream, iscntrl((unsigned char)*text) ? " " : text);
 }
 
 int text_find(const char *const *names, const char *word) {

@@ -20,6 +20,15 @@ void text_append_real(char *text, size_t size, double value);
 /* Appends a space, unless the text is empty, and then `word` as a shell reads it back. */
 void text_append_shell_word(char *text, size_t size, const char *word);
 
+/* The bytes of the UTF-8 character at `text`, or 0 if none starts there. U+FFFE and U+FFFF count as
+ * none, since XML cannot hold them. */
+int text_character_bytes(const char *text);
+
+#define TEXT_REPLACEMENT "\xEF\xBF\xBD" /* U+FFFD, which stands for a byte that is no UTF-8 */
+
+/* Writes one character, or TEXT_REPLACEMENT for one byte. Returns how many bytes it took. */
+int text_write_character(FILE *stream, const char *text);
+
 /* Writes someone's text with its control characters as spaces, so that it stays on its line. */
 void text_write_line(FILE *stream, const char *text);
 

@@ -51,9 +51,9 @@ static void write_cell(FILE *out, json_object *value) {
   const bool quoted = strpbrk(text, ",;\t\"\r\n");
   if (quoted) fputc('"', out);
   if (is_text && needs_guard(text)) fputc('\'', out);
-  for (; *text; text++) {
+  while (*text) {
     if (*text == '"') fputc('"', out);
-    fputc(*text, out);
+    text += text_write_character(out, text);
   }
   if (quoted) fputc('"', out);
 }

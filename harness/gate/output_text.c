@@ -57,12 +57,12 @@ bool gate_write_text(FILE *out, const gate_outcome *outcome, diagnostic *error) 
 
 /* Entities, unlike backslashes, mean the same in every Markdown dialect and in a table's cell. */
 static void markdown_text(FILE *out, const char *text) {
-  for (; *text; text++) {
+  while (*text) {
     const bool inside_word = *text == '_' && isalnum((unsigned char)text[1]) && text[1] != '_';
     if (strchr("\\`*[]<|&~$@#!", *text) || (*text == '_' && !inside_word)) {
-      fprintf(out, "&#%d;", *text);
+      fprintf(out, "&#%d;", *text++);
     } else {
-      fputc(iscntrl((unsigned char)*text) ? ' ' : *text, out);
+      text += text_write_character(out, iscntrl((unsigned char)*text) ? " " : text);
     }
   }
 }

@@ -20,18 +20,36 @@ void plot_printf(page *self, const char *format, ...) {
 
 /* Octal escapes are read after gnuplot has looked for quotes, backticks and macros. One
  * that starts with 0 takes four digits. */
+static void write_escaped(page *self, const char *bytes, size_t count) {
+  for (size_t i = 0; i < count; i++) fprintf(self->script, "\\%04o", (unsigned char)bytes[i]);
+}
+
+/* What must stand for the character at `at` if the SVG is to be well formed, or NULL. gnuplot
+ * leaves "]]>" as it is, and takes "&#x" for the start of a character reference. */
+static const char *substitute_for(const char *text, const char *at) {
+  if (!text_character_bytes(at)) return TEXT_REPLACEMENT;
+  if (iscntrl((unsigned char)*at)) return " ";
+  if (strncmp(at, "&#x", 3) == 0) return "&#x26;";
+  return *at == '>' && at > text && at[-1] == ']' ? "&#x3E;" : NULL;
+}
+
 static void write_quoted(page *self, const char *text, bool is_format) {
   char cut[MAX_TEXT + 1];
   TEXT_SET(cut, "%s", text);
   fputc('"', self->script);
-  for (const unsigned char *at = (const unsigned char *)cut; *at; at++) {
-    if (isalnum(*at) || strchr(" .,:+-_/()", *at)) {
+  for (const char *at = cut; *at;) {
+    const char *substitute = substitute_for(cut, at);
+    const int bytes = substitute ? 1 : text_character_bytes(at);
+    if (substitute) {
+      write_escaped(self, substitute, strlen(substitute));
+    } else if (isalnum((unsigned char)*at) || strchr(" .,:+-_/()", *at)) {
       fputc(*at, self->script);
     } else if (*at == '%' && is_format) {
       fputs("%%", self->script);
     } else {
-      fprintf(self->script, "\\%04o", iscntrl(*at) ? ' ' : *at);
+      write_escaped(self, at, bytes);
     }
+    at += bytes;
   }
   fputc('"', self->script);
 }

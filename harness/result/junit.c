@@ -2,12 +2,15 @@
 
 #include <string.h>
 
+#include "harness/base/text.h"
+
 void xml_write_text(FILE *stream, const char *text) {
-  for (const unsigned char *at = (const unsigned char *)text; at && *at; at++) {
-    if (strchr("<>&\"'\n\t\r", *at)) {
-      fprintf(stream, "&#%d;", *at);
+  while (text && *text) {
+    if (strchr("<>&\"'\n\t\r", *text)) {
+      fprintf(stream, "&#%d;", *text++);
     } else {
-      fputc(*at < ' ' ? '?' : *at, stream); /* XML cannot hold the other control characters */
+      /* XML cannot hold the other control characters. */
+      text += text_write_character(stream, (unsigned char)*text < ' ' ? "?" : text);
     }
   }
 }
