@@ -42,8 +42,10 @@ hr_python_test(name = "suite_test")
 ) for name in [
     "compare_test",
     "durability_test",
+    "encoding_test",
     "import_test",
     "report_test",
+    "yaml_test",
 ]]
 
 [hr_python_test(

@@ -6,10 +6,27 @@ hr_library(
     name = "base",
     srcs = glob(
         ["*.c"],
-        exclude = ["*_test.c"],
+        exclude = [
+            "*_test.c",
+            "yaml_text.c",
+        ],
     ),
-    hdrs = glob(["*.h"]),
+    hdrs = glob(
+        ["*.h"],
+        exclude = ["yaml_text.h"],
+    ),
     deps = ["//scripts/bazel:json-c"],
+)
+
+# Apart, so that the runtime that `exec` loads into programs does not need libyaml.
+hr_library(
+    name = "yaml_text",
+    srcs = ["yaml_text.c"],
+    hdrs = ["yaml_text.h"],
+    deps = [
+        ":base",
+        "//scripts/bazel:yaml",
+    ],
 )
 
 hr_test(

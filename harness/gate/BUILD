@@ -17,10 +17,10 @@ hr_library(
     ),
     deps = [
         "//harness/base",
+        "//harness/base:yaml_text",
         "//harness/exchange",
         "//harness/result",
         "//harness/store",
-        "//scripts/bazel:yaml",
     ],
 )
 

@@ -5,11 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-#include <yaml.h>
 
 #include "harness/base/array.h"
 #include "harness/base/file.h"
 #include "harness/base/text.h"
+#include "harness/base/yaml_text.h"
 
 enum { POLICY_MAX_BYTES = 1 << 20 };
 
@@ -19,13 +19,13 @@ const char *policy_metric_name(int metric) {
 }
 
 typedef struct {
-  yaml_document_t document;
+  yaml_document_t *document;
   gate_policy *policy;
   int line; /* of the node last looked at */
 } reader;
 
 static yaml_node_t *visit(reader *from, int index) {
-  yaml_node_t *node = yaml_document_get_node(&from->document, index);
+  yaml_node_t *node = yaml_document_get_node(from->document, index);
   from->line = (int)node->start_mark.line + 1;
   return node;
 }
@@ -95,21 +95,21 @@ static bool read_rule(reader *from, const yaml_node_t *node, bool accepts, diagn
 }
 
 static bool is_empty(const yaml_node_t *node) {
-  return !node || (node->type == YAML_SCALAR_NODE && !*text_of(node));
+  return node->type == YAML_SCALAR_NODE && !*text_of(node);
 }
 
-static bool read_sections(reader *from, diagnostic *error) {
-  const yaml_node_t *root = yaml_document_get_root_node(&from->document);
-  if (is_empty(root)) return true;
+static const char *const sections[] = {"thresholds", "accepted", NULL};
+
+static bool read_sections(yaml_document_t *document, void *data, diagnostic *error) {
+  reader *from = data;
+  from->document = document;
+  const yaml_node_t *root = visit(from, 1);
   if (root->type != YAML_MAPPING_NODE) return bad_input(error, "expected thresholds: or accepted:");
   for (const yaml_node_pair_t *pair = root->data.mapping.pairs.start;
        pair < root->data.mapping.pairs.top; pair++) {
     int accepts = 0;
     const char *section = text_of(visit(from, pair->key));
-    if (!choose("section", (const char *[]){"thresholds", "accepted", NULL}, section, &accepts,
-                error)) {
-      return false;
-    }
+    if (!choose("section", sections, section, &accepts, error)) return false;
     const yaml_node_t *list = visit(from, pair->value);
     if (is_empty(list)) continue;
     if (list->type != YAML_SEQUENCE_NODE) return bad_input(error, "'%s' is a list", section);
@@ -121,31 +121,14 @@ static bool read_sections(reader *from, diagnostic *error) {
   return true;
 }
 
-static bool read_documents(yaml_parser_t *parser, reader *from, diagnostic *error) {
-  for (bool more = true; more;) {
-    if (!yaml_parser_load(parser, &from->document)) {
-      from->line = (int)parser->problem_mark.line + 1;
-      return bad_input(error, "not valid YAML: %s", parser->problem);
-    }
-    more = yaml_document_get_root_node(&from->document);
-    const bool ok = read_sections(from, error);
-    yaml_document_delete(&from->document);
-    if (!ok) return false;
-  }
-  return true;
-}
-
 bool policy_read(const char *path, gate_policy *policy, diagnostic *error) {
   *policy = (gate_policy){.path = path ? path : POLICY_DEFAULT_PATH};
   if (!path && access(policy->path, F_OK) != 0) return true;
   file_contents file;
   if (!file_read(policy->path, POLICY_MAX_BYTES, &file, error)) return false;
-  yaml_parser_t parser;
-  yaml_parser_initialize(&parser);
-  yaml_parser_set_input_string(&parser, (const unsigned char *)file.data, file.bytes);
-  reader from = {.policy = policy, .line = 1};
-  const bool ok = read_documents(&parser, &from, error);
-  yaml_parser_delete(&parser);
+  reader from = {.policy = policy};
+  const yaml_text_reader yaml = {sections, read_sections, &from, &from.line};
+  const bool ok = yaml_text_read(file.data, file.bytes, &yaml, error);
   free(file.data);
   return ok || failed_at(error, "%s:%d", policy->path, from.line);
 }

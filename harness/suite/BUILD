@@ -17,8 +17,8 @@ hr_library(
     hdrs = glob(["*.h"]),
     deps = [
         "//harness/base",
+        "//harness/base:yaml_text",
         "//harness/device",
         "//harness/ops",
-        "//scripts/bazel:yaml",
     ],
 )

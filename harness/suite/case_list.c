@@ -5,6 +5,7 @@
 #include "harness/base/array.h"
 #include "harness/base/random.h"
 #include "harness/base/text.h"
+#include "harness/suite/selection.h"
 
 enum { SLOT_COUNT = 1 << 21 }; /* over twice the limit; untouched pages cost nothing */
 
@@ -18,9 +19,7 @@ static bool same_case(const test_case *a, const test_case *b) {
 static uint64_t hash_of(const test_case *spec) {
   uint64_t hash = text_hash(TEXT_HASH_START, spec->op->name, strlen(spec->op->name));
   for (int i = 0; spec->op->axes[i]; i++) {
-    const double value = spec->values[i];
-    hash = random_bits(
-        hash, (uint64_t)(spec->op->axes[i]->kind == AXIS_REAL ? (float)value * 0x1p30 : value));
+    hash = random_bits(hash, selection_value_bits(spec->op->axes[i], spec->values[i]));
   }
   return hash;
 }

@@ -1,8 +1,9 @@
 #include "harness/suite/expand.h"
 
-#include <stdlib.h>
+#include "harness/suite/exclusions.h"
 
-#include "harness/suite/selection.h"
+/* A step is a value read or a row tried. Rows and lists can multiply without making more cases. */
+enum { SPARE_STEPS = 10000000, STEPS_A_CASE = 100 };
 
 typedef struct {
   const suite *source;
@@ -10,6 +11,8 @@ typedef struct {
   bool narrows[GROUP_MAX_SETTINGS]; /* by argument; the others set their axis */
   case_list *cases;                 /* NULL while only counting */
   double count;
+  int64_t steps;
+  exclusions *excluded[OP_MAX_OPS]; /* of the sweep in hand; each is made when first needed */
   diagnostic *error;
 } expansion;
 
@@ -19,7 +22,6 @@ typedef struct {
   const setting_group *row;
   selection values;
   selection filter;
-  selection *excluded;
 } product;
 
 static const setting_group no_settings = {0};
@@ -36,10 +38,30 @@ static bool failed_in(const expansion *self, const sweep *from, const setting_gr
   return failed_at(self->error, "%s", self->source->origin ? self->source->origin : "arguments");
 }
 
+static bool check_steps(const expansion *self, const product *work) {
+  if (self->steps <= SPARE_STEPS + STEPS_A_CASE * (int64_t)self->count) return true;
+  diagnostic_set(
+      self->error, EXIT_BAD_INPUT,
+      "its lists and its rows of each and exclude take over %d steps, and %d a case, to work out; "
+      "split the sweep, or use fewer rows that hold several lists",
+      SPARE_STEPS, STEPS_A_CASE);
+  return failed_in(self, work->from, &no_settings);
+}
+
+static int64_t value_count(const setting_group *group) {
+  int64_t count = 0;
+  for (int i = 0; i < group->count; i++) count += group->items[i].count;
+  return count;
+}
+
 static bool find_ops(const expansion *self, const sweep *from, const setting_group *row,
                      op_set *ops) {
   const setting *names = group_find(row, "op");
   if (!names) names = group_find(&from->settings, "op");
+  if (names && names->count > OP_MAX_OPS) { /* it is read again for each row */
+    diagnostic_set(self->error, EXIT_BAD_INPUT, "op lists more than %d", OP_MAX_OPS);
+    return failed_in(self, from, row);
+  }
   if (names) return selection_ops(names, self->source->origin, ops, self->error);
   diagnostic_set(self->error, EXIT_BAD_INPUT, "no op is given; add one, such as op%sprefill",
                  self->source->origin ? ": " : "=");
@@ -56,6 +78,7 @@ static bool select_values(const expansion *self, product *work) {
     selection *target = self->narrows[i] ? &work->filter : &work->values;
     if (!selection_set(target, &self->arguments->items[i], NULL, self->error)) return false;
   }
+  selection_sort(&work->filter);
   /* Narrowed before it is counted, so that a small part of a vast suite can run. */
   for (int index = 0; work->values.op->axes[index]; index++) {
     value_list *list = &work->values.axes[index];
@@ -70,19 +93,7 @@ static bool select_values(const expansion *self, product *work) {
   return true;
 }
 
-static bool select_exclusions(const expansion *self, product *work) {
-  const group_list *rows = &work->from->exclude;
-  work->excluded = calloc(rows->count + 1, sizeof(selection));
-  if (!work->excluded) return out_of_memory(self->error);
-  for (int i = 0; i < rows->count; i++) {
-    work->excluded[i].op = work->values.op;
-    if (!selection_set_all(&work->excluded[i], &rows->items[i], self->source->origin, self->error))
-      return false;
-  }
-  return true;
-}
-
-static bool add_case(const expansion *self, const product *work, int64_t number) {
+static bool add_case(expansion *self, const product *work, int64_t number) {
   test_case spec = {.op = work->values.op};
   for (int i = CASE_MAX_AXES - 1; i >= 0; i--) {
     const value_list *list = &work->values.axes[i];
@@ -92,17 +103,18 @@ static bool add_case(const expansion *self, const product *work, int64_t number)
   }
   case_fill_defaults(&spec);
   if (!selection_matches(&work->filter, &spec)) return true;
-  for (int i = 0; i < work->from->exclude.count; i++) {
-    if (selection_matches(&work->excluded[i], &spec)) return true;
-  }
+  const bool excluded = exclusions_match(self->excluded[op_index(spec.op)], &spec, &self->steps);
+  if (!check_steps(self, work)) return false;
+  if (excluded) return true;
   if (!case_complete(&spec, self->error)) return failed_in(self, work->from, work->row);
   return case_list_add(self->cases, &spec, work->from->gpu_only, self->error);
 }
 
 static bool expand_product(expansion *self, const sweep *from, const setting_group *row,
                            const op *of) {
-  product work = {from, row, {.op = of}, {.op = of}, NULL};
-  bool ok = select_values(self, &work);
+  product work = {from, row, {.op = of}, {.op = of}};
+  self->steps += value_count(&from->settings) + value_count(self->arguments);
+  bool ok = check_steps(self, &work) && select_values(self, &work);
   double size = !work.filter.foreign;
   for (int i = 0; i < CASE_MAX_AXES; i++)
     size *= work.values.axes[i].count ? work.values.axes[i].count : 1;
@@ -114,29 +126,39 @@ static bool expand_product(expansion *self, const sweep *from, const setting_gro
     ok = failed_in(self, from, row);
   }
   if (ok && self->cases) {
-    ok = select_exclusions(self, &work);
+    exclusions **excluded = &self->excluded[op_index(of)];
+    if (!*excluded)
+      *excluded = exclusions_make(&from->exclude, of, self->source->origin, self->error);
+    ok = *excluded != NULL;
     for (int64_t number = 0; ok && number < (int64_t)size; number++)
       ok = add_case(self, &work, number);
   }
-  for (int i = 0; work.excluded && i < from->exclude.count; i++) selection_free(&work.excluded[i]);
-  free(work.excluded);
   selection_free(&work.values);
   selection_free(&work.filter);
   return ok;
 }
 
+static bool expand_sweep(expansion *self, const sweep *from) {
+  bool ok = true;
+  for (int row = 0; ok && row < row_count(from); row++) {
+    op_set ops = 0;
+    ok = find_ops(self, from, row_of(from, row), &ops);
+    for (int i = 0; ok && all_ops[i]; i++) {
+      if (ops & 1U << i) ok = expand_product(self, from, row_of(from, row), all_ops[i]);
+    }
+  }
+  for (int i = 0; all_ops[i]; i++) {
+    exclusions_free(self->excluded[i]);
+    self->excluded[i] = NULL;
+  }
+  return ok;
+}
+
 static bool expand_sweeps(expansion *self) {
   self->count = 0;
+  self->steps = 0;
   for (int index = 0; index < self->source->count; index++) {
-    const sweep *from = &self->source->sweeps[index];
-    for (int row = 0; row < row_count(from); row++) {
-      op_set ops = 0;
-      if (!find_ops(self, from, row_of(from, row), &ops)) return false;
-      for (int i = 0; all_ops[i]; i++) {
-        if ((ops & 1U << i) && !expand_product(self, from, row_of(from, row), all_ops[i]))
-          return false;
-      }
-    }
+    if (!expand_sweep(self, &self->source->sweeps[index])) return false;
   }
   return true;
 }

@@ -1,6 +1,7 @@
 #include "harness/suite/selection.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "harness/base/text.h"
 
@@ -74,12 +75,35 @@ bool selection_set_all(selection *self, const setting_group *from, const char *o
   return true;
 }
 
+uint64_t selection_value_bits(const axis *of, double value) {
+  const double rounded = of->kind == AXIS_REAL ? (float)value : value;
+  uint64_t bits = 0;
+  if (rounded != 0) memcpy(&bits, &rounded, sizeof bits);
+  return bits;
+}
+
+static int by_value(const void *left, const void *right) {
+  const double a = *(const double *)left, b = *(const double *)right;
+  return (a > b) - (a < b);
+}
+
+void selection_sort(selection *self) {
+  for (int index = 0; self->op->axes[index]; index++) {
+    const value_list *list = &self->axes[index];
+    if (list->count) qsort(list->values, list->count, sizeof *list->values, by_value);
+  }
+}
+
+static int by_rounded_value(const void *left, const void *right) {
+  const float a = (float)*(const double *)left, b = (float)*(const double *)right;
+  return (a > b) - (a < b);
+}
+
 bool selection_allows(const selection *self, int index, double value) {
   const value_list *list = &self->axes[index];
-  for (int i = 0; i < list->count; i++) {
-    if (axis_same(self->op->axes[index], list->values[i], value)) return true;
-  }
-  return list->count == 0;
+  return list->count == 0 ||
+         bsearch(&value, list->values, list->count, sizeof value,
+                 self->op->axes[index]->kind == AXIS_REAL ? by_rounded_value : by_value);
 }
 
 bool selection_matches(const selection *self, const test_case *spec) {

@@ -31,6 +31,11 @@ bool selection_set(selection *self, const setting *from, const char *origin, dia
 bool selection_set_all(selection *self, const setting_group *from, const char *origin,
                        diagnostic *error);
 
+/* Equal for values that axis_same takes for the same. */
+uint64_t selection_value_bits(const axis *of, double value);
+
+/* The two calls after this one need a selection that has been sorted. */
+void selection_sort(selection *self);
 bool selection_allows(const selection *self, int index, double value);
 bool selection_matches(const selection *self, const test_case *spec);
 void selection_free(selection *self);

@@ -2,40 +2,34 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <yaml.h>
 
 #include "harness/base/file.h"
 #include "harness/base/text.h"
+#include "harness/base/yaml_text.h"
 #include "harness/device/catalog.h"
 #include "harness/ops/case.h"
 
-enum {
-  MAX_FILE_BYTES = 16 << 20,
-  MAX_DEPTH = 12,
-  MAX_NODES_READ = 4 << 20,
-  MAX_SCALAR_BYTES = 256
-};
+enum { MAX_FILE_BYTES = 16 << 20, MAX_SCALAR_BYTES = 256 };
+
+enum { NAME, CC, TOLERANCE, SWEEPS };
+static const char *const keys[] = {"name", "cc", "tolerance", "sweeps", NULL};
 
 typedef struct {
-  yaml_document_t document;
+  yaml_document_t *document;
+  int document_count;
   suite *suite;
-  int line;       /* of the node last reached, which is where an error lies */
-  int nodes_read; /* aliases can make this far more than the file holds */
+  int line; /* of the node last reached, which is where an error lies */
   diagnostic *error;
 } reader;
 
 static yaml_node_t *reach(reader *self, int index) {
-  yaml_node_t *node = yaml_document_get_node(&self->document, index);
+  yaml_node_t *node = yaml_document_get_node(self->document, index);
   self->line = (int)node->start_mark.line + 1;
-  self->nodes_read++;
   return node;
 }
 
 static bool read_scalar(reader *self, int index, const char *what, const char **text) {
   const yaml_node_t *node = reach(self, index);
-  if (self->nodes_read > MAX_NODES_READ) {
-    return bad_input(self->error, "more than %d values", MAX_NODES_READ);
-  }
   if (node->type != YAML_SCALAR_NODE)
     return bad_input(self->error, "%.100s must be a single value", what);
   if (node->data.scalar.length > MAX_SCALAR_BYTES) {
@@ -142,8 +136,6 @@ static bool read_ccs(reader *self, const int *value) {
 }
 
 static bool read_suite_key(reader *self, const char *key, const int *value, void *unused) {
-  enum { NAME, CC, TOLERANCE, SWEEPS };
-  static const char *const keys[] = {"name", "cc", "tolerance", "sweeps", NULL};
   static const axis factor = {.name = "tolerance", .kind = AXIS_REAL, .min = 0.01, .max = 1000};
   const char *name = NULL;
   (void)unused;
@@ -162,62 +154,24 @@ static bool read_suite_key(reader *self, const char *key, const int *value, void
   }
 }
 
-static bool syntax_error(reader *self, const yaml_parser_t *parser, const char *text) {
-  self->line = (int)parser->problem_mark.line + 1;
-  for (size_t i = 0; i < parser->problem_offset; i++) self->line += text[i] == '\n'; /* bad bytes */
-  const bool at_tab = parser->buffer.pointer && *parser->buffer.pointer == '\t';
-  return bad_input(self->error, "not valid YAML: %s%s%s%s",
-                   parser->problem ? parser->problem : "out of memory", parser->context ? " " : "",
-                   parser->context ? parser->context : "",
-                   at_tab ? "; indent with spaces, not tabs" : "");
-}
-
-/* A first pass, since the loader takes quadratic time over deep nesting and ignores later
- * documents. */
-static bool check_outline(reader *self, yaml_parser_t *parser, const char *text) {
-  int depth = 0;
-  int roots = 0;
-  for (yaml_event_type_t type = YAML_NO_EVENT; type != YAML_STREAM_END_EVENT;) {
-    yaml_event_t event;
-    if (!yaml_parser_parse(parser, &event)) return syntax_error(self, parser, text);
-    type = event.type;
-    self->line = (int)event.start_mark.line + 1;
-    const bool opens = type == YAML_SEQUENCE_START_EVENT || type == YAML_MAPPING_START_EVENT;
-    yaml_event_delete(&event);
-    roots += opens && depth == 0;
-    depth += opens - (type == YAML_SEQUENCE_END_EVENT || type == YAML_MAPPING_END_EVENT);
-    if (depth > MAX_DEPTH) return bad_input(self->error, "nested more than %d deep", MAX_DEPTH);
-    if (roots > 1) return bad_input(self->error, "a second YAML document; a file holds one suite");
+static bool read_document(yaml_document_t *document, void *data, diagnostic *error) {
+  reader *self = data;
+  if (self->document_count++) {
+    return bad_input(error, "a second YAML document; a file holds one suite");
   }
-  return true;
-}
-
-static bool read_document(reader *self, yaml_parser_t *parser, const char *text) {
-  if (!yaml_parser_load(parser, &self->document)) return syntax_error(self, parser, text);
-  self->line = 1;
-  const bool ok = !yaml_document_get_root_node(&self->document) ||
-                  read_mapping(self, 1, "a suite", read_suite_key, NULL);
-  yaml_document_delete(&self->document);
-  return ok && (self->suite->count > 0 || bad_input(self->error, "the suite has no sweeps"));
-}
-
-static bool pass_over(reader *self, const char *text, size_t bytes,
-                      bool (*pass)(reader *, yaml_parser_t *, const char *)) {
-  yaml_parser_t parser;
-  if (!yaml_parser_initialize(&parser)) return out_of_memory(self->error);
-  yaml_parser_set_input_string(&parser, (const unsigned char *)text, bytes);
-  const bool ok = pass(self, &parser, text);
-  yaml_parser_delete(&parser);
-  return ok;
+  self->document = document;
+  return read_mapping(self, 1, "a suite", read_suite_key, NULL);
 }
 
 bool yaml_suite_parse(const char *origin, const char *text, size_t bytes, suite *self,
                       diagnostic *error) {
   reader state = {.suite = self, .error = error};
   self->origin = origin;
-  return (pass_over(&state, text, bytes, check_outline) &&
-          pass_over(&state, text, bytes, read_document)) ||
-         failed_at(error, "%s:%d", origin, state.line);
+  if (!yaml_text_read(text, bytes, &(yaml_text_reader){keys, read_document, &state, &state.line},
+                      error)) {
+    return failed_at(error, "%s:%d", origin, state.line);
+  }
+  return self->count > 0 || bad_input(error, "%s:1: the suite has no sweeps", origin);
 }
 
 bool yaml_suite_read(const char *path, suite *self, diagnostic *error) {
