@@ -6,6 +6,7 @@
 #include "harness/base/text.h"
 #include "harness/device/gpu.h"
 #include "harness/output/progress.h"
+#include "harness/run/build_hash.h"
 
 static uint64_t hash_text(uint64_t hash, const char *text) {
   return text_hash(hash, text, strlen(text) + 1);
@@ -51,12 +52,34 @@ static bool record(const result *rows, int count, void *data, diagnostic *error)
   return true;
 }
 
-static bool find_or_begin(recorder *self, store_run about, bool resume, diagnostic *error) {
+static bool explain_new_run(store *db, store_run about, diagnostic *error) {
+  int64_t other = 0;
+  about.build_hash = NULL;
+  if (!store_find_run(db, &about, &other, error)) return false;
+  if (other) {
+    fprintf(stderr,
+            "Starting anew: run %ld has these cases, but another commit, binary, plugin, card or "
+            "tolerance, or other sampling times\n",
+            other);
+  } else {
+    fputs("Starting anew: there is no run of these cases to resume\n", stderr);
+  }
+  return true;
+}
+
+static bool find_or_begin(recorder *self, const pool *work, store_run about, bool resume,
+                          diagnostic *error) {
   git_commit commit;
+  uint64_t hash = 0;
+  char build_hash[32];
   about.commit = git_head(&commit, &about.dirty) ? commit.text : NULL;
   about.toolkit = gpu_toolkit_version();
   about.pair_count = self->pair_count;
+  if (!build_hash_of(work, &about, &hash, error)) return false;
+  TEXT_SET(build_hash, "%016lx", hash);
+  about.build_hash = build_hash;
   if (resume && !store_find_run(self->db, &about, &self->run_id, error)) return false;
+  if (resume && !self->run_id && !explain_new_run(self->db, about, error)) return false;
   if (!self->run_id) return store_begin_run(self->db, &about, &self->run_id, error);
   if (!store_each_result(self->db, self->run_id, mark_done, self, error)) return false;
   fprintf(stderr, "Resuming run %ld: %ld of %ld done\n", self->run_id, self->done_count,
@@ -68,7 +91,7 @@ bool recording_run(const pool *work, store *db, store_run about, bool resume, in
                    diagnostic *error) {
   recorder self = {.db = db, .pair_count = (int64_t)work->cases->count * work->devices->count};
   self.done = calloc(self.pair_count + 1, sizeof(bool));
-  bool ok = self.done ? find_or_begin(&self, about, resume, error) : out_of_memory(error);
+  bool ok = self.done ? find_or_begin(&self, work, about, resume, error) : out_of_memory(error);
   *run_id = self.run_id;
   if (ok) {
     pool recorded = *work;

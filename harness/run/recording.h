@@ -8,8 +8,9 @@
 /* What --resume and `merge` know a run by. Take it before the cases are cut down to a shard. */
 void recording_hash_cases(const pool *work, char *text, size_t size);
 
-/* Begins a run, or with `resume` continues the latest like it. Adds the commit, the toolkit and the
- * pair count to `about`. `run_id` is set even where the run then ends early. */
+/* Begins a run, or with `resume` continues the latest of the same cases and build_hash. Adds the
+ * commit, the toolkit and the pair count to `about`. `run_id` is set even where the run then ends
+ * early. */
 bool recording_run(const pool *work, store *db, store_run about, bool resume, int64_t *run_id,
                    diagnostic *error);
 

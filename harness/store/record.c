@@ -22,9 +22,9 @@ bool store_begin_run(store *db, const store_run *run, int64_t *run_id, diagnosti
   store_statement *insert = store_prepare(
       db,
       "INSERT INTO runs (uid, started_at, source, finished_at, label, suite, command, commit_hash,"
-      "  host, toolkit, cases_hash, dirty, shard_index, shard_count, pair_count)"
+      "  host, toolkit, cases_hash, build_hash, dirty, shard_index, shard_count, pair_count)"
       " VALUES (coalesce(?, lower(hex(randomblob(16)))), coalesce(?, " NOW
-      "), coalesce(?, 'run'), ?, ?, ?, ?, ?, ?, ?, ?, ?, max(?, 1), max(?, 1), ?)"
+      "), coalesce(?, 'run'), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, max(?, 1), max(?, 1), ?)"
       " ON CONFLICT (uid) DO UPDATE SET finished_at = coalesce(finished_at, excluded.finished_at)"
       " RETURNING id",
       error);
@@ -32,9 +32,9 @@ bool store_begin_run(store *db, const store_run *run, int64_t *run_id, diagnosti
   char here[HOST_NAME_MAX + 1] = "";
   gethostname(here, sizeof here - 1);
   const char *host = run->host ? run->host : here;
-  const char *texts[] = {run->uid,   run->started_at, run->source,    run->finished_at,
-                         run->label, run->suite,      run->command,   run->commit,
-                         host,       run->toolkit,    run->cases_hash};
+  const char *texts[] = {run->uid,   run->started_at, run->source,     run->finished_at,
+                         run->label, run->suite,      run->command,    run->commit,
+                         host,       run->toolkit,    run->cases_hash, run->build_hash};
   const int64_t numbers[] = {run->dirty, run->shard_index, run->shard_count, run->pair_count};
   bind_texts(insert, texts, COUNT_OF(texts));
   bind_integers(insert, COUNT_OF(texts) + 1, numbers, COUNT_OF(numbers));
@@ -45,12 +45,13 @@ bool store_find_run(store *db, const store_run *run, int64_t *run_id, diagnostic
   store_statement *query =
       store_prepare(db,
                     "SELECT id FROM runs WHERE cases_hash = ?1 AND (?2 IS NULL OR label = ?2)"
-                    " AND shard_index = max(?3, 1) AND shard_count = max(?4, 1)"
+                    " AND (?3 IS NULL OR build_hash = ?3)"
+                    " AND shard_index = max(?4, 1) AND shard_count = max(?5, 1)"
                     " ORDER BY started_at DESC, id DESC LIMIT 1",
                     error);
   if (!query) return false;
-  bind_texts(query, (const char *[]){run->cases_hash, run->label}, 2);
-  bind_integers(query, 3, (int64_t[]){run->shard_index, run->shard_count}, 2);
+  bind_texts(query, (const char *[]){run->cases_hash, run->label, run->build_hash}, 3);
+  bind_integers(query, 4, (int64_t[]){run->shard_index, run->shard_count}, 2);
   return store_step_all(db, query, run_id, error);
 }
 

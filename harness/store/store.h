@@ -24,6 +24,7 @@ typedef struct {
   bool dirty;
   const char *toolkit;
   const char *cases_hash; /* the same for runs of the same cases, devices and kernels, any shard */
+  const char *build_hash; /* of all else that its results depend on; not read back, nor exported */
   int32_t shard_index;    /* from 1; 1 of 1 when not sharded */
   int32_t shard_count;
   int64_t pair_count; /* the (case, device) pairs that this run is to do */
@@ -41,7 +42,8 @@ typedef struct {
  * the database already has, it returns that run. */
 bool store_begin_run(store *db, const store_run *run, int64_t *run_id, diagnostic *error);
 
-/* The latest run with this one's cases_hash and shard (and label, if it has one), or 0. */
+/* The latest run with this one's cases_hash and shard (and its label and build_hash, where it has
+ * them), or 0. */
 bool store_find_run(store *db, const store_run *run, int64_t *run_id, diagnostic *error);
 
 /* Commits the rows of one (case, device) pair together. Rows that the run already has are kept. */
