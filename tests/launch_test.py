@@ -92,11 +92,68 @@ class LaunchTest(CliTest):
         self.assertEqual(row["status"], "unchecked")
         self.assertRegex(row["reason"], r"suq[\s\S]*14|14[\s\S]*suq")
 
+    def test_an_unknown_key_gives_no_verdict(self):
+        expectation = LAUNCH["expect"][0]
+        mapped = {"tensor": "data", "dims": [4], "strides": [], "box": [4], "fill": "nan"}
+        for changes, named in [
+            ({"shared": 1024}, '"shared"'),
+            ({"Shared_Bytes": 1024}, '"Shared_Bytes"'),
+            ({"expect": [expectation | {"tol": 1}]}, '"tol" in expect[0]'),
+            ({"args": [{"tensor_map": mapped}]}, '"fill" in args[0]'),
+            ({"cluster": [2, 1, 1]}, '"cluster" other than'),
+        ]:
+            with self.subTest(named):
+                (row,) = self.rows("launch", self.prepare(**changes), "--out", "o", exits=3)
+                self.assertEqual(row["status"], "unchecked")
+                self.assertIn(named, row["reason"])
+                self.assertFalse((self.folder / "o").exists())
+        self.headroom(
+            "launch", self.prepare(comment="x", cluster=[1], expect=[expectation | {"note": "x"}])
+        )
+
+    def test_a_cluster_may_repeat_the_kernels_own(self):
+        ptx = SCALE.replace("sm_80", "sm_90").replace(") {", ")\n.reqnctapercluster 2, 1\n{")
+        ptx = ptx.replace("%tid.x", "%ctaid.x")
+        shape = {"cc": "9.0", "grid": [4], "block": [1]}
+        self.headroom("launch", self.prepare(ptx, cluster=[2, 1, 1], **shape))
+        self.headroom("launch", self.prepare(ptx, cluster=[4, 1, 1], **shape), exits=3)
+
+    def test_rows_are_stored_only_with_a_database_and_can_be_gated(self):
+        self.headroom("launch", self.prepare())
+        self.assertIn(
+            "needs --db", self.headroom("launch", "launch.json", "--label", "x", exits=2).stderr
+        )
+        self.assertFalse(self.db.exists())
+        grown = SCALE.replace(
+            "  ret;", "  .shared .b32 tile[8192];\n  st.shared.b32 [tile], 0;\n  ret;"
+        )
+        for label, ptx, shared in [("base", SCALE, 0), ("same", SCALE, 0), ("grown", grown, 32768)]:
+            (row,) = self.rows("launch", self.prepare(ptx), "--db", self.db, "--label", label)
+            self.assertEqual(row["resources"]["shared_bytes"], shared)
+        self.headroom("gate", "--base", "base", "--head", "same")
+        done = self.headroom("gate", "--base", "base", "--head", "grown", exits=1)
+        self.assertRegex(done.stdout, "shared")
+        self.assertRegex(done.stdout, "instructions")
+
+    def test_other_arguments_or_another_name_are_another_case(self):
+        keys = [
+            self.rows("launch", self.prepare(expect=[], **changes))[0]["key"]
+            for changes in (
+                {},
+                {"block": [2]},
+                {"name": "b"},
+                {"args": [{"tensor": "data"}, {"f32": 3}]},
+            )
+        ]
+        self.assertEqual([keys.index(key) for key in keys], [0, 0, 2, 3])
+
     def test_bad_files_name_the_cause(self):
         for changes, cause in [
             ({"ptx": SCALE[:200]}, "kernel.ptx"),
             ({"ptx": "\0" + SCALE}, "NUL bytes"),
             ({"entry": "other"}, "other"),
+            ({"args": [{"null": False}]}, '"null" must be true'),
+            ({"expect": [{"tensor": "data", "equals": "data"}]}, "compared with itself"),
             ({"module": "none.ptx"}, "none.ptx: No such file"),
             ({"grid": [1, -1, 1]}, '"grid": -1 is not'),
             ({"block": [0, 1, 1]}, "each at least 1"),

@@ -1,7 +1,7 @@
 #include <string.h>
 
-#include "harness/cli/setup.h"
-#include "harness/exec/supervisor.h"
+#include "harness/cli/reporter.h"
+#include "harness/run/program_rows.h"
 
 static const char *device_names;
 
@@ -9,6 +9,8 @@ static struct poptOption options[] = {
     {"device", 0, POPT_ARG_STRING, &device_names, 0,
      "sim:CC, or sim:all or a comma list to run on each", "DEVICES"},
     COMMAND_INCLUDE(setup_jobs_option),
+    COMMAND_INCLUDE(setup_output_options),
+    COMMAND_INCLUDE(reporter_options),
     POPT_TABLEEND};
 
 static bool choose_devices(device_list *devices, diagnostic *error) {
@@ -21,16 +23,48 @@ static bool choose_devices(device_list *devices, diagnostic *error) {
   return catalog_resolve(device_names, (const int[]){0}, devices, &unused, error);
 }
 
+static void take_row(const result *row, void *report) { reporter_add(report, row); }
+
+/* Stops at the first device on which the program fails. `report` may be NULL. */
+static int run_on_devices(const char *const *argv, const device_list *devices, int jobs,
+                          reporter *report, diagnostic *error) {
+  program_rows rows = {
+      .argv = argv, .headroom = command_program(), .take = take_row, .data = report};
+  supervision request = {.argv = argv,
+                         .threads = jobs,
+                         .stdout_is_taken = command_text_stream() != stdout,
+                         .review = report ? program_rows_review : NULL,
+                         .data = &rows};
+  int code = EXIT_PASS;
+  for (int i = 0; i < devices->count; i++) {
+    request.device = rows.device = &devices->items[i];
+    if (code == EXIT_PASS) {
+      if (devices->count > 1) fprintf(stderr, "headroom: on %s\n", request.device->identity.id);
+      fflush(stdout);
+      code = supervisor_run(&request, error);
+    } else if (report && report->row_count) {
+      result row = program_rows_start(&rows);
+      outcome_set(&row.outcome, STATUS_UNCHECKED, FAULT_NONE,
+                  "not run, as it failed on an earlier device");
+      reporter_add(report, &row);
+    }
+  }
+  return code;
+}
+
 static exit_code execute(const char *const *arguments, diagnostic *error) {
   static device_list devices;
   int jobs = 0;
   if (!choose_devices(&devices, error) || !setup_jobs(&jobs, error)) return error->code;
-  int code = EXIT_PASS;
-  for (int i = 0; code == EXIT_PASS && i < devices.count; i++) {
-    if (devices.count > 1) fprintf(stderr, "headroom: on %s\n", devices.items[i].identity.id);
-    code = supervisor_run(arguments, &devices.items[i], jobs, error);
-  }
-  return (exit_code)code;
+  if (!reporter_is_wanted())
+    return (exit_code)run_on_devices(arguments, &devices, jobs, NULL, error);
+
+  reporter report = {0};
+  const int code = reporter_open(&report, "exec", SINK_EVERY_ROW, error)
+                       ? run_on_devices(arguments, &devices, jobs, &report, error)
+                       : (int)error->code;
+  const exit_code of_rows = reporter_close(&report, report.row_count > 0, error);
+  return code ? (exit_code)code : of_rows;
 }
 
 const command exec_command = {

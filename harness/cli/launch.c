@@ -1,5 +1,5 @@
 #include "harness/base/text.h"
-#include "harness/cli/setup.h"
+#include "harness/cli/reporter.h"
 #include "harness/launch/launch_run.h"
 
 static const char *out_path;
@@ -8,43 +8,43 @@ static struct poptOption options[] = {
     {"out", 0, POPT_ARG_STRING, &out_path, 0,
      "write every tensor here, as the first device leaves it", "FILE"},
     COMMAND_INCLUDE(setup_device_options),
-    COMMAND_INCLUDE(command_unused_db_option),
+    COMMAND_INCLUDE(reporter_options),
     POPT_TABLEEND};
 
-static bool launch_on(const setup *work, int index, launch_file *file, const char *path, sink *out,
-                      diagnostic *error) {
+static bool launch_on(const setup *work, int index, launch_file *file, const char *path,
+                      reporter *report, diagnostic *error) {
   device *on = device_open(&work->devices.items[index], work->options.threads, error);
   if (!on) return false;
   result row;
-  const bool ok = launch_run(file, on, &row, error) &&
-                  (!out_path || index > 0 || safetensors_write(&file->tensors, out_path, error));
+  const bool ok =
+      launch_run(file, on, &row, error) && (!out_path || index > 0 || *file->not_understood ||
+                                            safetensors_write(&file->tensors, out_path, error));
   on->close(on);
   if (!ok) return false;
   TEXT_SET(row.reproducer, "%s launch", command_program());
   text_append_shell_word(row.reproducer, sizeof row.reproducer, path);
   TEXT_APPEND(row.reproducer, " --device %s", row.device.id);
-  sink_add(out, &row);
+  reporter_add(report, &row);
   return true;
 }
 
 static exit_code launch_kernel(const char *const *arguments, diagnostic *error) {
   static setup work;
   launch_file file = {0};
-  command_note_output(out_path);
   bool ok = launch_file_read(arguments[0], &file, error) &&
             setup_without_cases(&work, (const int[]){file.cc, 0}, error);
-  sink *out = ok ? setup_open_sink(&work, SINK_EVERY_ROW, error) : NULL;
-  ok = out != NULL;
+  reporter report = {0};
+  ok = ok && reporter_open(&report, "launch", SINK_EVERY_ROW, error);
   for (int i = 0; ok && i < work.devices.count; i++) {
     if (i > 0) { /* the launch before has changed the tensors */
       launch_file_free(&file);
       file = (launch_file){0};
       ok = launch_file_read(arguments[0], &file, error);
     }
-    ok = ok && launch_on(&work, i, &file, arguments[0], out, error);
+    ok = ok && launch_on(&work, i, &file, arguments[0], &report, error);
   }
   launch_file_free(&file);
-  return sink_close(out, ok, error);
+  return reporter_close(&report, ok, error);
 }
 
 const command launch_command = {

@@ -19,12 +19,11 @@ bool reporter_is_wanted(void) {
   return db_path || label || command_json_path() || setup_junit_path();
 }
 
-bool reporter_open(reporter *self, const setup *work, sink_style style, const char *suite,
-                   diagnostic *error) {
+bool reporter_open(reporter *self, const char *suite, sink_style style, diagnostic *error) {
   if (label && !db_path)
     return bad_input(error, "--label needs --db; without it nothing is stored");
   self->suite = suite;
-  self->out = setup_open_sink(work, style, error);
+  self->out = setup_open_sink(suite, style, error);
   if (!self->out || !db_path) return self->out != NULL;
   self->db = store_open(db_path, STORE_WRITE, error);
   return self->db != NULL;
@@ -37,8 +36,9 @@ void reporter_set_file(reporter *self, const char *path) {
 
 void reporter_add(reporter *self, const result *row) {
   sink_add(self->out, row);
+  self->row_count++;
   if (!self->db) return;
-  result *kept = ARRAY_PUSH(self->rows, self->count);
+  result *kept = ARRAY_PUSH(self->kept, self->kept_count);
   self->lost_row |= !kept;
   if (!kept) return;
   *kept = *row;
@@ -49,7 +49,7 @@ static bool store_rows(reporter *self, diagnostic *error) {
   const store_run about = {.label = label, .suite = self->suite, .command = command_line()};
   int64_t run_id = 0;
   if (self->lost_row) return out_of_memory(error);
-  if (!recording_store(self->db, about, self->rows, self->count, &run_id, error)) return false;
+  if (!recording_store(self->db, about, self->kept, self->kept_count, &run_id, error)) return false;
   sink_set_json(self->out, "run", json_object_new_int64(run_id));
   fprintf(command_text_stream(), "Stored as run %ld in %s\n", run_id, db_path);
   return true;
@@ -58,6 +58,6 @@ static bool store_rows(reporter *self, diagnostic *error) {
 exit_code reporter_close(reporter *self, bool complete, diagnostic *error) {
   const bool ok = complete && (!self->db || store_rows(self, error));
   store_close(self->db);
-  free(self->rows);
+  free(self->kept);
   return sink_close(self->out, ok, error);
 }

@@ -13,19 +13,20 @@ typedef struct {
   store *db; /* NULL without --db */
   const char *suite;
   const char *file;
-  result *rows;
-  int count;
+  int64_t row_count;
+  result *kept; /* for the database */
+  int kept_count;
   bool lost_row;
 } reporter;
 
 /* Whether --db, --label, --json or --junit is given. */
 bool reporter_is_wanted(void);
 
-/* Opens the files and the database, so that a bad path is found before any work. `suite` is what
- * `runs` calls the run. Start from a zeroed one, which needs reporter_close even after a failure.
+/* Opens the files and the database, so that a bad path is found before any work. `suite` names
+ * the run and the JUnit suite. Start from a zeroed one, which needs reporter_close even after a
+ * failure.
  */
-bool reporter_open(reporter *self, const setup *work, sink_style style, const char *suite,
-                   diagnostic *error);
+bool reporter_open(reporter *self, const char *suite, sink_style style, diagnostic *error);
 /* Says which file the rows that follow come from. It becomes part of their stored key, since other
  * inputs of the same shape are another case. */
 void reporter_set_file(reporter *self, const char *path);

@@ -20,7 +20,7 @@ typedef struct {
 
 sim_context *simulated_context(device *base) { return ((simulated *)base)->context; }
 
-void simulated_fail(device *base, sim_status status, const char *reason) {
+result_outcome simulated_outcome(sim_status status, const char *reason) {
   static const struct {
     result_status status;
     result_fault fault;
@@ -39,7 +39,13 @@ void simulated_fail(device *base, sim_status status, const char *reason) {
       [SIM_TRAP] = {STATUS_FAULT, FAULT_CRASH},
       [SIM_ASSERT] = {STATUS_FAULT, FAULT_CRASH},
   };
-  outcome_set(&base->failure, outcomes[status].status, outcomes[status].fault, "%s", reason);
+  result_outcome outcome;
+  outcome_set(&outcome, outcomes[status].status, outcomes[status].fault, "%s", reason);
+  return outcome;
+}
+
+void simulated_fail(device *base, sim_status status, const char *reason) {
+  base->failure = simulated_outcome(status, reason);
   base->bad_launch = status == SIM_INVALID;
   sim_clear_fault(simulated_context(base));
 }
@@ -177,18 +183,21 @@ static bool synchronize(device *base) {
   return check(base, sim_synchronize_stream(simulated_context(base), base->stream));
 }
 
+result_counters simulated_counters(sim_counters taken) {
+  return (result_counters){true,
+                           {
+                               [COUNTER_INSTRUCTIONS] = taken.instructions,
+                               [COUNTER_TENSOR_FLOPS] = taken.tensor_flops,
+                               [COUNTER_WGMMA_FLOPS] = taken.wgmma_flops,
+                               [COUNTER_GLOBAL_READ_SECTORS] = taken.global_read_sectors,
+                               [COUNTER_GLOBAL_WRITE_SECTORS] = taken.global_write_sectors,
+                               [COUNTER_SHARED_WAVEFRONTS] = taken.shared_wavefronts,
+                               [COUNTER_SHARED_BANK_CONFLICTS] = taken.shared_bank_conflicts,
+                           }};
+}
+
 static void take_counters(device *base, result_counters *counters) {
-  const sim_counters taken = sim_take_counters(simulated_context(base));
-  *counters = (result_counters){true,
-                                {
-                                    [COUNTER_INSTRUCTIONS] = taken.instructions,
-                                    [COUNTER_TENSOR_FLOPS] = taken.tensor_flops,
-                                    [COUNTER_WGMMA_FLOPS] = taken.wgmma_flops,
-                                    [COUNTER_GLOBAL_READ_SECTORS] = taken.global_read_sectors,
-                                    [COUNTER_GLOBAL_WRITE_SECTORS] = taken.global_write_sectors,
-                                    [COUNTER_SHARED_WAVEFRONTS] = taken.shared_wavefronts,
-                                    [COUNTER_SHARED_BANK_CONFLICTS] = taken.shared_bank_conflicts,
-                                }};
+  *counters = simulated_counters(sim_take_counters(simulated_context(base)));
 }
 
 static void close_device(device *base) {

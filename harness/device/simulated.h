@@ -9,7 +9,10 @@ device *simulated_open(const device_info *info, int threads, diagnostic *error);
 
 sim_config simulated_config(const hr_limits *limits, int threads);
 sim_context *simulated_context(device *self);
-/* Sets the device's `failure` to what a status other than SIM_OK means, and clears the fault. */
+result_counters simulated_counters(sim_counters taken);
+/* What a status other than SIM_OK means for a row. */
+result_outcome simulated_outcome(sim_status status, const char *reason);
+/* Sets the device's `failure` to that, and clears the fault. */
 void simulated_fail(device *self, sim_status status, const char *reason);
 
 #endif

@@ -13,18 +13,20 @@
 #include "harness/base/text.h"
 #include "harness/device/simulated.h"
 #include "harness/exec/memory_file.h"
-#include "harness/exec/session.h"
 
-enum { LOADER_FAILED = 127, MAX_PROGRAM_BYTES = 1 << 30 };
+enum { LOADER_FAILED = 127, MAX_PROGRAM_BYTES = 1 << 30, MAX_KERNELS = 1 << 16 };
 
 typedef struct {
   memory_file runtime, driver, shared;
   exec_session *session;
+  size_t session_bytes;
 } handover;
 
-static bool prepare(handover *self, const device_info *simulated, int threads, diagnostic *error) {
-  exec_session start = {.limits = simulated->limits,
-                        .config = simulated_config(&simulated->limits, threads)};
+static bool prepare(handover *self, const supervision *request, diagnostic *error) {
+  const hr_limits *limits = &request->device->limits;
+  exec_session start = {.limits = *limits,
+                        .config = simulated_config(limits, request->threads),
+                        .kernel_capacity = request->review ? MAX_KERNELS : 0};
   start.config.allows_padding = start.config.allows_unfenced_reuse = true;
   fstat(STDERR_FILENO, &start.error_stream);
   if (!memory_file_create(&self->runtime, embedded_program_runtime, embedded_program_runtime_end,
@@ -33,8 +35,12 @@ static bool prepare(handover *self, const device_info *simulated, int threads, d
       !memory_file_create(&self->shared, &start, &start + 1, error)) {
     return false;
   }
-  void *mapped =
-      mmap(NULL, sizeof start, PROT_READ | PROT_WRITE, MAP_SHARED, self->shared.descriptor, 0);
+  /* The records take memory only as they are used. */
+  self->session_bytes = sizeof start + start.kernel_capacity * sizeof(exec_kernel);
+  if (ftruncate(self->shared.descriptor, (off_t)self->session_bytes) != 0)
+    return out_of_memory(error);
+  void *mapped = mmap(NULL, self->session_bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
+                      self->shared.descriptor, 0);
   if (mapped != MAP_FAILED) self->session = mapped;
   return self->session || out_of_memory(error);
 }
@@ -47,10 +53,13 @@ static void add_to_list(const char *variable, const char *item) {
 }
 
 /* A preloaded library answers to its soname, whatever the RPATH and whatever is installed. */
-static _Noreturn void become_program(const handover *self, const char *const *argv, pid_t parent) {
+static _Noreturn void become_program(const handover *self, const supervision *request,
+                                     pid_t parent) {
+  const char *const *argv = request->argv;
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(EXIT_NO_VERDICT);
   signal(SIGXFSZ, SIG_DFL);
+  if (request->stdout_is_taken) dup2(STDERR_FILENO, STDOUT_FILENO);
   add_to_list("LD_PRELOAD", self->runtime.path);
   add_to_list("LD_PRELOAD", self->driver.path);
   add_to_list("ASAN_OPTIONS", "verify_asan_link_order=0"); /* it minds not being loaded first */
@@ -97,10 +106,11 @@ static bool judge(const exec_session *session, const char *program, int code, di
                     program);
 }
 
-static int run(const handover *self, const char *const *argv, diagnostic *error) {
+static int run(const handover *self, const supervision *request, diagnostic *error) {
+  const char *const *argv = request->argv;
   const pid_t parent = getpid();
   const pid_t child = fork();
-  if (child == 0) become_program(self, argv, parent);
+  if (child == 0) become_program(self, request, parent);
   int status = 0;
   if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0) {
     diagnostic_set(error, EXIT_NO_VERDICT, "cannot start %s: %s", argv[0], strerror(errno));
@@ -111,15 +121,16 @@ static int run(const handover *self, const char *const *argv, diagnostic *error)
             strsignal(WTERMSIG(status)));
   }
   const int code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-  return judge(self->session, argv[0], code, error) ? code : (int)error->code;
+  const bool stands = judge(self->session, argv[0], code, error);
+  if (request->review && !self->session->start_error)
+    request->review(self->session, code, stands ? NULL : error, request->data);
+  return stands ? code : (int)error->code;
 }
 
-int supervisor_run(const char *const *argv, const device_info *simulated, int threads,
-                   diagnostic *error) {
+int supervisor_run(const supervision *request, diagnostic *error) {
   handover self = {0};
-  const int code =
-      prepare(&self, simulated, threads, error) ? run(&self, argv, error) : (int)error->code;
-  if (self.session) munmap(self.session, sizeof *self.session);
+  const int code = prepare(&self, request, error) ? run(&self, request, error) : (int)error->code;
+  if (self.session) munmap(self.session, self.session_bytes);
   memory_file_close(&self.runtime);
   memory_file_close(&self.driver);
   memory_file_close(&self.shared);

@@ -112,7 +112,9 @@ bool arguments_add(json_object *item, const safetensors *tensors, hr_launch *lau
   switch (kind) {
     case TENSOR: ok = arguments_find_tensor(item, name, tensors, tensor, error); break;
     case TENSOR_MAP: ok = read_tensor_map(given, tensors, &map, tensor, error); break;
-    case NULL_POINTER: break;
+    case NULL_POINTER:
+      ok = !given || json_object_get_boolean(given) || bad_input(error, "\"null\" must be true");
+      break;
     case F32:
     case F64: ok = read_real(given, sizes[kind], &bits, error); break;
     default: ok = read_integer(given, sizes[kind], &bits, error);

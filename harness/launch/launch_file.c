@@ -7,6 +7,7 @@
 #include "harness/base/text.h"
 #include "harness/device/catalog.h"
 #include "harness/launch/arguments.h"
+#include "harness/launch/unread.h"
 
 enum { MAX_JSON_BYTES = 1 << 20, MAX_PTX_BYTES = 256 << 20 };
 
@@ -36,6 +37,9 @@ static bool read_expectation(launch_file *self, json_object *item, diagnostic *e
       !arguments_find_tensor(item, "equals", &self->tensors, &added->wanted, error)) {
     return false;
   }
+  if (added->actual == added->wanted)
+    return bad_input(error, "'%s' is compared with itself, which checks nothing",
+                     added->actual->name);
   if (added->actual->count != added->wanted->count) {
     return bad_input(error, "'%s' has %ld elements, and '%s' %ld", added->actual->name,
                      added->actual->count, added->wanted->name, added->wanted->count);
@@ -80,7 +84,7 @@ bool launch_file_interpret(launch_file *self, diagnostic *error) {
          read_size(self->root, "grid", launch->grid, error) &&
          read_size(self->root, "block", launch->block, error) &&
          read_items(self, "args", read_argument, error) &&
-         read_items(self, "expect", read_expectation, error);
+         read_items(self, "expect", read_expectation, error) && unread_find(self, error);
 }
 
 /* The file that `key` names, beside the launch file. The caller frees the path. */

@@ -21,6 +21,7 @@ typedef struct {
   safetensors tensors;
   char *module_path;
   hr_image image;
+  char not_understood[768]; /* a list of keys; the file gets no verdict unless it is empty */
 } launch_file;
 
 /* Fills a zeroed launch_file, which needs launch_file_free even after a failure. */

@@ -72,12 +72,32 @@ static bool download_and_free(const launch_file *file, device *on, const hr_addr
   return ok;
 }
 
+/* A kernel is followed from run to run by the problem that it is given, and so not by the file's
+ * path, its PTX or its grid, which all change as it is worked on. */
+static void set_key(const launch_file *file, result *row) {
+  uint64_t hash = TEXT_HASH_START;
+  json_object *arguments = json_get(file->root, "args");
+  for (uint32_t i = 0; i < file->launch.argument_count; i++) {
+    const safetensors_entry *tensor = file->argument_tensors[i];
+    const char *text =
+        tensor ? tensor->type->name : json_line(json_object_array_get_idx(arguments, i));
+    hash = text_hash(hash, text, strlen(text) + 1);
+    if (tensor) hash = text_hash(hash, tensor->shape, tensor->rank * sizeof *tensor->shape);
+  }
+  char key[2048];
+  TEXT_SET(key, "op=launch arguments=%016lx", hash);
+  const char *name = json_get_text(file->root, "name");
+  if (name) TEXT_APPEND(key, " name=%s", name);
+  result_set_identity(row->key, sizeof row->key, key);
+}
+
 static void describe(const launch_file *file, const hr_plan *plan, const device *on, result *row) {
   *row = (result){.op = "launch",
                   .device = on->info.identity,
                   .error_over_tolerance = NAN,
                   .resources = resources_of(plan, &on->info.limits)};
-  TEXT_SET(row->kernel, "%s", file->launch.entry);
+  set_key(file, row);
+  result_set_identity(row->kernel, sizeof row->kernel, file->launch.entry);
   TEXT_SET(row->name, "launch %s", file->module_path);
   json_object *about = json_object_new_object();
   json_set_text(about, "op", row->op);
@@ -88,9 +108,14 @@ static void describe(const launch_file *file, const hr_plan *plan, const device 
 
 bool launch_run(launch_file *file, device *on, result *row, diagnostic *error) {
   hr_plan plan = {.launch_count = 1, .launches = {file->launch}};
+  describe(file, &plan, on, row);
+  if (*file->not_understood) {
+    outcome_set(&row->outcome, STATUS_UNCHECKED, FAULT_NONE,
+                "not understood, and may change the answer: %s", file->not_understood);
+    return true;
+  }
   hr_address *addresses = calloc(file->tensors.count + 1, sizeof *addresses);
   if (!addresses) return out_of_memory(error);
-  describe(file, &plan, on, row);
 
   const bool ran = upload(file, on, plan.launches, addresses) &&
                    on->api.launch(&on->api, on->stream, plan.launches) == HR_OK &&
@@ -98,6 +123,7 @@ bool launch_run(launch_file *file, device *on, result *row, diagnostic *error) {
   const bool bad_launch = !ran && on->bad_launch;
   if (!ran) row->outcome = on->failure;
   if (ran && on->take_counters) on->take_counters(on, &row->counters);
+  resources_complete(&row->resources, &on->launched, &on->info.limits);
   TEXT_SET(row->kernel_hash, "%016lx", on->code_hash);
   const bool read_back = download_and_free(file, on, addresses);
   free(addresses);

@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "harness/base/text.h"
 
@@ -26,4 +27,12 @@ void outcome_set(result_outcome *outcome, result_status status, result_fault fau
   outcome->status = status;
   outcome->fault = fault;
   TEXT_SET(outcome->reason, "%s", reason);
+}
+
+void result_set_identity(char *field, size_t size, const char *text) {
+  enum { HASH_LENGTH = 17 };
+  const size_t length = strlen(text);
+  *field = '\0';
+  text_append(field, length < size ? size : size - HASH_LENGTH, "%s", text);
+  if (length >= size) text_append(field, size, "~%016lx", text_hash(TEXT_HASH_START, text, length));
 }

@@ -3,6 +3,7 @@
 #define HARNESS_RESULT_RESULT_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 typedef enum {
@@ -125,6 +126,10 @@ static inline bool result_is_finding(result_status status) {
 static inline bool result_is_refusal(result_status status) {
   return status == STATUS_UNSUPPORTED || status == STATUS_NOT_BUILT;
 }
+
+/* Sets a field that identifies a row. Text that is too long ends in a hash of the whole, so that
+ * different texts stay different. */
+void result_set_identity(char *field, size_t size, const char *text);
 
 __attribute__((format(printf, 4, 5))) void outcome_set(result_outcome *outcome,
                                                        result_status status, result_fault fault,

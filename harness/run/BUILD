@@ -9,6 +9,7 @@ hr_library(
         exclude = ["*_test.c"],
     ),
     hdrs = glob(["*.h"]),
+    linkopts = ["-l:libsupc++.a"],  # for __cxa_demangle
     deps = [
         "//harness/base",
         "//harness/device",

@@ -42,6 +42,17 @@ hr_python_test(
     ],
 )
 
+cuda_program(
+    name = "counted",
+    srcs = ["counted.cu"],
+    flags = "-cudart shared -arch=sm_80",
+)
+
+hr_python_test(
+    name = "rows_test",
+    data = ["counted"],
+)
+
 EXAMPLE = "//examples:cuda_plugin/plugin.cu"
 
 [cuda_program(

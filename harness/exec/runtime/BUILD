@@ -20,6 +20,7 @@ hr_library(
         exclude = [
             "plugin.c",
             "program.c",
+            "tally.c",
         ],
     ) + ["all_symbols.c"],
     hdrs = glob(["*.h"]),
@@ -35,7 +36,7 @@ hr_library(
 # The plugins' runtime leaves sim_* undefined, and so works on Headroom's own simulator.
 [hr_binary(
     name = "for_%s.so" % owner,
-    srcs = [owner + ".c"],
+    srcs = srcs,
     additional_linker_inputs = ["exports.lds"],
     linkopts = [
         "-Wl,-soname,libcudart.so.13,-Bsymbolic,--strip-debug",
@@ -43,9 +44,9 @@ hr_library(
     ],
     linkshared = True,
     deps = [":calls"] + deps,
-) for owner, deps in [
-    ("program", ["//harness/sim"]),
-    ("plugin", []),
+) for owner, srcs, deps in [
+    ("program", ["program.c", "tally.c"], ["//harness/sim"]),
+    ("plugin", ["plugin.c"], []),
 ]]
 
 # Empty: it answers to the driver's name, and leads to the runtime, which has the driver's calls.

@@ -10,7 +10,7 @@
 
 #include "harness/exec/runtime/module.h"
 #include "harness/exec/runtime/owner.h"
-#include "harness/exec/session.h"
+#include "harness/exec/runtime/tally.h"
 
 enum { EXIT_FAULT = 1, EXIT_UNCHECKED = 3, CALLS_AFTER_FAULT = 1000000, MAX_NOTES = 20 };
 
@@ -22,7 +22,7 @@ __attribute__((constructor)) static void join_session(void) {
   const char *path = getenv(EXEC_SESSION_VARIABLE);
   const int file = path ? open(path, O_RDWR | O_CLOEXEC) : -1;
   if (file < 0) return;
-  void *mapped = mmap(NULL, sizeof *session, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  void *mapped = mmap(NULL, lseek(file, 0, SEEK_END), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
   if (mapped != MAP_FAILED) session = mapped;
   close(file);
 }
@@ -79,6 +79,7 @@ void owner_report(sim_status status, const char *text) {
   dprintf(STDERR_FILENO, "%s", report);
   if (!shares_error_stream() && !atomic_exchange(&session->has_unseen_report, true))
     snprintf(session->unseen_report, sizeof session->unseen_report, "%s", report);
+  tally_report(session, status, text);
   if (status != SIM_UNCHECKED) {
     session->faulted = true;
     return;
@@ -133,11 +134,13 @@ void owner_queued(const operation *work, cudaStream_t stream) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   (void)stream;
   session->unfinished += work->kind == OPERATION_KERNEL;
+  if (work->kind == OPERATION_KERNEL) tally_queued(session, work);
   pthread_once(&once, start_watching);
 }
 
 void owner_finished(const operation *work) {
   session->unfinished -= work->kind == OPERATION_KERNEL;
+  if (work->kind == OPERATION_KERNEL) tally_finished(work);
 }
 
 sim_status owner_wait(sim_stream *queue) {
