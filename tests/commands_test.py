@@ -28,3 +28,21 @@ class CommandsTest(CliTest):
         self.headroom("devices", "--db", "unused.db")
         self.headroom("plan", "op=prefill", "--db", "unused.db")
         self.assertEqual(list(self.folder.iterdir()), [])
+
+    def test_an_option_with_no_effect_is_named(self):
+        tiny = "op=prefill q_heads=1 q_len=1 --device sim:8.0"
+        for line, note in [
+            ("devices --db x.db", "--db has no effect"),
+            (f"plan {tiny} --db=x.db", "--db has no effect"),
+            (f"plan {tiny} -j2", "--jobs has no effect"),
+            (f"run {tiny} --tolerance 9", "--tolerance has no effect, as there is no --plugin"),
+            (f"run {tiny} --timing graph", "--timing has no effect, as simulated"),
+            (f"run {tiny} --timing off --min-time 1", "--min-time has no effect, as timing is off"),
+            (f"run {tiny} --device sim:9.0", "only the last --device has an effect"),
+            (f"run {tiny} --kernel prefill_mma --kernel decode_mma", "decode_mma ran no case"),
+            ("runs --limit -2", "--limit has no effect"),
+        ]:
+            with self.subTest(line):
+                notes = self.headroom(*line.split()).stderr.splitlines()
+                self.assertEqual([note in line for line in notes], [True])
+        self.assertEqual(self.headroom("run", *tiny.split(), "--timing", "off").stderr, "")

@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "harness/base/file_guard.h"
+
 static bool read_stream(FILE *stream, size_t limit, file_contents *contents, diagnostic *error) {
   struct stat status = {0};
   fstat(fileno(stream), &status);
@@ -26,6 +28,7 @@ static bool read_stream(FILE *stream, size_t limit, file_contents *contents, dia
 
 bool file_read(const char *path, size_t limit, file_contents *contents, diagnostic *error) {
   *contents = (file_contents){0};
+  if (!file_guard_check_input(path, error)) return false;
   FILE *stream = fopen(path, "rbe");
   if (!stream) return bad_input(error, "%s: %s", path, strerror(errno));
   const bool ok = read_stream(stream, limit, contents, error);
@@ -67,17 +70,27 @@ bool file_make_folder(const char *path, diagnostic *error) {
   return bad_input(error, "cannot make the folder %s: %s", path, strerror(cause));
 }
 
+/* A device, a pipe or an open descriptor must not be renamed over. */
+static bool is_written_in_place(const char *path, const char *target) {
+  struct stat status;
+  if (strncmp(path, "/dev/fd/", 8) == 0 || strncmp(path, "/dev/std", 8) == 0) return true;
+  return stat(path, &status) == 0 ? !S_ISREG(status.st_mode) || !file_is_same(path, target)
+                                  : errno != ENOENT || !*path || path[strlen(path) - 1] == '/';
+}
+
 bool file_create(const char *path, file_output *output, diagnostic *error) {
   *output = (file_output){.path = path};
-  struct stat status;
+  char target[PATH_MAX];
+  file_guard_resolve(path, target);
   if (strcmp(path, "-") == 0) {
     output->stream = stdout;
-  } else if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
-    output->stream = fopen(path, "wbe"); /* a device, pipe or link must not be renamed over */
-  } else if (asprintf(&output->temporary, "%s.%d.tmp", path, (int)getpid()) < 0) {
+  } else if (is_written_in_place(path, target)) {
+    output->stream = fopen(path, "wbe");
+  } else if (asprintf(&output->temporary, "%s.%d.tmp", target, (int)getpid()) < 0) {
     output->temporary = NULL;
   } else {
-    output->stream = fopen(output->temporary, "wbe");
+    output->target = strdup(target);
+    if (output->target) output->stream = fopen(output->temporary, "wbe");
   }
   if (output->stream) return true;
   diagnostic_set(error, EXIT_BAD_INPUT, "cannot write %s: %s", path, strerror(errno));
@@ -87,7 +100,7 @@ bool file_create(const char *path, file_output *output, diagnostic *error) {
 
 bool file_commit(file_output *output, diagnostic *error) {
   const bool ok = fflush(output->stream) == 0 && !ferror(output->stream) &&
-                  (!output->temporary || rename(output->temporary, output->path) == 0);
+                  (!output->temporary || rename(output->temporary, output->target) == 0);
   if (!ok) {
     diagnostic_set(error, EXIT_NO_VERDICT, "cannot write %s: %s", output->path, strerror(errno));
   }
@@ -99,5 +112,6 @@ void file_discard(file_output *output) {
   if (output->stream && output->stream != stdout) fclose(output->stream);
   if (output->temporary) unlink(output->temporary);
   free(output->temporary);
+  free(output->target);
   *output = (file_output){0};
 }

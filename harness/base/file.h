@@ -11,7 +11,7 @@ typedef struct {
   size_t bytes;
 } file_contents;
 
-/* Refuses a file of more than `limit` bytes. */
+/* Refuses a file of more than `limit` bytes, and one that the command's outputs would replace. */
 bool file_read(const char *path, size_t limit, file_contents *contents, diagnostic *error);
 
 /* The same, less a UTF-8 byte order mark. */
@@ -28,6 +28,7 @@ typedef struct {
   FILE *stream;
   const char *path;
   char *temporary;
+  char *target; /* where `path` leads; the temporary file is renamed to it */
 } file_output;
 
 bool file_create(const char *path, file_output *output, diagnostic *error);

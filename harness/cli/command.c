@@ -5,11 +5,13 @@
 #include <string.h>
 
 #include "harness/base/text.h"
+#include "harness/cli/paths.h"
 
 static const char *db_path;
 static const char *json_path;
 static bool stdout_taken;
 static char line[4096];
+static const char *const *words; /* of the command line; ends with NULL */
 
 struct poptOption command_db_option[] = {
     {"db", 0, POPT_ARG_STRING, &db_path, 0,
@@ -31,8 +33,6 @@ const char *command_db_path(void) {
 
 const char *command_json_path(void) { return json_path; }
 
-void command_note_output(const char *path) { stdout_taken |= path && strcmp(path, "-") == 0; }
-
 FILE *command_text_stream(void) { return stdout_taken ? stderr : stdout; }
 
 const char *command_program(void) {
@@ -47,19 +47,49 @@ const char *command_line(void) { return line; }
 
 enum { MAX_OPTIONS = 63 };
 
-static int collect_names(const struct poptOption *option, const char **names, int count) {
+static int collect_options(const struct poptOption *option, const struct poptOption **all,
+                           int count) {
   for (; option->longName || option->arg; option++) {
     if ((option->argInfo & POPT_ARG_MASK) == POPT_ARG_INCLUDE_TABLE) {
-      count = collect_names(option->arg, names, count);
+      count = collect_options(option->arg, all, count);
     } else if (count < MAX_OPTIONS) {
-      names[count++] = option->longName;
+      all[count++] = option;
     }
   }
   return count;
 }
 
-static void describe_bad_option(poptContext context, const struct poptOption *options, int status,
-                                diagnostic *error) {
+static const struct poptOption *known_options[MAX_OPTIONS + 1];
+
+static int times_given(const struct poptOption *option) {
+  const size_t length = strlen(option->longName);
+  int count = 0;
+  for (const char *const *next = words; *next && strcmp(*next, "--") != 0; next++) {
+    const char *word = *next;
+    if (word[0] != '-' || !word[1]) continue;
+    count += word[1] == '-' ? strcspn(word + 2, "=") == length &&
+                                  strncmp(word + 2, option->longName, length) == 0
+                            : word[1] == option->shortName;
+  }
+  return count;
+}
+
+void command_note_no_effect(const char *option, const char *why) {
+  for (const struct poptOption *const *next = known_options; *next; next++) {
+    if (strcmp((*next)->longName, option) == 0 && times_given(*next))
+      fprintf(stderr, "headroom: note: --%s has no effect, as %s\n", option, why);
+  }
+}
+
+static void note_repeats(void) {
+  for (const struct poptOption *const *next = known_options; *next; next++) {
+    const unsigned kind = (*next)->argInfo & POPT_ARG_MASK;
+    if (kind == POPT_ARG_NONE || kind == POPT_ARG_ARGV || times_given(*next) < 2) continue;
+    fprintf(stderr, "headroom: note: only the last --%s has an effect\n", (*next)->longName);
+  }
+}
+
+static void describe_bad_option(poptContext context, int status, diagnostic *error) {
   const char *word = poptBadOption(context, POPT_BADOPTION_NOALIAS);
   diagnostic_set(error, EXIT_BAD_INPUT, "%s: %s", word, poptStrerror(status));
   if (status != POPT_ERROR_BADOPT) return;
@@ -72,7 +102,7 @@ static void describe_bad_option(poptContext context, const struct poptOption *op
     return;
   }
   const char *names[MAX_OPTIONS + 1] = {0};
-  collect_names(options, names, 0);
+  for (int i = 0; known_options[i]; i++) names[i] = known_options[i]->longName;
   text_append_suggestion(error->text, sizeof error->text, names, name);
 }
 
@@ -89,7 +119,10 @@ static exit_code run_with_arguments(const command *self, poptContext context, di
     }
     return error->code;
   }
-  command_note_output(json_path);
+  if (!paths_check(known_options, self->arguments_name_runs ? none : arguments, &stdout_taken,
+                   error))
+    return error->code;
+  note_repeats();
   return self->run(arguments, error);
 }
 
@@ -97,10 +130,14 @@ exit_code command_main(const command *self, int argc, const char **argv) {
   TEXT_SET(line, "%s", command_program());
   for (int i = 0; i < argc; i++) text_append_shell_word(line, sizeof line, argv[i]);
 
-  int help = 0;
-  struct poptOption options[] = {COMMAND_INCLUDE(self->options),
-                                 {"help", 'h', POPT_ARG_NONE, &help, 0, "show this help", NULL},
-                                 POPT_TABLEEND};
+  static int help;
+  static struct poptOption options[] = {
+      COMMAND_INCLUDE(NULL),
+      {"help", 'h', POPT_ARG_NONE, &help, 0, "show this help", NULL},
+      POPT_TABLEEND};
+  options[0].arg = self->options;
+  collect_options(options, known_options, 0);
+  words = argv;
   char heading[256];
   TEXT_SET(heading, "headroom %s [OPTIONS] %s", self->name, self->usage);
   poptContext context = poptGetContext(NULL, argc - 1, argv + 1, options, POPT_CONTEXT_KEEP_FIRST);
@@ -110,7 +147,7 @@ exit_code command_main(const command *self, int argc, const char **argv) {
   exit_code code = EXIT_PASS;
   const int status = poptGetNextOpt(context);
   if (status < -1) {
-    describe_bad_option(context, options, status, &error);
+    describe_bad_option(context, status, &error);
     code = error.code;
   } else if (help) {
     printf("%s\n\n", self->summary ? self->summary : "For Headroom's own use.");

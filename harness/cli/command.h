@@ -17,6 +17,7 @@ typedef struct {
   struct poptOption *options;
   int min_arguments;
   int max_arguments;
+  bool arguments_name_runs; /* and not files, so an output may have the same name */
   /* `arguments` ends with NULL. A message left in `error` is printed. */
   exit_code (*run)(const char *const *arguments, diagnostic *error);
 } command;
@@ -38,8 +39,10 @@ const char *command_db_path(void);
 const char *command_json_path(void);
 /* Where text for people goes: standard output, unless `--json -` or the like has taken it. */
 FILE *command_text_stream(void);
-/* Declares that a file option's value is an output, so that "-" takes standard output. */
-void command_note_output(const char *path);
+
+/* If the option was given, says on standard error that it has no effect, and why. It is not
+ * refused, since scripts pass the same options to several commands and machines. */
+void command_note_no_effect(const char *option, const char *why);
 
 /* How the user starts Headroom, quoted for a shell. */
 const char *command_program(void);

@@ -39,6 +39,7 @@ static void print_device(FILE *out, const device_info *info) {
 
 static exit_code list_devices(const char *const *arguments, diagnostic *error) {
   (void)arguments;
+  command_note_no_effect("db", "devices stores nothing");
   device_list list;
   diagnostic why = {0};
   const int gpus = gpu_list(list.items, CATALOG_MAX_GPUS, &why);

@@ -41,9 +41,6 @@ static bool choose_runs(const store_catalog *catalog, const char *names, export_
 }
 
 static bool write_runs(store *db, const run_set *set, export_format format, diagnostic *error) {
-  if (file_is_same(out_path, command_db_path())) {
-    return bad_input(error, "--out %s would replace the database", out_path);
-  }
   file_output output;
   bool ok = file_create(out_path, &output, error);
   if (ok) export_begin(output.stream, format);
@@ -77,5 +74,6 @@ const command export_command = {
     .example = "export nightly --out nightly.csv",
     .options = options,
     .max_arguments = 1,
+    .arguments_name_runs = true,
     .run = export_runs,
 };

@@ -23,11 +23,6 @@ static struct poptOption options[] = {
     COMMAND_INCLUDE(command_json_option),
     POPT_TABLEEND};
 
-static bool spares_database(const char *path, diagnostic *error) {
-  return !path || !file_is_same(path, command_db_path()) ||
-         bad_input(error, "%s would replace the database", path);
-}
-
 static bool save_profile(const fleet *all, diagnostic *error) {
   profile limits = {0};
   file_output output = {0};
@@ -40,11 +35,9 @@ static bool save_profile(const fleet *all, diagnostic *error) {
 
 static exit_code report_fleet(const char *const *arguments, diagnostic *error) {
   fleet all = {0};
-  command_note_output(flags.profile);
+  if (!flags.out) command_note_no_effect("pages", "there is no --out");
   store *db = store_open(command_db_path(), STORE_READ, error);
-  bool ok = db && spares_database(flags.profile, error) &&
-            spares_database(command_json_path(), error) &&
-            (flags.pages >= 0 || bad_input(error, "--pages must be 0 or more")) &&
+  bool ok = db && (flags.pages >= 0 || bad_input(error, "--pages must be 0 or more")) &&
             (!flags.out || render_available(error)) && fleet_read(&all, db, arguments[0], error) &&
             (!flags.nodes || fleet_expect_nodes(&all, flags.nodes, error));
   store_close(db);
@@ -65,5 +58,6 @@ const command fleet_command = {
     .example = "fleet --db all.db --nodes nodes.txt --out fleet",
     .options = options,
     .max_arguments = 1,
+    .arguments_name_runs = true,
     .run = report_fleet,
 };

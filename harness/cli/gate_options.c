@@ -45,7 +45,6 @@ bool gate_options_check_outputs(diagnostic *error) {
     if (paths[i] && next && strcmp(paths[i], next) == 0) {
       return bad_input(error, "two outputs cannot both go to '%s'", next);
     }
-    command_note_output(paths[i]);
   }
   return true;
 }

@@ -14,8 +14,11 @@ static void take_row(const result *row, const kernel *planned, const verdict *an
 
 static exit_code plan_cases(const char *const *arguments, diagnostic *error) {
   static setup work;
+  command_note_no_effect("db", "plan stores nothing");
+  command_note_no_effect("jobs", "plan runs nothing");
+  command_note_no_effect("tolerance", "plan runs nothing");
   sink *out = setup_from_arguments(&work, arguments, error)
-                  ? setup_open_sink(&work, SINK_PLAN, error)
+                  ? setup_open_sink(work.name, SINK_PLAN, error)
                   : NULL;
   pair one = {.options = &work.options, .kernels = &work.kernels, .finish = take_row, .data = out};
   for (int i = 0; out && i < work.cases.count; i++) {

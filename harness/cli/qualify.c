@@ -77,9 +77,6 @@ static bool check_outputs(diagnostic *error) {
   if (flags.out && !(render_available(error) && file_make_folder(flags.out, error))) return false;
   for (int i = 0; i < COUNT_OF(paths); i++) {
     file_output trial = {0};
-    if (paths[i] && file_is_same(paths[i], command_db_path())) {
-      return bad_input(error, "%s would replace the database", paths[i]);
-    }
     if (paths[i] && !file_create(paths[i], &trial, error)) return false;
     file_discard(&trial);
   }
@@ -110,6 +107,7 @@ static exit_code qualify(const char *const *arguments, diagnostic *error) {
       .limits = &limits,
       .about = {.label = flags.label, .suite = "qualify", .command = command_line()}};
   int64_t run_id = 0;
+  command_note_no_effect("strict", "the profile alone says what a card must meet");
   bool ok = schedule_make(flags.level, flags.duration, flags.timeout, &request.plan, error) &&
             read_limits(&limits, error) && check_outputs(error) && read_cases(&work, error);
   request.db = ok ? store_open(command_db_path(), STORE_WRITE, error) : NULL;

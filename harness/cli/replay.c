@@ -61,6 +61,7 @@ static void take_row(const result *row, const kernel *ran, const verdict *answer
   (void)answer;
   replay *self = data;
   reporter_add(&self->all->report, row);
+  setup_count_row(&self->all->work, row);
   self->any_kernel_ran |= !result_is_refusal(row->outcome.status);
   if (!ran || (row->outcome.status != STATUS_PASS && row->outcome.status != STATUS_WRONG)) return;
   const bool preferred = ran->api->role != HR_ROLE_BASELINE || *self->all->work.options.kernels;
@@ -196,7 +197,7 @@ static bool check_files(session *all, const char *const *paths, diagnostic *erro
 }
 
 static bool open_report(session *all, diagnostic *error) {
-  if (!reporter_open(&all->report, &all->work, SINK_EVERY_ROW, "replay", error)) return false;
+  if (!reporter_open(&all->report, "replay", SINK_EVERY_ROW, error)) return false;
   all->files = json_object_new_array();
   sink_set_json(all->report.out, "files", all->files);
   return true;
@@ -206,7 +207,6 @@ static exit_code replay_files(const char *const *paths, diagnostic *error) {
   static session all;
   const bool several = paths[1] != NULL;
   const axis cast_choice = {.name = "--cast", .kind = AXIS_CHOICE, .choices = dtype_axis.choices};
-  command_note_output(out_path);
   bool ok =
       (!several || !out_path || bad_input(error, "--out takes the outputs of one file only")) &&
       (!cast || axis_parse(&cast_choice, cast, &all.cast_dtype, error)) &&
@@ -220,6 +220,7 @@ static exit_code replay_files(const char *const *paths, diagnostic *error) {
     ok = ok && judge_file(&one, error);
     free_replay(&one);
   }
+  if (ok) setup_note_unused_kernels(&all.work);
   return reporter_close(&all.report, ok, error);
 }
 

@@ -14,8 +14,8 @@ static struct {
 
 static struct poptOption options[] = {
     {"label", 0, POPT_ARG_STRING, &flags.label, 0, "name the run, for `gate`", "LABEL"},
-    {"resume", 0, POPT_ARG_NONE, &flags.resume, 0, "continue the latest run of the same cases",
-     NULL},
+    {"resume", 0, POPT_ARG_NONE, &flags.resume, 0,
+     "continue the latest run of the same cases, commit, binary and plugins", NULL},
     {"shard", 0, POPT_ARG_STRING, &flags.shard, 0, "run part I of N parts of like cost", "I/N"},
     {"shrink", 0, POPT_ARG_NONE, &flags.shrink, 0,
      "reduce each kernel's first failure to its smallest case", NULL},
@@ -43,6 +43,7 @@ static bool parse_shard(store_run *about, diagnostic *error) {
 }
 
 typedef struct {
+  setup *work;
   sink *out;
   int failure_count;
   result failures[MAX_SHRUNK]; /* each kernel's first */
@@ -51,6 +52,7 @@ typedef struct {
 static void take_row(const result *row, void *data) {
   readback *self = data;
   sink_add(self->out, row);
+  setup_count_row(self->work, row);
   if (!result_is_finding(row->outcome.status) || self->failure_count == MAX_SHRUNK) return;
   for (int i = 0; i < self->failure_count; i++) {
     if (strcmp(self->failures[i].kernel, row->kernel) == 0 &&
@@ -87,18 +89,20 @@ static void announce(const setup *work) {
 
 /* The rows are read back from the database, so that a resumed run is reported whole and in order.
  */
-static bool run_and_report(const setup *work, const store_run *about, sink *out,
-                           diagnostic *error) {
+static bool run_and_report(setup *work, const store_run *about, sink *out, diagnostic *error) {
   static readback rows;
   int64_t run_id = 0;
   store *db = store_open(command_db_path(), STORE_WRITE, error);
   if (!db) return false;
   announce(work);
+  setup_note_unused_options(work);
+  rows.work = work;
   rows.out = out;
   const bool ok = recording_run(&work->pool, db, *about, flags.resume, &run_id, error) &&
                   store_each_result(db, run_id, take_row, &rows, error);
   store_close(db);
   if (!ok) return false;
+  setup_note_unused_kernels(work);
   sink_set_json(out, "run", json_object_new_int64(run_id));
   fprintf(command_text_stream(), "Stored as run %ld in %s\n", run_id, command_db_path());
   return !flags.shrink || shrink_failures(work, &rows, error);
@@ -114,7 +118,7 @@ static exit_code run_cases(const char *const *arguments, diagnostic *error) {
   about.suite = *work.name ? work.name : NULL;
 
   const bool few = (int64_t)work.cases.count * work.devices.count <= FEW_PAIRS;
-  sink *out = ok ? setup_open_sink(&work, few ? SINK_EVERY_ROW : SINK_SUMMARY, error) : NULL;
+  sink *out = ok ? setup_open_sink(work.name, few ? SINK_EVERY_ROW : SINK_SUMMARY, error) : NULL;
   ok = out && run_and_report(&work, &about, out, error);
   setup_free(&work);
   return sink_close(out, ok, error);

@@ -56,6 +56,7 @@ static json_object *run_json(const store_run *run, const store_tally *tally) {
 static bool list_catalog(store *db, const store_catalog *catalog, json_object *list,
                          diagnostic *error) {
   FILE *out = command_text_stream();
+  if (limit < 0) command_note_no_effect("limit", "it is negative");
   if (limit < 0) limit = command_json_path() ? 0 : DEFAULT_LIMIT;
   const int first = limit && catalog->run_count > limit ? catalog->run_count - limit : 0;
   if (first) fprintf(out, "%d older runs are not shown; --limit 0 lists all.\n", first);

@@ -20,13 +20,17 @@ struct poptOption setup_jobs_option[] = {
     {"jobs", 'j', POPT_ARG_INT, &flags.jobs, 0, "cores to simulate on (default: all)", "N"},
     POPT_TABLEEND};
 
+struct poptOption setup_output_options[] = {
+    {"junit", 0, POPT_ARG_STRING, &flags.junit, 0, "write JUnit XML here", "FILE"},
+    COMMAND_INCLUDE(command_json_option),
+    POPT_TABLEEND};
+
 struct poptOption setup_device_options[] = {
     {"device", 0, POPT_ARG_STRING, &flags.device, 0,
      "auto, gpu:N, sim:CC or sim:all, or a comma list (default: auto)", "DEVICES"},
-    {"junit", 0, POPT_ARG_STRING, &flags.junit, 0, "write JUnit XML here", "FILE"},
     {"strict", 0, POPT_ARG_NONE, &flags.strict, 0, "count refusals as findings", NULL},
     COMMAND_INCLUDE(setup_jobs_option),
-    COMMAND_INCLUDE(command_json_option),
+    COMMAND_INCLUDE(setup_output_options),
     POPT_TABLEEND};
 
 struct poptOption setup_kernel_options[] = {
@@ -97,7 +101,6 @@ bool setup_jobs(int *jobs, diagnostic *error) {
 bool setup_without_cases(setup *self, const int *fallback_ccs, diagnostic *error) {
   int jobs = 0;
   if (!setup_jobs(&jobs, error)) return false;
-  command_note_output(flags.junit);
   TEXT_SET(self->options.program, "%s", command_program());
   self->options.threads = jobs;
   self->pool = (pool){.cases = &self->cases,
@@ -163,16 +166,41 @@ bool setup_from_arguments(setup *self, const char *const *arguments, diagnostic 
   return ok;
 }
 
+void setup_note_unused_options(const setup *self) {
+  const bool off = self->options.timing.mode == TIMING_OFF;
+  const char *why = off ? "timing is off" : "simulated devices give no times";
+  if (!off && self->options.simulated) command_note_no_effect("timing", why);
+  if (off || self->options.simulated) {
+    command_note_no_effect("min-time", why);
+    command_note_no_effect("max-time", why);
+  }
+  if (!self->options.plugin_count) command_note_no_effect("tolerance", "there is no --plugin");
+}
+
+void setup_count_row(setup *self, const result *row) {
+  for (int i = 0; !result_is_refusal(row->outcome.status) && i < self->kernels.count; i++)
+    self->kernel_ran[i] |= strcmp(self->kernels.items[i].api->name, row->kernel) == 0;
+}
+
+void setup_note_unused_kernels(const setup *self) {
+  const char *names = self->options.kernels;
+  const char *noted[REGISTRY_MAX_KERNELS + 1] = {0}; /* several ops' kernels may share a name */
+  for (int i = 0, count = 0; i < self->kernels.count; i++) {
+    const kernel *one = &self->kernels.items[i];
+    const bool asked_for = (*names || one->from_plugin) && registry_selects(names, one);
+    if (!asked_for || self->kernel_ran[i] || text_find(noted, one->api->name) >= 0) continue;
+    noted[count++] = one->api->name;
+    fprintf(stderr, "headroom: note: kernel %s ran no case, so nothing is known of it\n",
+            one->api->name);
+  }
+}
+
 const char *setup_junit_path(void) { return flags.junit; }
 
 void setup_free(setup *self) { case_list_free(&self->cases); }
 
-sink *setup_open_sink(const setup *self, sink_style style, diagnostic *error) {
-  const sink_options options = {style,
-                                command_text_stream(),
-                                command_json_path(),
-                                flags.junit,
-                                *self->name ? self->name : "headroom",
-                                flags.strict};
+sink *setup_open_sink(const char *name, sink_style style, diagnostic *error) {
+  const sink_options options = {style,       command_text_stream(),     command_json_path(),
+                                flags.junit, *name ? name : "headroom", flags.strict};
   return sink_open(&options, error);
 }

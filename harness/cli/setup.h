@@ -9,6 +9,7 @@
 
 extern struct poptOption setup_device_options[]; /* --device, --jobs, --json, --junit, --strict */
 extern struct poptOption setup_jobs_option[];
+extern struct poptOption setup_output_options[]; /* --json, --junit */
 extern struct poptOption setup_kernel_options[]; /* --kernel, --plugin, --tolerance */
 extern struct poptOption setup_timing_options[]; /* --timing, --min-time, --max-time, --timeout */
 extern struct poptOption setup_case_options[];   /* --model, --random */
@@ -19,6 +20,7 @@ typedef struct {
   device_list devices;
   run_options options;
   registry kernels;
+  bool kernel_ran[REGISTRY_MAX_KERNELS];
   pool pool; /* points to the members above, and lacks only `deliver` */
 } setup;
 
@@ -30,9 +32,16 @@ bool setup_without_cases(setup *self, const int *fallback_ccs, diagnostic *error
 bool setup_from_arguments(setup *self, const char *const *arguments, diagnostic *error);
 void setup_free(setup *self);
 
+/* For a command that runs cases: names the timing and tolerance options that cannot matter. */
+void setup_note_unused_options(const setup *self);
+/* Given every row, the second names the kernels that --kernel or --plugin asked for in vain. */
+void setup_count_row(setup *self, const result *row);
+void setup_note_unused_kernels(const setup *self);
+
 /* NULL without --junit. */
 const char *setup_junit_path(void);
 
-sink *setup_open_sink(const setup *self, sink_style style, diagnostic *error);
+/* `name` is the JUnit suite's, and may be empty. */
+sink *setup_open_sink(const char *name, sink_style style, diagnostic *error);
 
 #endif

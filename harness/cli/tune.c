@@ -2,13 +2,14 @@
 #include <unistd.h>
 
 #include "harness/base/file.h"
+#include "harness/base/file_guard.h"
 #include "harness/base/text.h"
-#include "harness/cli/setup.h"
+#include "harness/cli/reporter.h"
 #include "harness/tune/winners.h"
 
 enum { MAX_TABLE_BYTES = 1 << 20 };
 
-static const char *out_path;
+static const char *out_path = "kernels/tuning/winners.tsv";
 
 static struct poptOption options[] = {
     {"out", 0, POPT_ARG_STRING, &out_path, 0,
@@ -17,7 +18,7 @@ static struct poptOption options[] = {
     COMMAND_INCLUDE(setup_device_options),
     COMMAND_INCLUDE(setup_kernel_options),
     COMMAND_INCLUDE(setup_timing_options),
-    COMMAND_INCLUDE(command_unused_db_option),
+    COMMAND_INCLUDE(reporter_options),
     POPT_TABLEEND};
 
 /* Whether --kernel is absent, or names the variant or the kernel that it is a variant of. */
@@ -59,14 +60,14 @@ static bool check_timeable(const setup *work, diagnostic *error) {
 }
 
 typedef struct {
-  sink *out;
+  reporter report;
   winners contest;
 } tally;
 
 static bool take_rows(const result *rows, int count, void *data, diagnostic *error) {
   tally *self = data;
   for (int i = 0; i < count; i++) {
-    sink_add(self->out, &rows[i]);
+    reporter_add(&self->report, &rows[i]);
     if (!winners_add(&self->contest, &rows[i], error)) return false;
   }
   return true;
@@ -86,7 +87,8 @@ static int print_winners(const winners *contest) {
 
 /* The table is opened first, so that a bad path costs no time on the card. */
 static bool run_contest(setup *work, tally *state, diagnostic *error) {
-  const char *path = out_path ? out_path : "kernels/tuning/winners.tsv";
+  const char *path = out_path;
+  file_guard_allow_reading(path);
   file_contents old = {0};
   file_output table = {0};
   work->pool.deliver = take_rows;
@@ -106,15 +108,14 @@ static bool run_contest(setup *work, tally *state, diagnostic *error) {
 static exit_code tune(const char *const *arguments, diagnostic *error) {
   static setup work;
   tally state = {0};
-  command_note_output(out_path);
-  if (setup_from_arguments(&work, arguments, error) && check_timeable(&work, error) &&
-      select_variants(&work, error)) {
-    state.out = setup_open_sink(&work, SINK_SUMMARY, error);
-  }
-  const bool ok = state.out && run_contest(&work, &state, error);
+  const bool ok =
+      setup_from_arguments(&work, arguments, error) && check_timeable(&work, error) &&
+      select_variants(&work, error) &&
+      reporter_open(&state.report, *work.name ? work.name : "tune", SINK_SUMMARY, error) &&
+      run_contest(&work, &state, error);
   free(state.contest.entries);
   setup_free(&work);
-  return sink_close(state.out, ok, error);
+  return reporter_close(&state.report, ok, error);
 }
 
 const command tune_command = {

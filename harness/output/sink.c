@@ -36,9 +36,6 @@ static void free_sink(sink *self) {
 
 static bool open_junit(sink *self, diagnostic *error) {
   if (!file_create(self->options.junit_path, &self->junit, error)) return false;
-  if (self->junit.stream == self->json.stream) {
-    return bad_input(error, "--json and --junit cannot both write to standard output");
-  }
   self->junit_body = tmpfile();
   return self->junit_body || no_verdict(error, "cannot make a temporary file: %s", strerror(errno));
 }
