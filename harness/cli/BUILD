@@ -15,6 +15,7 @@ hr_library(
     visibility = ["//harness:internal"],
     deps = [
         "//harness/base",
+        "//harness/bits",
         "//harness/device",
         "//harness/exchange",
         "//harness/exec",

@@ -21,6 +21,7 @@ extern const command merge_command;
 extern const command tune_command;
 extern const command qualify_command;
 extern const command fleet_command;
+extern const command bits_command;
 extern const command worker_command;
 extern const command probe_command;
 
@@ -28,7 +29,7 @@ static const command *const commands[] = {
     &run_command,     &plan_command,   &replay_command, &launch_command, &exec_command,
     &devices_command, &gate_command,   &report_command, &ratios_command, &compare_command,
     &runs_command,    &export_command, &import_command, &merge_command,  &tune_command,
-    &qualify_command, &fleet_command,  &worker_command, &probe_command,
+    &qualify_command, &fleet_command,  &bits_command,   &worker_command, &probe_command,
 };
 
 extern const char *const version_line[];

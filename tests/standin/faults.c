@@ -2,7 +2,7 @@
  *
  * From the start: flipped_bit, wrong_multiprocessor, wrong_gemm, slow, narrow_link, bad_peer,
  * links_down, shared, mig, no_ecc, pending_rows, blind (the memory test's check does nothing),
- * tensor_map_bit (the driver sets bit 85).
+ * tensor_map_bit (the driver sets bit 85), odd_sums (a last bit of each mma is flipped).
  * From the onset: throttled, rising_ecc, replays, xid, lost, nvml_hangs, unsteady_gemm,
  * second_readings (see STANDIN_NVML_* in README.md).
  * Once, at the onset: hangs, crashes. */
@@ -77,9 +77,26 @@ static char *spoil_multiprocessor(const char *ptx) {
   return spoiled;
 }
 
+static char *flip_sums(const char *ptx) {
+  char *spoiled = NULL;
+  size_t bytes = 0;
+  FILE *out = open_memstream(&spoiled, &bytes);
+  if (!out) abort();
+  for (const char *mma; (mma = strstr(ptx, "mma.sync.aligned.m"));) {
+    const char *sum = strchr(mma, '{') + 1, *after = strchr(mma, ';') + 1;
+    const int length = (int)strcspn(sum, ",");
+    fprintf(out, "%.*s xor.b32 %.*s, %.*s, 1;", (int)(after - ptx), ptx, length, sum, length, sum);
+    ptx = after;
+  }
+  fputs(ptx, out);
+  fclose(out);
+  return spoiled;
+}
+
 char *standin_spoil_ptx(const char *ptx) {
   const standin_card *card = standin_current->card;
   if (standin_has(card, "blind")) return blind(ptx);
+  if (standin_has(card, "odd_sums")) return flip_sums(ptx);
   return standin_has(card, "wrong_multiprocessor") ? spoil_multiprocessor(ptx) : NULL;
 }
 
