@@ -9,6 +9,6 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2
-      - run: ./scripts/headroom run suites/smoke.yaml
+      - run: ./scripts/headroom run suites/smoke.yaml --shrink
       - if: ${{ !cancelled() }}
         run: ./scripts/headroom gate --base results/baselines/smoke.jsonl --markdown - >>"$GITHUB_STEP_SUMMARY"

@@ -1,8 +1,10 @@
 """The head is all that was run of one version of the code, and what it lacks is never a pass."""
 
 import contextlib
+import os
 import shlex
 import sqlite3
+import time
 
 from tests.cli import ROOT
 from tests.gate_case import GateCase
@@ -254,6 +256,19 @@ class UnchangedCodeTest(GateCase):
         for seed in (11, 12, 13):
             self.store(noisy(seed, slow={3: 1.1}), label="pr")
         self.assertEqual(self.gate("--head", "pr", exits=1)["head"]["runs"], 3)
+
+    def test_times_from_before_an_edit_are_left_out_under_one_label(self):
+        self.commit("base")
+        self.store(*map(noisy, range(10)))
+        for edit, count, factor, exits in [("a", 4, 1, 0), ("b", 3, 1.1, 1), ("c", 1, 1, 0)]:
+            self.edit(edit)
+            for seed in range(count):
+                self.store(noisy(11 + seed, slow={3: factor}), label="pr")
+            self.assertEqual(self.gate("--head", "pr", exits=exits)["head"]["runs"], count)
+
+    def edit(self, text):
+        """The kernel's clock for files may lag the one that dates runs."""
+        os.utime(self.write("tracked", text), ns=(time.time_ns(),) * 2)
 
     def test_shards_with_labels_of_their_own(self):
         for in_git in (False, True):

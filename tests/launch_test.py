@@ -1,6 +1,7 @@
 """`headroom launch`: the file format, the judging and the exit codes."""
 
 import json
+import shlex
 
 from tests import tensor_file
 from tests.cli import CliTest
@@ -134,6 +135,9 @@ class LaunchTest(CliTest):
         done = self.headroom("gate", "--base", "base", "--head", "grown", exits=1)
         self.assertRegex(done.stdout, "shared")
         self.assertRegex(done.stdout, "instructions")
+        command = done.stdout.split("$ ")[1].splitlines()[0]
+        shown = self.headroom(*shlex.split(command)[1:]).stdout
+        self.assertIn("shared_bytes: base 0, here 32768", shown)
 
     def test_other_arguments_or_another_name_are_another_case(self):
         keys = [

@@ -4,6 +4,7 @@
 
 #include "harness/base/array.h"
 #include "harness/base/text.h"
+#include "harness/cli/beside.h"
 #include "harness/run/recording.h"
 
 static const char *db_path;
@@ -13,15 +14,17 @@ struct poptOption reporter_options[] = {
     {"db", 0, POPT_ARG_STRING, &db_path, 0, "store the rows here as a run (default: nowhere)",
      "FILE"},
     {"label", 0, POPT_ARG_STRING, &label, 0, "name that run, for `gate`", "LABEL"},
+    COMMAND_INCLUDE(beside_option),
     POPT_TABLEEND};
 
 bool reporter_is_wanted(void) {
-  return db_path || label || command_json_path() || setup_junit_path();
+  return db_path || label || command_json_path() || setup_junit_path() || beside_is_given();
 }
 
 bool reporter_open(reporter *self, const char *suite, sink_style style, diagnostic *error) {
   if (label && !db_path)
     return bad_input(error, "--label needs --db; without it nothing is stored");
+  if (!beside_parse(error)) return false;
   self->suite = suite;
   self->out = setup_open_sink(suite, style, error);
   if (!self->out || !db_path) return self->out != NULL;
@@ -36,6 +39,7 @@ void reporter_set_file(reporter *self, const char *path) {
 
 void reporter_add(reporter *self, const result *row) {
   sink_add(self->out, row);
+  beside_print(row, command_text_stream());
   self->row_count++;
   if (!self->db) return;
   result *kept = ARRAY_PUSH(self->kept, self->kept_count);
@@ -56,6 +60,7 @@ static bool store_rows(reporter *self, diagnostic *error) {
 }
 
 exit_code reporter_close(reporter *self, bool complete, diagnostic *error) {
+  if (complete) beside_note_unused();
   const bool ok = complete && (!self->db || store_rows(self, error));
   store_close(self->db);
   free(self->kept);

@@ -6,7 +6,7 @@
 #include "harness/cli/setup.h"
 #include "harness/store/store.h"
 
-extern struct poptOption reporter_options[]; /* --db, --label */
+extern struct poptOption reporter_options[]; /* --db, --label, --beside */
 
 typedef struct {
   sink *out;
@@ -19,7 +19,7 @@ typedef struct {
   bool lost_row;
 } reporter;
 
-/* Whether --db, --label, --json or --junit is given. */
+/* Whether --db, --label, --beside, --json or --junit is given. */
 bool reporter_is_wanted(void);
 
 /* Opens the files and the database, so that a bad path is found before any work. `suite` names

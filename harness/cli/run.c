@@ -1,9 +1,11 @@
 #include "harness/base/text.h"
+#include "harness/cli/beside.h"
 #include "harness/cli/setup.h"
 #include "harness/output/row_text.h"
 #include "harness/result/result_json.h"
 #include "harness/run/recording.h"
 #include "harness/run/shrink.h"
+#include "harness/store/shrunk.h"
 
 enum { FEW_PAIRS = 12, MAX_SHRUNK = 8, MAX_SHARDS = 10000 };
 
@@ -19,6 +21,7 @@ static struct poptOption options[] = {
     {"shard", 0, POPT_ARG_STRING, &flags.shard, 0, "run part I of N parts of like cost", "I/N"},
     {"shrink", 0, POPT_ARG_NONE, &flags.shrink, 0,
      "reduce each kernel's first failure to its smallest case", NULL},
+    COMMAND_INCLUDE(beside_option),
     COMMAND_INCLUDE(setup_case_options),
     COMMAND_INCLUDE(setup_device_options),
     COMMAND_INCLUDE(setup_kernel_options),
@@ -52,6 +55,7 @@ typedef struct {
 static void take_row(const result *row, void *data) {
   readback *self = data;
   sink_add(self->out, row);
+  beside_print(row, command_text_stream());
   setup_count_row(self->work, row);
   if (!result_is_finding(row->outcome.status) || self->failure_count == MAX_SHRUNK) return;
   for (int i = 0; i < self->failure_count; i++) {
@@ -62,14 +66,17 @@ static void take_row(const result *row, void *data) {
   self->failures[self->failure_count++] = *row;
 }
 
-static bool shrink_failures(const setup *work, readback *rows, diagnostic *error) {
+static bool shrink_failures(const setup *work, readback *rows, store *db, int64_t run_id,
+                            diagnostic *error) {
   json_object *shrunk = json_object_new_array();
   sink_set_json(rows->out, "shrunk", shrunk);
   for (int i = 0; i < rows->failure_count; i++) {
+    const int64_t position = rows->failures[i].position;
     if (!shrink_failure(&work->pool, &rows->failures[i], error)) return false;
     fputs("\nThe smallest case that still fails:\n", command_text_stream());
     row_print(&rows->failures[i], command_text_stream());
     json_object_array_add(shrunk, result_to_json(&rows->failures[i]));
+    if (!store_add_shrunk(db, run_id, position, &rows->failures[i], error)) return false;
   }
   return true;
 }
@@ -98,26 +105,30 @@ static bool run_and_report(setup *work, const store_run *about, sink *out, diagn
   setup_note_unused_options(work);
   rows.work = work;
   rows.out = out;
-  const bool ok = recording_run(&work->pool, db, *about, flags.resume, &run_id, error) &&
-                  store_each_result(db, run_id, take_row, &rows, error);
+  bool ok = recording_run(&work->pool, db, *about, flags.resume, &run_id, error) &&
+            store_each_result(db, run_id, take_row, &rows, error);
+  if (ok) {
+    beside_note_unused();
+    setup_note_unused_kernels(work);
+    sink_set_json(out, "run", json_object_new_int64(run_id));
+    fprintf(command_text_stream(), "Stored as run %ld in %s\n", run_id, command_db_path());
+    ok = !flags.shrink || shrink_failures(work, &rows, db, run_id, error);
+  }
   store_close(db);
-  if (!ok) return false;
-  setup_note_unused_kernels(work);
-  sink_set_json(out, "run", json_object_new_int64(run_id));
-  fprintf(command_text_stream(), "Stored as run %ld in %s\n", run_id, command_db_path());
-  return !flags.shrink || shrink_failures(work, &rows, error);
+  return ok;
 }
 
 static exit_code run_cases(const char *const *arguments, diagnostic *error) {
   static setup work;
   char hash[32];
   store_run about = {.label = flags.label, .command = command_line(), .cases_hash = hash};
-  bool ok = parse_shard(&about, error) && setup_from_arguments(&work, arguments, error);
+  bool ok = parse_shard(&about, error) && beside_parse(error) &&
+            setup_from_arguments(&work, arguments, error);
   if (ok) recording_hash_cases(&work.pool, hash, sizeof hash);
   ok = ok && case_list_keep_shard(&work.cases, about.shard_index, about.shard_count, error);
   about.suite = *work.name ? work.name : NULL;
 
-  const bool few = (int64_t)work.cases.count * work.devices.count <= FEW_PAIRS;
+  const bool few = (int64_t)work.cases.count * work.devices.count <= FEW_PAIRS || beside_is_given();
   sink *out = ok ? setup_open_sink(work.name, few ? SINK_EVERY_ROW : SINK_SUMMARY, error) : NULL;
   ok = out && run_and_report(&work, &about, out, error);
   setup_free(&work);

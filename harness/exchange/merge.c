@@ -2,7 +2,7 @@
 
 #include "harness/base/array.h"
 #include "harness/store/cards.h"
-#include "harness/store/history.h"
+#include "harness/store/shrunk.h"
 
 typedef struct {
   store *into;
@@ -21,6 +21,12 @@ static bool copy_card(json_object *record, void *data, diagnostic *error) {
   return store_add_card(copy->into, copy->run_id, record, error);
 }
 
+static bool copy_shrunk(store_address failure, const result *smallest, void *data,
+                        diagnostic *error) {
+  const copier *copy = data;
+  return store_add_shrunk(copy->into, copy->run_id, failure.position, smallest, error);
+}
+
 bool merge_run(store *into, store *from, const store_run *run, int64_t *copy_id,
                diagnostic *error) {
   store_run about = *run;
@@ -28,6 +34,7 @@ bool merge_run(store *into, store *from, const store_run *run, int64_t *copy_id,
   if (!store_begin_run(into, &about, copy_id, error)) return false;
   copier copy = {into, *copy_id, error, true};
   return store_each_result(from, run->id, copy_result, &copy, error) && copy.ok &&
+         store_each_shrunk(from, run->id, copy_shrunk, &copy, error) &&
          store_each_card(from, run->id, copy_card, &copy, error);
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "harness/base/text.h"
+#include "harness/gate/reproducers.h"
 
 const char *const gate_verdict_names[] = {"pass", "regression", "inconclusive"};
 const char *const gate_role_titles[] = {"Findings", "Unchecked", "Accepted changes", "Improvements",
@@ -84,6 +85,7 @@ bool describe_change(const gate_outcome *outcome, const gate_change *change, cha
   if (!store_read_result(outcome->sides.db, change->address, &words->row, error)) return false;
   if (change->metric <= METRIC_TIME) {
     describe_figure(change, words);
+    reproducer_add_base_figure(change, &words->row);
   } else if (!describe_status(outcome->sides.db, change, words, error)) {
     return false;
   }
@@ -101,6 +103,10 @@ void describe_verdict(const gate_outcome *outcome, char *text, size_t size) {
     return;
   }
   text_append(text, size, "%d finding%s", findings, findings == 1 ? "" : "s");
+  if (outcome->cause_count < findings) {
+    text_append(text, size, " (%d cause%s)", outcome->cause_count,
+                outcome->cause_count == 1 ? "" : "s");
+  }
   if (improvements) {
     text_append(text, size, " and %d improvement%s", improvements, improvements == 1 ? "" : "s");
   }

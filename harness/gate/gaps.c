@@ -2,12 +2,11 @@
 
 #include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <time.h>
 
 #include "harness/base/file.h"
 #include "harness/base/git.h"
 #include "harness/base/text.h"
+#include "harness/gate/edits.h"
 #include "harness/gate/head.h"
 #include "harness/gate/kinship.h"
 
@@ -67,13 +66,8 @@ typedef struct {
 } edit_search;
 
 static bool is_newer(const char *path, const store_run *run) {
-  struct stat status;
-  if (stat(path, &status) != 0) return !run->dirty;
-  char modified[40];
-  struct tm calendar;
-  strftime(modified, sizeof modified, "%FT%T", gmtime_r(&status.st_mtim.tv_sec, &calendar));
-  TEXT_APPEND(modified, ".%03ld", status.st_mtim.tv_nsec / 1000000);
-  return strcmp(modified, run->started_at) > 0;
+  edit_time modified;
+  return edits_time_of(path, &modified) ? strcmp(modified.text, run->started_at) > 0 : !run->dirty;
 }
 
 static void note_edit(const char *path, void *data) {

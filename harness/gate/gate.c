@@ -6,6 +6,7 @@
 #include "harness/base/array.h"
 #include "harness/base/stats.h"
 #include "harness/base/text.h"
+#include "harness/gate/causes.h"
 #include "harness/gate/gaps.h"
 #include "harness/gate/notes.h"
 #include "harness/gate/pairing.h"
@@ -31,6 +32,7 @@ static bool is_below_threshold(const gate_policy *policy, const gate_change *cha
 static bool add_change(gate_outcome *outcome, const series_pair *pair, gate_change change,
                        diagnostic *error) {
   gate_policy *policy = &outcome->policy;
+  change.pair = pair->index;
   change.base_address = pair->base.address;
   change.address = pair->head.address.run_id ? pair->head.address : pair->base.address;
   if (is_below_threshold(policy, &change, NULL)) return true;
@@ -232,14 +234,15 @@ bool gate_run(const gate_request *request, gate_outcome *outcome, diagnostic *er
                                request->default_branch};
   pairing paired = {0};
   diagnostic why = {0};
-  const bool ok = policy_read(request->policy_path, &outcome->policy, &why) &&
-                  sides_open(&named, &outcome->sides, &why) &&
-                  pairing_read(&outcome->sides, &paired, &why) &&
-                  compare(request, outcome, &paired, &why);
-  pairing_free(&paired);
+  bool ok = policy_read(request->policy_path, &outcome->policy, &why) &&
+            sides_open(&named, &outcome->sides, &why) &&
+            pairing_read(&outcome->sides, &paired, &why) &&
+            compare(request, outcome, &paired, &why);
   if (outcome->change_count) {
     qsort(outcome->changes, outcome->change_count, sizeof *outcome->changes, gravest_first);
   }
+  ok = ok && causes_find(outcome, &paired, &why);
+  pairing_free(&paired);
   outcome->verdict = outcome->role_counts[ROLE_FINDING] ? GATE_REGRESSION : GATE_PASS;
   if (ok) return true;
   outcome->verdict = GATE_INCONCLUSIVE;
@@ -249,6 +252,7 @@ bool gate_run(const gate_request *request, gate_outcome *outcome, diagnostic *er
 }
 
 void gate_free(gate_outcome *outcome) {
+  causes_free(outcome);
   free(outcome->changes);
   sides_close(&outcome->sides);
   policy_free(&outcome->policy);

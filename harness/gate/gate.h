@@ -25,7 +25,20 @@ typedef struct {
   double base; /* microseconds, or the figure; 0 for a status or coverage */
   double head; /* NaN for an unchecked figure, which the head lacks */
   const policy_rule *accepted_by;
+  int pair;  /* the changes of one result share it */
+  int cause; /* of a finding */
+  int next;  /* that cause's next finding, or -1 */
 } gate_change;
+
+/* Findings that belong together; most often one of them, mended, mends the rest. */
+typedef struct {
+  int first;   /* its gravest finding */
+  int example; /* the finding to show: the smallest case that broke, or the gravest change */
+  int result_count;
+  char *where;          /* such as "window=17", which holds for all of them; or NULL */
+  int unaffected_count; /* like results where that holds too, and all is well; -1 if not known */
+  result *shrunk;       /* from `run --shrink`, or NULL */
+} gate_cause;
 
 typedef struct {
   const char *db_path;
@@ -35,7 +48,7 @@ typedef struct {
   const char *default_branch;
 } gate_request;
 
-enum { GATE_MAX_NOTES = 12 };
+enum { GATE_MAX_NOTES = 12, GATE_SHOWN_CAUSES = 40 };
 
 typedef struct {
   gate_verdict verdict;
@@ -43,6 +56,8 @@ typedef struct {
   int change_count;
   gate_change *changes; /* by role, then the gravest first */
   int role_counts[ROLE_COUNT];
+  int cause_count;
+  gate_cause *causes; /* the gravest first */
   int compared_count; /* series that passed in the base and have a result in the head */
   int timed_count;
   double noise_percent;      /* between runs, for the typical case */

@@ -5,6 +5,7 @@
 
 #include "harness/base/git.h"
 #include "harness/base/text.h"
+#include "harness/gate/edits.h"
 #include "harness/gate/kinship.h"
 
 /* `import --commit` takes any word, and only a whole hash can be told from the checkout's. */
@@ -113,20 +114,27 @@ static bool follows_edit(const store_run *later, const store_run *run) {
          !store_same_text(later->cases_hash, run->cases_hash);
 }
 
-static bool replaces(const store_catalog *catalog, const store_entry *later,
-                     const store_entry *run) {
+typedef struct {
+  const store_catalog *catalog;
+  edit_time last_edit;
+} trimmer;
+
+static bool replaces(const trimmer *self, const store_entry *later, const store_entry *run) {
+  const store_catalog *catalog = self->catalog;
   const store_run *a = &later->about;
   const store_run *b = &run->about;
   if (follows_edit(a, b)) return kinship_shares_device(catalog, later, run);
-  if (kinship_other_code(a, b)) return repeats(catalog, later, run);
+  const char *edit = self->last_edit.text;
+  const bool edited_between = strcmp(b->started_at, edit) < 0 && strcmp(edit, a->started_at) <= 0;
+  if (edited_between || kinship_other_code(a, b)) return repeats(catalog, later, run);
   /* Of uncommitted work, only a label says that two runs may be repeats. */
   return b->dirty && !kinship_same_code(a, b) &&
          !(a->label && store_same_text(a->label, b->label)) && repeats(catalog, later, run);
 }
 
-static bool is_not_replaced(const store_entry *run, const run_set *set, const void *catalog) {
+static bool is_not_replaced(const store_entry *run, const run_set *set, const void *self) {
   for (int i = set->count - 1; set->runs[i] != run; i--) {
-    if (replaces(catalog, set->runs[i], run)) return false;
+    if (replaces(self, set->runs[i], run)) return false;
   }
   return true;
 }
@@ -138,8 +146,10 @@ static bool has_newest_checkout(const store_entry *run, const run_set *set, cons
 
 bool head_trim(const store_catalog *catalog, run_set *head, diagnostic *error) {
   const int before = head->count;
+  if (before < 2) return true;
+  const trimmer self = {catalog, edits_last_before(runs_newest(head))};
   if (!runs_keep(head, has_newest_checkout, NULL, error) ||
-      !runs_keep(head, is_not_replaced, catalog, error)) {
+      !runs_keep(head, is_not_replaced, &self, error)) {
     return false;
   }
   if (head->count < before) TEXT_APPEND(head->text, ", less the runs of earlier code");

@@ -7,8 +7,7 @@ bool kinship_same_checkout(const store_run *a, const store_run *b) {
 }
 
 bool kinship_same_code(const store_run *a, const store_run *b) {
-  if (!a->commit || !kinship_same_checkout(a, b) || kinship_other_code(a, b)) return false;
-  return !a->dirty;
+  return a->commit && !a->dirty && kinship_same_checkout(a, b);
 }
 
 bool kinship_other_code(const store_run *a, const store_run *b) {

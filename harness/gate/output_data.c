@@ -4,7 +4,7 @@
 
 #include "harness/base/json.h"
 #include "harness/base/text.h"
-#include "harness/gate/describe.h"
+#include "harness/gate/describe_cause.h"
 #include "harness/gate/output.h"
 #include "harness/result/junit.h"
 
@@ -23,7 +23,44 @@ static json_object *change_json(const gate_change *change, const change_words *w
   json_set_real(object, "percent", has_figures ? gate_change_percent(change) : NAN);
   json_set_text(object, "detail", words->detail);
   json_set_text(object, "reproducer", words->row.reproducer);
+  if (change->role == ROLE_FINDING) json_set_integer(object, "cause", change->cause);
   return object;
+}
+
+static json_object *shrunk_json(const result *shrunk) {
+  if (!shrunk) return NULL;
+  json_object *object = json_object_new_object();
+  json_set_text(object, "name", shrunk->name);
+  json_set_text(object, "key", shrunk->key);
+  json_set_text(object, "reason", shrunk->outcome.reason);
+  json_set_text(object, "reproducer", shrunk->reproducer);
+  return object;
+}
+
+static bool write_causes(FILE *out, const gate_outcome *outcome, diagnostic *error) {
+  fputs(",\n\"causes\":[", out);
+  for (int i = 0; i < outcome->cause_count; i++) {
+    const gate_cause *cause = &outcome->causes[i];
+    cause_words words;
+    if (!describe_cause(outcome, cause, &words, error)) return false;
+    json_object *object = json_object_new_object();
+    json_set_text(object, "kind", words.example.kind);
+    json_set_text(object, "summary", *words.summary ? words.summary : words.example.row.name);
+    json_set_text(object, "where", cause->where);
+    json_set_integer(object, "results", cause->result_count);
+    json_object_object_add(
+        object, "unaffected",
+        cause->unaffected_count < 0 ? NULL : json_object_new_int(cause->unaffected_count));
+    json_set_text(object, "commit", runs_newest(&outcome->sides.head)->commit);
+    json_set_text(object, "reproducer", words.command);
+    json_object_object_add(object, "example",
+                           change_json(&outcome->changes[cause->example], &words.example));
+    json_object_object_add(object, "shrunk", shrunk_json(cause->shrunk));
+    fprintf(out, "%s\n%s", i ? "," : "", json_line(object));
+    json_object_put(object);
+  }
+  fputc(']', out);
+  return true;
 }
 
 static json_object *side_json(const run_set *side) {
@@ -32,6 +69,7 @@ static json_object *side_json(const run_set *side) {
   json_set_text(object, "chosen", side->text);
   json_set_integer(object, "runs", side->count);
   json_set_text(object, "commit", runs_newest(side)->commit);
+  json_set_bool(object, "dirty", runs_newest(side)->dirty);
   return object;
 }
 
@@ -62,6 +100,7 @@ bool gate_write_json(FILE *out, const gate_outcome *outcome, diagnostic *error) 
   const char *members = json_line(summary);
   fwrite(members, 1, strlen(members) - 1, out); /* left open for the lists */
   json_object_put(summary);
+  if (!write_causes(out, outcome, error)) return false;
   for (change_role role = ROLE_FINDING; role < ROLE_COUNT; role++) {
     fprintf(out, ",\n\"%s\":[", keys[role]);
     for (int i = 0; i < outcome->role_counts[role]; i++) {
@@ -75,6 +114,37 @@ bool gate_write_json(FILE *out, const gate_outcome *outcome, diagnostic *error) 
     fputc(']', out);
   }
   fputs("}\n", out);
+  return true;
+}
+
+static void add_junit(FILE *out, const gate_change *change, const change_words *words,
+                      junit_kind kind, const char *cause) {
+  char name[400];
+  char details[4000];
+  const result *row = &words->row;
+  TEXT_SET(name, "%s%s%s: %s", row->name, *row->kernel ? " by " : "", row->kernel,
+           policy_metric_name(change->metric));
+  TEXT_SET(details, "%s%s", row->reproducer, cause);
+  junit_add(out, &(junit_case){describe_device(&row->device), name, kind, words->kind,
+                               words->detail, details});
+}
+
+/* Each finding stays a test of its own, so that a CI service can follow it from run to run. */
+static bool add_junit_cause(FILE *out, const gate_outcome *outcome, const gate_cause *cause,
+                            diagnostic *error) {
+  cause_words about;
+  if (!describe_cause(outcome, cause, &about, error)) return false;
+  char commit[100];
+  char text[2000] = "";
+  describe_head_commit(outcome, commit, sizeof commit);
+  if (*about.summary) TEXT_APPEND(text, "\n# One of %s", about.summary);
+  if (*commit) TEXT_APPEND(text, "\n# At %s", commit);
+  if (cause->shrunk) TEXT_APPEND(text, "\n# Shrunk: %s", cause->shrunk->reproducer);
+  for (int at = cause->first; at >= 0; at = outcome->changes[at].next) {
+    change_words words;
+    if (!describe_change(outcome, &outcome->changes[at], &words, error)) return false;
+    add_junit(out, &outcome->changes[at], &words, JUNIT_FAILURE, text);
+  }
   return true;
 }
 
@@ -95,14 +165,15 @@ bool gate_write_junit(FILE *out, const gate_outcome *outcome, diagnostic *error)
     counts[of_role[role]] += outcome->role_counts[role];
   junit_begin(out, "headroom gate", counts);
   junit_add(out, &whole);
-  for (int i = 0; i < outcome->change_count - outcome->role_counts[ROLE_SUSPECT]; i++) {
+  for (int i = 0; i < outcome->cause_count; i++) {
+    if (!add_junit_cause(out, outcome, &outcome->causes[i], error)) return false;
+  }
+  const int end = outcome->change_count - outcome->role_counts[ROLE_SUSPECT];
+  for (int i = outcome->role_counts[ROLE_FINDING]; i < end; i++) {
     const gate_change *change = &outcome->changes[i];
     change_words words;
     if (!describe_change(outcome, change, &words, error)) return false;
-    TEXT_SET(text, "%s%s%s: %s", words.row.name, *words.row.kernel ? " by " : "", words.row.kernel,
-             policy_metric_name(change->metric));
-    junit_add(out, &(junit_case){describe_device(&words.row.device), text, of_role[change->role],
-                                 words.kind, words.detail, words.row.reproducer});
+    add_junit(out, change, &words, of_role[change->role], "");
   }
   junit_end(out);
   return true;

@@ -41,6 +41,7 @@ static series_pair *pair_for(reader *from, int64_t series_id) {
   if (!is_known(from, series_id)) return NULL;
   int *index = &from->pair_of_series[series_id];
   if (!*index && checked(from, ARRAY_PUSH(paired->pairs, paired->pair_count))) {
+    paired->pairs[paired->pair_count - 1].index = paired->pair_count - 1;
     *index = paired->pair_count;
   }
   return *index ? &paired->pairs[*index - 1] : NULL;

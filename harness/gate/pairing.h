@@ -14,8 +14,9 @@ typedef struct {
 typedef struct {
   pair_side base; /* its newest result */
   pair_side head; /* its worst */
-  int values;     /* the head's figures, from 1; 0 for none */
-  uint32_t mode;  /* the head's timing mode */
+  int index;
+  int values;    /* the head's figures, from 1; 0 for none */
+  uint32_t mode; /* the head's timing mode */
   float sample_noise;
   uint8_t duty;      /* what it means if the head lacks it */
   bool base_is_read; /* its figures have been compared */

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "harness/base/text.h"
-#include "harness/gate/describe.h"
+#include "harness/gate/describe_cause.h"
 #include "harness/report/page.h"
 
 enum { ROWS_IN_SIGHT = 8, MAX_ROWS = 200, MAX_RUNS = 25 };
@@ -72,25 +72,64 @@ static void write_tiles(page *self, const totals *sum) {
               (long)self->data->omitted);
 }
 
-static void write_row(page *self, int index, int count, const char *kind, const char *look,
-                      const result *row, const char *detail) {
+static void begin_row(page *self, int index, int count, const char *kind, const char *look) {
   if (index == ROWS_IN_SIGHT) {
     page_printf(self, "</table><details><summary>%d more%s</summary>", count - index,
                 count > MAX_ROWS ? "; `gate --json` and `export` list them all" : "");
   }
   if (index == 0 || index == ROWS_IN_SIGHT) page_printf(self, "<table class=list>");
-  page_printf(self, "<tr><td><span class='tag %s'>%s</span><td>%s<small>%s%s%s ", look, kind,
-              row->name, row->kernel, *row->kernel ? " on " : "", describe_device(&row->device));
-  page_badge(self, row->device.simulated);
-  page_printf(self, "</small><td>%s", detail);
-  if (strcmp(look, "good") != 0) page_reproducer(self, row->reproducer);
+  page_printf(self, "<tr><td><span class='tag %s'>%s</span><td>", look, kind);
+}
+
+static void end_row(page *self, int index, int count) {
   if (index + 1 < count && index + 1 < MAX_ROWS) return;
   page_printf(self, index >= ROWS_IN_SIGHT ? "</table></details>\n" : "</table>\n");
 }
 
+static void write_place(page *self, const char *kernels, const char *devices, bool simulated) {
+  page_printf(self, "<small>%s%s%s ", kernels, *kernels ? " on " : "", devices);
+  page_badge(self, simulated);
+  page_printf(self, "</small>");
+}
+
+static void write_row(page *self, int index, int count, const char *kind, const char *look,
+                      const result *row, const char *detail) {
+  begin_row(self, index, count, kind, look);
+  page_printf(self, "%s", row->name);
+  write_place(self, row->kernel, describe_device(&row->device), row->device.simulated);
+  page_printf(self, "<td>%s", detail);
+  if (strcmp(look, "good") != 0) page_reproducer(self, row->reproducer);
+  end_row(self, index, count);
+}
+
+static void write_causes(page *self) {
+  const gate_outcome *gate = self->gate;
+  if (!gate->cause_count) return;
+  char commit[100];
+  describe_head_commit(gate, commit, sizeof commit);
+  page_printf(self, "<h3>What changed: %s (%d)%s%s</h3>", gate_role_titles[ROLE_FINDING],
+              gate->role_counts[ROLE_FINDING], *commit ? " at " : "", commit);
+  for (int i = 0; i < gate->cause_count && i < MAX_ROWS; i++) {
+    const gate_cause *cause = &gate->causes[i];
+    cause_words words;
+    if (!describe_cause(gate, cause, &words, &self->error)) return;
+    const result *example = &words.example.row;
+    begin_row(self, i, gate->cause_count, words.example.kind, "bad");
+    page_printf(self, "%s", *words.summary ? words.summary : example->name);
+    write_place(self, words.kernels, words.devices, example->device.simulated);
+    page_printf(self, "<td>");
+    if (*words.summary) page_printf(self, "<small>Such as %s</small>", example->name);
+    page_printf(self, "%s", words.example.detail);
+    if (cause->shrunk) page_printf(self, "<small>Shrunk to %s</small>", cause->shrunk->name);
+    page_reproducer(self, words.command);
+    end_row(self, i, gate->cause_count);
+  }
+}
+
 static void write_changes(page *self) {
   static const char *const looks[] = {"bad", "unsure", "plain", "good"};
-  for (change_role role = ROLE_FINDING; role < ROLE_SUSPECT; role++) {
+  write_causes(self);
+  for (change_role role = ROLE_UNCHECKED; role < ROLE_SUSPECT; role++) {
     const int count = self->gate->role_counts[role];
     if (count) page_printf(self, "<h3>What changed: %s (%d)</h3>", gate_role_titles[role], count);
     for (int i = 0; i < count && i < MAX_ROWS; i++) {

@@ -22,6 +22,7 @@ hr_library(
     hdrs = [
         "cards.h",
         "history.h",
+        "shrunk.h",
         "store.h",
     ],
     deps = [

@@ -25,10 +25,9 @@ bool store_each_result(store *db, int64_t run_id, store_visitor *visit, void *da
   return store_end_rows(db, query, status, error);
 }
 
-bool store_read_result(store *db, store_address address, result *row, diagnostic *error) {
-  store_statement *query =
-      query_by_id(db, "SELECT * FROM results WHERE run_id = ? AND position = ? AND series_id = ?",
-                  address.run_id, error);
+static bool read_at(store *db, const char *sql, store_address address, result *row,
+                    diagnostic *error) {
+  store_statement *query = query_by_id(db, sql, address.run_id, error);
   if (!query) return false;
   sqlite3_bind_int64(query->handle, 2, address.position);
   sqlite3_bind_int64(query->handle, 3, address.series_id);
@@ -37,6 +36,18 @@ bool store_read_result(store *db, store_address address, result *row, diagnostic
   if (status != SQLITE_ROW) return store_end_rows(db, query, status, error);
   fields_read(query, row);
   return store_end_rows(db, query, SQLITE_DONE, error);
+}
+
+#define AT_ADDRESS " FROM results WHERE run_id = ? AND position = ? AND series_id = ?"
+
+bool store_read_result(store *db, store_address address, result *row, diagnostic *error) {
+  return read_at(db, "SELECT *" AT_ADDRESS, address, row, error);
+}
+
+bool store_read_case(store *db, store_address address, result *row, diagnostic *error) {
+  return read_at(db,
+                 "SELECT op, key, axes, flops, kernel, device, model, simulated, fault" AT_ADDRESS,
+                 address, row, error);
 }
 
 bool store_sibling_series(store *db, int64_t series_id, int64_t *siblings, int *count,

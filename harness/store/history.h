@@ -76,5 +76,7 @@ bool store_sibling_series(store *db, int64_t series_id, int64_t *siblings, int *
                           diagnostic *error);
 
 bool store_read_result(store *db, store_address address, result *row, diagnostic *error);
+/* Quicker: only its op, key, axes, FLOPs, kernel, device and fault. */
+bool store_read_case(store *db, store_address address, result *row, diagnostic *error);
 
 #endif

@@ -1,5 +1,6 @@
 """The rows that `headroom exec` gives with --json, --junit or --db."""
 
+import shlex
 from xml.etree import ElementTree
 
 from tests.cli import ROOT, CliTest
@@ -102,3 +103,12 @@ class ExecRowsTest(CliTest):
                 )
                 done = self.headroom("gate", "--base", "base", "--head", label, exits=exits)
                 self.assertIn(named, done.stdout)
+
+    def test_a_findings_reproducer_shows_that_kernels_figure_beside_the_bases(self):
+        for settings in ({}, {"SHARED": "47104"}):
+            self.env |= settings
+            self.headroom("exec", "--device", "sim:8.0", "--db", self.db, COUNTED)
+        (cause,) = self.json("gate", exits=1)["causes"]
+        shown = self.headroom(*shlex.split(cause["reproducer"])[1:]).stdout
+        self.assertRegex(shown, r"fill on sim:8.0\n  shared_bytes: base 2048, here 4\d{4} ")
+        self.assertEqual(shown.count("base "), 1)

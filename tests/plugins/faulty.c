@@ -9,6 +9,7 @@
 typedef enum {
   SCALE_OFF,
   NO_MASK_PAST_70,
+  WRONG_WINDOW,
   ZEROS,
   NO_WRITES,
   CHANGES_INPUT,
@@ -34,6 +35,12 @@ static hr_status supports(const hr_kernel *self, const void *problem, const hr_l
   return plan_real(problem, limits, &plan, reason);
 }
 
+/* The environment names it, so that one kernel can be right in a base and wrong in a head. */
+static bool is_wrong_window(int32_t window) {
+  const char *named = getenv("WRONG_WINDOW");
+  return named && strtol(named, NULL, 10) == window;
+}
+
 static hr_status enqueue(const hr_kernel *self, const void *problem, hr_device *device,
                          hr_address workspace, hr_stream stream, hr_reason *reason) {
   const flaw kind = *(const flaw *)self->data;
@@ -44,6 +51,7 @@ static hr_status enqueue(const hr_kernel *self, const void *problem, hr_device *
   switch (kind) {
     case SCALE_OFF: changed.options.scale *= 1.01F; break;
     case NO_MASK_PAST_70: changed.options.causal &= changed.max_q_len <= 70; break;
+    case WRONG_WINDOW: changed.options.window += is_wrong_window(changed.options.window); break;
     case NO_WRITES: return HR_OK;
     case CRASHES: raise(SIGKILL); break;
     case EXITS: _exit(0);
@@ -75,6 +83,7 @@ static hr_status enqueue(const hr_kernel *self, const void *problem, hr_device *
 static const hr_kernel *const kernels[] = {
     FLAWED("scale_off", SCALE_OFF),
     FLAWED("no_mask_past_70", NO_MASK_PAST_70),
+    FLAWED("wrong_window", WRONG_WINDOW),
     FLAWED("zeros", ZEROS),
     FLAWED("no_writes", NO_WRITES),
     FLAWED("changes_input", CHANGES_INPUT),
