@@ -37,15 +37,6 @@ static number decode(const number_format *format, uint32_t bits) {
   return value;
 }
 
-/* As f16, in which e4m3's subnormals are normal. */
-static number widen(number value) {
-  while (value.significand && value.significand >> value.point == 0 && value.exponent > -14) {
-    value.significand *= 2;
-    value.exponent--;
-  }
-  return value;
-}
-
 static number multiply(number a, number b) {
   number product = {a.class > b.class ? a.class : b.class, a.negative != b.negative,
                     a.significand * b.significand, a.exponent + b.exponent, a.point + b.point};
@@ -126,11 +117,7 @@ static uint32_t model(int cc, const tensor_instruction *of, const dot_product *d
   for (int k = 0; k < of->k; k++) {
     const number a = decode(of->input, dot_get(dot->a, of->input, k));
     const number b = decode(of->input, dot_get(dot->b, of->input, k));
-    if (widened) {
-      products[(k % 4 < 2 ? 0 : of->k / 2) + k / 4 * 2 + k % 2] = multiply(widen(a), widen(b));
-    } else {
-      products[k] = multiply(a, b);
-    }
+    products[widened ? (k % 4 < 2 ? 0 : of->k / 2) + k / 4 * 2 + k % 2 : k] = multiply(a, b);
   }
   adder rule = {24, half ? -20 : -132, sums->fraction_bits + 1, half};
   int block = 16 / of->input->bytes;

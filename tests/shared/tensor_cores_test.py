@@ -27,6 +27,27 @@ class TensorCoresTest(CliTest):
         self.assertEqual(report["failed"] + report["not_run"], [])
         self.assertEqual(len(report["skipped"]), len(INDEX) - len(SIMULATED))
 
+    def test_mma_and_wgmma_give_what_was_recorded_with_wmma(self):
+        """They share its adders, and no such recording is longer than one block."""
+        listed = [
+            (one["file"], one["cc"], one["input"], one["accumulator"], instruction)
+            for one in SIMULATED
+            if one["instruction"] == "wmma"
+            for instruction in (["mma", "wgmma"] if one["cc"] == "9.0" else ["mma"])
+        ]
+        for name in {row[0] for row in listed}:
+            (self.folder / name).symlink_to(FOLDER / name)
+        heading = ("file", "cc", "input", "accumulator", "instruction")
+        self.write("index.tsv", "\n".join("\t".join(row) for row in [heading, *listed]))
+        report = self.json("bits", "--recordings", ".", "--device", DEVICES)
+        self.assertCountEqual(
+            [
+                (one["file"], one["instruction"].partition(".")[0], one["differing"])
+                for one in report["dot_products"]
+            ],
+            [(row[0], row[-1], 0) for row in listed],
+        )
+
     def test_a_spoiled_copy_is_reported(self):
         name, row = "h100_bf16.safetensors", 1234
         tensors = tensor_file.read(FOLDER / name)

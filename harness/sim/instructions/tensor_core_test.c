@@ -71,6 +71,11 @@ TEST(fp8_depends_on_the_card_and_the_instruction) {
   /* Widened, the accumulator is added last and rounded to nearest. */
   assert_dot(100, mma, 1 + 0x1p-22F, {0x1p-12F}, {3 * 0x1p-12F}, 1);
   assert_dot(120, mma, 1 + 0x1p-23F, {0x1p-12F}, {3 * 0x1p-12F}, 1);
+  /* Widened to f16, a subnormal e4m3 is normal, so its product's exponent is lower. */
+  sim_matrix_shape mixed = mma;
+  mixed.a = SIM_E4M3;
+  assert_dot(100, mixed, 1 + 0x1p-23F, {0x1p-9F, 0x1p-9F}, {0x1p9F, 0x1p-14F}, 0);
+  assert_dot(120, mixed, 1.0F, {0x1p-9F, 0x1p-9F}, {0x1p9F, 0x1p-14F}, 0);
 }
 
 TEST(the_ends_of_the_range) {
@@ -110,18 +115,21 @@ static void check_against_the_model(uint64_t *seed, int cc, sim_matrix_shape sha
   const int range = -sim_least_exponent(shape.a);
   const int centre = (int)(draw(seed) % (2 * range + 8)) - range - 4;
   const int other_centre = draw(seed) % 2 ? centre : 0;
-  float a[M * SIM_MAX_K];
-  float b[SIM_MAX_K * N];
-  float c[M * N];
-  float sums[M * N];
-  fill(seed, shape.a, centre, spread, a, M * shape.k);
-  fill(seed, shape.b, other_centre, spread, b, shape.k * N);
-  fill(seed, shape.c, centre + other_centre, spread, c, M * N);
+  static float a[2 * M * SIM_MAX_K];
+  static float b[SIM_MAX_K * SIM_MAX_N];
+  static float c[M * SIM_MAX_N];
+  static float sums[M * SIM_MAX_N];
+  fill(seed, shape.a, centre, spread, a, shape.m * shape.k);
+  fill(seed, shape.b, other_centre, spread, b, shape.k * shape.n);
+  fill(seed, shape.c, centre + other_centre, spread, c, shape.m * shape.n);
   memcpy(sums, c, sizeof sums);
   const sim_tensor_core core = sim_tensor_core_of(cc, &shape);
   sim_tensor_multiply(&core, &shape, a, b, sums);
-  for (int i = 0; i < M * N; i++) {
-    const float expected = sim_tensor_dot(&core, a + i / N * shape.k, b + i % N, N, shape.k, c[i]);
+  for (int i = 0; i < shape.m * shape.n; i++) {
+    const int row = i / SIM_TILE_SIDE % shape.m;
+    const int column = i / SIM_TILE_SIDE / shape.m * SIM_TILE_SIDE + i % SIM_TILE_SIDE;
+    const float expected =
+        sim_tensor_dot(&core, a + row * shape.k, b + column, shape.n, shape.k, c[i]);
     assert_int_equal(sim_f32_bits(sums[i]), sim_f32_bits(expected));
   }
 }
@@ -140,6 +148,34 @@ TEST(the_vector_code_follows_the_model_for_any_inputs) {
   }
 }
 
+TEST(the_vector_code_follows_the_model_in_other_shapes_and_mixed_types) {
+  static const struct {
+    int cc;
+    sim_matrix_instruction instruction;
+    uint16_t m, n, k;
+    sim_type a, b, c, d;
+  } forms[] = {
+      {75, SIM_WMMA, 32, 8, 16, SIM_F16, SIM_F16, SIM_F16, SIM_F32},
+      {80, SIM_WMMA, 8, 32, 16, SIM_BF16, SIM_BF16, SIM_F32, SIM_F32},
+      {90, SIM_WMMA, 16, 16, 16, SIM_F16, SIM_F16, SIM_F32, SIM_F16},
+      {89, SIM_MMA, 16, 8, 16, SIM_E4M3, SIM_E5M2, SIM_F32, SIM_F32},
+      {120, SIM_MMA, 16, 8, 32, SIM_E5M2, SIM_E4M3, SIM_F16, SIM_F16},
+      {90, SIM_WGMMA, 16, 24, 32, SIM_E5M2, SIM_E4M3, SIM_F32, SIM_F32},
+      {90, SIM_WGMMA, 16, 256, 16, SIM_BF16, SIM_BF16, SIM_F32, SIM_F32},
+  };
+  uint64_t seed = 2;
+  for (size_t round = 0; round < 30 * SIM_COUNT(forms); round++) {
+    const size_t i = round % SIM_COUNT(forms);
+    sim_matrix_shape shape = shape_of(forms[i].instruction, forms[i].a, forms[i].c);
+    shape.m = forms[i].m;
+    shape.n = forms[i].n;
+    shape.k = forms[i].k;
+    shape.b = forms[i].b;
+    shape.d = forms[i].d;
+    check_against_the_model(&seed, forms[i].cc, shape);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(terms_are_cut_below_the_largest_and_the_sum_toward_zero),
@@ -147,6 +183,7 @@ int main(void) {
       cmocka_unit_test(fp8_depends_on_the_card_and_the_instruction),
       cmocka_unit_test(the_ends_of_the_range),
       cmocka_unit_test(the_vector_code_follows_the_model_for_any_inputs),
+      cmocka_unit_test(the_vector_code_follows_the_model_in_other_shapes_and_mixed_types),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
