@@ -73,6 +73,12 @@ class GroupingTest(GateCase):
             (cause,) = self.causes(head)
             self.assertIn("window=17", cause["where"])
 
+    def test_a_list_of_the_cases_themselves_is_no_condition(self):
+        base = [simulated(d) for d in range(1, 41)]
+        head = [simulated(d, status="wrong" if d % 13 == 1 else "pass") for d in range(1, 41)]
+        (cause,) = self.between(base, head, exits=1)["causes"]
+        self.assertEqual(cause["summary"], "4 results of prefill, but not 36 others")
+
     def test_two_bugs_are_two_causes(self):
         causes = self.causes(wrong_if(lambda c: c["window"] == 17 or c["q_len"] == 300))
         self.assertEqual({cause["where"] for cause in causes}, {"window=17", "q_len=300"})
@@ -127,7 +133,7 @@ class RealKernelTest(GateCase):
         return self.headroom(*shlex.split(command, comments=True)[1:], exits=exits).stdout
 
     def break_one_window(self, *options):
-        cases = ["op=prefill", "q_len=40,64,72", "q_heads=2", "head_dim=64,128", "window=0,16,17"]
+        cases = ["op=prefill", "q_len=19,20,24", "q_heads=1", "head_dim=16,32", "window=0,16,17"]
         run = ["run", *cases, "--device", "sim:8.0,sim:8.6", *FAULTY, "wrong_window"]
         self.commit("base")
         self.headroom(*run)
@@ -159,8 +165,6 @@ class RealKernelTest(GateCase):
         for shown in (text, markdown):
             self.assertEqual(shown.count("pass -> wrong"), 1)
 
-    def test_the_shrunk_case_survives_a_merge_and_a_text_baseline(self):
-        self.break_one_window("--shrink")
         self.headroom("merge", self.db, "--db", "all.db")
         (cause,) = self.gate("--db", "all.db", "--base", "base.jsonl", exits=1)["causes"]
         self.assertEqual(cause["where"], "window=17")

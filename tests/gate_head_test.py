@@ -1,10 +1,8 @@
 """The head is all that was run of one version of the code, and what it lacks is never a pass."""
 
 import contextlib
-import os
 import shlex
 import sqlite3
-import time
 
 from tests.cli import ROOT
 from tests.gate_case import GateCase
@@ -153,6 +151,18 @@ class StaleTest(GateCase):
         self.store(GOOD)
         self.gate(exits=0)
 
+    def test_an_edit_after_which_only_one_of_two_devices_ran(self):
+        self.commit("two devices")
+        self.store(GOOD)
+        self.store([simulated(cc="9.0")])
+        self.edit("a")
+        self.store([simulated(cc="9.0")])
+        self.edit("b")
+        self.store(GOOD)
+        self.assertIn("tracked was changed", self.gate(exits=3)["reason"])
+        self.store([simulated(cc="9.0")])
+        self.gate(exits=0)
+
     def test_an_edited_policy_needs_no_new_run(self):
         self.write("my policy.yaml", "accepted: []")
         self.git("add", "my policy.yaml")
@@ -266,9 +276,14 @@ class UnchangedCodeTest(GateCase):
                 self.store(noisy(11 + seed, slow={3: factor}), label="pr")
             self.assertEqual(self.gate("--head", "pr", exits=exits)["head"]["runs"], count)
 
-    def edit(self, text):
-        """The kernel's clock for files may lag the one that dates runs."""
-        os.utime(self.write("tracked", text), ns=(time.time_ns(),) * 2)
+    def test_a_fix_replaces_a_broken_run_of_other_cases_or_options(self):
+        self.commit("base")
+        self.headroom("run", *SWEEP)
+        for edit, options, exits in [("a", [*FAULTY, "zeros,prefill_mma"], 1), ("b", [], 0)]:
+            self.edit(edit)
+            self.headroom("run", *SWEEP, *options, "--label", "pr", exits=exits)
+            self.gate("--head", "pr", exits=exits)
+            self.gate(exits=exits)
 
     def test_shards_with_labels_of_their_own(self):
         for in_git in (False, True):

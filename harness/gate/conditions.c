@@ -1,6 +1,8 @@
 #include "harness/gate/conditions.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "harness/base/text.h"
 
@@ -71,6 +73,11 @@ static row_list of_same_kernels(row_list affected, row_list others) {
   return (row_list){kept, others.rows};
 }
 
+static int by_value(const void *a, const void *b, void *table) {
+  return strverscmp(axes_value(table, *(const int *)a)->text,
+                    axes_value(table, *(const int *)b)->text);
+}
+
 /* Adds what all the rows have in common on one axis. Of equals, the earlier is preferred. */
 static void add_candidates(const axes_table *table, row_list affected, int axis,
                            condition_list *list) {
@@ -90,7 +97,9 @@ static void add_candidates(const axes_table *table, row_list affected, int axis,
     too_many |= set.count == MAX_VALUES;
     if (!too_many) set.values[set.count++] = value;
   }
-  if (set.count <= 2) list->items[list->count++] = set;
+  qsort_r(set.values, set.count, sizeof *set.values, by_value, (void *)table);
+  too_many |= set.count > 1 && set.count == affected.count; /* it would only list the rows */
+  if (set.count <= 2 && !too_many) list->items[list->count++] = set;
   for (int j = 0; is_numeric && set.count > 1 && j < COUNT_OF(bounds); j++) {
     bounds[j].in_key = set.in_key;
     list->items[list->count++] = bounds[j];

@@ -60,7 +60,7 @@ bool gaps_head_is_complete(const gate_sides *sides, diagnostic *why) {
 }
 
 typedef struct {
-  const store_run *head;
+  const store_run *head; /* its oldest run */
   const char *inputs[3]; /* the gate's own, which may be tracked too */
   char edited[PATH_MAX];
 } edit_search;
@@ -81,7 +81,7 @@ static void note_edit(const char *path, void *data) {
 /* After an edit that does not build, `run` stores nothing, and the run before it is the latest. */
 static bool is_up_to_date(const gate_request *request, const gate_outcome *outcome,
                           diagnostic *why) {
-  edit_search search = {.head = runs_newest(&outcome->sides.head),
+  edit_search search = {.head = &outcome->sides.head.runs[0]->about,
                         .inputs = {request->db_path, request->base, outcome->policy.path}};
   if (request->head || !search.head->commit) return true;
   git_each_changed_file(note_edit, &search);

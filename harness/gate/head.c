@@ -126,7 +126,8 @@ static bool replaces(const trimmer *self, const store_entry *later, const store_
   if (follows_edit(a, b)) return kinship_shares_device(catalog, later, run);
   const char *edit = self->last_edit.text;
   const bool edited_between = strcmp(b->started_at, edit) < 0 && strcmp(edit, a->started_at) <= 0;
-  if (edited_between || kinship_other_code(a, b)) return repeats(catalog, later, run);
+  if (edited_between) return kinship_covers_devices(catalog, later, run);
+  if (kinship_other_code(a, b)) return repeats(catalog, later, run);
   /* Of uncommitted work, only a label says that two runs may be repeats. */
   return b->dirty && !kinship_same_code(a, b) &&
          !(a->label && store_same_text(a->label, b->label)) && repeats(catalog, later, run);
