@@ -79,6 +79,15 @@ class FleetTest(CliTest):
             self.write("nodes.txt", text)
             self.assertIn(message, self.headroom("fleet", "--nodes", "nodes.txt", exits=2).stderr)
 
+    def test_a_name_in_another_domain_is_another_node_and_a_vast_list_is_refused(self):
+        self.load([card("a.one.org", 0)])
+        self.write("nodes.txt", "a\na.one\na.two.org\n" * 40000)
+        nodes = self.json("fleet", "--nodes", "nodes.txt", exits=1)["nodes"]
+        self.assertEqual([node["name"] for node in nodes], ["a.two.org"])
+        self.write("nodes.txt", "".join(f"n{i}\n" for i in range(100000)))
+        done = self.headroom("fleet", "--nodes", "nodes.txt", exits=2)
+        self.assertIn("nodes.txt:20001: more than 20000 nodes", done.stderr)
+
     def test_text_stays_text(self):
         nasty = "<script>`touch pwned`'\"%s"
         cards = [card(nasty, i, nasty) | {"uuid": f"../../{nasty}{i}"} for i in range(2)]

@@ -20,19 +20,22 @@ double fleet_baseline(double *values, int count) {
   return values[(first + count) / 2];
 }
 
-static bool same_card(const card *a, const card *b) {
-  if (*a->identity.uuid || *b->identity.uuid) return !strcmp(a->identity.uuid, b->identity.uuid);
-  return !strcmp(a->host, b->host) && !strcmp(a->identity.id, b->identity.id);
-}
+typedef struct {
+  fleet *into;
+  json_object *seen; /* by UUID, or else by host and device */
+} reader;
 
 /* Runs come newest first, so a card that is known already has a later record. */
 static bool take_record(json_object *object, void *data, diagnostic *error) {
   static card record;
-  fleet *self = data;
+  const reader *from = data;
+  fleet *self = from->into;
+  char name[512];
   card_from_json(object, &record);
-  for (int i = 0; i < self->count; i++) {
-    if (same_card(self->cards[i].record, &record)) return true;
-  }
+  TEXT_SET(name, "%s", record.identity.uuid);
+  if (!*name) TEXT_SET(name, "%s\n%s", record.host, record.identity.id);
+  if (json_get(from->seen, name)) return true;
+  json_set_bool(from->seen, name, true);
   if (self->count == FLEET_MAX_CARDS) {
     return bad_input(error, "more than %d cards; name fewer runs", FLEET_MAX_CARDS);
   }
@@ -112,12 +115,14 @@ static bool rank_all(fleet *self, diagnostic *error) {
 bool fleet_read(fleet *self, store *db, const char *runs, diagnostic *error) {
   store_catalog catalog;
   run_set named = {0};
+  reader from = {self, json_object_new_object()};
   bool ok = store_read_catalog(db, &catalog, error) &&
             (!runs || runs_named(&catalog, runs, &named, error));
   for (int i = (runs ? named.count : catalog.run_count) - 1; ok && i >= 0; i--) {
     const store_entry *run = runs ? named.runs[i] : &catalog.runs[i];
-    ok = store_each_card(db, run->about.id, take_record, self, error);
+    ok = store_each_card(db, run->about.id, take_record, &from, error);
   }
+  json_object_put(from.seen);
   free(named.runs);
   store_free_catalog(&catalog);
   if (ok && !self->count) return no_verdict(error, "no run of `qualify` among those runs");
