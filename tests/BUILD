@@ -44,6 +44,7 @@ hr_python_test(name = "suite_test")
     "durability_test",
     "encoding_test",
     "import_test",
+    "import_tools_test",
     "report_test",
     "yaml_test",
 ]]

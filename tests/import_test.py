@@ -99,6 +99,33 @@ class ImportTest(HistoryTest):
         )
         self.assertEqual(rows[3]["timing"]["mode"], "batch")
 
+    def test_nvbench_bandwidths_are_stored_exported_and_shown(self):
+        state = nvbench_state(0, "T=U8", cold_time_gpu_mean=0.004, cold_time_gpu_median=0.002)
+        for tag, value in (("bytes_per_second", 123e9), ("utilization", 0.123)):
+            data = [{"name": "value", "value": str(value)}]
+            state["summaries"].append({"tag": f"nv/cold/bw/global/{tag}", "data": data})
+        _, (row,) = self.import_json(nvbench(state))
+        self.assertEqual(row["bytes"], 492e6)
+        figures = [row["timing"][key] for key in ("gbps", "peak_gbps", "roofline_share")]
+        self.assertEqual(figures, [246, 1000, 0.246])
+        ceilings = {"peak_gbps": 900, "peak_tflops": 50}
+        self.store([timed(device_name="Card 0", cc="8.6", flops=1e9, bytes=1e6, timing=ceilings)])
+        self.headroom("report", "--out", "out")
+        page = (self.folder / "out/index.html").read_text()
+        self.assertIn(">246<td class=number>24.6%", page)
+        self.assertIn("The ceilings are 900 GB/s", page)
+
+    def test_nvbench_errors_are_faults_and_whatever_has_no_time_is_named(self):
+        document = nvbench(
+            nvbench_state(0, "T=U8", skipped=True) | {"skip_reason": "too big"},
+            nvbench_state(0, "T=U16", skipped=True) | {"skip_reason": "Unexpected error: 700"},
+        )
+        document["benchmarks"].append({"name": "empty", "states": None})
+        notes = self.headroom("import", self.write("nv.json", json.dumps(document))).stderr
+        self.assertIn("skipped copy T=U8, as unsupported: too big", notes)
+        self.assertIn("skipped copy T=U16, as fault: Unexpected error: 700", notes)
+        self.assertIn("benchmark empty has no states", notes)
+
     def test_a_bad_file_names_its_cause_and_nothing_is_stored(self):
         self.store([timed("kept")])
         good = self.lines([timed()])
@@ -107,7 +134,8 @@ class ImportTest(HistoryTest):
             ('{"hello": 1}', "unknown layout"),
             ("[1, 2]", "unknown layout"),
             ("some,words\n1,2\n", "unknown layout"),
-            ('{"benchmarks": [{"name": "pytest", "stats": {}}]}', "no real_time"),
+            ('{"benchmarks": [{"name": "pytest", "stats": {}}]}', "stats.median"),
+            ('{"benchmarks": [{"name": "a"}]}', "no real_time"),
             ('{"benchmarks": []}', "no results"),
             ("", "no results"),
             ('{"benchmarks": [\n{"name": ', "bad:2: not valid JSON"),
@@ -118,7 +146,12 @@ class ImportTest(HistoryTest):
             (f'{row}\n\n{{"name": "a", "time_us": "fast"}}', "bad:3: 'time_us' is fast"),
             ('{"name": "a", "status": "passed"}', "did you mean 'pass'"),
             (json.dumps(simulated(time_us=3)), "cannot have a time"),
-            ("name,Time us\na,1\n", "bad:1: unknown column 'Time us'"),
+            ("name,time_ms\na,1\n", "one of 'time_us'"),
+            ("name,median\na,1\n", "bad:2: unknown unit"),
+            ("name,time_us,Time US\na,1,2\n", "bad:1: two columns are named 'time_us'"),
+            ("name,time_us,stauts\na,1,wrong\n", "bad:2: column 'stauts' says 'wrong'"),
+            ("name,real_time,time_unit\na,1,ns\n", "--benchmark_out_format=json"),
+            ("Benchmark,Device,Skipped\na,0,No\n", "nvbench's --json"),
             ("name;time_us\na;1,5\n", "bad:2: 'time_us' is 1,5"),
             ("name,time_us\na,1,5\n", "bad:2: 3 cells"),
         ]:
@@ -163,6 +196,36 @@ class ImportTest(HistoryTest):
             self.assertEqual(self.json("import", self.write("table", text))["imported"], 1)
         seen = {(r["name"], r["time_us"], r["resources"]["registers"]) for r in self.exported()}
         self.assertEqual(seen, {("a, b", 1.5, 96)})
+
+    def test_a_spreadsheets_additions_are_named_and_change_nothing(self):
+        header = "Name|Device Name|Time (us)|Owner|\r\n"
+        text = f"sep=|\r\nNightly, by name\r\n{header}a|L4|1.5|me|x\r\n{header}Total:||1.5\r\n"
+        notes = self.headroom("import", self.write("table", text)).stderr.splitlines()
+        rows = [(row["name"], row["device_name"], row["time_us"]) for row in self.exported()]
+        self.assertEqual(rows, [("a", "L4", 1.5)])
+        expected = [
+            "line 2 is above",
+            "column 'Owner'",
+            "column 5 has no name",
+            "line 6 is a total",
+        ]
+        for note, words in zip(notes, expected, strict=True):
+            self.assertIn(words, note)
+
+    def test_a_case_that_is_named_total_is_kept(self):
+        self.store([timed("total")])
+        self.headroom("export", "--out", "all.csv")
+        failure = self.write("failure.csv", "name,status\nTotal,wrong\n")
+        self.assertEqual(self.json("import", "all.csv", failure, "--db", "new.db")["imported"], 2)
+
+    def test_unknown_keys_are_named_once_and_our_own_never(self):
+        path = self.lines([timed(name, owner="me", timing={"modus": "graph"}) for name in "ab"])
+        notes = self.headroom("import", path).stderr.splitlines()
+        self.assertEqual([note.split("'")[1] for note in notes], ["owner", "timing.modus"])
+        self.headroom("run", "op=decode", "kv_len=16", "--device", "sim:8.0", "--json", "run.json")
+        for name in ("all.jsonl", "all.csv"):
+            self.headroom("export", "--out", name)
+        self.assertEqual(self.headroom("import", "run.json", "all.jsonl", "all.csv").stderr, "")
 
     def test_a_runs_json_can_be_imported_and_gated(self):
         self.headroom("run", "op=prefill", "q_len=16", "--device", "sim:8.0", "--json", "run.json")

@@ -31,7 +31,8 @@ static bool print_counts(const importer *into, diagnostic *error) {
 }
 
 static exit_code import(const char *const *paths, diagnostic *error) {
-  importer into = {.label = label, .command = command_line(), .db_path = command_db_path()};
+  importer into = {
+      .label = label, .command = command_line(), .notes = stderr, .db_path = command_db_path()};
   git_commit named;
   git_commit checkout;
   if (commit) into.commit = git_resolve(commit, &named) ? named.text : commit;
@@ -46,7 +47,7 @@ static exit_code import(const char *const *paths, diagnostic *error) {
 const command import_command = {
     .name = "import",
     .usage = "FILE...",
-    .summary = "Store results from an export, Google Benchmark JSON or nvbench JSON",
+    .summary = "Store results from an export, or from another benchmark tool",
     .example = "import before-1.json before-2.json --label base",
     .options = options,
     .min_arguments = 1,

@@ -5,6 +5,7 @@ hr_library(
     srcs = glob([
         "*.c",
         "*.h",
+        "tools/*",
     ]),
     hdrs = [
         "export.h",

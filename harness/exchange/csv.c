@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "harness/base/text.h"
-#include "harness/exchange/source.h"
 
 // clang-format off
 static const char *const columns[] = {
@@ -23,11 +22,6 @@ static const char *const columns[] = {
     "run.cases_hash", "run.shard_index", "run.shard_count", "run.pair_count", "run.command",
     "reproducer", "samples_us", "judged_share", NULL};
 // clang-format on
-
-enum { MAX_CELLS = 256 };
-
-/* A spreadsheet would run text that starts with one of these, so it gets an apostrophe first. */
-static bool needs_guard(const char *text) { return *text && strchr("=+-@\t\r'", *text); }
 
 /* Gives the object that holds a column, which `create` makes if need be, and the key in it. */
 static json_object *owner_of(json_object *row, const char *column, bool create, const char **key) {
@@ -50,7 +44,7 @@ static void write_cell(FILE *out, json_object *value) {
   /* Some locales' spreadsheets split cells at semicolons and tabs too. */
   const bool quoted = strpbrk(text, ",;\t\"\r\n");
   if (quoted) fputc('"', out);
-  if (is_text && needs_guard(text)) fputc('\'', out);
+  if (is_text && table_needs_guard(text)) fputc('\'', out);
   while (*text) {
     if (*text == '"') fputc('"', out);
     text += text_write_character(out, text);
@@ -68,110 +62,65 @@ void csv_write_row(FILE *out, json_object *row) {
   }
 }
 
-typedef struct {
-  char *next;
-  char separator;
-  int64_t line; /* where the last record began */
-  int64_t lines_read;
-  int count;
-  char *cells[MAX_CELLS];
-} csv_reader;
-
-/* Unquotes one cell in place. Returns the character that ended it, or '"' if it never ended. */
-static char read_cell(csv_reader *reader, char **cell) {
-  char *from = reader->next + strspn(reader->next, " ");
-  char *to = *cell = from;
-  bool quoted = *from == '"';
-  const bool bare = !quoted;
-  for (from += quoted;
-       *from && (quoted || !(*from == reader->separator || *from == '\r' || *from == '\n'));
-       from++) {
-    reader->lines_read += *from == '\n';
-    if (quoted && *from == '"' && from[1] != '"') {
-      quoted = false;
-      continue;
-    }
-    from += quoted && *from == '"';
-    *to++ = *from;
-  }
-  const char end = *from;
-  reader->next = from + (end != '\0') + (end == '\r' && from[1] == '\n');
-  while (bare && to > *cell && to[-1] == ' ') to--;
-  *to = '\0';
-  if (**cell == '\'' && needs_guard(*cell + 1)) ++*cell;
-  return quoted ? '"' : end;
+json_object *csv_column_set(void) {
+  json_object *set = json_object_new_object();
+  for (int i = 0; columns[i]; i++) json_set_bool(set, columns[i], true);
+  return set;
 }
 
-/* Reads the next record that has any text. At the end, `count` is 0. */
-static bool read_record(csv_reader *reader, diagnostic *error) {
-  for (bool blank = true; blank;) {
-    reader->count = 0;
-    if (!*reader->next) return true;
-    reader->line = ++reader->lines_read;
-    char end = reader->separator;
-    while (end == reader->separator && reader->count < MAX_CELLS) {
-      end = read_cell(reader, &reader->cells[reader->count]);
-      blank &= !*reader->cells[reader->count++];
+bool csv_is_header(const table_line *header) {
+  return table_find(header, "name") >= 0 &&
+         (table_find(header, "time_us") >= 0 || table_find(header, "samples_us") >= 0 ||
+          table_find(header, "status") >= 0);
+}
+
+/* `order` gets the column of each cell, or NULL for one that is not ours. */
+static bool match_columns(const table *from, const char **order, diagnostic *error) {
+  for (int i = 0; i < from->header.count; i++) {
+    const char *cell = from->header.cells[i];
+    for (int j = 0; columns[j]; j++) {
+      if (table_same_name(cell, columns[j])) order[i] = columns[j];
     }
-    if (end == '"') return bad_input(error, "a quote is never closed");
-    if (end == reader->separator) return bad_input(error, "more than %d columns", MAX_CELLS);
+    if (order[i] && table_find(&from->header, cell) != i) {
+      return bad_input(error, "two columns are named '%s'", order[i]);
+    }
+    if (!order[i] && *cell) source_note_unread(from->source, "column", cell);
   }
   return true;
 }
 
-/* `order` gets the index in `columns` of each cell, or -1 for one with no name. */
-static bool read_header(csv_reader *reader, int *order, diagnostic *error) {
-  if (!read_record(reader, error)) return failed_at(error, "unknown layout");
-  bool named = false;
-  for (int i = 0; i < reader->count; i++) {
-    order[i] = text_find(columns, reader->cells[i]);
-    named |= order[i] == 0;
-  }
-  if (!named) {
-    return bad_input(
-        error, "unknown layout: this line neither starts JSON nor is a CSV header with 'name'");
-  }
-  bool seen[COUNT_OF(columns)] = {0};
-  for (int i = 0; i < reader->count; i++) {
-    const char *cell = reader->cells[i];
-    if (!*cell) continue;
-    if (order[i] < 0)
-      return bad_input(error, "unknown column '%.60s'; `export` shows the names", cell);
-    if (seen[order[i]]) return bad_input(error, "two columns are named '%s'", cell);
-    seen[order[i]] = true;
+/* A row with no status passes, which must not hide a failure under some other heading. */
+static bool hides_no_failure(const table *from, const char *const *order, diagnostic *error) {
+  static const char *const failures[] = {"wrong",  "fault", "timeout", "fail",
+                                         "failed", "error", NULL};
+  for (int i = 0; i < from->row.count; i++) {
+    if (order[i] || text_find(failures, from->row.cells[i]) < 0) continue;
+    return bad_input(error, "column '%.60s' says '%s', but the row has no 'status'",
+                     from->header.cells[i], from->row.cells[i]);
   }
   return true;
 }
 
-static bool add_record(import_source *source, const csv_reader *reader, const int *order,
-                       diagnostic *error) {
+static bool add_row(const table *from, const char *const *order, diagnostic *error) {
   json_object *row = json_object_new_object();
-  for (int i = 0; i < reader->count; i++) {
-    const char *cell = reader->cells[i];
-    if (order[i] < 0 || !*cell) continue;
+  for (int i = 0; i < from->row.count; i++) {
+    const char *cell = from->row.cells[i];
+    if (!order[i] || !*cell) continue;
     const char *key = NULL;
-    json_object *owner = owner_of(row, columns[order[i]], true, &key);
+    json_object *owner = owner_of(row, order[i], true, &key);
     const bool nested = strcmp(key, "case") == 0 || strcmp(key, "samples_us") == 0;
     json_object *value = nested ? json_tokener_parse(cell) : NULL;
     json_object_object_add(owner, key, value ? value : json_object_new_string(cell));
   }
-  const bool ok = source_add_row(source, row, error);
+  const bool ok = (json_get(row, "status") || hides_no_failure(from, order, error)) &&
+                  source_add_row(from->source, row, error);
   json_object_put(row);
   return ok;
 }
 
-bool csv_read(import_source *source, char *text, diagnostic *error) {
-  /* No column's name holds a separator, so the first one in the file is the file's. */
-  const char *separator = strpbrk(text, ",;\t");
-  csv_reader reader = {.next = text, .separator = separator ? *separator : ','};
-  int order[MAX_CELLS] = {0};
-  bool ok = read_header(&reader, order, error);
-  const int width = reader.count;
-  while (ok && (ok = read_record(&reader, error)) && reader.count) {
-    while (reader.count > width && !*reader.cells[reader.count - 1]) reader.count--;
-    ok = reader.count <= width
-             ? add_record(source, &reader, order, error)
-             : bad_input(error, "%d cells, but the header has %d", reader.count, width);
-  }
-  return ok || failed_at(error, "%s:%lld", source->path, (long long)reader.line);
+bool csv_read(table *from, diagnostic *error) {
+  const char *order[TABLE_MAX_COLUMNS] = {0};
+  bool ok = match_columns(from, order, error);
+  while (ok && (ok = table_next(from, error)) && from->row.count) ok = add_row(from, order, error);
+  return ok || source_failed_at(from->source, from->line, error);
 }

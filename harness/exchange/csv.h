@@ -4,9 +4,15 @@
 
 #include <stdio.h>
 
-#include "harness/base/json.h"
+#include "harness/exchange/table.h"
 
 void csv_write_header(FILE *out);
 void csv_write_row(FILE *out, json_object *row);
+
+/* A new object with a member for each column. */
+json_object *csv_column_set(void);
+
+bool csv_is_header(const table_line *header);
+bool csv_read(table *from, diagnostic *error);
 
 #endif

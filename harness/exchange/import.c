@@ -6,29 +6,41 @@
 
 #include "harness/base/file.h"
 #include "harness/base/text.h"
-#include "harness/exchange/source.h"
+#include "harness/exchange/csv.h"
+#include "harness/exchange/tools/records.h"
+#include "harness/exchange/tools/tools.h"
 
 #define IMPORT_MAX_BYTES ((size_t)4 << 30)
 #define BLANKS " \t\r\n"
+#define READS                                                                      \
+  "Headroom reads its own exports, and the results of Google Benchmark, nvbench, " \
+  "pytest-benchmark, llama-bench and cuDNN's benchmarks"
 
-/* An error of the database is not the file's. */
-static bool blame(const char *place, diagnostic *error) {
-  return error->code == EXIT_BAD_INPUT ? failed_at(error, "%s", place) : false;
+/* llama-bench's lines are gathered in `records`, since it takes them all to name each. */
+static bool read_line(import_source *source, const char *line, int64_t number, json_object *records,
+                      diagnostic *error) {
+  json_object *object = json_parse("", line, strlen(line), error);
+  if (!object) return bad_input(error, "the line is not one whole JSON object");
+  if (llama_is_record(object)) {
+    records_append(records, object, number);
+    return true;
+  }
+  const bool ok = source_add_row(source, object, error);
+  json_object_put(object);
+  return ok;
 }
 
 static bool read_lines(import_source *source, char *text, diagnostic *error) {
+  json_object *records = json_object_new_array();
+  bool ok = true;
   int64_t number = 1;
-  for (char *line; (line = strsep(&text, "\n")); number++) {
-    if (!line[strspn(line, BLANKS)]) continue;
-    char place[512];
-    TEXT_SET(place, "%s:%lld", source->path, (long long)number);
-    json_object *object = json_parse("", line, strlen(line), error);
-    if (!object) return bad_input(error, "%s: the line is not one whole JSON object", place);
-    const bool ok = source_add_row(source, object, error);
-    json_object_put(object);
-    if (!ok) return blame(place, error);
+  for (char *line; ok && (line = strsep(&text, "\n")); number++) {
+    ok = !line[strspn(line, BLANKS)] || read_line(source, line, number, records, error) ||
+         source_failed_at(source, number, error);
   }
-  return true;
+  ok = ok && llama_read(source, records, error);
+  json_object_put(records);
+  return ok;
 }
 
 static bool read_rows(import_source *source, json_object *rows, diagnostic *error) {
@@ -54,7 +66,8 @@ static bool read_document(import_source *source, json_object *root, diagnostic *
     if (json_get(root, "devices") || json_get(root, "meta")) {
       return nvbench_read(source, root, error);
     }
-    return gbench_read(source, root, error);
+    return pytest_is_document(root) ? pytest_read(source, root, error)
+                                    : gbench_read(source, root, error);
   }
   if (json_member(root, "results", json_type_array) && json_get(root, "schema")) {
     if (json_object_get_int(json_get(root, "schema")) != 1) {
@@ -65,9 +78,49 @@ static bool read_document(import_source *source, json_object *root, diagnostic *
   if (json_object_is_type(root, json_type_array) && is_row(json_object_array_get_idx(root, 0))) {
     return read_rows(source, root, error);
   }
-  return bad_input(error,
-                   "unknown layout; Headroom reads its own exports, Google Benchmark JSON and "
-                   "nvbench JSON");
+  return bad_input(error, "unknown layout; " READS);
+}
+
+static bool read_json(import_source *source, json_object *root, diagnostic *error) {
+  json_object *list = json_object_is_type(root, json_type_array) ? json_object_get(root) : NULL;
+  if (!list) json_object_array_add(list = json_object_new_array(), json_object_get(root));
+  const bool ok = llama_is_record(json_object_array_get_idx(list, 0))
+                      ? llama_read(source, list, error)
+                      : read_document(source, root, error) || source_failed_at(source, 0, error);
+  json_object_put(list);
+  return ok;
+}
+
+/* These tools' CSV lacks the machine or the errors that their JSON has. */
+static const char *json_option_of(const table_line *header) {
+  if (table_find(header, "real_time") >= 0 && table_find(header, "time_unit") >= 0) {
+    return "Google Benchmark's --benchmark_out_format=json";
+  }
+  const bool nvbench = table_find(header, "Benchmark") == 0 && table_find(header, "Skipped") >= 0;
+  return nvbench ? "nvbench's --json" : NULL;
+}
+
+static bool is_known_header(const table_line *header) {
+  return csv_is_header(header) || llama_is_header(header) || cudnn_is_header(header) ||
+         pytest_is_header(header) || json_option_of(header);
+}
+
+static bool read_text(import_source *source, char *text, diagnostic *error) {
+  if (llama_is_text(text)) return llama_read_text(source, text, error);
+  table from;
+  if (!table_open(&from, source, text, is_known_header)) {
+    const size_t length = strcspn(text, "\r\n");
+    return bad_input(error,
+                     "%s: unknown layout: '%.*s' does not start JSON, and no CSV header has 'name' "
+                     "and one of 'time_us', 'samples_us' and 'status'; " READS,
+                     source->path, length < 40 ? (int)length : 40, text);
+  }
+  if (llama_is_header(&from.header)) return records_read_table(&from, llama_read, error);
+  if (cudnn_is_header(&from.header)) return records_read_table(&from, cudnn_read, error);
+  if (csv_is_header(&from.header)) return csv_read(&from, error);
+  if (pytest_is_header(&from.header)) return records_read_table(&from, pytest_read_csv, error);
+  return bad_input(error, "%s: this tool's CSV is not read; use %s", source->path,
+                   json_option_of(&from.header));
 }
 
 static bool starts_with_row(const char *text) {
@@ -75,7 +128,7 @@ static bool starts_with_row(const char *text) {
   const size_t length = strcspn(text, "\n");
   if (!text[length + strspn(text + length, BLANKS)]) return false; /* one line is a document */
   json_object *first = json_parse("", text, length, &ignored);
-  const bool found = is_row(first);
+  const bool found = is_row(first) || llama_is_record(first);
   json_object_put(first);
   return found;
 }
@@ -86,10 +139,11 @@ static bool read_any(import_source *source, file_contents *file, diagnostic *err
     return bad_input(error, "%s: not UTF-8 text; for a database, use `merge`", source->path);
   }
   if (!*start) return true;
-  if (*start != '{' && *start != '[') return csv_read(source, file->data, error);
+  if (*start != '{' && *start != '[') return read_text(source, file->data, error);
+  source->own_keys = csv_column_set();
   if (starts_with_row(start)) return read_lines(source, file->data, error);
   json_object *root = json_parse(source->path, file->data, file->bytes, error);
-  const bool ok = root && (read_document(source, root, error) || blame(source->path, error));
+  const bool ok = root && read_json(source, root, error);
   json_object_put(root);
   return ok;
 }
@@ -98,9 +152,11 @@ bool import_file(importer *into, const char *path, diagnostic *error) {
   file_contents file;
   if (!file_read_text(path, IMPORT_MAX_BYTES, &file, error)) return false;
   const char *name = basename(path);
-  import_source source = {.into = into, .path = path};
+  import_source source = {.into = into, .path = path, .noted = json_object_new_object()};
   source.hash = text_hash(text_hash(TEXT_HASH_START, name, strlen(name)), file.data, file.bytes);
   const bool ok = read_any(&source, &file, error) && source_end_run(&source, error);
+  json_object_put(source.noted);
+  json_object_put(source.own_keys);
   free(file.data);
   return ok && (source.row_count > 0 || bad_input(error, "%s holds no results", path));
 }

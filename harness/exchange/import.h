@@ -1,6 +1,8 @@
-/* Reads results from files: our own exports, Google Benchmark's JSON and nvbench's. */
+/* Reads results from files: our own exports, and those of the benchmark tools in tools/. */
 #ifndef HARNESS_EXCHANGE_IMPORT_H
 #define HARNESS_EXCHANGE_IMPORT_H
+
+#include <stdio.h>
 
 #include "harness/store/store.h"
 
@@ -11,6 +13,7 @@ typedef struct {
   const char *checkout_commit; /* for files that name none */
   bool checkout_dirty;
   const char *command;
+  FILE *notes; /* gets a line for each thing that was skipped or not understood; may be NULL */
   /* All files go into one batch on `db`. If that is NULL, the first result opens `db_path`. */
   store *db;
   const char *db_path;

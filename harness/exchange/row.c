@@ -32,6 +32,30 @@ void row_set_samples(result *row, double *samples_us, int count) {
   timing->median_us = stats_median(samples_us, count);
 }
 
+bool row_read_samples(result *row, json_object *array, double unit_us, diagnostic *error) {
+  if (array && !json_object_is_type(array, json_type_array)) {
+    return bad_input(error, "the samples are not an array");
+  }
+  const int count = array ? (int)json_object_array_length(array) : 0;
+  if (!count) return true;
+  double *samples = calloc(count, sizeof *samples);
+  bool ok = samples || out_of_memory(error);
+  for (int i = 0; ok && i < count; i++) {
+    const char *text = json_object_get_string(json_object_array_get_idx(array, i));
+    ok = (text && text_to_real(text, &samples[i]) && samples[i] > 0 && samples[i] < 1e30) ||
+         bad_input(error, "sample %d is not a positive number", i + 1);
+    samples[i] *= unit_us;
+  }
+  if (ok) row_set_samples(row, samples, count);
+  free(samples);
+  return ok;
+}
+
+void row_refuse_if_untimed(result *row) {
+  if (row->outcome.status != STATUS_PASS || row->timing.median_us > 0) return;
+  outcome_set(&row->outcome, STATUS_UNSUPPORTED, FAULT_NONE, "its time is not a positive number");
+}
+
 /* Each getter gives a default for a missing or null member, and notes a bad one in `error`. */
 
 static const char *get_text(json_object *object, const char *key, diagnostic *error) {
@@ -150,24 +174,9 @@ static void read_counters(json_object *object, result_counters *counters, diagno
   }
 }
 
-static void read_samples(json_object *array, result *row, diagnostic *error) {
-  const int count = array ? (int)json_object_array_length(array) : 0;
-  double *samples = count ? calloc(count, sizeof *samples) : NULL;
-  if (count && !samples) diagnostic_set(error, EXIT_NO_VERDICT, "out of memory");
-  if (!samples) return;
-  for (int i = 0; i < count; i++) {
-    const char *text = json_object_get_string(json_object_array_get_idx(array, i));
-    if (!text || !text_to_real(text, &samples[i]) || samples[i] <= 0) {
-      diagnostic_set(error, EXIT_BAD_INPUT, "sample %d is not a positive number", i + 1);
-    }
-  }
-  row_set_samples(row, samples, count);
-  free(samples);
-}
-
 static void read_timing(json_object *object, result *row, diagnostic *error) {
   result_timing *timing = &row->timing;
-  read_samples(get_typed(object, "samples_us", json_type_array, error), row, error);
+  row_read_samples(row, get_typed(object, "samples_us", json_type_array, error), 1, error);
   timing->median_us = get_real(object, "time_us", timing->median_us, error);
   if (timing->median_us > 0) TEXT_SET(timing->mode, "cold");
   if (timing->median_us > 0 && row->device.simulated) {

@@ -14,5 +14,9 @@ bool run_from_json(json_object *object, store_run *run, diagnostic *error);
 void row_start(result *row, const char *name);
 /* Sets the median, the noise and the raw samples. Sorts `samples_us`. */
 void row_set_samples(result *row, double *samples_us, int count);
+/* The same for a JSON array, or NULL, of times that are `unit_us` microseconds each. */
+bool row_read_samples(result *row, json_object *array, double unit_us, diagnostic *error);
+/* Makes a passing row with no time `unsupported`. */
+void row_refuse_if_untimed(result *row);
 
 #endif

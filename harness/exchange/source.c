@@ -1,12 +1,38 @@
 #include "harness/exchange/source.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
 #include <string.h>
 #include <time.h>
 
 #include "harness/base/text.h"
 #include "harness/exchange/row.h"
 #include "harness/store/cards.h"
+
+void source_note(const import_source *source, const char *format, ...) {
+  FILE *notes = source->into->notes;
+  if (!notes) return;
+  char text[2048];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(text, sizeof text, format, arguments);
+  va_end(arguments);
+  fprintf(notes, "note: %s: ", source->path);
+  text_write_line(notes, text);
+  fputc('\n', notes);
+}
+
+void source_note_unread(import_source *source, const char *kind, const char *name) {
+  if (json_get(source->noted, name)) return;
+  json_set_bool(source->noted, name, true);
+  source_note(source, "unknown %s '%.100s' was not read", kind, name);
+}
+
+bool source_failed_at(const import_source *source, int64_t line, diagnostic *error) {
+  if (error->code != EXIT_BAD_INPUT) return false;
+  return line ? failed_at(error, "%s:%" PRId64, source->path, line)
+              : failed_at(error, "%s", source->path);
+}
 
 static uint64_t hash_word(uint64_t hash, const char *word) {
   return word ? text_hash(hash, word, strlen(word) + 1) : text_hash(hash, "", 1);
@@ -101,6 +127,10 @@ bool source_add(import_source *source, result *row, bool skipped, diagnostic *er
   if (!store_add_results(into->db, source->run_id, row, 1, error)) return false;
   const bool known = store_added_count(into->db) == before;
   source->row_count++;
+  if (skipped) {
+    source_note(source, "skipped %s, as %s: %s", row->name,
+                result_status_names[row->outcome.status], row->outcome.reason);
+  }
   if (!counts) return true;
   into->known += known;
   *(known || skipped ? &into->skipped : &into->imported) += 1;
@@ -118,10 +148,25 @@ static bool add_card(import_source *source, json_object *record, diagnostic *err
   return true;
 }
 
+static void note_unread_members(import_source *source, const char *group, json_object *object) {
+  json_object_object_foreach(object, key, value) {
+    char name[128];
+    TEXT_SET(name, "%s%s%s", group, *group ? "." : "", key);
+    /* The count of samples follows from the samples. */
+    if (!value || json_get(source->own_keys, name) || strcmp(name, "timing.samples") == 0) continue;
+    if (!*group && *name && json_object_is_type(value, json_type_object)) {
+      note_unread_members(source, name, value);
+    } else {
+      source_note_unread(source, "key", name);
+    }
+  }
+}
+
 bool source_add_row(import_source *source, json_object *object, diagnostic *error) {
   result row;
   json_object *card = json_member(object, "card", json_type_object);
   if (!card && !row_from_json(object, &row, error)) return false;
+  if (!card && source->own_keys) note_unread_members(source, "", object);
   json_object *about = json_get(object, "run");
   const uint64_t run_hash = hash_word(TEXT_HASH_START, about ? json_line(about) : NULL);
   if (!source->run_id || run_hash != source->run_hash) {

@@ -10,6 +10,8 @@ typedef struct {
   const char *path;
   uint64_t hash; /* of its name and contents */
   int64_t row_count;
+  json_object *noted;    /* the columns and keys that have had their note */
+  json_object *own_keys; /* those of our own rows, such as "run.label"; NULL in a CSV file */
 
   /* The run being added. */
   int64_t run_id;
@@ -33,9 +35,13 @@ bool source_end_run(import_source *source, diagnostic *error);
 /* Adds one row of our own format, and the run that it names. */
 bool source_add_row(import_source *source, json_object *object, diagnostic *error);
 
-/* The layouts. Errors from the first two lack the file's name. */
-bool gbench_read(import_source *source, json_object *root, diagnostic *error);
-bool nvbench_read(import_source *source, json_object *root, diagnostic *error);
-bool csv_read(import_source *source, char *text, diagnostic *error);
+/* Tells the user of something that was skipped or not understood. */
+__attribute__((format(printf, 2, 3))) void source_note(const import_source *source,
+                                                       const char *format, ...);
+/* The same, once for each name; `kind` is "column" or "key". */
+void source_note_unread(import_source *source, const char *kind, const char *name);
+
+/* Puts the file and the line, unless that is 0, before an error of the input. Returns false. */
+bool source_failed_at(const import_source *source, int64_t line, diagnostic *error);
 
 #endif

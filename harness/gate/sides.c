@@ -59,7 +59,7 @@ static bool copy_runs(store *scratch, store *from, const run_set *set, diagnosti
 static bool copy_side(store *scratch, store *from, const run_set *set, const char *path,
                       const char *label, diagnostic *error) {
   if (set->count) return copy_runs(scratch, from, set, error);
-  importer into = {.db = scratch, .label = label};
+  importer into = {.db = scratch, .label = label, .notes = stderr};
   return import_finish(&into, import_file(&into, path, error), error);
 }
 

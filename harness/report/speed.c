@@ -120,7 +120,9 @@ static void plot_roofline(page *self, const report_point *points, int count) {
   for (int i = 0; i < count; i++) {
     const report_point *point = &points[i];
     const plot_mark mark = {point->kernel, point->flops / point->bytes, tflops(point)};
-    if (mark.x > 0 && mark.y > 0) plot_mark_add(self, &marks, mark);
+    /* nvbench's rows have no FLOPs, and their ceiling is the bus's rating, not a measurement. */
+    if (!(mark.x > 0 && mark.y > 0)) continue;
+    plot_mark_add(self, &marks, mark);
     peak_tflops = fmax(peak_tflops, point->peak_tflops);
     peak_gbps = fmax(peak_gbps, point->peak_gbps);
   }
@@ -161,7 +163,7 @@ static void write_table(page *self, int count, bool open) {
   page_printf(self,
               "<details%s><summary>%s%d measured times</summary><table><tr><th>Case<th>Kernel"
               "<th>Device<th class=number>Median<th class=number>Spread<th class=number>TFLOP/s"
-              "<th class=number>GB/s<th class=number>Speed-up",
+              "<th class=number>GB/s<th class=number>Of roofline<th class=number>Speed-up",
               open ? " open" : "", count > MAX_ROWS ? "The first 500 of " : "", count);
   result row;
   for (int i = 0; i < count && i < MAX_ROWS; i++) {
@@ -174,6 +176,7 @@ static void write_table(page *self, int count, bool open) {
     write_figure_cell(self, 100 * row.timing.noise, "%");
     write_figure_cell(self, tflops(point), "");
     write_figure_cell(self, gbps(point), "");
+    write_figure_cell(self, 100 * row.timing.roofline_share, "%");
     write_figure_cell(self, row.timing.speedup, "×");
   }
   page_printf(self, "</table></details>");

@@ -13,6 +13,7 @@ from tests import (
     suite_test,
     tensor_file,
 )
+from tests import import_tools_test as tools
 
 TENSOR_MAP = {"tensor": "data", "dims": [4, 1], "strides": [16], "box": [4, 1], "swizzle": 0}
 HYBRID = {
@@ -40,6 +41,13 @@ SEEDS = {
         ).encode(),
         json.dumps(
             import_test.nvbench(import_test.nvbench_state(0, "T=U8", cold_time_gpu_mean=1))
+        ).encode(),
+        tools.pytest_document(tools.STATS | {"data": [1, 2]}).encode(),
+        tools.as_lines([tools.LLAMA, tools.LLAMA | {"samples_ns": [1], "x": 1}]).encode(),
+        tools.as_sql([tools.LLAMA]).encode(),
+        tools.LLAMA_TABLE.encode(),
+        (
+            "sep=,\n" + tools.as_csv([tools.CUDNN_OLD, tools.CUDNN_OLD | {"success": False}])
         ).encode(),
     ],
     "json": [

@@ -1,4 +1,4 @@
-"""Imports and gates real Google Benchmark and nvbench files."""
+"""Imports and gates real files of other benchmark tools."""
 
 import json
 import statistics
@@ -36,3 +36,26 @@ class ForeignTest(HistoryTest):
         done = self.headroom("import", FILES / "nvbench_legacy_skip.json", exits=2)
         self.assertIn("unsupported version", done.stderr)
         self.assertFalse(self.db.exists())
+
+    def test_the_right_readings(self):
+        for name, count, words, time_us in [
+            ("pytest_benchmark.json", 4, ["bench.py::test_fib_10"], 28.053),
+            ("llama_bench.jsonl", 2, ["n_prompt=512"], 70364.1),
+            ("cudnn_sdpa.csv", 45, ["bfloat16", "q_seqlen=32768", "fwd"], 2634),
+        ]:
+            self.assertEqual(self.headroom("import", FILES / name, "--db", name).stderr, "")
+            rows = self.exported("--db", name)
+            self.assertEqual((len(rows), len({row["key"] for row in rows})), (count, count))
+            (row,) = [row for row in rows if set(words) <= set(row["name"].split())]
+            self.assertAlmostEqual(row["time_us"], time_us, places=6)
+
+    def test_nvbench_bandwidths_are_the_files_own(self):
+        path = FILES / "nvbench_v1_ref.json"
+        self.headroom("import", path)
+        states = [s for b in json.loads(path.read_text())["benchmarks"] for s in b["states"]]
+        for state, row in zip(states, self.exported(), strict=True):
+            values = {s["tag"]: float(s["data"][0]["value"]) for s in state["summaries"]}
+            rate = values.get("nv/cold/bw/global/bytes_per_second", 0)
+            share = values.get("nv/cold/bw/global/utilization", 0)
+            self.assertAlmostEqual(row["timing"]["gbps"] or 0, rate / 1e9)
+            self.assertAlmostEqual(row["timing"]["roofline_share"] or 0, share)

@@ -5,7 +5,7 @@
 
 #include "harness/base/text.h"
 #include "harness/exchange/row.h"
-#include "harness/exchange/source.h"
+#include "harness/exchange/tools/tools.h"
 
 /* Neither the host's name, which differs between a CI's like runners, nor the clock, which varies
  * on one machine, says whether two machines are alike. */
@@ -86,23 +86,28 @@ static bool read_stop(json_object *entry, result_outcome *outcome) {
   return true;
 }
 
-static bool read_case(json_object *entries, double *samples, result *row, diagnostic *error) {
+static bool read_case(const import_source *source, json_object *entries, double *samples,
+                      result *row, diagnostic *error) {
   int count = 0;
+  int unusable = 0;
   double summary = NAN; /* all that a file of aggregates alone offers */
   for (size_t i = 0; i < json_object_array_length(entries); i++) {
     json_object *entry = json_object_array_get_idx(entries, i);
     double time_us = NAN;
     if (read_stop(entry, &row->outcome)) return true;
     if (!read_time(entry, &time_us, error)) return failed_at(error, "benchmark %s", row->name);
-    if (isnan(time_us)) continue;
     const char *aggregate = aggregate_of(entry);
+    unusable += !aggregate && isnan(time_us);
+    if (isnan(time_us)) continue;
     if (!aggregate) samples[count++] = time_us;
     if (aggregate && (isnan(summary) || strcmp(aggregate, "median") == 0)) summary = time_us;
   }
   if (!count && isnan(summary)) {
-    outcome_set(&row->outcome, STATUS_UNSUPPORTED, FAULT_NONE, "its time is not a positive number");
+    row_refuse_if_untimed(row);
     return true;
   }
+  if (unusable)
+    source_note(source, "%s: left out repetitions with no time: %d", row->name, unusable);
   row->timing.median_us = summary;
   if (count) row_set_samples(row, samples, count);
   TEXT_SET(row->timing.mode, "real");
@@ -121,7 +126,7 @@ static bool add_cases(import_source *source, json_object *context, json_object *
     result row;
     row_start(&row, item.key);
     describe_machine(context, &row.device);
-    if (!read_case(item.val, samples, &row, error) ||
+    if (!read_case(source, item.val, samples, &row, error) ||
         (!source->run_id && !source_begin_run(source, run, error)) ||
         !source_add(source, &row, row.outcome.status != STATUS_PASS, error)) {
       return false;

@@ -5,7 +5,7 @@
 
 #include "harness/base/text.h"
 #include "harness/exchange/row.h"
-#include "harness/exchange/source.h"
+#include "harness/exchange/tools/tools.h"
 
 /* The element of `array` whose `key` reads as `value`, or NULL. */
 static json_object *find_by(json_object *array, const char *key, const char *value) {
@@ -28,13 +28,28 @@ static double summary_value(json_object *state, const char *prefix, const char *
   return text && text_to_real(text, &value) && value > 0 ? value : 0;
 }
 
+/* nvbench gives bytes over the mean time. A row keeps the bytes, and shows them over its own. */
+static void read_bandwidth(json_object *state, const char *time, const char *bandwidth,
+                           result *row) {
+  const double rate = summary_value(state, bandwidth, "bytes_per_second");
+  const double mean = summary_value(state, time, "mean");
+  const double bytes = round(rate * (mean > 0 ? mean : row->timing.median_us / 1e6));
+  if (!isnormal(bytes)) return;
+  row->bytes = bytes;
+  const double peak_gbps = round(rate / summary_value(state, bandwidth, "utilization")) / 1e9;
+  if (!isnormal(peak_gbps)) return;
+  row->timing.peak_gbps = peak_gbps;
+  row->timing.roofline_share = bytes / row->timing.median_us / 1e3 / peak_gbps;
+}
+
 static void read_time(json_object *state, result *row) {
   static const struct {
     const char *prefix;
+    const char *bandwidth;
     const char *mode;
-  } measures[] = {{"nv/cold/time/gpu", "cold"},
-                  {"nv/batch/time/gpu", "batch"},
-                  {"nv/cpu_only/time/cpu", "cpu"}};
+  } measures[] = {{"nv/cold/time/gpu", "nv/cold/bw/global", "cold"},
+                  {"nv/batch/time/gpu", "nv/batch/bw/global", "batch"},
+                  {"nv/cpu_only/time/cpu", "nv/cpu_only/bw/global", "cpu"}};
   for (int i = 0; i < COUNT_OF(measures); i++) {
     double seconds = summary_value(state, measures[i].prefix, "median");
     if (seconds == 0) seconds = summary_value(state, measures[i].prefix, "mean");
@@ -42,6 +57,7 @@ static void read_time(json_object *state, result *row) {
     row->timing.median_us = seconds * 1e6;
     row->timing.noise = summary_value(state, measures[i].prefix, "stdev/relative");
     TEXT_SET(row->timing.mode, "%s", measures[i].mode);
+    read_bandwidth(state, measures[i].prefix, measures[i].bandwidth, row);
     return;
   }
   outcome_set(&row->outcome, STATUS_UNSUPPORTED, FAULT_NONE, "it has no usable time");
@@ -82,7 +98,10 @@ static bool add_state(import_source *source, json_object *root, const char *benc
   if (!read_device(root, state, &row.device, error)) return false;
   if (json_object_get_boolean(json_get(state, "is_skipped"))) {
     const char *reason = json_get_text(state, "skip_reason");
-    outcome_set(&row.outcome, STATUS_UNSUPPORTED, FAULT_NONE, "%s", reason ? reason : "skipped");
+    /* nvbench records an exception as a skip. */
+    const bool threw = reason && strstr(reason, "Unexpected error") == reason;
+    outcome_set(&row.outcome, threw ? STATUS_FAULT : STATUS_UNSUPPORTED, FAULT_NONE, "%s",
+                reason ? reason : "no reason given");
   } else {
     read_time(state, &row);
   }
@@ -108,6 +127,9 @@ bool nvbench_read(import_source *source, json_object *root, diagnostic *error) {
     if (!name || (!states && json_get(benchmark, "states"))) {
       return bad_input(error, "unknown layout: benchmark %zu lacks a name or a list of states",
                        i + 1);
+    }
+    if (!states || !json_object_array_length(states)) {
+      source_note(source, "benchmark %s has no states, and so no case", name);
     }
     for (size_t j = 0; states && j < json_object_array_length(states); j++) {
       if (!add_state(source, root, name, json_object_array_get_idx(states, j), error)) {
