@@ -1,1 +1,6 @@
-exports_files(["VERSION"])
+exports_files([
+    "VERSION",
+    "docs/gate.workflow.yaml",
+    "scripts/gate",
+    "scripts/tools.sh",
+])

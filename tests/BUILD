@@ -64,6 +64,17 @@ hr_python_test(name = "suite_test")
 ]]
 
 hr_python_test(
+    name = "gate_ci_test",
+    data = [
+        "made_up.py",
+        "//:docs/gate.workflow.yaml",
+        "//:scripts/gate",
+        "//:scripts/tools.sh",
+        "//tests/plugins:faulty.so",
+    ],
+)
+
+hr_python_test(
     name = "bundle_test",
     data = [
         "//scripts/bundled",
