@@ -220,11 +220,12 @@ class LaunchTest(GpuTest):
             with self.subTest(cc=cc, stride=stride):
                 self.configure(cards=cc)
                 rows = {"tensor": "rows", "dims": [4, 2], "strides": [stride], "box": [4, 1]}
-                tensors = {"rows": tensor_file.Tensor.of("F32", [32768], [0] * 32768)}
+                zeros = tensor_file.Tensor.of("F32", [32768], [0] * 32768)
+                tensors = {"rows": zeros, "zeros": zeros}
                 self.launch(
                     traps_on_bit,
                     exits=0 if cleared else 1,
                     contents=launch_test.TENSORS | tensors,
                     args=[{"tensor_map": rows | {"swizzle": 0}}],
-                    expect=[{"tensor": "data", "equals": "data", "atol": 0, "rtol": 0}],
+                    expect=[{"tensor": "rows", "equals": "zeros", "atol": 0, "rtol": 0}],
                 )
