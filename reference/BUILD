@@ -9,6 +9,10 @@ hr_library(
     name = "element",
     srcs = ["element.c"],
     hdrs = ["element.h"],
+    copts = [
+        "-fopenmp-simd",
+        "-fno-trapping-math",
+    ],
     linkopts = ["-lm"],
     deps = ["//kernels/api"],
 )
@@ -23,10 +27,12 @@ hr_library(
     srcs = [
         "attention.c",
         "attention_batch.c",
+        "attention_tolerance.c",
     ],
     hdrs = [
         "attention.h",
         "attention_batch.h",
+        "attention_tolerance.h",
     ],
     deps = [
         ":element",
@@ -43,10 +49,16 @@ hr_library(
     name = "ssm",
     srcs = [
         "ssm.c",
+        "ssm_head.c",
         "ssm_tolerance.c",
         "ssm_tolerance.h",
+        "ssm_unrolled.c",
     ],
-    hdrs = ["ssm.h"],
+    hdrs = [
+        "ssm.h",
+        "ssm_head.h",
+        "ssm_unrolled.h",
+    ],
     copts = ["-fopenmp-simd"],
     deps = [
         ":element",

@@ -1,16 +1,15 @@
-/* Attention in float64, with the error that a correct 16-bit kernel may make. See docs/checking.md.
- */
+/* Attention in float64, with each row's tolerance. */
 #ifndef REFERENCE_ATTENTION_H
 #define REFERENCE_ATTENTION_H
 
 #include "reference/attention_batch.h"
+#include "reference/attention_tolerance.h"
 
 typedef struct {
   attention_place place;
   const double *out; /* v_dim channels */
   double lse;
-  double tolerance; /* on the L2 norm of the error in `out` */
-  double lse_tolerance;
+  attention_tolerance tolerance;
 } attention_row;
 
 typedef void attention_visitor(const attention_row *row, void *data);

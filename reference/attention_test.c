@@ -79,8 +79,24 @@ TEST(the_tolerance_of_one_key_is_as_derived) {
   compute((hr_attention_options){.scale = 2, .window = 1, .causal = true}, 1, 301, 0);
   const double v_norm = hypot(1, 300);
   const double eps = 0x1p-22 * (1 + 2 * 5 * 0.5);
-  assert_close(last.tolerance, (0x1p-10 * sqrt(2) + eps + 0x1p-25) * v_norm + 0x1p-25 * sqrt(2));
-  assert_close(last.lse_tolerance, 0x1p-10 + 4 * eps);
+  const double cut_logit = 0x1p-25 * 2 * 3; /* two channels, and a logit of 3 */
+  assert_close(last.tolerance.out,
+               ((0x1p-10 + cut_logit) * sqrt(2) + eps + 0x1p-25) * v_norm + 0x1p-25 * sqrt(2));
+  assert_close(last.tolerance.lse, 0x1p-10 + 4 * eps + cut_logit + 0x1p-25);
+}
+
+static attention_tolerance tolerance_with_centre(double keys, double centre) {
+  const attention_sums sums = {.dtype = HR_F16, .keys = keys, .weight = 1, .moment = centre};
+  return attention_tolerance_of(&sums, &(attention_row_norms){.out_norm = 1, .total_weight = 1});
+}
+
+TEST(a_long_sum_may_lose_a_share_for_each_key_after_its_weight) {
+  const double keys = 0x1p16 + 1;
+  assert_close(tolerance_with_centre(keys, 0x1p15).out, 0x1p-10 + 0x1p-10);
+  assert_close(tolerance_with_centre(keys, 0).out, 0x1p-10 + 0x1p-9);
+  assert_close(tolerance_with_centre(keys, 0x1p16).out, 0x1p-10 + 0x1p-9);
+  assert_close(tolerance_with_centre(0x1p30, 0).out, 0x1p-10 + 0.125);
+  assert_close(attention_least_tolerance(HR_F16, 0, keys, 1).out, 0x1p-10 + 0x1p-10);
 }
 
 int main(void) {
@@ -88,6 +104,7 @@ int main(void) {
       cmocka_unit_test(every_option_at_once_matches_the_formula),
       cmocka_unit_test(a_row_with_no_key_is_zero),
       cmocka_unit_test(the_tolerance_of_one_key_is_as_derived),
+      cmocka_unit_test(a_long_sum_may_lose_a_share_for_each_key_after_its_weight),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

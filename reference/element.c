@@ -79,8 +79,48 @@ void element_store(hr_dtype dtype, void *element, double value) {
   }
 }
 
+static inline float float_of(uint32_t bits) {
+  const union {
+    uint32_t bits;
+    float value;
+  } same = {bits};
+  return same.value;
+}
+
+/* The same as widen, in a form that vectorizes. Shifted, an f16's bits are those of an f32 but for
+ * the exponent's bias. */
+static inline float widen_f16(uint32_t bits) {
+  const uint32_t magnitude = bits & 0x7FFF;
+  const uint32_t rebias = magnitude >= 0x7C00 ? 255 - 31 : 127 - 15;
+  const float normal = float_of((magnitude << 13) + (rebias << 23));
+  const float value = magnitude < 0x400 ? (float)(int32_t)magnitude * 0x1p-24F : normal;
+  return bits >> 15 ? -value : value;
+}
+
+ELEMENT_VECTORIZED void element_load_many(hr_dtype dtype, const void *elements, int64_t count,
+                                          double *values) {
+  const uint16_t *halves = elements;
+  if (dtype == HR_F16) {
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++) values[i] = widen_f16(halves[i]);
+  } else if (dtype == HR_BF16) {
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++) values[i] = float_of((uint32_t)halves[i] << 16);
+  } else if (dtype == HR_F32) {
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++) values[i] = ((const float *)elements)[i];
+  } else {
+    for (int64_t i = 0; i < count; i++)
+      values[i] = element_load(dtype, (const char *)elements + i * hr_dtype_bytes(dtype));
+  }
+}
+
 void element_load_row(const hr_tensor *tensor, int64_t offset, double *row) {
   const int inner = tensor->rank - 1;
+  if (tensor->stride[inner] == 1) {
+    element_load_many(tensor->dtype, element_at(tensor, offset), tensor->shape[inner], row);
+    return;
+  }
   for (int64_t i = 0; i < tensor->shape[inner]; i++) {
     row[i] = element_get(tensor, offset + i * tensor->stride[inner]);
   }

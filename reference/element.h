@@ -4,6 +4,13 @@
 
 #include "kernels/api/hr_tensor.h"
 
+/* Compiles a function twice; the loader picks the AVX2 copy where the processor has it. */
+#if defined(__clang__)
+#define ELEMENT_VECTORIZED
+#else
+#define ELEMENT_VECTORIZED __attribute__((target_clones("arch=x86-64-v3", "default")))
+#endif
+
 double element_load(hr_dtype dtype, const void *element);
 
 /* Rounds to nearest, ties to even. e4m3, which has no infinity, saturates. */
@@ -17,6 +24,9 @@ static inline void *element_at(const hr_tensor *tensor, int64_t offset) {
 static inline double element_get(const hr_tensor *tensor, int64_t offset) {
   return element_load(tensor->dtype, element_at(tensor, offset));
 }
+
+/* Loads `count` adjacent elements. */
+void element_load_many(hr_dtype dtype, const void *elements, int64_t count, double *values);
 
 /* Loads the whole innermost dimension that starts at `offset`. */
 void element_load_row(const hr_tensor *tensor, int64_t offset, double *row);

@@ -41,11 +41,26 @@ TEST(overflow_is_infinite_except_in_e4m3) {
   assert_int_equal(store(HR_E4M3, -INFINITY), 0xFE);
 }
 
+TEST(loading_many_agrees_with_loading_one) {
+  enum { COUNT = 1 << 16 };
+  static uint16_t patterns[COUNT];
+  static double values[COUNT];
+  for (int i = 0; i < COUNT; i++) patterns[i] = (uint16_t)i;
+  for (hr_dtype dtype = HR_F16; dtype <= HR_BF16; dtype++) {
+    element_load_many(dtype, patterns, COUNT, values);
+    for (int i = 0; i < COUNT; i++) {
+      const double one = load(dtype, patterns[i]);
+      assert_true(isnan(one) ? isnan(values[i]) : values[i] == one);
+    }
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(known_values_decode),
       cmocka_unit_test(every_value_round_trips_and_ties_go_to_even),
       cmocka_unit_test(overflow_is_infinite_except_in_e4m3),
+      cmocka_unit_test(loading_many_agrees_with_loading_one),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

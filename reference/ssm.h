@@ -23,6 +23,9 @@ static inline int64_t ssm_first_token(const hr_ssm_problem *problem, int32_t seq
 int64_t ssm_row_offset(const hr_ssm_problem *problem, const hr_tensor *tensor, int32_t sequence,
                        int32_t head, const ssm_row *row);
 
+/* What a row's tolerance is at least, where the values that are rounded have this L2 norm. */
+double ssm_least_tolerance(const hr_ssm_problem *problem, bool of_state, double size);
+
 /* Runs one head of one sequence of a problem in host memory. False: out of memory. */
 bool ssm_reference(const hr_ssm_problem *problem, int32_t sequence, int32_t head,
                    ssm_visitor *visit, void *data);

@@ -4,6 +4,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "reference/element.h"
+#include "reference/ssm.h"
+
 static const double EPS = 0x1p-22;
 /* float32 flushes a decay below 2^-126 to zero, and the state that it scales may reach 2^26. */
 static const double FLUSHED = 0x1p-100;
@@ -28,6 +31,9 @@ struct ssm_tolerance {
   line rows[];
 };
 
+static double rounding_unit(hr_dtype dtype) { return dtype == HR_F16 ? 0x1p-11 : 0x1p-8; }
+static double underflow_unit(hr_dtype dtype) { return dtype == HR_F16 ? 0x1p-25 : FLUSHED; }
+
 static double square(double value) { return value * value; }
 static double squares(const double *values, int count) {
   return cblas_ddot(count, values, 1, values, 1);
@@ -38,8 +44,8 @@ ssm_tolerance *ssm_tolerance_create(const ssm_head *head, hr_dtype dtype, bool c
   ssm_tolerance *self = calloc(1, sizeof *self + (head->head_dim + head->state_dim) * sizeof(line));
   if (!self) return NULL;
   self->chunked = chunked;
-  self->u = dtype == HR_F16 ? 0x1p-11 : 0x1p-8;
-  self->eta = dtype == HR_F16 ? 0x1p-25 : FLUSHED;
+  self->u = rounding_unit(dtype);
+  self->eta = underflow_unit(dtype);
   self->columns = self->rows + head->head_dim;
   self->scratch =
       calloc(head->state_dim + (chunked ? packed_size(head->state_dim) : 0), sizeof(double));
@@ -61,7 +67,7 @@ static void set_norm(line *self, double squared) {
   self->peak = fmax(self->peak, squared);
 }
 
-static void measure_state(ssm_tolerance *self, const ssm_head *head) {
+ELEMENT_VECTORIZED static void measure_state(ssm_tolerance *self, const ssm_head *head) {
   double *columns = self->scratch;
   for (int n = 0; n < head->state_dim; n++) columns[n] = 0;
   for (int p = 0; p < head->head_dim; p++) {
@@ -119,8 +125,8 @@ void ssm_tolerance_advance(ssm_tolerance *self, const ssm_head *head) {
 
 static double float32_error(const line *self) { return self->drift + 2 * EPS * self->norm; }
 
-double ssm_tolerance_of_output(ssm_tolerance *self, const ssm_head *head, double skip) {
-  double float32 = EPS * fabs(skip) * sqrt(squares(head->x, head->head_dim));
+double ssm_tolerance_of_output(ssm_tolerance *self, const ssm_head *head) {
+  double float32 = EPS * fabs(head->skip) * sqrt(squares(head->x, head->head_dim));
   double rounded = 0;
   double underflow = 0;
   for (int n = 0; n < head->state_dim; n++) {
@@ -146,4 +152,11 @@ double ssm_tolerance_of_state(const ssm_tolerance *self, const ssm_head *head, i
   if (!self->chunked) return float32_error(row) + FLUSHED * sqrt(head->state_dim);
   return 2 * self->u * sqrt(row->terms + row->peak) + float32_error(row) +
          2 * self->eta * sqrt(head->state_dim + row->underflow);
+}
+
+double ssm_least_tolerance(const hr_ssm_problem *problem, bool of_state, double size) {
+  const double length = (double)(of_state ? problem->b.shape[2] : problem->x.shape[2]);
+  if (of_state && !problem->host_cu_seqlens) return 2 * EPS * size + FLUSHED * sqrt(length);
+  const hr_dtype dtype = problem->x.dtype;
+  return 2 * rounding_unit(dtype) * size + 2 * underflow_unit(dtype) * sqrt(length);
 }

@@ -3,17 +3,7 @@
 #ifndef REFERENCE_SSM_TOLERANCE_H
 #define REFERENCE_SSM_TOLERANCE_H
 
-#include "kernels/api/hr_tensor.h"
-
-/* One head of the recurrence, at one token. */
-typedef struct {
-  int head_dim, state_dim;
-  double *state;          /* [head_dim, state_dim] */
-  double *x, *gate, *out; /* [head_dim] */
-  double *b, *c;          /* [state_dim] */
-  double softplus_input;  /* 0 without softplus */
-  double step, log_decay;
-} ssm_head;
+#include "reference/ssm_head.h"
 
 typedef struct ssm_tolerance ssm_tolerance;
 
@@ -27,7 +17,7 @@ void ssm_tolerance_start(ssm_tolerance *self, const ssm_head *head);
 void ssm_tolerance_advance(ssm_tolerance *self, const ssm_head *head);
 
 /* Bounds on the L2 error of the latest token's output, and of one channel of the state. */
-double ssm_tolerance_of_output(ssm_tolerance *self, const ssm_head *head, double skip);
+double ssm_tolerance_of_output(ssm_tolerance *self, const ssm_head *head);
 double ssm_tolerance_of_state(const ssm_tolerance *self, const ssm_head *head, int channel);
 
 #endif

@@ -43,6 +43,15 @@ sweeps:
     kv_len: 8192
     inputs: [sweep, flat]
 
+  # Sums so long that the tensor cores' truncation outweighs all rounding.
+  - q_heads: 1
+    head_dim: 32
+    q_len: 2
+    each:
+      - {op: prefill, kv_len: 262144, inputs: flat}
+      - {op: prefill, kv_len: 131072, inputs: sweep}
+      - {op: decode, kv_len: 524288, splits: 1, inputs: flat}
+
   # Lengths on each side of a tile's edge; more queries than keys, fewer, and none.
   - op: prefill
     q_heads: 2

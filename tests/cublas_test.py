@@ -53,7 +53,8 @@ sweeps:
 
 class CublasTest(GpuTest):
     def products(self, *axes):
-        return self.logged("run", *axes, *BASELINE).count("cublasGemmStridedBatchedEx")
+        """The first product only loads the library."""
+        return self.logged("run", *axes, *BASELINE).count("cublasGemmStridedBatchedEx") - 1
 
     def test_attention_with_every_option(self):
         self.configure(memory_mib=1 << 20)

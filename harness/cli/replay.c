@@ -7,9 +7,6 @@
 #include "harness/ops/case_review.h"
 #include "harness/run/pair.h"
 
-/* Past this, float64 would take minutes, so a file's expected tensors are sampled. */
-static const double MAX_WHOLLY_JUDGED_FLOPS = 1e11;
-
 static const char *out_path;
 static const char *cast;
 
@@ -132,11 +129,15 @@ static bool judge_expected(replay *self, diagnostic *error) {
     fputs("Judged by the float64 reference; the file has no expected tensors\n", out);
     return true;
   }
-  const judge_request request = {.sample = self->load.flops > MAX_WHOLLY_JUDGED_FLOPS};
+  const run_options *options = &self->all->work.options;
+  const double most = run_options_reference_flops(options);
+  /* The witness is the last kernel that ran. */
+  const judge_request request = {self->load.flops > most, &self->load, options->plugin_tolerance,
+                                 most};
   verdict answer;
   if (!case_review_judge_expected(&self->file, &self->load, &request, &answer))
     return out_of_memory(error);
-  const double ratio = answer.error_over_tolerance / self->all->work.options.plugin_tolerance;
+  const double ratio = answer.error_over_tolerance / options->plugin_tolerance;
   fprintf(out,
           "Judged by the float64 reference. %s expected tensors differ from the float64 reference "
           "by %.3g of the tolerance\n",
@@ -146,6 +147,12 @@ static bool judge_expected(replay *self, diagnostic *error) {
     outcome_set(&outcome, STATUS_WRONG, FAULT_NONE, "float64 contradicts the file's own %s",
                 answer.worst);
     fprintf(out, "wrong file %s\n  %s\n", self->path, outcome.reason);
+  } else if (answer.unchecked_share > 0) {
+    outcome_set(&outcome, STATUS_UNCHECKED, FAULT_NONE,
+                "%.3g%% of its rows are too many for float64 (--reference-flops), and no kernel "
+                "confirms them",
+                100 * answer.unchecked_share);
+    fprintf(out, "unchecked file %s\n  %s\n", self->path, outcome.reason);
   }
   json_object *expected = json_object_new_object();
   json_set_text(expected, "status", result_status_names[outcome.status]);

@@ -1,7 +1,8 @@
 #include "harness/cli/setup.h"
 
-#include <sched.h>
+#include <math.h>
 
+#include "harness/base/parallel.h"
 #include "harness/base/text.h"
 #include "harness/suite/expand.h"
 #include "harness/suite/model.h"
@@ -13,8 +14,12 @@ static struct {
   const char *device, *junit, *timing, *model;
   const char **kernels, **plugins;
   int jobs, strict, random;
-  double tolerance, min_time, max_time, timeout;
-} flags = {.jobs = NOT_GIVEN, .random = NOT_GIVEN, .tolerance = NOT_GIVEN, .timeout = 600};
+  double tolerance, reference_flops, min_time, max_time, timeout;
+} flags = {.jobs = NOT_GIVEN,
+           .random = NOT_GIVEN,
+           .tolerance = NOT_GIVEN,
+           .reference_flops = NOT_GIVEN,
+           .timeout = 600};
 
 struct poptOption setup_jobs_option[] = {
     {"jobs", 'j', POPT_ARG_INT, &flags.jobs, 0, "cores to simulate on (default: all)", "N"},
@@ -25,9 +30,17 @@ struct poptOption setup_output_options[] = {
     COMMAND_INCLUDE(command_json_option),
     POPT_TABLEEND};
 
-struct poptOption setup_device_options[] = {
+struct poptOption setup_device_option[] = {
     {"device", 0, POPT_ARG_STRING, &flags.device, 0,
      "auto, gpu:N, sim:CC or sim:all, or a comma list (default: auto)", "DEVICES"},
+    POPT_TABLEEND};
+
+struct poptOption setup_plugin_option[] = {
+    {"plugin", 0, POPT_ARG_ARGV, &flags.plugins, 0, "add a shared library's kernels", "FILE"},
+    POPT_TABLEEND};
+
+struct poptOption setup_device_options[] = {
+    COMMAND_INCLUDE(setup_device_option),
     {"strict", 0, POPT_ARG_NONE, &flags.strict, 0, "count refusals as findings", NULL},
     COMMAND_INCLUDE(setup_jobs_option),
     COMMAND_INCLUDE(setup_output_options),
@@ -35,9 +48,11 @@ struct poptOption setup_device_options[] = {
 
 struct poptOption setup_kernel_options[] = {
     {"kernel", 0, POPT_ARG_ARGV, &flags.kernels, 0, "only this kernel, or a comma list", "NAME"},
-    {"plugin", 0, POPT_ARG_ARGV, &flags.plugins, 0, "add a shared library's kernels", "FILE"},
+    COMMAND_INCLUDE(setup_plugin_option),
     {"tolerance", 0, POPT_ARG_DOUBLE, &flags.tolerance, 0,
      "scale the tolerance, for plugins' kernels only", "FACTOR"},
+    {"reference-flops", 0, POPT_ARG_DOUBLE, &flags.reference_flops, 0,
+     "on a GPU, the most float64 work for one kernel's output (default: 1e11)", "N"},
     POPT_TABLEEND};
 
 struct poptOption setup_timing_options[] = {
@@ -67,6 +82,9 @@ static bool set_kernels(run_options *options, diagnostic *error) {
     }
     snprintf(options->plugins[options->plugin_count++], RUN_MAX_PATH, "%s", *path);
   }
+  if (flags.reference_flops != NOT_GIVEN && !(flags.reference_flops >= 1))
+    return bad_input(error, "--reference-flops must be at least 1");
+  options->reference_flops = fmax(flags.reference_flops, 0);
   if (flags.tolerance != NOT_GIVEN) options->plugin_tolerance = flags.tolerance;
   if (flags.tolerance == NOT_GIVEN && options->plugin_tolerance == 0) options->plugin_tolerance = 1;
   return (options->plugin_tolerance >= 0.01 && options->plugin_tolerance <= 1000) ||
@@ -87,13 +105,8 @@ static bool set_timing(timing_options *timing, diagnostic *error) {
          bad_input(error, "--min-time, --max-time and --timeout must be positive");
 }
 
-static int usable_cores(void) {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
-
 bool setup_jobs(int *jobs, diagnostic *error) {
-  *jobs = flags.jobs == NOT_GIVEN ? usable_cores() : flags.jobs;
+  *jobs = flags.jobs == NOT_GIVEN ? parallel_cores() : flags.jobs;
   return (*jobs >= 1 && *jobs <= POOL_MAX_JOBS) ||
          bad_input(error, "--jobs must be from 1 to %d", POOL_MAX_JOBS);
 }

@@ -8,9 +8,11 @@
 #include "harness/run/pool.h"
 
 extern struct poptOption setup_device_options[]; /* --device, --jobs, --json, --junit, --strict */
+extern struct poptOption setup_device_option[];
+extern struct poptOption setup_plugin_option[];
 extern struct poptOption setup_jobs_option[];
 extern struct poptOption setup_output_options[]; /* --json, --junit */
-extern struct poptOption setup_kernel_options[]; /* --kernel, --plugin, --tolerance */
+extern struct poptOption setup_kernel_options[]; /* --kernel, --plugin, and how they are judged */
 extern struct poptOption setup_timing_options[]; /* --timing, --min-time, --max-time, --timeout */
 extern struct poptOption setup_case_options[];   /* --model, --random */
 

@@ -9,6 +9,7 @@ hr_library(
         exclude = ["**/*_test.c"],
     ),
     hdrs = glob(["**/*.h"]),
+    copts = ["-fopenmp-simd"],
     deps = [
         "//harness/base",
         "//harness/shard",

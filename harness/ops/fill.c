@@ -1,6 +1,7 @@
 /* The part of workload.h that makes seeded contents. */
 #include <string.h>
 
+#include "harness/base/parallel.h"
 #include "harness/ops/workload.h"
 #include "harness/tensor/view.h"
 #include "reference/element.h"
@@ -9,52 +10,62 @@ uint64_t workload_seed(const workload *self, int purpose) {
   return random_bits(random_bits(0, (uint64_t)case_get(&self->spec, SEED)), (uint64_t)purpose);
 }
 
-/* Rounding takes most of the time, and a benchmark has billions of elements. So each of the few
- * normal values is rounded once, and kept for as long as the distribution stays the same. */
-static void fill_narrow_normals(hr_dtype dtype, const initializer *values, int64_t first_index,
-                                int64_t length, void *row) {
-  static struct {
-    hr_dtype dtype;
-    double centre, spread;
-    uint16_t rounded[INITIALIZER_NORMALS]; /* 0: not yet */
-  } known;
-  if (known.dtype != dtype || known.centre != values->centre || known.spread != values->spread) {
-    memset(&known, 0, sizeof known);
-    known.dtype = dtype;
-    known.centre = values->centre;
-    known.spread = values->spread;
-  }
-  for (int64_t i = 0; i < length; i++) {
-    uint16_t *rounded = &known.rounded[initializer_normal_choice(values, first_index + i)];
-    if (!*rounded) element_store(dtype, rounded, initializer_value(values, first_index + i));
-    if (dtype == HR_E4M3) {
-      ((uint8_t *)row)[i] = (uint8_t)*rounded;
+typedef struct {
+  const hr_tensor *view;
+  const initializer *values;
+  workload_row_offset *offset_of;
+  const void *data;
+  const uint16_t *rounded; /* each normal value in the view's type, or NULL */
+} filling;
+
+static void fill_range(int64_t first, int64_t end, void *data) {
+  const filling *self = data;
+  const initializer values = *self->values;
+  const uint16_t *rounded = self->rounded;
+  const hr_dtype dtype = self->view->dtype;
+  const int64_t length = view_row_length(self->view);
+  for (int64_t row = first; row < end; row++) {
+    void *target = element_at(self->view, self->offset_of(row, self->data));
+    const int64_t index = row * length;
+    if (!rounded) {
+      for (int64_t i = 0; i < length; i++) {
+        element_store(dtype, (char *)target + i * hr_dtype_bytes(dtype),
+                      initializer_value(&values, index + i));
+      }
+    } else if (dtype == HR_E4M3) {
+      for (int64_t i = 0; i < length; i++)
+        ((uint8_t *)target)[i] = (uint8_t)rounded[initializer_normal_choice(&values, index + i)];
     } else {
-      ((uint16_t *)row)[i] = *rounded;
+      for (int64_t i = 0; i < length; i++)
+        ((uint16_t *)target)[i] = rounded[initializer_normal_choice(&values, index + i)];
     }
   }
 }
 
-void workload_fill_row(const hr_tensor *view, int64_t offset, const initializer *values,
-                       int64_t first_index) {
-  char *element = element_at(view, offset);
-  const int bytes = hr_dtype_bytes(view->dtype);
-  if (values->kind == INITIALIZE_NORMAL && view->dtype <= HR_E4M3) {
-    fill_narrow_normals(view->dtype, values, first_index, view_row_length(view), element);
-    return;
+void workload_fill_rows(const hr_tensor *view, const initializer *values, int64_t rows,
+                        workload_row_offset *offset_of, const void *data) {
+  filling job = {view, values, offset_of, data, NULL};
+  const int64_t length = view_row_length(view);
+  /* Rounding takes most of the time, so a large tensor's few normal values are each rounded once.
+   */
+  uint16_t rounded[INITIALIZER_NORMALS];
+  if (values->kind == INITIALIZE_NORMAL && view->dtype <= HR_E4M3 &&
+      rows * length > INITIALIZER_NORMALS) {
+    memset(rounded, 0, sizeof rounded);
+    for (int i = 0; i < INITIALIZER_NORMALS; i++)
+      element_store(view->dtype, &rounded[i], initializer_normal(values, i));
+    job.rounded = rounded;
   }
-  for (int64_t i = 0, length = view_row_length(view); i < length; i++, element += bytes) {
-    element_store(view->dtype, element, initializer_value(values, first_index + i));
-  }
+  parallel_for(rows, (job.rounded ? 2 : 10) * (double)length, fill_range, &job);
 }
+
+static int64_t offset_in_view(int64_t row, const void *view) { return view_row_offset(view, row); }
 
 void workload_fill(const workload *self, int slot, initializer_kind kind, double centre,
                    double spread) {
   const hr_tensor view = workload_host_view(self, slot);
   const initializer values = {kind, workload_seed(self, slot), centre, spread};
-  for (int64_t row = 0, rows = view_row_count(&view); row < rows; row++) {
-    workload_fill_row(&view, view_row_offset(&view, row), &values, row * view_row_length(&view));
-  }
+  workload_fill_rows(&view, &values, view_row_count(&view), offset_in_view, &view);
 }
 
 int32_t workload_ragged_length(const workload *self, int32_t sequence, int64_t longest) {

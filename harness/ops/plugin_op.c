@@ -1,14 +1,11 @@
 #include "harness/ops/plugin_op.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "harness/base/text.h"
 #include "harness/ops/case_file.h"
+#include "harness/ops/plugin_judge.h"
 #include "harness/tensor/view.h"
-#include "reference/element.h"
-
-enum { SAMPLED_ROWS = 256 };
 
 typedef struct {
   op base; /* first, so that a case's op leads here */
@@ -133,67 +130,9 @@ static void bind(const workload *self, const hr_tensor *views, op_problem *probl
   OP_STORE_PROBLEM(problem, bound);
 }
 
-typedef struct {
-  hr_op_inputs api; /* first, likewise */
-  const workload *load;
-  hr_tensor views[WORKLOAD_MAX_TENSORS];
-} host_inputs;
-
-/* An index outside the inputs gives NaN, which fails the case. */
-static double get_input(const hr_op_inputs *api, int tensor, int64_t index) {
-  const host_inputs *self = (const host_inputs *)api;
-  if (tensor < 0 || tensor >= self->load->buffer_count || self->load->tensors[tensor].spec.output)
-    return NAN;
-  const hr_tensor *view = &self->views[tensor];
-  const int64_t length = view_row_length(view);
-  if (index < 0 || index >= view_element_count(view)) return NAN;
-  return element_get(view, view_row_offset(view, index / length) + index % length);
-}
-
-static bool is_suspect(const judge_request *request, int slot, int64_t row, int64_t length) {
-  for (int i = 0; i < request->suspect_count; i++) {
-    if (request->suspects[i].slot == slot && request->suspects[i].element / length == row)
-      return true;
-  }
-  return false;
-}
-
-static bool judge_output(const host_inputs *inputs, int slot, const judge_request *request,
-                         verdict *answer) {
-  const workload *load = inputs->load;
-  const hr_tensor *view = &inputs->views[slot];
-  const int64_t length = view_row_length(view);
-  const int64_t rows = view_row_count(view);
-  double *expected = calloc(length, sizeof *expected);
-  if (!expected) return false;
-  for (int64_t row = 0; row < rows; row++) {
-    if (request->sample && !verdict_samples(workload_seed(load, slot), row, rows, SAMPLED_ROWS) &&
-        !is_suspect(request, slot, row, length)) {
-      continue;
-    }
-    const double tolerance =
-        fabs(api_of(&load->spec)->reference(&inputs->api, slot, row, expected));
-    const verdict_row compared = {.slot = slot,
-                                  .offset = view_row_offset(view, row),
-                                  .expected_offset = row * length,
-                                  .length = length,
-                                  .reference = expected,
-                                  .tolerance = tolerance};
-    if (verdict_compare(answer, load, &compared)) TEXT_APPEND(answer->worst, "row %ld", row);
-  }
-  free(expected);
-  return true;
-}
-
 static bool judge(const workload *self, const judge_request *request, verdict *answer) {
-  host_inputs inputs = {.api = {sizeof(hr_op_inputs), public_case(&self->spec), get_input},
-                        .load = self};
-  workload_views(self, NULL, inputs.views);
-  for (int slot = 0; slot < self->buffer_count; slot++) {
-    if (self->tensors[slot].spec.output && !judge_output(&inputs, slot, request, answer))
-      return false;
-  }
-  return true;
+  const hr_op_case shown = public_case(&self->spec);
+  return plugin_judge(api_of(&self->spec), &shown, self, request, answer);
 }
 
 static bool is_plain_name(const char *name) {

@@ -4,24 +4,20 @@
 
 #include "harness/ops/workload.h"
 
-enum { JUDGE_MAX_SUSPECTS = 64 };
-
+/* A zeroed one holds every row to float64. */
 typedef struct {
-  int slot;
-  int64_t element; /* its row-major index */
-} judge_suspect;
-
-typedef struct {
-  /* The case is too large to check whole: take a seeded sample, the edges, and the suspects. */
-  bool sample;
-  int suspect_count;
-  judge_suspect suspects[JUDGE_MAX_SUSPECTS];
+  bool sample; /* the case is too large for that; coverage.h says what is done instead */
+  const workload *witness; /* has another kernel's outputs for the same inputs; may be NULL */
+  double tolerance_factor; /* by which the caller will scale the tolerance */
+  double reference_flops;  /* the most to spend on rows that the witness does not confirm */
 } judge_request;
 
 /* Start from a zeroed one. */
 typedef struct {
   double error_over_tolerance; /* of the worst row; infinite for a NaN */
   char worst[512];             /* names that row, with an expected and an actual value */
+  double judged_share;         /* of the rows, those held to float64 */
+  double unchecked_share;      /* and those that nothing has confirmed */
   bool of_file; /* set beforehand, to judge a replay file's expected tensors and not the outputs */
 } verdict;
 
@@ -38,6 +34,23 @@ typedef struct {
 /* Returns true if the row is the worst so far, for the caller to append its place to `worst`.
  * NaN fails, and an infinity must match. */
 bool verdict_compare(verdict *self, const workload *load, const verdict_row *row);
+
+/* L2 norms, for one row. */
+typedef struct {
+  double distance; /* from the witness's row; huge where either has an infinity, and more for NaN */
+  double norm;     /* of the witness's row */
+} verdict_difference;
+
+/* The row needs no reference or tolerance. */
+verdict_difference verdict_differ(const verdict *self, const workload *load,
+                                  const workload *witness, const verdict_row *row);
+
+/* Judges one part of an output, into a verdict of its own. False: out of memory. */
+typedef bool verdict_task(int64_t index, verdict *part, void *data);
+
+/* Runs tasks of about `flops` each on all cores, and keeps the worst row: of equal ones, the first.
+ */
+bool verdict_run_tasks(verdict *self, int64_t count, double flops, verdict_task *task, void *data);
 
 /* Whether a seeded sample of about `wanted` of `count` indices has this one. It has both ends. */
 bool verdict_samples(uint64_t seed, int64_t index, int64_t count, int64_t wanted);

@@ -76,10 +76,16 @@ void workload_add(workload *self, const tensor_spec *spec);
  */
 void workload_add_projection(workload *self, const tensor_spec *specs, int count);
 
-/* The bytes that workload_allocate will touch. */
+/* The bytes that workload_allocate will touch, and the outputs' part of them. */
 double workload_touched_bytes(const workload *self);
+double workload_output_bytes(const workload *self);
 bool workload_allocate(workload *self, diagnostic *error);
 void workload_free(workload *self);
+
+/* Exchanges the contents of the outputs with `spare`'s. That starts zeroed, becomes a workload that
+ * has only outputs, and is freed with the second call. False: out of memory. */
+bool workload_swap_outputs(workload *self, workload *spare);
+void workload_free_spare(workload *spare);
 
 uint64_t workload_hash_outputs(const workload *self);
 void workload_poison(const workload_buffer *buffer);
@@ -98,9 +104,10 @@ uint64_t workload_seed(const workload *self, int purpose);
 /* Fills a tensor, if present, by its elements' row-major indices. The slot gives the seed. */
 void workload_fill(const workload *self, int slot, initializer_kind kind, double centre,
                    double spread);
-/* Fills the innermost dimension at `offset` with the values from `first_index` on. */
-void workload_fill_row(const hr_tensor *view, int64_t offset, const initializer *values,
-                       int64_t first_index);
+/* The same for rows that lie anywhere in a host view. `offset_of` is called on several threads. */
+typedef int64_t workload_row_offset(int64_t row, const void *data);
+void workload_fill_rows(const hr_tensor *view, const initializer *values, int64_t rows,
+                        workload_row_offset *offset_of, const void *data);
 
 /* A sequence's length in a ragged batch: the first is the longest, and the rest are from 1 up. */
 int32_t workload_ragged_length(const workload *self, int32_t sequence, int64_t longest);

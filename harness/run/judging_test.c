@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "harness/ops/attention/attention.h"
-#include "harness/run/suspects.h"
 #include "harness/suite/expand.h"
 #include "harness/tensor/view.h"
 #include "reference/attention.h"
@@ -52,10 +51,14 @@ static void store_right_outputs(const workload *load) {
   }
 }
 
-static double judge(const workload *load, const judge_request *request) {
+static verdict verdict_on(const workload *load, const judge_request *request) {
   verdict answer = {0};
   assert_true(load->spec.op->judge(load, request, &answer));
-  return answer.error_over_tolerance;
+  return answer;
+}
+
+static double judge(const workload *load, const judge_request *request) {
+  return verdict_on(load, request).error_over_tolerance;
 }
 
 static case_list cases_from(int random_count, const char *const *words) {
@@ -84,30 +87,88 @@ TEST(the_right_answer_passes_and_zeros_fail_wherever_there_is_a_key) {
   case_list_free(&cases);
 }
 
-TEST(a_sampled_check_finds_one_bad_element_anywhere) {
-  case_list cases = cases_from(0, (const char *[]){"op=prefill", "batch=9", "ragged=true",
-                                                   "q_heads=8", "q_len=60", "head_dim=8", NULL});
-  workload load;
-  safetensors baseline = {0};
-  make_inputs(&load, &cases.items[0].spec);
-  store_right_outputs(&load);
-  assert_true(case_file_add_outputs(&load, &baseline, &error));
-  const hr_tensor out = workload_host_view(&load, SLOT_OUT);
-  int missed_by_the_sample = 0;
-  for (int64_t index = 11; index < view_element_count(&out); index += 1009) {
-    const double right = element_get(&out, index);
-    const bool with_baseline = index % 2;
-    judge_request request = {.sample = true};
-    element_store(out.dtype, element_at(&out, index), with_baseline ? right + 0.05 : NAN);
-    missed_by_the_sample += judge(&load, &request) <= 1;
-    suspects_find(&load, with_baseline ? &baseline : &(safetensors){0}, &request);
-    assert_true(judge(&load, &request) > 1);
-    element_store(out.dtype, element_at(&out, index), right);
-  }
-  assert_true(missed_by_the_sample > 0);
-  safetensors_free(&baseline);
-  workload_free(&load);
+typedef struct {
+  workload load, witness;
+} right_twice;
+
+static void make_right_twice(right_twice *self, const char *op_word) {
+  case_list cases = cases_from(0, (const char *[]){op_word, "batch=9", "ragged=true", "q_heads=8",
+                                                   "kv_heads=4", "q_len=30", "head_dim=8", NULL});
+  self->witness = (workload){0};
+  make_inputs(&self->load, &cases.items[0].spec);
+  store_right_outputs(&self->load);
+  assert_true(workload_swap_outputs(&self->load, &self->witness));
+  store_right_outputs(&self->load);
   case_list_free(&cases);
+}
+
+static void free_both(right_twice *self) {
+  workload_free_spare(&self->witness);
+  workload_free(&self->load);
+}
+
+static void add_to_element(const workload *load, int slot, int64_t index, double change) {
+  const hr_tensor view = workload_host_view(load, slot);
+  element_store(view.dtype, element_at(&view, index), element_get(&view, index) + change);
+}
+
+TEST(a_sampled_check_finds_one_bad_element_anywhere) {
+  for (int bits = 0; bits < 4; bits++) {
+    right_twice both;
+    make_right_twice(&both, bits & 1 ? "op=prefill" : "op=decode");
+    const int slot = bits & 2 ? SLOT_OUT : SLOT_LSE;
+    const hr_tensor output = workload_host_view(&both.load, slot);
+    const int64_t count = view_element_count(&output);
+    const judge_request with_witness = {true, &both.witness, 1, 0};
+    int missed_by_the_sample = 0;
+    for (int64_t index = 11; index < count; index += count / 13) {
+      const double right = element_get(&output, index);
+      if (isinf(right)) continue;
+      add_to_element(&both.load, slot, index, 0.05);
+      missed_by_the_sample += judge(&both.load, &(judge_request){true, &both.load, 1, 0}) <= 1;
+      assert_true(judge(&both.load, &with_witness) > 1);
+      assert_true(judge(&both.load, &(judge_request){true, NULL, 1, 1e9}) > 1);
+      element_store(output.dtype, element_at(&output, index), right);
+    }
+    assert_true(missed_by_the_sample > 0);
+    free_both(&both);
+  }
+}
+
+TEST(rows_that_nothing_confirms_are_unchecked) {
+  right_twice both;
+  make_right_twice(&both, "op=prefill");
+  const verdict confirmed = verdict_on(&both.load, &(judge_request){true, &both.witness, 1, 0});
+  assert_true(confirmed.unchecked_share == 0);
+  assert_true(confirmed.judged_share > 0 && confirmed.judged_share < 0.5);
+  const verdict alone = verdict_on(&both.load, &(judge_request){true, NULL, 1, 0});
+  assert_true(alone.unchecked_share > 0.5);
+  assert_true(fabs(alone.judged_share + alone.unchecked_share - 1) < 1e-9);
+  const verdict afforded = verdict_on(&both.load, &(judge_request){true, NULL, 1, 1e9});
+  assert_true(afforded.unchecked_share == 0 && afforded.judged_share == 1);
+  assert_true(verdict_on(&both.load, &(judge_request){0}).judged_share == 1);
+  free_both(&both);
+}
+
+TEST(a_wrong_witness_hides_no_fault_and_makes_none) {
+  right_twice both;
+  make_right_twice(&both, "op=prefill");
+  const hr_tensor lse = workload_host_view(&both.load, SLOT_LSE);
+  const int64_t count = view_element_count(&lse);
+  for (int64_t index = 0; index < count; index += 2)
+    add_to_element(&both.witness, SLOT_LSE, index, 100);
+  const judge_request request = {true, &both.witness, 1, 1e9};
+  const verdict right = verdict_on(&both.load, &request);
+  assert_true(right.error_over_tolerance <= 0.5 && right.unchecked_share == 0);
+  assert_true(verdict_on(&both.load, &(judge_request){true, &both.witness, 1, 0}).unchecked_share >
+              0);
+  for (int64_t index = 1; index < count; index += 2 * (count / 22)) {
+    if (isinf(element_get(&lse, index))) continue;
+    add_to_element(&both.load, SLOT_LSE, index, 0.01);
+    assert_true(judge(&both.load, &request) > 1);
+    add_to_element(&both.load, SLOT_LSE, index, -0.01);
+  }
+  free_both(&both);
 }
 
 TEST(a_vast_pool_is_touched_only_round_its_used_pages) {
@@ -130,6 +191,8 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(the_right_answer_passes_and_zeros_fail_wherever_there_is_a_key),
       cmocka_unit_test(a_sampled_check_finds_one_bad_element_anywhere),
+      cmocka_unit_test(rows_that_nothing_confirms_are_unchecked),
+      cmocka_unit_test(a_wrong_witness_hides_no_fault_and_makes_none),
       cmocka_unit_test(a_vast_pool_is_touched_only_round_its_used_pages),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,6 +3,10 @@
 #include "harness/base/text.h"
 #include "harness/exec/plugin_runtime.h"
 
+double run_options_reference_flops(const run_options *self) {
+  return self->reference_flops > 0 ? self->reference_flops : 1e11; /* seconds, on a few cores */
+}
+
 bool run_options_load_kernels(const run_options *self, registry *kernels, diagnostic *error) {
   registry_init(kernels);
   if (self->plugin_count && self->simulated && !plugin_runtime_load(error)) return false;
@@ -27,6 +31,10 @@ void run_options_reproducer(const run_options *self, const char *words, bool fro
   if (from_plugin && self->plugin_tolerance != 1) {
     TEXT_APPEND(row->reproducer, " --tolerance ");
     text_append_real(row->reproducer, sizeof row->reproducer, self->plugin_tolerance);
+  }
+  if (self->reference_flops > 0) {
+    TEXT_APPEND(row->reproducer, " --reference-flops ");
+    text_append_real(row->reproducer, sizeof row->reproducer, self->reference_flops);
   }
   if (self->timing.mode == TIMING_GRAPH) append_option(row, "timing", "graph");
 }

@@ -13,10 +13,14 @@ typedef struct {
   int plugin_count;
   char plugins[RUN_MAX_PLUGINS][RUN_MAX_PATH];
   double plugin_tolerance; /* a factor; built-in kernels always get 1 */
+  double reference_flops;  /* 0 for the default */
   timing_options timing;
   int threads;    /* for each simulated device */
   bool simulated; /* all of this process's devices are */
 } run_options;
+
+/* The most float64 work that one kernel's output gets on a GPU. */
+double run_options_reference_flops(const run_options *self);
 
 /* Fills a registry with the built-in kernels and the plugins', and checks the kernels' names. */
 bool run_options_load_kernels(const run_options *self, registry *kernels, diagnostic *error);

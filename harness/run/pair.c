@@ -6,9 +6,10 @@
 
 #include "harness/base/text.h"
 #include "harness/exec/plugin_runtime.h"
-#include "harness/ops/case_file.h"
+#include "harness/run/blas_load.h"
 #include "harness/run/ranks.h"
 #include "harness/run/resources.h"
+#include "reference/cublas/blas.h"
 
 /* The first is some minutes of simulation. Past the second, a GPU's output is sampled. */
 static const double MAX_SIMULATED_FLOPS = 1e11;
@@ -19,7 +20,8 @@ typedef struct {
   workload *whole;
   workload *local;
   workload rank;
-  result row; /* what all the pair's rows share */
+  result row;         /* what all the pair's rows share */
+  op_problem problem; /* with no addresses */
   int count;
   const kernel *kernels[REGISTRY_MAX_KERNELS];
   result_resources resources[REGISTRY_MAX_KERNELS];
@@ -85,10 +87,9 @@ static bool choose_kernels(prepared *self) {
   const hr_limits *limits = &self->pair->device->limits;
   const char *names = self->pair->options->kernels;
   hr_tensor views[WORKLOAD_MAX_TENSORS];
-  op_problem problem;
   hr_plan plan;
   workload_views(self->local, (const hr_address[WORKLOAD_MAX_TENSORS]){0}, views);
-  self->local->spec.op->bind(self->local, views, &problem);
+  self->local->spec.op->bind(self->local, views, &self->problem);
 
   outcome_set(&self->row.outcome, STATUS_UNSUPPORTED, FAULT_NONE, "no chosen kernel implements %s",
               self->row.op);
@@ -100,7 +101,7 @@ static bool choose_kernels(prepared *self) {
     /* A baseline that nobody asked for must not hide that nothing is under test. */
     const bool counts = *names || candidate->api->role != HR_ROLE_BASELINE;
     hr_reason reason;
-    const hr_status status = kernel_supports(candidate, &problem, limits, &plan, &reason);
+    const hr_status status = kernel_supports(candidate, &self->problem, limits, &plan, &reason);
     if (status == HR_OK) {
       self->resources[self->count] = resources_of(&plan, limits);
       self->kernels[self->count++] = candidate;
@@ -143,10 +144,17 @@ void pair_plan(const pair *self, const test_case *spec) {
   workload_free(&whole);
 }
 
+static bool is_sampled(const prepared *self) {
+  const double most =
+      fmin(MAX_FULLY_CHECKED_FLOPS, run_options_reference_flops(self->pair->options));
+  return !self->pair->device->limits.simulated && self->whole->flops > most;
+}
+
 static bool check_size(prepared *self) {
   const bool simulated = self->pair->device->limits.simulated;
-  /* The simulator keeps a copy of the buffers, and shadows of it. */
-  const double bytes = workload_touched_bytes(self->whole) * (simulated ? 4 : 1);
+  /* The simulator keeps a copy of the buffers, and shadows of it. A witness has outputs too. */
+  const double bytes = workload_touched_bytes(self->whole) * (simulated ? 4 : 1) +
+                       (is_sampled(self) ? workload_output_bytes(self->whole) : 0);
   const double host_bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
   char reason[160] = "";
   if (simulated && self->pair->gpu_only) {
@@ -179,28 +187,98 @@ static bool open_bench(prepared *self, bench *on) {
   return on->device || refuse(self, STATUS_UNCHECKED, error.text);
 }
 
+static void take_detour(const pair *self, pair_detour kind, const result *row) {
+  if (self->detour) self->detour(kind, row, self->data);
+}
+
+static void start_loading(const pair *self, const test_case *spec) {
+  result row;
+  pair_start_row(self, spec, &row);
+  outcome_set(&row.outcome, STATUS_UNCHECKED, FAULT_NONE, "loading cuBLAS did not finish");
+  take_detour(self, DETOUR_LOAD, &row);
+}
+
+/* Asking the baseline whether it supports a case would otherwise do this. */
+static void open_blas(const pair *self, const test_case *spec) {
+  hr_reason unused;
+  start_loading(self, spec);
+  blas_available(&self->device->limits, &unused);
+  take_detour(self, DETOUR_END, NULL);
+}
+
+/* False, with the row's outcome set, where it failed. Timing needs cuBLAS for its ceiling. */
+static bool load_blas(const prepared *self, const kernel *candidate, bench *on, result *row) {
+  const bool baseline = candidate->api->role == HR_ROLE_BASELINE;
+  const bool needed =
+      baseline || is_sampled(self) || self->pair->options->timing.mode != TIMING_OFF;
+  if (!needed || on->blas_loaded || on->device->info.limits.simulated) return true;
+  on->blas_loaded = true;
+  start_loading(self->pair, &self->whole->spec);
+  const bool ok = blas_load(on->device);
+  take_detour(self->pair, DETOUR_END, NULL);
+  const result_outcome *failure = &on->device->failure;
+  if (!ok && baseline) row->outcome = *failure;
+  if (!ok && !baseline)
+    outcome_set(&row->outcome, STATUS_UNCHECKED, FAULT_NONE, "loading cuBLAS: %s", failure->reason);
+  return ok;
+}
+
+static const kernel *choose_witness(const prepared *self, int index, witness *other) {
+  const pair *of = self->pair;
+  const witness_search search = {of->kernels, of->options->kernels, &self->problem,
+                                 &of->device->limits};
+  return witness_choose(other, &search, self->kernels[index]);
+}
+
+/* False, with the row's outcome set, where the witness has left the device unusable. */
+static bool run_witness(const prepared *self, int index, const trial *setup, witness *other,
+                        result *row) {
+  const kernel *chosen = choose_witness(self, index, other);
+  if (chosen == other->kernel) return true;
+  other->kernel = NULL;
+  if (!chosen) return true;
+  result stopped = *row;
+  outcome_set(&stopped.outcome, STATUS_UNCHECKED, FAULT_NONE,
+              "%s, which it is compared with, did not finish", chosen->api->name);
+  take_detour(self->pair, DETOUR_WITNESS, &stopped);
+  const result_outcome outcome = trial_run_unjudged(setup, chosen);
+  if (outcome.status == STATUS_PASS) {
+    witness_keep(other, chosen, self->whole);
+    return true;
+  }
+  TEXT_SET(other->absence, "%s, which it is compared with, failed: %.250s", chosen->api->name,
+           outcome.reason);
+  if (!setup->bench->device->poisoned) return true;
+  outcome_set(&row->outcome, STATUS_UNCHECKED, FAULT_NONE, "%s", other->absence);
+  return false;
+}
+
 static void run_kernels(const prepared *self, bench *on) {
   const pair *of = self->pair;
-  safetensors baseline = {0};
-  const bool sample = !of->device->limits.simulated && self->whole->flops > MAX_FULLY_CHECKED_FLOPS;
-  const trial setup = {on, of->options, self->whole, self->local, sample, &baseline};
+  witness other = {0};
+  const trial setup = {on, of->options, self->whole, self->local, is_sampled(self) ? &other : NULL};
   for (int i = of->first_kernel; i < self->count && !on->device->poisoned; i++) {
+    const kernel *candidate = self->kernels[i];
     result row = row_for(self, i, STATUS_UNCHECKED);
-    verdict answer;
-    diagnostic unused; /* without the baseline's outputs, the sample is still checked */
-    if (of->begin) of->begin(&row, of->data);
-    trial_run(&setup, self->kernels[i], &row, &answer);
-    if (sample && self->kernels[i]->api->role == HR_ROLE_BASELINE &&
-        row.outcome.status == STATUS_PASS) {
-      case_file_add_outputs(self->whole, &baseline, &unused);
+    verdict answer = {0};
+    if (load_blas(self, candidate, on, &row) &&
+        (!setup.witness || run_witness(self, i, &setup, &other, &row))) {
+      if (of->begin) of->begin(&row, of->data);
+      trial_run(&setup, candidate, &row, &answer);
     }
-    of->finish(&row, self->kernels[i], &answer, of->data);
+    of->finish(&row, candidate, &answer, of->data);
+    /* This saves running it again. After timing, a plugin's outputs are those for other inputs. */
+    if (setup.witness && row.outcome.status == STATUS_PASS && !candidate->from_plugin &&
+        i + 1 < self->count && choose_witness(self, i + 1, &other) == candidate) {
+      witness_keep(&other, candidate, self->whole);
+    }
   }
-  safetensors_free(&baseline);
+  witness_free(&other);
 }
 
 void pair_run(const pair *self, workload *whole, bench *on) {
   prepared state;
+  if (!on->device && !self->device->limits.simulated) open_blas(self, &whole->spec);
   const bool supported = prepare(&state, self, whole);
   if (supported && self->first_kernel >= state.count) {
     /* The last kernel ended the previous worker, and nothing is left to do. */

@@ -5,6 +5,12 @@
 
 #include "harness/run/trial.h"
 
+typedef enum {
+  DETOUR_LOAD,    /* cuBLAS is being loaded */
+  DETOUR_WITNESS, /* the row's witness is running */
+  DETOUR_END,     /* with no row */
+} pair_detour;
+
 typedef struct {
   const run_options *options;
   const registry *kernels;
@@ -17,6 +23,9 @@ typedef struct {
   /* `begin`, if given, gets each row before its kernel runs. `answer` is NULL where none ran. */
   void (*begin)(const result *row, void *data);
   void (*finish)(const result *row, const kernel *ran, const verdict *answer, void *data);
+  /* If given, is told before work that is not a kernel's own. Should that never end, `row` is the
+   * one to report. */
+  void (*detour)(pair_detour kind, const result *row, void *data);
   void *data;
 } pair;
 

@@ -12,7 +12,8 @@
 enum {
   SIMULATED_LANE = CATALOG_MAX_DEVICES,
   MAX_WORKERS = POOL_MAX_JOBS + CATALOG_MAX_DEVICES,
-  POLL_MS = 100
+  POLL_MS = 100,
+  LOADING_SECONDS = 600,
 };
 
 typedef struct {
@@ -21,8 +22,8 @@ typedef struct {
   bool busy;
   worker_task task;
   double deadline;
-  bool in_kernel;
-  result pending; /* the row to report should the worker die */
+  report_kind doing; /* by its latest report */
+  result pending;    /* the row to report should the worker die */
   result *rows;
   int row_count;
   double baseline_us;
@@ -64,7 +65,7 @@ static bool send_task(crew *self, worker *hand) {
       .options = &self->options, .device = &hand->task.device, .position = hand->task.position};
   pair_start_row(&about, &hand->task.spec, &hand->pending);
   hand->task.first_kernel = hand->row_count;
-  hand->in_kernel = false;
+  hand->doing = REPORT_DONE;
   hand->deadline = clock_seconds() + self->pool->timeout_seconds;
   packet_send(hand->process.socket, &hand->task, sizeof hand->task); /* poll shows a dead worker */
   return true;
@@ -106,7 +107,9 @@ static bool finish_task(crew *self, worker *hand) {
 static bool bury(crew *self, worker *hand, bool hung) {
   process_stop(&hand->process, !hung);
   result_outcome *outcome = &hand->pending.outcome;
-  if (hung) {
+  if (hand->doing == REPORT_LOADING || hand->doing == REPORT_WITNESS) {
+    /* The row's kernel is not to blame, and the row says so already. */
+  } else if (hung) {
     outcome_set(outcome, STATUS_TIMEOUT, FAULT_NONE, "no answer in %g s (--timeout)",
                 self->pool->timeout_seconds);
   } else {
@@ -114,16 +117,20 @@ static bool bury(crew *self, worker *hand, bool hung) {
   }
   if (!keep_row(self, hand, &hand->pending)) return false;
   /* A death outside any kernel would only happen again. */
-  return hand->in_kernel ? send_task(self, hand) : finish_task(self, hand);
+  const bool in_kernel = hand->doing == REPORT_BEGIN || hand->doing == REPORT_WITNESS;
+  return in_kernel ? send_task(self, hand) : finish_task(self, hand);
 }
 
 static bool hear(crew *self, worker *hand) {
   static worker_report report;
   if (!packet_receive(hand->process.socket, &report, sizeof report)) return bury(self, hand, false);
   hand->deadline = clock_seconds() + self->pool->timeout_seconds;
-  hand->in_kernel = report.kind == REPORT_BEGIN;
+  hand->doing = report.kind;
   switch (report.kind) {
+    case REPORT_LOADING: hand->deadline += LOADING_SECONDS; __attribute__((fallthrough));
+    case REPORT_WITNESS:
     case REPORT_BEGIN: hand->pending = report.row; return true;
+    case REPORT_RESUMED: return true;
     case REPORT_ROW:
       hand->pending.kernel[0] = '\0';
       if (report.baseline) hand->baseline_us = report.row.timing.median_us;

@@ -90,6 +90,23 @@ static bool find_change(const stage *self, hr_address source, const char *host, 
   return true;
 }
 
+bool stage_compare_outputs(const stage *self, bool *same) {
+  int64_t changed = -1;
+  if (!self->device->synchronize(self->device)) return false;
+  for (int i = 0; i < self->load->buffer_count; i++) {
+    const workload_buffer *buffer = &self->load->buffers[i];
+    for (int64_t n = 0; buffer->output && n < buffer->extent_count && changed < 0; n++) {
+      const extent part = buffer->extents[n];
+      if (!find_change(self, self->bases[i] + part.offset, buffer->host + part.offset, part.bytes,
+                       &changed)) {
+        return false;
+      }
+    }
+  }
+  *same = changed < 0;
+  return true;
+}
+
 static bool check_guards(const stage *self, int index) {
   const char *name =
       index < self->load->buffer_count ? self->load->buffers[index].name : "workspace";
@@ -151,8 +168,8 @@ static bool check_gaps(const stage *self, int slot) {
   return false;
 }
 
-bool stage_collect(const stage *self) {
-  bool ok = stage_download(self);
+bool stage_check(const stage *self) {
+  bool ok = true;
   for (int i = 0; ok && i < self->count; i++) ok = check_guards(self, i);
   for (int i = 0; ok && i < self->load->buffer_count; i++) ok = check_unchanged(self, i);
   for (int slot = 0; ok && slot < WORKLOAD_MAX_TENSORS; slot++) ok = check_gaps(self, slot);

@@ -23,8 +23,10 @@ bool stage_set_inputs(const stage *self, bool zeros);
 bool stage_poison_outputs(const stage *self);
 /* Waits, and downloads the outputs. */
 bool stage_download(const stage *self);
-/* The same, and checks that nothing else has changed. */
-bool stage_collect(const stage *self);
+/* Waits, and finds whether the outputs are still as they were downloaded. */
+bool stage_compare_outputs(const stage *self, bool *same);
+/* After either of those: checks that nothing but the outputs has changed. */
+bool stage_check(const stage *self);
 void stage_close(stage *self);
 
 static inline hr_address stage_workspace(const stage *self) {

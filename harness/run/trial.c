@@ -8,7 +8,6 @@
 #include "harness/run/ranks.h"
 #include "harness/run/resources.h"
 #include "harness/run/stage.h"
-#include "harness/run/suspects.h"
 
 enum { OTHER_STREAMS_HEAD_START_US = 5000 };
 
@@ -29,6 +28,7 @@ typedef struct {
   op_problem problem;
   result *row;
   verdict *answer;
+  bool unjudged;
   uint64_t answer_to_zeros; /* a hash of the outputs, for a plugin's kernel */
 } attempt;
 
@@ -60,7 +60,8 @@ static bool enqueue(void *data) {
 }
 
 static bool collect(attempt *self) {
-  if (!stage_collect(&self->stage)) return false;
+  if (!stage_download(&self->stage)) return false;
+  if (!self->unjudged && !stage_check(&self->stage)) return false;
   if (self->part.ranks > 1)
     ranks_gather_outputs(self->trial->whole, self->trial->local, self->part);
   return true;
@@ -82,7 +83,8 @@ static bool execute_rank(attempt *self) {
   const uint64_t workspace = kernel_workspace(self->kernel, &self->problem, &on->info.limits);
   if (!stage_open(&self->stage, on, self->trial->local, workspace)) return false;
   bind_problem(self, self->stage.bases);
-  if (self->kernel->from_plugin && !run_on_zeros(self, &self->answer_to_zeros)) return false;
+  if (self->kernel->from_plugin && !self->unjudged && !run_on_zeros(self, &self->answer_to_zeros))
+    return false;
   if (!stage_set_inputs(&self->stage, false)) return false;
 
   result_counters counters = {0};
@@ -98,23 +100,51 @@ static bool execute_rank(attempt *self) {
   return ok;
 }
 
+static void fail_as_unchecked(attempt *self, const char *when) {
+  const witness *other = self->trial->witness;
+  result_outcome *failure = &self->device->failure;
+  outcome_set(failure, STATUS_UNCHECKED, FAULT_NONE,
+              "%s%.3g%% of its rows are too many for float64 (--reference-flops), and ", when,
+              100 * self->answer->unchecked_share);
+  if (other->kernel) {
+    TEXT_APPEND(failure->reason, "they differ from %s's", other->kernel->api->name);
+  } else {
+    TEXT_APPEND(failure->reason, "%s", other->absence);
+  }
+}
+
 static bool judge(attempt *self, const char *when) {
   const workload *whole = self->trial->whole;
-  judge_request request = {.sample = self->trial->sample};
-  if (request.sample) suspects_find(whole, self->trial->baseline, &request);
+  const run_options *options = self->trial->options;
+  const witness *other = self->trial->witness;
+  const double factor = self->kernel->from_plugin ? options->plugin_tolerance : 1;
+  const judge_request request = {.sample = other != NULL,
+                                 .witness = other && other->kernel ? &other->outputs : NULL,
+                                 .tolerance_factor = factor,
+                                 .reference_flops = run_options_reference_flops(options)};
+  result_outcome *failure = &self->device->failure;
   if (!whole->spec.op->judge(whole, &request, self->answer)) {
-    outcome_set(&self->device->failure, STATUS_UNCHECKED, FAULT_NONE,
-                "the reference ran out of memory");
+    outcome_set(failure, STATUS_UNCHECKED, FAULT_NONE, "the reference ran out of memory");
     return false;
   }
-  const double factor = self->kernel->from_plugin ? self->trial->options->plugin_tolerance : 1;
   const double ratio = self->answer->error_over_tolerance / factor;
   self->row->error_over_tolerance = isfinite(ratio) ? ratio : NAN;
-  if (ratio <= 1) return true;
-  result_outcome *failure = &self->device->failure;
-  outcome_set(failure, STATUS_WRONG, FAULT_NONE, "%s%s", when, self->answer->worst);
-  if (isfinite(ratio)) TEXT_APPEND(failure->reason, "; %.3g times the tolerance", ratio);
+  self->row->judged_share = self->answer->judged_share;
+  if (!(ratio <= 1)) {
+    outcome_set(failure, STATUS_WRONG, FAULT_NONE, "%s%s", when, self->answer->worst);
+    if (isfinite(ratio)) TEXT_APPEND(failure->reason, "; %.3g times the tolerance", ratio);
+    return false;
+  }
+  if (!other || self->answer->unchecked_share == 0) return true;
+  fail_as_unchecked(self, when);
   return false;
+}
+
+/* Outputs with the bytes that have passed already need no second judging. */
+static bool judge_again(attempt *self, const char *when) {
+  bool same = false;
+  if (!stage_compare_outputs(&self->stage, &same)) return false;
+  return same ? stage_check(&self->stage) : collect(self) && judge(self, when);
 }
 
 static bool judge_first_run(attempt *self) {
@@ -136,8 +166,8 @@ static bool enqueue_behind_poison(void *data) {
 
 static bool keeps_to_its_stream(attempt *self) {
   const timing_work work = {.enqueue = enqueue_behind_poison, .data = self};
-  return timing_run_held(self->trial->bench->timing, &work) && collect(self) &&
-         judge(self, "it works on another stream than the one that it is given; ");
+  return timing_run_held(self->trial->bench->timing, &work) &&
+         judge_again(self, "it works on another stream than the one that it is given; ");
 }
 
 static bool still_computes(attempt *self) {
@@ -159,33 +189,56 @@ static bool time_and_judge(attempt *self) {
   if (!on->timing) on->timing = timing_open(self->device, &self->trial->options->timing);
   const bool ok = on->timing && (trusted || keeps_to_its_stream(self)) &&
                   stage_poison_outputs(&self->stage) &&
-                  timing_measure(on->timing, &work, &timing) && collect(self) &&
-                  judge(self, "after timing, ") && (trusted || still_computes(self));
+                  timing_measure(on->timing, &work, &timing) &&
+                  judge_again(self, "after timing, ") && (trusted || still_computes(self));
   if (ok) self->row->timing = timing;
   return ok;
 }
 
-void trial_run(const trial *self, const kernel *candidate, result *row, verdict *answer) {
-  device *on = self->bench->device;
-  attempt state = {.trial = self,
+static attempt start_attempt(const trial *self, const kernel *candidate, result *row) {
+  self->bench->device->failure = (result_outcome){0};
+  return (attempt){.trial = self,
                    .kernel = candidate,
-                   .device = on,
+                   .device = self->bench->device,
                    .row = row,
-                   .answer = answer,
                    .part = {0, (int)case_get(&self->whole->spec, TP)}};
-  *answer = (verdict){0};
-  on->failure = (result_outcome){0};
-  for (int i = 0; i < self->whole->buffer_count; i++) {
-    if (self->whole->buffers[i].output) workload_poison(&self->whole->buffers[i]);
+}
+
+static bool execute_ranks(attempt *self) {
+  const workload *whole = self->trial->whole;
+  /* A lone rank's download replaces everything. Several might leave a part out between them. */
+  for (int i = 0; self->part.ranks > 1 && i < whole->buffer_count; i++) {
+    if (whole->buffers[i].output) workload_poison(&whole->buffers[i]);
   }
-  bool ok = execute_rank(&state);
-  while (ok && state.part.rank + 1 < state.part.ranks) {
-    state.part.rank++;
-    ok = execute_rank(&state);
+  bool ok = execute_rank(self);
+  while (ok && self->part.rank + 1 < self->part.ranks) {
+    self->part.rank++;
+    ok = execute_rank(self);
   }
-  const bool timed = !on->info.limits.simulated && self->options->timing.mode != TIMING_OFF;
-  ok = ok && judge_first_run(&state) && (!timed || time_and_judge(&state));
-  row->outcome = ok ? (result_outcome){.status = STATUS_PASS} : on->failure;
+  return ok;
+}
+
+static void end_attempt(attempt *self, bool ok) {
+  device *on = self->device;
+  self->row->outcome = ok ? (result_outcome){.status = STATUS_PASS} : on->failure;
   if (!ok) on->synchronize(on); /* shows whether the failure has poisoned the device */
-  stage_close(&state.stage);
+  stage_close(&self->stage);
+}
+
+void trial_run(const trial *self, const kernel *candidate, result *row, verdict *answer) {
+  attempt state = start_attempt(self, candidate, row);
+  state.answer = answer;
+  *answer = (verdict){0};
+  const bool timed =
+      !state.device->info.limits.simulated && self->options->timing.mode != TIMING_OFF;
+  end_attempt(&state, execute_ranks(&state) && judge_first_run(&state) &&
+                          (!timed || time_and_judge(&state)));
+}
+
+result_outcome trial_run_unjudged(const trial *self, const kernel *candidate) {
+  result row = {0};
+  attempt state = start_attempt(self, candidate, &row);
+  state.unjudged = true;
+  end_attempt(&state, execute_ranks(&state));
+  return row.outcome;
 }

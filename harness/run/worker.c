@@ -15,6 +15,14 @@ static void report_begin(const result *row, void *unused) {
   report(REPORT_BEGIN, row, false);
 }
 
+static void report_detour(pair_detour kind, const result *row, void *unused) {
+  static const report_kind kinds[] = {[DETOUR_LOAD] = REPORT_LOADING,
+                                      [DETOUR_WITNESS] = REPORT_WITNESS,
+                                      [DETOUR_END] = REPORT_RESUMED};
+  (void)unused;
+  report(kinds[kind], row, false);
+}
+
 static void report_row(const result *row, const kernel *ran, const verdict *answer, void *unused) {
   (void)answer;
   (void)unused;
@@ -43,7 +51,8 @@ bool worker_serve(diagnostic *error) {
                        .gpu_only = task.gpu_only,
                        .first_kernel = task.first_kernel,
                        .begin = report_begin,
-                       .finish = report_row};
+                       .finish = report_row,
+                       .detour = report_detour};
     bench *on = &benches[task.device_index];
     workload whole = {.spec = task.spec};
     whole.spec.op = all_ops[task.op_index];

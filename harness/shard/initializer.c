@@ -14,11 +14,14 @@ static void make_normals(void) {
   }
 }
 
+double initializer_normal(const initializer *self, int choice) {
+  call_once(&normals_made, make_normals);
+  return self->centre + self->spread * normals[choice];
+}
+
 double initializer_value(const initializer *self, int64_t index) {
   switch (self->kind) {
-    case INITIALIZE_NORMAL:
-      call_once(&normals_made, make_normals);
-      return self->centre + self->spread * normals[initializer_normal_choice(self, index)];
+    case INITIALIZE_NORMAL: return initializer_normal(self, initializer_normal_choice(self, index));
     case INITIALIZE_UNIFORM:
       return self->centre + self->spread * (2 * random_uniform(self->seed, index) - 1);
     case INITIALIZE_MAMBA_A: return -self->spread * (double)(index + 1);

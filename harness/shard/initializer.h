@@ -24,6 +24,8 @@ double initializer_value(const initializer *self, int64_t index);
 /* A normal value is one of this many. Its choice among them depends on the seed and index alone. */
 enum { INITIALIZER_NORMALS = 1 << 16 };
 
+double initializer_normal(const initializer *self, int choice);
+
 static inline int initializer_normal_choice(const initializer *self, int64_t index) {
   return (int)(random_bits(self->seed, (uint64_t)index) % INITIALIZER_NORMALS);
 }

@@ -1,85 +1,182 @@
+/* A unit is one query of one head, and units are numbered as they lie in the output. */
+#include <stdlib.h>
+
+#include "harness/base/parallel.h"
 #include "harness/base/text.h"
 #include "harness/ops/attention/attention.h"
+#include "harness/ops/coverage.h"
 #include "reference/attention.h"
 
-enum { BLOCK_ROWS = 256, BLOCK_SCORES = 1 << 24 };
+enum { BLOCK_ROWS = 256, SCORE_FLOPS = 128 /* for the exponential and the tolerance's sums */ };
 enum { SAMPLED_SEQUENCES = 2, SAMPLED_KV_HEADS = 1, SAMPLED_QUERIES = 16 };
 
 typedef struct {
   const workload *load;
   const attention_batch *batch;
-  bool sample;
+  const workload *witness;
   verdict *answer;
+  int32_t group; /* query heads for each KV head */
+
+  /* The rows that are being judged, and where each block of them starts. */
+  attention_place *places;
+  int64_t *block_starts;
 } judge;
 
-static void compare(const judge *self, int slot, attention_place place, verdict_row row) {
+static attention_place place_of(const judge *self, int64_t unit) {
+  const attention_batch *batch = self->batch;
+  const int64_t token = unit / batch->q_heads;
+  attention_place place = {.head = (int32_t)(unit % batch->q_heads)};
+  if (batch->kv_lens) {
+    place.sequence = (int32_t)(token / batch->q.shape[1]);
+    place.query = (int32_t)(token % batch->q.shape[1]);
+    return place;
+  }
+  for (int32_t end = batch->sequences; end - place.sequence > 1;) {
+    const int32_t middle = place.sequence + (end - place.sequence) / 2;
+    *(batch->cu_seqlens_q[middle] <= token ? &place.sequence : &end) = middle;
+  }
+  place.query = (int32_t)(token - batch->cu_seqlens_q[place.sequence]);
+  return place;
+}
+
+static verdict_row row_at(const judge *self, int slot, attention_place place) {
   const workload_tensor *tensor = &self->load->tensors[slot];
-  row.slot = slot;
-  row.offset = attention_query_offset(self->batch, &tensor->view, place);
-  row.expected_offset = attention_query_offset(self->batch, &tensor->expected, place);
-  if (verdict_compare(self->answer, self->load, &row)) {
-    TEXT_APPEND(self->answer->worst, "sequence %d, query %d, head %d", place.sequence, place.query,
+  return (verdict_row){
+      .slot = slot,
+      .offset = attention_query_offset(self->batch, &tensor->view, place),
+      .expected_offset = attention_query_offset(self->batch, &tensor->expected, place),
+      .length = slot == SLOT_OUT ? self->batch->v_dim : 1};
+}
+
+static double keys_at(const judge *self, attention_place place) {
+  const attention_range visible = attention_visible(self->batch, place);
+  return (double)(visible.end - visible.begin);
+}
+
+static double flops_of(int64_t unit, void *data) {
+  const judge *self = data;
+  const double per_key = 2.0 * (self->batch->head_dim + self->batch->v_dim) + SCORE_FLOPS;
+  return (keys_at(self, place_of(self, unit)) + 8) * per_key;
+}
+
+static bool samples(const judge *self, int purpose, int64_t index, int64_t count, int64_t wanted) {
+  return verdict_samples(workload_seed(self->load, purpose), index, count, wanted);
+}
+
+static bool in_sample(int64_t unit, void *data) {
+  const judge *self = data;
+  const attention_batch *batch = self->batch;
+  const attention_place at = place_of(self, unit);
+  const bool at_tile_edge = at.query <= 256 && (at.query + 1) % 64 <= 1;
+  return (at_tile_edge ||
+          samples(self, SLOT_Q, at.query, attention_q_len(batch, at.sequence), SAMPLED_QUERIES)) &&
+         samples(self, SLOT_K, at.sequence, batch->sequences, SAMPLED_SEQUENCES) &&
+         samples(self, SLOT_V, at.head / self->group, batch->kv_heads, SAMPLED_KV_HEADS);
+}
+
+static double dispute_of(int64_t unit, void *data) {
+  const judge *self = data;
+  const attention_place place = place_of(self, unit);
+  const verdict_row rows[] = {row_at(self, SLOT_OUT, place), row_at(self, SLOT_LSE, place)};
+  const verdict_difference out = verdict_differ(self->answer, self->load, self->witness, &rows[0]);
+  const verdict_difference lse = verdict_differ(self->answer, self->load, self->witness, &rows[1]);
+  const attention_tolerance least = attention_least_tolerance(
+      self->batch->q.dtype, self->batch->v_dim, keys_at(self, place), out.norm);
+  return fmax(out.distance / least.out, lse.distance / least.lse);
+}
+
+typedef struct {
+  const judge *judge;
+  verdict *part;
+} block_judge;
+
+static void compare(const block_judge *self, int slot, attention_place place,
+                    const double *reference, double tolerance) {
+  verdict_row row = row_at(self->judge, slot, place);
+  row.reference = reference;
+  row.tolerance = tolerance;
+  if (verdict_compare(self->part, self->judge->load, &row)) {
+    TEXT_APPEND(self->part->worst, "sequence %d, query %d, head %d", place.sequence, place.query,
                 place.head);
   }
 }
 
 static void compare_row(const attention_row *row, void *data) {
+  compare(data, SLOT_OUT, row->place, row->out, row->tolerance.out);
+  compare(data, SLOT_LSE, row->place, &row->lse, row->tolerance.lse);
+}
+
+static bool judge_block(int64_t index, verdict *part, void *data) {
   const judge *self = data;
-  compare(self, SLOT_OUT, row->place,
-          (verdict_row){
-              .length = self->batch->v_dim, .reference = row->out, .tolerance = row->tolerance});
-  compare(self, SLOT_LSE, row->place,
-          (verdict_row){.length = 1, .reference = &row->lse, .tolerance = row->lse_tolerance});
+  const int64_t first = self->block_starts[index];
+  return attention_reference(self->batch, self->places + first,
+                             (int)(self->block_starts[index + 1] - first), compare_row,
+                             &(block_judge){self, part});
 }
 
-static bool takes(const judge *self, int purpose, int64_t index, int64_t count, int64_t wanted) {
-  return !self->sample || verdict_samples(workload_seed(self->load, purpose), index, count, wanted);
+/* Zero for rows that read the same keys and values. */
+static int order_of_keys(const judge *self, const attention_place *a, const attention_place *b) {
+  return a->sequence != b->sequence ? a->sequence - b->sequence
+                                    : a->head / self->group - b->head / self->group;
 }
 
-static bool at_tile_edge(int32_t query) { return query <= 256 && (query + 1) % 64 <= 1; }
+static int order_of_rows(const void *first, const void *second, void *data) {
+  const attention_place *a = first;
+  const attention_place *b = second;
+  const int order = order_of_keys(data, a, b);
+  return order ? order : a->query != b->query ? a->query - b->query : a->head - b->head;
+}
 
-static bool judge_group(judge *self, int32_t sequence, int32_t kv_head) {
-  const attention_batch *batch = self->batch;
-  const int32_t group = batch->q_heads / batch->kv_heads;
-  const int32_t q_len = attention_q_len(batch, sequence);
-  const int64_t kv_len = attention_kv_len(batch, sequence);
-  attention_place places[BLOCK_ROWS];
-  int count = 0;
-  for (int32_t query = 0; query < q_len; query++) {
-    if (!at_tile_edge(query) && !takes(self, SLOT_Q, query, q_len, SAMPLED_QUERIES)) continue;
-    for (int32_t head = kv_head * group; head < (kv_head + 1) * group; head++) {
-      places[count++] = (attention_place){sequence, query, head};
-      if (count < BLOCK_ROWS && count * kv_len < BLOCK_SCORES) continue;
-      if (!attention_reference(batch, places, count, compare_row, self)) return false;
-      count = 0;
+/* Large blocks share the most work, but each core should get one. */
+static int64_t cut_into_blocks(const judge *self, int64_t count) {
+  const int64_t for_each_core = (count - 1) / parallel_cores() + 1;
+  const int64_t most = for_each_core < BLOCK_ROWS ? for_each_core : BLOCK_ROWS;
+  int64_t blocks = 0;
+  for (int64_t i = 0; i < count; i++) {
+    if (i == 0 || i - self->block_starts[blocks - 1] == most ||
+        order_of_keys(self, &self->places[i - 1], &self->places[i]) != 0) {
+      self->block_starts[blocks++] = i;
     }
   }
-  return count == 0 || attention_reference(batch, places, count, compare_row, self);
+  self->block_starts[blocks] = count;
+  return blocks;
 }
 
-static attention_place place_of(const attention_batch *batch, judge_suspect suspect) {
-  const int64_t row = suspect.slot == SLOT_OUT ? suspect.element / batch->v_dim : suspect.element;
-  attention_place place = {.head = (int32_t)(row % batch->q_heads)};
-  int64_t token = row / batch->q_heads;
-  while (token >= attention_q_len(batch, place.sequence))
-    token -= attention_q_len(batch, place.sequence++);
-  place.query = (int32_t)token;
-  return place;
+static bool judge_units(const int64_t *units, int64_t count, void *data) {
+  judge *self = data;
+  self->places = malloc(count * sizeof *self->places);
+  self->block_starts = malloc((count + 1) * sizeof *self->block_starts);
+  bool ok = self->places && self->block_starts;
+  if (ok) {
+    double flops = 0;
+    for (int64_t i = 0; i < count; i++) {
+      self->places[i] = place_of(self, units[i]);
+      flops += flops_of(units[i], self);
+    }
+    qsort_r(self->places, count, sizeof *self->places, order_of_rows, self);
+    const int64_t blocks = cut_into_blocks(self, count);
+    ok = verdict_run_tasks(self->answer, blocks, flops / (double)blocks, judge_block, self);
+  }
+  free(self->places);
+  free(self->block_starts);
+  return ok;
 }
 
 bool attention_judge(const workload *self, const attention_batch *batch,
                      const judge_request *request, verdict *answer) {
-  judge state = {self, batch, request->sample, answer};
-  for (int32_t sequence = 0; sequence < batch->sequences; sequence++) {
-    if (!takes(&state, SLOT_K, sequence, batch->sequences, SAMPLED_SEQUENCES)) continue;
-    for (int32_t kv_head = 0; kv_head < batch->kv_heads; kv_head++) {
-      if (!takes(&state, SLOT_V, kv_head, batch->kv_heads, SAMPLED_KV_HEADS)) continue;
-      if (!judge_group(&state, sequence, kv_head)) return false;
-    }
-  }
-  for (int i = 0; i < request->suspect_count; i++) {
-    const attention_place place = place_of(batch, request->suspects[i]);
-    if (!attention_reference(batch, &place, 1, compare_row, &state)) return false;
-  }
-  return true;
+  judge state = {.load = self,
+                 .batch = batch,
+                 .witness = request->witness,
+                 .answer = answer,
+                 .group = batch->q_heads / batch->kv_heads};
+  const int64_t tokens =
+      batch->kv_lens ? batch->sequences * batch->q.shape[1] : batch->cu_seqlens_q[batch->sequences];
+  const coverage_units units = {.count = tokens * batch->q_heads,
+                                .comparison_nanoseconds = 100 + batch->v_dim,
+                                .data = &state,
+                                .flops = flops_of,
+                                .in_sample = in_sample,
+                                .dispute = dispute_of,
+                                .judge = judge_units};
+  return coverage_judge(&units, request, answer);
 }

@@ -8,18 +8,35 @@
 
 enum { TILE_KEYS = 64 };
 
-static void fill_keys(const attention_batch *batch, const hr_tensor *tensor,
-                      const initializer *values) {
-  const int64_t width = tensor->shape[tensor->rank - 1];
-  int64_t index = 0;
-  for (int32_t sequence = 0; sequence < batch->sequences; sequence++) {
-    for (int32_t key = 0; key < attention_kv_len(batch, sequence); key++) {
-      for (int32_t head = 0; head < batch->kv_heads; head++, index += width) {
-        workload_fill_row(tensor, attention_key_offset(batch, tensor, sequence, key, head), values,
-                          index);
-      }
-    }
+/* The keys of all sequences in order, each with a row for every KV head. */
+typedef struct {
+  const attention_batch *batch;
+  const hr_tensor *tensor;
+  int64_t *first_keys; /* of each sequence, and then the total */
+} key_rows;
+
+static int64_t key_row_offset(int64_t row, const void *data) {
+  const key_rows *self = data;
+  const int64_t key = row / self->batch->kv_heads;
+  int32_t sequence = 0;
+  for (int32_t end = self->batch->sequences; end - sequence > 1;) {
+    const int32_t middle = sequence + (end - sequence) / 2;
+    *(self->first_keys[middle] <= key ? &sequence : &end) = middle;
   }
+  return attention_key_offset(self->batch, self->tensor, sequence, key - self->first_keys[sequence],
+                              (int32_t)(row % self->batch->kv_heads));
+}
+
+static bool fill_keys(const attention_batch *batch, const hr_tensor *tensor,
+                      const initializer *values) {
+  const key_rows rows = {batch, tensor, calloc(batch->sequences + 1, sizeof(int64_t))};
+  if (!rows.first_keys) return false;
+  for (int32_t sequence = 0; sequence < batch->sequences; sequence++)
+    rows.first_keys[sequence + 1] = rows.first_keys[sequence] + attention_kv_len(batch, sequence);
+  workload_fill_rows(tensor, values, rows.first_keys[batch->sequences] * batch->kv_heads,
+                     key_row_offset, &rows);
+  free(rows.first_keys);
+  return true;
 }
 
 static int64_t clamp(int64_t key, int64_t begin, int64_t end) {
@@ -102,8 +119,8 @@ bool attention_generate(const workload *self, const attention_batch *batch) {
   const initializer k = {INITIALIZE_NORMAL, workload_seed(self, SLOT_K), 0, 1 / batch->k_scale};
   const initializer v = {INITIALIZE_NORMAL, workload_seed(self, SLOT_V),
                          (flat ? 2048 : 0) / batch->v_scale, (flat ? 512 : 1) / batch->v_scale};
-  fill_keys(batch, &batch->k, v_is_k ? &v : &k);
-  if (!v_is_k) fill_keys(batch, &batch->v, &v);
+  if (!fill_keys(batch, &batch->k, v_is_k ? &v : &k)) return false;
+  if (!v_is_k && !fill_keys(batch, &batch->v, &v)) return false;
 
   /* Where the large values are also the keys, the queries shrink to keep the weights flat. */
   const double flat_spread = v_is_k ? 1.0 / 8 / 512 : 1.0 / 8;

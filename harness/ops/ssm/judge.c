@@ -1,87 +1,142 @@
-#include "harness/base/text.h"
-#include "harness/ops/ssm/ssm.h"
+/* A token's output needs every token before it, so a unit is one head of one sequence. */
+#include <stdlib.h>
 
-/* A token's output needs every token before it, so the unit of a sample is a sequence's head. */
+#include "harness/base/text.h"
+#include "harness/ops/coverage.h"
+#include "harness/ops/ssm/ssm.h"
+#include "reference/ssm_unrolled.h"
+
 enum { SAMPLED_SEQUENCES = 1, SAMPLED_HEADS = 2 };
 
-typedef struct {
-  int32_t sequence, head;
-} head_place;
+/* Unrolled rows may read each token of a head this often; by then the recurrence is as quick. */
+enum { UNROLLED_READS = 32 };
 
 typedef struct {
   const workload *load;
   hr_ssm_problem problem;
-  bool sample;
+  const judge_request *request;
   verdict *answer;
-  head_place place;
+  const int64_t *units; /* that are being judged */
 } judge;
 
-static void compare_row(const ssm_row *row, void *data) {
-  const judge *self = data;
-  const head_place at = self->place;
+typedef struct {
+  const judge *judge;
+  int32_t sequence, head;
+  int32_t tokens;
+  verdict *part;
+} head_judge;
+
+static head_judge head_of(const judge *self, int64_t unit) {
+  const int64_t heads = self->problem.x.shape[1];
+  const int32_t sequence = (int32_t)(unit / heads);
+  const int64_t tokens =
+      ssm_first_token(&self->problem, sequence + 1) - ssm_first_token(&self->problem, sequence);
+  return (head_judge){self, sequence, (int32_t)(unit % heads), (int32_t)tokens, NULL};
+}
+
+static verdict_row row_at(const head_judge *self, const ssm_row *row) {
+  const hr_ssm_problem *problem = &self->judge->problem;
   const int slot = row->of_state ? SLOT_FINAL_STATE : SLOT_OUT;
-  const workload_tensor *tensor = &self->load->tensors[slot];
-  const verdict_row compared = {
+  const workload_tensor *tensor = &self->judge->load->tensors[slot];
+  return (verdict_row){
       .slot = slot,
-      .offset = ssm_row_offset(&self->problem, &tensor->view, at.sequence, at.head, row),
+      .offset = ssm_row_offset(problem, &tensor->view, self->sequence, self->head, row),
       .expected_offset =
-          ssm_row_offset(&self->problem, &tensor->expected, at.sequence, at.head, row),
+          ssm_row_offset(problem, &tensor->expected, self->sequence, self->head, row),
       .length = tensor->view.shape[tensor->view.rank - 1],
       .reference = row->values,
       .tolerance = row->tolerance,
   };
-  if (verdict_compare(self->answer, self->load, &compared)) {
-    TEXT_APPEND(self->answer->worst, "sequence %d, head %d, %s %d", at.sequence, at.head,
+}
+
+static void compare_row(const ssm_row *row, void *data) {
+  const head_judge *self = data;
+  const verdict_row compared = row_at(self, row);
+  if (verdict_compare(self->part, self->judge->load, &compared)) {
+    TEXT_APPEND(self->part->worst, "sequence %d, head %d, %s %d", self->sequence, self->head,
                 row->of_state ? "row" : "token", row->index);
   }
 }
 
-static bool judge_head(judge *self, head_place place) {
-  self->place = place;
-  return ssm_reference(&self->problem, place.sequence, place.head, compare_row, self);
+static bool judge_head(int64_t index, verdict *part, void *data) {
+  const judge *self = data;
+  head_judge at = head_of(self, self->units[index]);
+  at.part = part;
+  return ssm_reference(&self->problem, at.sequence, at.head, compare_row, &at);
 }
 
-static bool takes(const judge *self, head_place place) {
-  return !self->sample ||
-         (verdict_samples(workload_seed(self->load, SLOT_CU_SEQLENS), place.sequence,
-                          self->problem.batch, SAMPLED_SEQUENCES) &&
-          verdict_samples(workload_seed(self->load, SLOT_OUT), place.head, self->problem.x.shape[1],
-                          SAMPLED_HEADS));
+static int64_t rows_of(int64_t unit, void *data) {
+  const judge *self = data;
+  return head_of(self, unit).tokens + self->problem.x.shape[2];
 }
 
-static head_place place_of(const hr_ssm_problem *problem, judge_suspect suspect) {
-  const int64_t heads = problem->x.shape[1];
-  const int64_t width = suspect.slot == SLOT_OUT ? 1 : problem->b.shape[2];
-  const int64_t row = suspect.element / (problem->x.shape[2] * width);
-  head_place place = {.head = (int32_t)(row % heads)};
-  if (suspect.slot != SLOT_OUT) {
-    place.sequence = (int32_t)(row / heads);
-    return place;
-  }
-  while (ssm_first_token(problem, place.sequence + 1) <= row / heads) place.sequence++;
-  return place;
+static double flops_of(int64_t unit, void *data) {
+  const judge *self = data;
+  const double head_dim = (double)self->problem.x.shape[2];
+  const double state_dim = (double)self->problem.b.shape[2];
+  return (head_of(self, unit).tokens + 1) * (8 * head_dim + 4 * state_dim + 200) * state_dim;
 }
 
-static bool judge_suspects(judge *self, const judge_request *request) {
-  head_place places[JUDGE_MAX_SUSPECTS];
-  for (int i = 0; i < request->suspect_count; i++) {
-    places[i] = place_of(&self->problem, request->suspects[i]);
-    bool judged = takes(self, places[i]);
-    for (int j = 0; j < i; j++) {
-      judged |= places[j].sequence == places[i].sequence && places[j].head == places[i].head;
+static bool in_sample(int64_t unit, void *data) {
+  const judge *self = data;
+  const head_judge at = head_of(self, unit);
+  return verdict_samples(workload_seed(self->load, SLOT_CU_SEQLENS), at.sequence,
+                         self->problem.batch, SAMPLED_SEQUENCES) &&
+         verdict_samples(workload_seed(self->load, SLOT_OUT), at.head, self->problem.x.shape[1],
+                         SAMPLED_HEADS);
+}
+
+static double distance_from_witness(const head_judge *self, const ssm_row *row) {
+  const judge *of = self->judge;
+  const verdict_row compared = row_at(self, row);
+  const verdict_difference found =
+      verdict_differ(of->answer, of->load, of->request->witness, &compared);
+  return found.distance / ssm_least_tolerance(&of->problem, row->of_state, found.norm);
+}
+
+/* Where a row's terms cancel, two right kernels differ by more than its own size suggests. Most
+ * heads have such rows, so each is settled by itself. */
+static double dispute_of(int64_t unit, void *data) {
+  const judge *self = data;
+  const double allowed = self->request->tolerance_factor;
+  verdict unrolled = {.of_file = self->answer->of_file};
+  head_judge at = head_of(self, unit);
+  at.part = &unrolled;
+  ssm_head scratch = ssm_head_create(&self->problem);
+  const bool scan = self->problem.host_cu_seqlens != NULL;
+  int64_t reads_left = scan && scratch.state ? (int64_t)UNROLLED_READS * at.tokens : 0;
+  double worst = 0;
+  for (int32_t i = 0; i < at.tokens + scratch.head_dim; i++) {
+    ssm_row row = {.of_state = i >= at.tokens, .index = i < at.tokens ? i : i - at.tokens};
+    const double distance = distance_from_witness(&at, &row);
+    if (distance > allowed && reads_left > 0 && unrolled.error_over_tolerance <= allowed) {
+      reads_left -= ssm_unrolled_row(&self->problem, at.sequence, at.head, &scratch, &row);
+      compare_row(&row, &at);
+    } else {
+      worst = fmax(worst, distance);
     }
-    if (!judged && !judge_head(self, places[i])) return false;
   }
-  return true;
+  free(scratch.state);
+  return fmax(worst, unrolled.error_over_tolerance);
+}
+
+static bool judge_units(const int64_t *units, int64_t count, void *data) {
+  judge *self = data;
+  self->units = units;
+  return verdict_run_tasks(self->answer, count, flops_of(units[0], self), judge_head, self);
 }
 
 bool ssm_judge(const workload *self, const judge_request *request, verdict *answer) {
-  judge state = {self, ssm_host_problem(self), request->sample, answer, {0}};
-  for (int32_t sequence = 0; sequence < state.problem.batch; sequence++) {
-    for (int32_t head = 0; head < state.problem.x.shape[1]; head++) {
-      const head_place place = {sequence, head};
-      if (takes(&state, place) && !judge_head(&state, place)) return false;
-    }
-  }
-  return judge_suspects(&state, request);
+  judge state = {self, ssm_host_problem(self), request, answer, NULL};
+  const hr_ssm_problem *problem = &state.problem;
+  const coverage_units units = {
+      .count = problem->batch * problem->x.shape[1],
+      .comparison_nanoseconds = 200 * (double)(problem->max_seq_len + problem->x.shape[2]),
+      .data = &state,
+      .rows = rows_of,
+      .flops = flops_of,
+      .in_sample = in_sample,
+      .dispute = dispute_of,
+      .judge = judge_units};
+  return coverage_judge(&units, request, answer);
 }

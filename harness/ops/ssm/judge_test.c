@@ -1,9 +1,11 @@
 /* The Mamba-2 judge, on outputs that no kernel made. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "harness/ops/ssm/ssm.h"
 #include "harness/tensor/view.h"
 #include "reference/element.h"
+#include "reference/ssm_unrolled.h"
 #include "tests/unit.h"
 
 static diagnostic error;
@@ -67,26 +69,60 @@ TEST(the_right_answer_passes_and_zeros_fail) {
   }
 }
 
-TEST(a_sampled_check_judges_its_suspects) {
+TEST(a_sampled_check_finds_one_bad_element_anywhere) {
   for (int bits = 0; bits < 4; bits++) {
     test_case spec = small_case(bits & 1 ? "ssd_scan" : "ssm_step");
     case_set(&spec, BATCH, 7);
     case_set(&spec, RAGGED, true);
     case_set(&spec, HEADS, 9);
     workload load;
+    workload witness;
     make_right(&load, spec);
-    const int slot = bits & 2 ? SLOT_OUT : SLOT_FINAL_STATE;
-    const hr_tensor output = workload_host_view(&load, slot);
+    make_right(&witness, spec);
+    const judge_request request = {true, &witness, 1, 0};
+    verdict answer = {0};
+    assert_true(ssm_judge(&load, &request, &answer));
+    assert_true(answer.unchecked_share == 0 && answer.judged_share < 1);
+
+    const hr_tensor output = workload_host_view(&load, bits & 2 ? SLOT_OUT : SLOT_FINAL_STATE);
     const int64_t count = view_element_count(&output);
     int missed = 0;
     for (int64_t index = 0; index < count; index += count / 23) {
       const double right = element_get(&output, index);
-      element_store(output.dtype, element_at(&output, index), NAN);
-      missed += judge(&load, &(judge_request){.sample = true}) <= 1;
-      assert_true(judge(&load, &(judge_request){true, 1, {{slot, index}}}) > 1);
+      element_store(output.dtype, element_at(&output, index), right + 0.5);
+      missed += judge(&load, &(judge_request){true, &load, 1, 0}) <= 1;
+      assert_true(judge(&load, &request) > 1);
       element_store(output.dtype, element_at(&output, index), right);
     }
     assert_in_range(missed, 1, 22);
+    workload_free(&witness);
+    workload_free(&load);
+  }
+}
+
+static void check_unrolled(const ssm_row *row, void *data) {
+  const writer *self = data;
+  ssm_head scratch = ssm_head_create(&self->problem);
+  ssm_row unrolled = {.of_state = row->of_state, .index = row->index};
+  ssm_unrolled_row(&self->problem, self->sequence, self->head, &scratch, &unrolled);
+  for (int i = 0; i < (row->of_state ? scratch.state_dim : scratch.head_dim); i++)
+    assert_true(fabs(unrolled.values[i] - row->values[i]) <= 1e-6 * row->tolerance);
+  assert_true(unrolled.tolerance <= row->tolerance);
+  free(scratch.state);
+}
+
+TEST(an_unrolled_row_is_the_recurrences_with_no_wider_a_tolerance) {
+  for (int bits = 0; bits < 4 * INPUTS_COUNT; bits++) {
+    test_case spec = small_case("ssd_scan");
+    case_set(&spec, BATCH, 2);
+    case_set(&spec, RAGGED, true);
+    case_set(&spec, HAS_Z, bits & 1);
+    case_set(&spec, op_find_axis(spec.op, "initial_state"), bits >> 1 & 1);
+    case_set(&spec, INPUTS, bits >> 2);
+    workload load;
+    make_right(&load, spec);
+    writer at = {.problem = ssm_host_problem(&load), .sequence = bits % 3 % 2, .head = 3};
+    assert_true(ssm_reference(&at.problem, at.sequence, at.head, check_unrolled, &at));
     workload_free(&load);
   }
 }
@@ -94,7 +130,8 @@ TEST(a_sampled_check_judges_its_suspects) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(the_right_answer_passes_and_zeros_fail),
-      cmocka_unit_test(a_sampled_check_judges_its_suspects),
+      cmocka_unit_test(a_sampled_check_finds_one_bad_element_anywhere),
+      cmocka_unit_test(an_unrolled_row_is_the_recurrences_with_no_wider_a_tolerance),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
