@@ -6,6 +6,7 @@
 
 extern const command run_command;
 extern const command plan_command;
+extern const command kernels_command;
 extern const command replay_command;
 extern const command launch_command;
 extern const command exec_command;
@@ -26,10 +27,11 @@ extern const command worker_command;
 extern const command probe_command;
 
 static const command *const commands[] = {
-    &run_command,     &plan_command,   &replay_command, &launch_command, &exec_command,
-    &devices_command, &gate_command,   &report_command, &ratios_command, &compare_command,
-    &runs_command,    &export_command, &import_command, &merge_command,  &tune_command,
-    &qualify_command, &fleet_command,  &bits_command,   &worker_command, &probe_command,
+    &run_command,     &plan_command,    &kernels_command, &replay_command, &launch_command,
+    &exec_command,    &devices_command, &gate_command,    &report_command, &ratios_command,
+    &compare_command, &runs_command,    &export_command,  &import_command, &merge_command,
+    &tune_command,    &qualify_command, &fleet_command,   &bits_command,   &worker_command,
+    &probe_command,
 };
 
 extern const char *const version_line[];
