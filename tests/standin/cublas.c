@@ -118,6 +118,9 @@ static sim_status multiply_entry(const product *job, int64_t entry, float *a) {
 static sim_status multiply(void *payload) {
   const product *job = payload;
   const int64_t count = count_of(&job->a) + count_of(&job->b) + count_of(&job->c);
+  standin_spend(2 * (double)(job->batch * count_of(&job->c) * job->depth),
+                (double)(job->batch * count * hr_dtype_bytes(job->a.dtype)));
+  if (standin_is_idle()) return SIM_OK;
   /* Spoils both ends of the workspace, in case the caller keeps something there. */
   const uint64_t junk = UINT64_MAX;
   TRY(sim_write(standin_current->sim, job->workspace, &junk, 8));
@@ -126,8 +129,6 @@ static sim_status multiply(void *payload) {
   sim_status status = values ? SIM_OK : SIM_NO_MEMORY;
   for (int64_t i = 0; i < job->batch && !status; i++) status = multiply_entry(job, i, values);
   free(values);
-  standin_spend(2 * (double)(job->batch * count_of(&job->c) * job->depth),
-                (double)(job->batch * count * hr_dtype_bytes(job->a.dtype)));
   return status;
 }
 

@@ -163,7 +163,15 @@ static sim_status finish_launch(void *payload) {
   return standin_pull_host_memory();
 }
 
+/* Longer than any case needs at the made-up speeds, since a result above its ceiling is wrong. */
+static sim_status spend_idly(void *unused) {
+  (void)unused;
+  standin_spend(1e15, 0);
+  return SIM_OK;
+}
+
 static sim_status queue_launch(sim_stream *stream, void *payload) {
+  if (standin_is_idle()) return sim_call(standin_current->sim, stream, spend_idly, NULL);
   queued_launch *launch = payload;
   sim_launch_config config = launch->config;
   void *arguments[MAX_PARAMETERS];

@@ -9,6 +9,7 @@ typedef struct {
   uint64_t address;
   uint64_t bytes;
   bool mapped;
+  idle_write *writes;
   _Alignas(16) char host[];
 } allocation;
 
@@ -21,14 +22,16 @@ static allocation *next_of(standin_kind kind, const allocation *after) {
 #define EACH_ALLOCATION(name, kind) \
   for (allocation *name = next_of(kind, NULL); name; name = next_of(kind, name)) /* NOLINT */
 
-bool standin_allocated(CUdeviceptr address, uint64_t bytes) {
+static allocation *holder_of(CUdeviceptr address, uint64_t bytes) {
   EACH_ALLOCATION(memory, OBJECT_MEMORY) {
     if (address >= memory->address && address + bytes <= memory->address + memory->bytes) {
-      return true;
+      return memory;
     }
   }
-  return false;
+  return NULL;
 }
+
+bool standin_allocated(CUdeviceptr address, uint64_t bytes) { return holder_of(address, bytes); }
 
 static uint64_t allocated_bytes(void) {
   uint64_t bytes = 0;
@@ -58,6 +61,7 @@ static CUresult allocate(standin_kind kind, size_t bytes, allocation **memory) {
 static CUresult release(allocation *memory) {
   TRY(standin_wait());
   const uint64_t address = memory->address;
+  idle_free(memory->writes);
   standin_delete(memory);
   return standin_result(sim_free(standin_current->sim, address));
 }
@@ -151,8 +155,13 @@ static sim_status fill(sim_stream *stream, const transfer *moved) {
 static sim_status queue_transfer(sim_stream *stream, void *payload) {
   const transfer *moved = payload;
   sim_context *sim = standin_current->sim;
-  TRY(moved->source ? sim_copy(sim, stream, moved->target, moved->source, moved->bytes)
-                    : fill(stream, moved));
+  if (!standin_is_idle()) {
+    TRY(moved->source ? sim_copy(sim, stream, moved->target, moved->source, moved->bytes)
+                      : fill(stream, moved));
+  } else if (!moved->source) {
+    idle_add(&holder_of(moved->target, moved->bytes)->writes, moved->target, moved->bytes, NULL,
+             moved->value);
+  }
   return sim_call(sim, stream, spend_on_transfer, payload);
 }
 
@@ -190,7 +199,16 @@ static sim_status run_host_transfer(void *payload) {
 
 /* As late as the rules allow, so that a caller that does not wait is caught. */
 static sim_status queue_host_transfer(sim_stream *stream, void *payload) {
-  return sim_call(standin_current->sim, stream, run_host_transfer, payload);
+  if (!standin_is_idle()) return sim_call(standin_current->sim, stream, run_host_transfer, payload);
+  const host_transfer *moved = payload;
+  idle_write **writes = &holder_of(moved->device, moved->bytes)->writes;
+  if (moved->to_device) {
+    idle_add(writes, moved->device, moved->bytes, moved->host, 0);
+  } else {
+    idle_read(*writes, moved->device, moved->bytes, moved->host);
+  }
+  standin_spend(0, 10 * (double)moved->bytes);
+  return SIM_OK;
 }
 
 CUresult cuMemcpyHtoDAsync(CUdeviceptr target, const void *source, size_t bytes, CUstream stream) {

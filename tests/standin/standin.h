@@ -115,6 +115,17 @@ double standin_slowdown(void);
 char *standin_spoil_ptx(const char *ptx);
 sim_status standin_after_launch(const char *entry, const void *parameters);
 
+/* idle.c */
+
+typedef struct idle_write idle_write;
+
+bool standin_is_idle(void);
+/* Notes an upload or, without a `source`, a fill. */
+void idle_add(idle_write **writes, uint64_t start, uint64_t bytes, const void *source,
+              uint8_t value);
+void idle_read(const idle_write *writes, uint64_t start, uint64_t bytes, char *target);
+void idle_free(idle_write *writes);
+
 /* nvml.c */
 
 int standin_enter_nvml(const char *call);

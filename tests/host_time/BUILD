@@ -1,0 +1,20 @@
+load("//scripts/bazel:cc.bzl", "hr_binary", "hr_python_test")
+
+hr_binary(
+    name = "headroom",
+    testonly = True,
+    srcs = ["ignore_verdicts.c"],
+    linkopts = ["-Wl,--wrap=coverage_judge"],
+    deps = [
+        "//harness/cli",
+        "//harness/ops",
+    ],
+)
+
+hr_python_test(
+    name = "idle_test",
+    data = [
+        ":headroom",
+        "//tests/standin:gpu",
+    ],
+)
