@@ -8,12 +8,12 @@
 #include "tests/unit.h"
 
 TEST(critical_values_match_the_tables) {
-  assert_float_equal(student_critical(0.025, 1), 12.706, 0.001);
-  assert_float_equal(student_critical(0.025, 2), 4.303, 0.001);
-  assert_float_equal(student_critical(0.005, 11), 3.106, 0.001);
-  assert_float_equal(student_critical(0.0005, 30), 3.646, 0.001);
-  assert_float_equal(digamma(1), -0.57722, 0.0001);
-  assert_float_equal(trigamma(0.5), M_PI * M_PI / 2, 0.0001);
+  assert_near(student_critical(0.025, 1), 12.706, 0.001);
+  assert_near(student_critical(0.025, 2), 4.303, 0.001);
+  assert_near(student_critical(0.005, 11), 3.106, 0.001);
+  assert_near(student_critical(0.0005, 30), 3.646, 0.001);
+  assert_near(digamma(1), -0.57722, 0.0001);
+  assert_near(trigamma(0.5), M_PI * M_PI / 2, 0.0001);
 }
 
 static const study_setting standard = {
