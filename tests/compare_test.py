@@ -57,6 +57,12 @@ class CompareTest(HistoryTest):
         self.assertEqual(labels, ["compare-base", "compare-head"])
         self.assertEqual(list((self.folder / "tmp").iterdir()), [])
 
+    def test_every_kernel_that_is_named_is_compared(self):
+        case = ["op=prefill", "q_heads=1", "q_len=16", "--device", "sim:9.0"]
+        kernels = ["--kernel", "prefill_mma", "--kernel", "prefill_wgmma"]
+        self.assertEqual(self.json("compare", HEADROOM, HEADROOM, *case, *kernels)["compared"], 2)
+        self.headroom("compare", HEADROOM, HEADROOM, *case, *kernels * 40, exits=2)
+
     def test_a_build_that_cannot_run_gives_no_pass(self):
         done = self.headroom("compare", "./missing", HEADROOM, "op=prefill", exits=2)
         self.assertIn("cannot run ./missing", done.stderr)

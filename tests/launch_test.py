@@ -112,6 +112,22 @@ class LaunchTest(CliTest):
             "launch", self.prepare(comment="x", cluster=[1], expect=[expectation | {"note": "x"}])
         )
 
+    def test_a_key_that_is_given_twice_is_refused(self):
+        wrong = self.prepare(args=[{"tensor": "data"}, {"f32": 3}]).read_text()
+        for text, cause in [
+            (wrong[:-1] + ',\n"expect": []}', 'launch.json:2: the key "expect" is given twice'),
+            (wrong.replace('"rtol": 0.01', '"rtol": 0.01, "rtol": 9'), '"rtol" is given twice'),
+        ]:
+            done = self.headroom("launch", self.write("launch.json", text), exits=2)
+            self.assertIn(cause, done.stderr)
+        right = self.prepare(note='"cc": {\\', comment="it's }").read_text()
+        commented = right[:-1] + ' /* "cc": */ // "cc": it\'s\n}'
+        self.headroom("launch", self.write("launch.json", commented))
+
+    def test_an_output_that_is_not_written_is_named(self):
+        done = self.headroom("launch", self.prepare(shared=1), "--out", "o", exits=3)
+        self.assertIn("--out has no effect", done.stderr)
+
     def test_a_cluster_may_repeat_the_kernels_own(self):
         ptx = SCALE.replace("sm_80", "sm_90").replace(") {", ")\n.reqnctapercluster 2, 1\n{")
         ptx = ptx.replace("%tid.x", "%ctaid.x")

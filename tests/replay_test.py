@@ -162,6 +162,22 @@ class ReplayTest(CliTest):
         (run,) = self.json("runs")["runs"]
         self.assertEqual((run["label"], run["passed"], run["pairs_done"]), ("x", len(rows), 2))
 
+    def test_files_with_long_paths_are_stored_apart(self):
+        folder = self.folder.joinpath(*["x" * 200] * 3)
+        folder.mkdir(parents=True)
+        content = tensor_file.encode(prefill(), {"op": "prefill"})
+        files = [self.write(folder / name, content) for name in "ab"]
+        self.headroom("replay", *files, "--device", "sim:8.0", "--db", self.db)
+        self.assertEqual(self.json("runs")["runs"][0]["passed"], 2)
+
+    def test_a_name_that_is_given_twice_is_refused(self):
+        metadata = {"op": "prefill", "causal": "false", "CAUSAL": "true"}
+        content = tensor_file.encode(prefill() | {"Q": prefill()["k"]}, metadata)
+        for name in (b'"causal"', b'"q"'):
+            path = self.write("case.safetensors", content.replace(name.upper(), name))
+            done = self.headroom("replay", path, "--device", "sim:8.0", exits=2)
+            self.assertIn(f"{name.decode()} is given twice", done.stderr)
+
     def test_an_f32_file_is_cast_and_says_so(self):
         for values, arguments, metadata, dtype in [
             ([2.1, 4, 9], [], {}, "f16"),

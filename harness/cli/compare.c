@@ -2,16 +2,16 @@
 #include "harness/gate/interleave.h"
 
 static interleave_request request = {.rounds = 5};
-static const char *kernel;
-static const char *plugin;
+static const char **kernels;
+static const char **plugins;
 static const char *jobs;
 
 static struct poptOption options[] = {
     {"rounds", 0, POPT_ARG_INT | POPT_ARGFLAG_SHOW_DEFAULT, &request.rounds, 0,
      "how often each build runs, when there are times to compare", "N"},
     {"device", 0, POPT_ARG_STRING, &request.device, 0, "as for run", "DEVICES"},
-    {"kernel", 0, POPT_ARG_STRING, &kernel, 0, "as for run", "NAME"},
-    {"plugin", 0, POPT_ARG_STRING, &plugin, 0, "as for run", "FILE"},
+    {"kernel", 0, POPT_ARG_ARGV, &kernels, 0, "as for run", "NAME"},
+    {"plugin", 0, POPT_ARG_ARGV, &plugins, 0, "as for run", "FILE"},
     {"jobs", 0, POPT_ARG_STRING, &jobs, 0, "as for run", "N"},
     {"db", 0, POPT_ARG_STRING, &request.keep_path, 0, "keep the runs here (default: nowhere)",
      "FILE"},
@@ -19,11 +19,16 @@ static struct poptOption options[] = {
     COMMAND_INCLUDE(gate_output_options),
     POPT_TABLEEND};
 
-static int add_option(const char **words, int count, const char *name, const char *value) {
-  if (!value) return count;
-  words[count] = name;
-  words[count + 1] = value;
-  return count + 2;
+enum { MAX_RUN_OPTIONS = INTERLEAVE_MAX_WORDS + 6 };
+
+static bool add_option(const char **words, int *count, const char *name, const char *const *values,
+                       diagnostic *error) {
+  for (; values && *values; values++) {
+    if (*count + 2 >= MAX_RUN_OPTIONS) return bad_input(error, "%s is given too often", name);
+    words[(*count)++] = name;
+    words[(*count)++] = *values;
+  }
+  return true;
 }
 
 static exit_code compare(const char *const *arguments, diagnostic *error) {
@@ -34,14 +39,16 @@ static exit_code compare(const char *const *arguments, diagnostic *error) {
   if (!gate_options_check_outputs(error)) return error->code;
   /* Words after `--` that look like options go to `run` as they are. */
   const char *cases[INTERLEAVE_MAX_WORDS] = {0};
-  const char *run_options[INTERLEAVE_MAX_WORDS + 6] = {0};
+  const char *run_options[MAX_RUN_OPTIONS] = {0};
   const char *const *word = arguments + 2;
   int count = 0;
   for (int i = 0; *word && **word != '-'; i++) cases[i] = *word++;
   while (*word) run_options[count++] = *word++;
-  count = add_option(run_options, count, "--kernel", kernel);
-  count = add_option(run_options, count, "--plugin", plugin);
-  add_option(run_options, count, "--jobs", jobs);
+  if (!add_option(run_options, &count, "--kernel", kernels, error) ||
+      !add_option(run_options, &count, "--plugin", plugins, error) ||
+      !add_option(run_options, &count, "--jobs", (const char *[]){jobs, NULL}, error)) {
+    return error->code;
+  }
 
   interleave_request whole = request;
   whole.binaries[0] = arguments[0];

@@ -8,6 +8,7 @@
 #include "harness/base/text.h"
 #include "harness/cli/command.h"
 #include "harness/gate/runs.h"
+#include "harness/store/cards.h"
 
 static const char *out_path = "-";
 static const char *format_name;
@@ -52,6 +53,30 @@ static bool write_runs(store *db, const run_set *set, export_format format, diag
   return ok;
 }
 
+static bool count_card(json_object *record, void *count, diagnostic *error) {
+  (void)record;
+  (void)error;
+  ++*(int *)count;
+  return true;
+}
+
+/* Only JSON Lines holds cards, and a baseline cannot say that its run was cut short. */
+static bool note_omissions(store *db, const run_set *set, export_format format, diagnostic *error) {
+  int cards = 0;
+  for (int i = 0; format != EXPORT_JSONL && i < set->count; i++) {
+    const store_run *run = &set->runs[i]->about;
+    if (!store_each_card(db, run->id, count_card, &cards, error)) return false;
+    if (format != EXPORT_BASELINE || run->finished_at) continue;
+    fprintf(stderr, "headroom: note: run %ld is unfinished, so the baseline lacks cases\n",
+            run->id);
+  }
+  if (cards) {
+    fprintf(stderr, "headroom: note: %d qualified card%s left out; --format jsonl holds cards\n",
+            cards, cards == 1 ? " is" : "s are");
+  }
+  return true;
+}
+
 static exit_code export_runs(const char *const *arguments, diagnostic *error) {
   export_format format;
   if (!choose_format(&format, error)) return error->code;
@@ -60,7 +85,7 @@ static exit_code export_runs(const char *const *arguments, diagnostic *error) {
   run_set set = {0};
   const bool ok = db && store_read_catalog(db, &catalog, error) &&
                   choose_runs(&catalog, arguments[0], format, &set, error) &&
-                  write_runs(db, &set, format, error);
+                  note_omissions(db, &set, format, error) && write_runs(db, &set, format, error);
   free(set.runs);
   store_free_catalog(&catalog);
   store_close(db);

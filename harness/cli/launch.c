@@ -33,6 +33,7 @@ static exit_code launch_kernel(const char *const *arguments, diagnostic *error) 
   launch_file file = {0};
   bool ok = launch_file_read(arguments[0], &file, error) &&
             setup_without_cases(&work, (const int[]){file.cc, 0}, error);
+  if (ok && *file.not_understood) command_note_no_effect("out", "nothing runs");
   reporter report = {0};
   ok = ok && reporter_open(&report, "launch", SINK_EVERY_ROW, error);
   for (int i = 0; ok && i < work.devices.count; i++) {

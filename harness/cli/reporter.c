@@ -1,5 +1,6 @@
 #include "harness/cli/reporter.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 #include "harness/base/array.h"
@@ -46,7 +47,10 @@ void reporter_add(reporter *self, const result *row) {
   self->lost_row |= !kept;
   if (!kept) return;
   *kept = *row;
-  if (self->file) TEXT_APPEND(kept->key, " file=%s", self->file);
+  if (!self->file) return;
+  char key[sizeof row->key + sizeof " file=" + PATH_MAX];
+  TEXT_SET(key, "%s file=%s", row->key, self->file);
+  result_set_identity(kept->key, sizeof kept->key, key);
 }
 
 static bool store_rows(reporter *self, diagnostic *error) {

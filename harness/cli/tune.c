@@ -91,6 +91,7 @@ static bool run_contest(setup *work, tally *state, diagnostic *error) {
   file_guard_allow_reading(path);
   file_contents old = {0};
   file_output table = {0};
+  setup_note_unused_options(work);
   work->pool.deliver = take_rows;
   work->pool.data = state;
   bool ok = (access(path, F_OK) != 0 || file_read_text(path, MAX_TABLE_BYTES, &old, error)) &&

@@ -4,6 +4,7 @@
 
 #include "harness/base/array.h"
 #include "harness/base/file.h"
+#include "harness/base/json_keys.h"
 #include "harness/base/text.h"
 #include "harness/device/catalog.h"
 #include "harness/launch/arguments.h"
@@ -111,7 +112,10 @@ static bool read_module(launch_file *self, diagnostic *error) {
 
 bool launch_file_read(const char *path, launch_file *self, diagnostic *error) {
   char *tensors_path = NULL;
-  self->root = json_read_file(path, MAX_JSON_BYTES, error);
+  file_contents json;
+  if (!file_read_text(path, MAX_JSON_BYTES, &json, error)) return false;
+  self->root = json_parse_unique(path, json.data, json.bytes, error);
+  free(json.data);
   const bool ok = self->root && find_beside(self, path, "module", &self->module_path, error) &&
                   find_beside(self, path, "tensors", &tensors_path, error) &&
                   read_module(self, error) && safetensors_read(tensors_path, &self->tensors, error);

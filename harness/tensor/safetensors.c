@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "harness/base/file.h"
+#include "harness/base/json_keys.h"
 #include "harness/base/text.h"
 #include "harness/tensor/view.h"
 
@@ -104,7 +105,7 @@ bool safetensors_parse(const char *bytes, size_t size, safetensors *file, diagno
                      length, size);
   }
   const size_t start = LENGTH_BYTES + length;
-  file->header = json_parse("header", bytes + LENGTH_BYTES, length, error);
+  file->header = json_parse_unique("header", bytes + LENGTH_BYTES, length, error);
   if (file->header && parse_entries(bytes + start, size - start, file, error)) return true;
   safetensors_free(file);
   return false;

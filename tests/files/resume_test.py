@@ -33,7 +33,9 @@ class ResumeTest(GpuTest):
         self.call(commit)
         self.assertEqual(self.resume(), 2)
         self.write("kernel.cu", "two")
-        self.assertEqual(self.resume(), 3)
+        self.assertEqual([self.resume(), self.resume()], [3, 3])
+        self.write("kernel.cu", "three")
+        self.assertEqual(self.resume(), 4)
         self.call("git reset --hard HEAD~")
         self.assertEqual(self.resume(), 1)
 

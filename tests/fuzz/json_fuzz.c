@@ -1,4 +1,5 @@
 /* Any bytes, as a launch file and as a model's config. */
+#include "harness/base/json_keys.h"
 #include "harness/launch/launch_file.h"
 #include "harness/suite/model_config.h"
 #include "harness/tensor/view.h"
@@ -8,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   const hr_tensor tensor = view_dense(values, HR_F32, 1, (const int64_t[]){4});
   diagnostic error;
   model_config model;
-  launch_file file = {.root = json_parse("input", (const char *)data, size, &error)};
+  launch_file file = {.root = json_parse_unique("input", (const char *)data, size, &error)};
   if (!file.root) return 0;
   model_config_read(file.root, &model, &error);
   if (safetensors_add(&file.tensors, "data", &tensor, &error)) launch_file_interpret(&file, &error);
