@@ -1,10 +1,12 @@
 """The script in the hardware bundle, on a stand-in card."""
 
+import shlex
 import shutil
 import subprocess
 
 from tests.cli import HEADROOM, ROOT
-from tests.standin.gpu import GpuTest
+from tests.clock.stopped import stopped_clock
+from tests.standin.gpu import BRIEFLY, GpuTest
 
 BUNDLED = ROOT / "scripts/bundled"
 SMALL = "sweeps: [{op: prefill, q_heads: 1, q_len: [1, 8, 16]}]"
@@ -29,14 +31,23 @@ class ScriptTest(GpuTest):
         super().setUp()
         self.bundle = self.folder / "the bundle"
         shutil.copytree(BUNDLED, self.bundle)
-        (self.bundle / "headroom").symlink_to(HEADROOM)
+        # Neither Headroom's limits nor the script's own may end a step on a slow machine.
+        settings = [f"{name}={value}" for name, value in stopped_clock().items()]
+        self.script(
+            "the bundle/headroom", f'exec env {shlex.join([*settings, str(HEADROOM)])} "$@"'
+        )
+        self.script("timeout", 'case $1 in --*) shift ;; esac; shift; exec "$@"')
+        self.env |= {"PATH": f"{self.folder}:{self.env['PATH']}", "HEADROOM_SECONDS": "1000000"}
         (self.bundle / "COMMIT").write_text("abc123\n")
         (self.bundle / "suites").mkdir()
         for name, text in [("smoke", SMALL), ("known-faults", SMALL), ("bench", BENCH)]:
             (self.bundle / f"suites/{name}.yaml").write_text(text)
-        self.env |= {"HEADROOM_TIMING": "--min-time 1e-6", "HEADROOM_PYTHON": "false"}
+        self.env |= {"HEADROOM_TIMING": " ".join(BRIEFLY), "HEADROOM_PYTHON": "false"}
         self.env["HEADROOM_QUALIFY"] = " ".join(self.prepare_to_qualify())
         self.env.pop("HEADROOM_SHARED", None)
+
+    def script(self, name, line):
+        self.write(name, f"#!/bin/sh\n{line}\n").chmod(0o755)
 
     def run_script(self, exits):
         done = subprocess.run(

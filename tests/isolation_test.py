@@ -1,5 +1,6 @@
 """`run` on several stand-in cards, when one of them goes bad."""
 
+from tests.clock.stopped import hang_lasts, stopped_clock
 from tests.standin.gpu import TINY, GpuTest
 
 CASES = (*TINY, "seed=1,2,3", "--timing", "off", "--kernel", "prefill_mma")
@@ -23,6 +24,7 @@ class IsolationTest(GpuTest):
         self.assertIn("signal 9", rows[0]["reason"])
 
     def test_a_hang_costs_one_case(self):
+        self.env |= stopped_clock() | hang_lasts(6, self.folder / "onset")
         rows = self.rows_of_bad_card("hangs", "--timeout", "5")
         self.assertEqual([row["status"] for row in rows], ["timeout", "pass", "pass"])
 

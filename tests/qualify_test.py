@@ -3,9 +3,11 @@
 import os
 import signal
 import subprocess
+import time
 import xml.etree.ElementTree as ET
 
 from tests.cli import HEADROOM, CliTest
+from tests.clock.stopped import hang_lasts, stopped_clock
 from tests.standin.gpu import GpuTest
 
 SPEEDS = {"device_copy", "host_to_device", "device_to_host", "sustained_gemm"}
@@ -22,6 +24,7 @@ class QualifyTest(GpuTest):
     def setUp(self):
         super().setUp()
         self.options = self.prepare_to_qualify()
+        self.env |= stopped_clock()
 
     def qualify(self, faults="none", *options, exits=0, onset="qualify_compute:0"):
         """Returns one card for each of `faults`."""
@@ -115,12 +118,11 @@ class FaultTest(QualifyTest):
         self.failures("slow", SPEEDS - HOST_COPIES)
 
     def test_throttling_that_starts_late(self):
-        self.options[1] = "2.5s"
-        (card,) = self.qualify("throttled", onset="qualify_compute:1.5", exits=1)
+        (card,) = self.qualify("throttled", onset="qualify_compute:4", exits=1)
         self.assertEqual(having(card, "fail") - {"steadiness", "sustained_gemm"}, {"throttling"})
         self.assertIn("software thermal slowdown", card["checks"]["throttling"]["detail"])
         first = next(seconds for seconds, value in card["traces"]["throttled"] if value)
-        self.assertGreater(first, card["load_start"] + 1)
+        self.assertGreater(first, card["traces"]["tflops"][3][0])
 
     def test_a_narrow_link(self):
         profile = ("--profile", self.write("link.ini", "[Stand-in 8.0]\npcie_width = 4"))
@@ -156,22 +158,25 @@ class SurvivalTest(QualifyTest):
         self.assertNotIn("skipped", [check["status"] for check in checks.values()])
 
     def test_a_hang_costs_only_its_check(self):
-        checks = self.failures("hangs", {"memory"}, "--timeout", "8", onset="qualify_verify:0")
+        self.env |= hang_lasts(111, self.folder / "onset")
+        checks = self.failures("hangs", {"memory"}, "--timeout", "110", onset="qualify_verify:0")
         self.assertIn("it hung", checks["memory"]["detail"])
         self.assertEqual(checks["multiprocessors"]["status"], "pass")
 
     def test_nvml_that_hangs_gives_no_verdict(self):
+        del self.env["LD_PRELOAD"]  # the wait for the watcher has to end
         (card,) = self.qualify("nvml_hangs", exits=3)
         self.assertEqual(card["checks"]["presence"]["detail"], "NVML stopped answering")
 
     def test_a_signal_keeps_what_was_found_and_leaves_no_process(self):
-        self.options[1] = "20s"
+        mark = self.folder / "onset"
         command = [HEADROOM, "qualify", *self.options]
-        self.configure(free_bytes=1000, total_bytes=1000)
+        self.configure(faults="hangs", onset="qualify_compute:0", onset_file=mark)
         with subprocess.Popen(
             command, cwd=self.folder, env=self.env, stdout=subprocess.PIPE, start_new_session=True
         ) as running:
-            next(line for line in running.stdout if b"device copies" in line)
+            while not mark.exists() and running.poll() is None:
+                time.sleep(0.02)
             os.killpg(running.pid, signal.SIGTERM)
             self.assertIn(b"stopped by SIGTERM", running.stdout.read())
         self.assertEqual(running.returncode, 3)
@@ -256,6 +261,7 @@ class NeverAPassTest(QualifyTest):
 
 class NoGpuTest(CliTest):
     def test_the_kernels_run_on_the_simulator_and_give_no_verdict(self):
+        self.env |= stopped_clock()
         (card,) = self.json("qualify", "--level", "quick", "--junit", "out.xml", exits=3)["cards"]
         self.assertTrue(card["simulated"])
         self.assertEqual(having(card, "pass"), {"memory", "multiprocessors", "ops"})

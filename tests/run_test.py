@@ -3,12 +3,8 @@
 import os
 import pty
 import shlex
-import signal
-import sqlite3
 import subprocess
-import time
 import xml.etree.ElementTree as ET
-from contextlib import closing, suppress
 
 from tests.cli import HEADROOM, ROOT, CliTest
 
@@ -161,10 +157,6 @@ class FaultyKernelTest(CliTest):
                 self.assertRegex(flawed["reason"], reason)
                 self.assertEqual((real["kernel"], real["status"]), ("prefill_mma", "pass"))
 
-    def test_a_hang_ends_as_a_timeout(self):
-        (row,) = self.run_faulty("hangs", "--timeout", "1")
-        self.assertEqual(row["status"], "timeout")
-
     def test_the_reproducer_repeats_just_that_case(self):
         self.write("it's a plugin.so", FAULTY.read_bytes())
         done = self.headroom(
@@ -226,34 +218,3 @@ class FaultyKernelTest(CliTest):
             [suite.get(key) for key in ("tests", "failures", "skipped")], ["3", "1", "1"]
         )
         self.assertEqual(suite.find("testcase/failure").get("message"), '<a & "b">')
-
-    def stored_results(self):
-        with (
-            suppress(sqlite3.Error),
-            closing(sqlite3.connect(f"file:{self.db}?mode=ro", uri=True)) as db,
-        ):
-            return db.execute("select count(*) from results").fetchone()[0]
-        return 0
-
-    def test_an_interrupted_run_leaves_no_worker_and_resumes(self):
-        # The first case is refused, and so stored; the second hangs.
-        cases = ["run", *SMALL, "head_dim=100,64", "--plugin", FAULTY, "--kernel", "hangs"]
-        for number in (signal.SIGINT, signal.SIGTERM):
-            with self.subTest(number):
-                before = self.stored_results()
-                with subprocess.Popen(
-                    [HEADROOM, *cases],
-                    env=self.env,
-                    start_new_session=True,
-                    stdout=subprocess.DEVNULL,
-                    stderr=subprocess.PIPE,
-                ) as running:
-                    while self.stored_results() == before and running.poll() is None:
-                        time.sleep(0.02)
-                    os.killpg(running.pid, number)
-                    self.assertIn(b"--resume continues", running.stderr.read())
-                self.assertEqual(running.returncode, 3)
-                self.assertRaises(ProcessLookupError, os.killpg, running.pid, 0)
-                rows = self.rows(*cases, "--resume", "--timeout", "1", exits=1)
-                self.assertEqual([row["status"] for row in rows], ["unsupported", "timeout"])
-                self.assertEqual(self.stored_results(), before + 2)

@@ -59,7 +59,7 @@ class TimingTest(GpuTest):
     def test_throttled_samples_are_dropped_and_counted(self):
         (steady,) = self.rows("run", *TINY, *BRIEFLY, *OURS)
         self.configure(mhz="1000,1000,1000,1000,700")
-        (row,) = self.rows("run", *TINY, *BRIEFLY, *OURS, "--max-time", "0.6")
+        (row,) = self.rows("run", *TINY, *BRIEFLY, *OURS)
         self.assertAlmostEqual(row["time_us"] / steady["time_us"], 1, places=4)
         self.assertGreater(row["timing"]["dropped_samples"], 0)
         self.assertEqual(row["timing"]["throttle_reasons"], 0x20)

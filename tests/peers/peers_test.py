@@ -11,6 +11,7 @@ IMITATIONS = ROOT / "tests/peers/imitations.py"
 BUILT = HEADROOM.parent.parent
 TINY = ("op=prefill", "q_len=40")
 CPU = ("--device", "cpu")
+BRIEFLY = ("--min-time", "1e-6", "--max-time", "3600")
 
 ATTENTION = """
 sweeps:
@@ -86,9 +87,7 @@ class PeersTest(CliTest):
         self.env |= {"PRETEND_GPU": "1", "LD_LIBRARY_PATH": str(BUILT / "tests/standin/lib")}
         self.env["STANDIN_LOG"] = str(log)
         library = ("--timing-library", BUILT / "harness/timing/libheadroom_timing.so")
-        _, (row,) = self.peers(
-            IMITATIONS, *case, *library, "--kernel", "flash_attn_2", "--min-time", "1e-6"
-        )
+        _, (row,) = self.peers(IMITATIONS, *case, *library, "--kernel", "flash_attn_2", *BRIEFLY)
         # The imitation allocates last, after the ceilings have been measured.
         calls = log.read_text()
         calls = calls[calls.rindex("cuMemAlloc_v2") :]

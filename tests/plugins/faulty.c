@@ -1,4 +1,5 @@
 /* Prefill kernels that each go wrong in one way, by wrapping the real one. */
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -41,6 +42,13 @@ static bool is_wrong_window(int32_t window) {
   return named && strtol(named, NULL, 10) == window;
 }
 
+/* See tests/clock/stopped_clock.c. */
+static void hang(void) {
+  const char *hang_file = getenv("CLOCK_HANG_FILE");
+  if (hang_file) close(creat(hang_file, 0600));
+  pause();
+}
+
 static hr_status enqueue(const hr_kernel *self, const void *problem, hr_device *device,
                          hr_address workspace, hr_stream stream, hr_reason *reason) {
   const flaw kind = *(const flaw *)self->data;
@@ -55,7 +63,7 @@ static hr_status enqueue(const hr_kernel *self, const void *problem, hr_device *
     case NO_WRITES: return HR_OK;
     case CRASHES: raise(SIGKILL); break;
     case EXITS: _exit(0);
-    case HANGS: pause(); break;
+    case HANGS: hang(); break;
     case FAILS: return hr_refuse(reason, HR_FAILED, "<a & \"b\">");
     case PRINTS: puts("a plugin's own output"); break;
     default: break;

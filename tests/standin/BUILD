@@ -40,6 +40,7 @@ filegroup(
     srcs = [
         "gpu.py",
         ":standin",
+        "//tests/clock:stopped",
         "//tests/plugins:on_gpu.so",
     ],
 )

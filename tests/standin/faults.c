@@ -11,8 +11,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "kernels/qualify/params.h"
@@ -30,17 +28,7 @@ bool standin_has(const standin_card *card, const char *fault) {
 }
 
 bool standin_suffers(const standin_card *card, const char *fault) {
-  const char *delay = strchr(standin_text("STANDIN_ONSET", ""), ':');
-  struct stat mark;
-  struct timespec now;
-  if (!delay || !standin_has(card, fault) ||
-      stat(standin_text("STANDIN_ONSET_FILE", ""), &mark) != 0) {
-    return false;
-  }
-  clock_gettime(CLOCK_REALTIME, &now);
-  return (double)(now.tv_sec - mark.st_mtim.tv_sec) +
-             1e-9 * (double)(now.tv_nsec - mark.st_mtim.tv_nsec) >=
-         strtod(delay + 1, NULL);
+  return standin_has(card, fault) && access(standin_text("STANDIN_ONSET_FILE", ""), F_OK) == 0;
 }
 
 double standin_slowdown(void) {
@@ -110,9 +98,11 @@ static sim_status flip_bit(const void *parameters) {
 }
 
 static bool starts_onset(const char *entry) {
+  static long launches;
   const char *onset = standin_text("STANDIN_ONSET", "");
-  if (strncmp(onset, entry, strcspn(onset, ":")) != 0 || !*onset ||
-      standin_has(standin_current->card, "none")) {
+  const char *colon = strchr(onset, ':');
+  if (!colon || strncmp(onset, entry, colon - onset) != 0 ||
+      standin_has(standin_current->card, "none") || launches++ < strtol(colon + 1, NULL, 10)) {
     return false;
   }
   const int mark = open(standin_text("STANDIN_ONSET_FILE", ""), O_CREAT | O_EXCL | O_WRONLY, 0600);

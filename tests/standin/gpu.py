@@ -5,8 +5,8 @@ from tests.cli import ROOT, CliTest
 LIBRARIES = ROOT / "tests/standin/lib"
 PLUGIN = ("--plugin", ROOT / "tests/plugins/on_gpu.so")
 TINY = ("op=prefill", "q_heads=1", "q_len=16")
-# The synthetic clock has no noise, so sampling stops at the tenth sample.
-BRIEFLY = ("--min-time", "1e-6")
+# The synthetic clock has no noise, so sampling stops at the tenth sample, long before --max-time.
+BRIEFLY = ("--min-time", "1e-6", "--max-time", "3600")
 
 # About three quarters of the stand-in's made-up speeds.
 PROFILE = """
@@ -34,7 +34,7 @@ class GpuTest(CliTest):
 
     def prepare_to_qualify(self):
         """Returns the options for a qualification that takes a second or two."""
-        self.configure(free_bytes=100_000, total_bytes=110_000)
+        self.configure(free_bytes=100_000, total_bytes=110_000, samples_folder=self.folder)
         self.write("profile.ini", PROFILE)
         self.write("ops.yaml", "sweeps: [{op: prefill, q_heads: 1, q_len: 16}]")
         return ["--duration", "0.5", "--profile", "profile.ini", "--suite", "ops.yaml"]

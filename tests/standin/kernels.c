@@ -160,6 +160,7 @@ static sim_status finish_launch(void *payload) {
   standin_log("# %s read %lu bytes and wrote %lu\n", launch->entry, 32 * used.global_read_sectors,
               32 * used.global_write_sectors);
   TRY(standin_after_launch(launch->entry, launch->parameters));
+  standin_wait_for_watcher(launch->entry);
   return standin_pull_host_memory();
 }
 

@@ -126,6 +126,11 @@ void idle_add(idle_write **writes, uint64_t start, uint64_t bytes, const void *s
 void idle_read(const idle_write *writes, uint64_t start, uint64_t bytes, char *target);
 void idle_free(idle_write *writes);
 
+/* watcher.c */
+
+void standin_count_sample(const standin_card *card);
+void standin_wait_for_watcher(const char *entry);
+
 /* nvml.c */
 
 int standin_enter_nvml(const char *call);
