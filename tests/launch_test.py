@@ -124,6 +124,13 @@ class LaunchTest(CliTest):
         commented = right[:-1] + ' /* "cc": */ // "cc": it\'s\n}'
         self.headroom("launch", self.write("launch.json", commented))
 
+    def test_a_tensor_that_is_compared_with_itself_is_named_and_may_hold_no_nan(self):
+        itself = [{"tensor": "data", "equals": "data"}]
+        done = self.headroom("launch", self.prepare(expect=itself))
+        self.assertIn("'data' is compared with itself", done.stderr)
+        spoiled = [{"tensor": "data"}, {"f32": float("nan")}]
+        self.headroom("launch", self.prepare(expect=itself, args=spoiled), exits=1)
+
     def test_an_output_that_is_not_written_is_named(self):
         done = self.headroom("launch", self.prepare(shared=1), "--out", "o", exits=3)
         self.assertIn("--out has no effect", done.stderr)
@@ -173,7 +180,6 @@ class LaunchTest(CliTest):
             ({"ptx": "\0" + SCALE}, "NUL bytes"),
             ({"entry": "other"}, "other"),
             ({"args": [{"null": False}]}, '"null" must be true'),
-            ({"expect": [{"tensor": "data", "equals": "data"}]}, "compared with itself"),
             ({"module": "none.ptx"}, "none.ptx: No such file"),
             ({"grid": [1, -1, 1]}, '"grid": -1 is not'),
             ({"block": [0, 1, 1]}, "each at least 1"),

@@ -28,12 +28,22 @@ static bool launch_on(const setup *work, int index, launch_file *file, const cha
   return true;
 }
 
+static void note_idle_requests(const launch_file *file) {
+  if (*file->not_understood) command_note_no_effect("out", "nothing runs");
+  for (int i = 0; i < file->expectation_count; i++) {
+    const launch_expectation *expected = &file->expectations[i];
+    if (expected->actual != expected->wanted) continue;
+    fprintf(stderr, "headroom: note: '%s' is compared with itself, which finds only NaN\n",
+            expected->actual->name);
+  }
+}
+
 static exit_code launch_kernel(const char *const *arguments, diagnostic *error) {
   static setup work;
   launch_file file = {0};
   bool ok = launch_file_read(arguments[0], &file, error) &&
             setup_without_cases(&work, (const int[]){file.cc, 0}, error);
-  if (ok && *file.not_understood) command_note_no_effect("out", "nothing runs");
+  if (ok) note_idle_requests(&file);
   reporter report = {0};
   ok = ok && reporter_open(&report, "launch", SINK_EVERY_ROW, error);
   for (int i = 0; ok && i < work.devices.count; i++) {
