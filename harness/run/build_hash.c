@@ -53,6 +53,7 @@ bool build_hash_of(const pool *work, const store_run *about, uint64_t *hash, dia
   add_text(hash, about->commit);
   if (about->dirty) add_uncommitted_edits(hash);
   ADD_VALUE(hash, options->plugin_tolerance);
+  ADD_VALUE(hash, options->reference_flops);
   ADD_VALUE(hash, options->timing.min_seconds);
   ADD_VALUE(hash, options->timing.max_seconds);
   for (int i = 0; i < work->cases->count; i++) ADD_VALUE(hash, work->cases->items[i].gpu_only);

@@ -57,7 +57,8 @@ static int64_t find_work(const pool *self, int lane, int64_t position) {
 
 static bool send_task(crew *self, worker *hand) {
   self->options.simulated = hand->lane == SIMULATED_LANE;
-  if (!hand->process.pid) {
+  const bool is_new = !hand->process.pid;
+  if (is_new) {
     if (!process_start(&hand->process, "worker", self->error)) return false;
     packet_send(hand->process.socket, &self->options, sizeof self->options);
   }
@@ -66,7 +67,8 @@ static bool send_task(crew *self, worker *hand) {
   pair_start_row(&about, &hand->task.spec, &hand->pending);
   hand->task.first_kernel = hand->row_count;
   hand->doing = REPORT_DONE;
-  hand->deadline = clock_seconds() + self->pool->timeout_seconds;
+  /* The time that a worker takes to start is no kernel's. */
+  hand->deadline = clock_seconds() + self->pool->timeout_seconds + (is_new ? LOADING_SECONDS : 0);
   packet_send(hand->process.socket, &hand->task, sizeof hand->task); /* poll shows a dead worker */
   return true;
 }

@@ -37,6 +37,7 @@ bool worker_serve(diagnostic *error) {
     return bad_input(error, "a worker is started by `headroom run`, not by hand");
   }
   if (!run_options_load_kernels(&options, &kernels, error)) return false;
+  report(REPORT_RESUMED, NULL, false);
 
   bool poisoned = false;
   for (worker_task task; !poisoned && packet_receive(WORKER_SOCKET, &task, sizeof task);) {

@@ -19,9 +19,17 @@ filegroup(
     ],
 )
 
+hr_binary(
+    name = "slow_start.so",
+    srcs = ["slow_start.c"],
+    linkshared = True,
+    deps = ["//kernels/api"],
+)
+
 hr_python_test(
     name = "hangs_test",
     data = [
+        ":slow_start.so",
         ":stopped",
         "//tests/plugins:faulty.so",
     ],

@@ -25,6 +25,11 @@ class HangsTest(CliTest):
         outcomes = self.outcomes(*RUN, "--kernel", "hangs,prefill_mma", exits=1)
         self.assertEqual(outcomes, [("hangs", "timeout"), ("prefill_mma", "pass")])
 
+    def test_a_worker_that_is_slow_to_start_is_no_timeout(self):
+        self.env |= hang_lasts(6, self.folder / "hang")
+        slow = ("--plugin", ROOT / "tests/clock/slow_start.so", "--kernel", "prefill_mma")
+        self.assertEqual(self.outcomes(*RUN, *slow, exits=0), [("prefill_mma", "pass")])
+
     def test_an_interrupted_run_leaves_no_worker_and_resumes(self):
         # The first case is refused, and so stored; the second hangs.
         cases = [*RUN, "head_dim=100,64", "--kernel", "hangs"]

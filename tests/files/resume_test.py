@@ -68,6 +68,7 @@ class ResumeTest(GpuTest):
             self.assertEqual(self.resume("--plugin", "mine.so"), run, line)
         self.assertEqual(self.resume("--plugin", "mine.so", "--tolerance", "50"), 4)
         self.assertEqual(self.resume("--plugin", "mine.so", "--timeout", "900", "-j1"), 3)
+        self.assertEqual(self.resume("--plugin", "mine.so", "--reference-flops", "1e12"), 5)
 
     def test_another_card_in_the_same_place_starts_anew(self):
         self.configure(cards="8.0,8.0")
