@@ -8,7 +8,7 @@
 #include "harness/base/text.h"
 #include "reference/element.h"
 
-enum { PIECE = 256, FLOPS_PER_NANOSECOND = 10 };
+enum { PIECE = 256, CACHE_LINE = 64, FLOPS_PER_NANOSECOND = 10 };
 
 typedef struct {
   hr_dtype dtype;
@@ -127,6 +127,16 @@ verdict_difference verdict_differ(const verdict *self, const workload *load,
     if (isnan(value_at(judged, i))) return (verdict_difference){INFINITY, 0};
   }
   return (verdict_difference){1e10, 0};
+}
+
+void verdict_prefetch(const verdict *self, const workload *load, const workload *witness,
+                      const verdict_row *row) {
+  const stored_row rows[] = {judged_row(self, load, row),
+                             output_row(witness ? witness : load, row)};
+  for (int i = 0; i < COUNT_OF(rows) && rows[i].first; i++) {
+    for (int64_t at = 0; at < row->length * hr_dtype_bytes(rows[i].dtype); at += CACHE_LINE)
+      __builtin_prefetch(rows[i].first + at);
+  }
 }
 
 typedef struct {

@@ -45,6 +45,10 @@ typedef struct {
 verdict_difference verdict_differ(const verdict *self, const workload *load,
                                   const workload *witness, const verdict_row *row);
 
+/* Starts to fetch a row that verdict_differ will soon read. */
+void verdict_prefetch(const verdict *self, const workload *load, const workload *witness,
+                      const verdict_row *row);
+
 /* Judges one part of an output, into a verdict of its own. False: out of memory. */
 typedef bool verdict_task(int64_t index, verdict *part, void *data);
 

@@ -15,7 +15,8 @@ typedef struct {
   const attention_batch *batch;
   const workload *witness;
   verdict *answer;
-  int32_t group; /* query heads for each KV head */
+  int32_t group;      /* query heads for each KV head */
+  int64_t even_q_len; /* of every sequence; 0 where they differ */
 
   /* The rows that are being judged, and where each block of them starts. */
   attention_place *places;
@@ -26,9 +27,9 @@ static attention_place place_of(const judge *self, int64_t unit) {
   const attention_batch *batch = self->batch;
   const int64_t token = unit / batch->q_heads;
   attention_place place = {.head = (int32_t)(unit % batch->q_heads)};
-  if (batch->kv_lens) {
-    place.sequence = (int32_t)(token / batch->q.shape[1]);
-    place.query = (int32_t)(token % batch->q.shape[1]);
+  if (self->even_q_len) {
+    place.sequence = (int32_t)(token / self->even_q_len);
+    place.query = (int32_t)(token % self->even_q_len);
     return place;
   }
   for (int32_t end = batch->sequences; end - place.sequence > 1;) {
@@ -162,13 +163,21 @@ static bool judge_units(const int64_t *units, int64_t count, void *data) {
   return ok;
 }
 
+static int64_t even_q_len_of(const attention_batch *batch) {
+  for (int32_t sequence = 1; sequence < batch->sequences; sequence++) {
+    if (attention_q_len(batch, sequence) != attention_q_len(batch, 0)) return 0;
+  }
+  return batch->sequences ? attention_q_len(batch, 0) : 0;
+}
+
 bool attention_judge(const workload *self, const attention_batch *batch,
                      const judge_request *request, verdict *answer) {
   judge state = {.load = self,
                  .batch = batch,
                  .witness = request->witness,
                  .answer = answer,
-                 .group = batch->q_heads / batch->kv_heads};
+                 .group = batch->q_heads / batch->kv_heads,
+                 .even_q_len = even_q_len_of(batch)};
   const int64_t tokens =
       batch->kv_lens ? batch->sequences * batch->q.shape[1] : batch->cu_seqlens_q[batch->sequences];
   const coverage_units units = {.count = tokens * batch->q_heads,

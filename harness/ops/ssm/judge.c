@@ -11,6 +11,9 @@ enum { SAMPLED_SEQUENCES = 1, SAMPLED_HEADS = 2 };
 /* Unrolled rows may read each token of a head this often; by then the recurrence is as quick. */
 enum { UNROLLED_READS = 32 };
 
+/* A head's rows lie too far apart for the processor to fetch them ahead by itself. */
+enum { PREFETCHED_TOKENS = 8 };
+
 typedef struct {
   const workload *load;
   hr_ssm_problem problem;
@@ -108,6 +111,10 @@ static double dispute_of(int64_t unit, void *data) {
   double worst = 0;
   for (int32_t i = 0; i < at.tokens + scratch.head_dim; i++) {
     ssm_row row = {.of_state = i >= at.tokens, .index = i < at.tokens ? i : i - at.tokens};
+    if (i + PREFETCHED_TOKENS < at.tokens) {
+      const verdict_row ahead = row_at(&at, &(ssm_row){.index = i + PREFETCHED_TOKENS});
+      verdict_prefetch(self->answer, self->load, self->request->witness, &ahead);
+    }
     const double distance = distance_from_witness(&at, &row);
     if (distance > allowed && reads_left > 0 && unrolled.error_over_tolerance <= allowed) {
       reads_left -= ssm_unrolled_row(&self->problem, at.sequence, at.head, &scratch, &row);
