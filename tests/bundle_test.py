@@ -1,5 +1,7 @@
 """The script in the hardware bundle, on a stand-in card."""
 
+import json
+import re
 import shlex
 import shutil
 import subprocess
@@ -22,7 +24,7 @@ sweeps:
 
 def table(text):
     """The words after each line's work, by (work, against)."""
-    lines = text.partition("mean lowest\n")[2].splitlines()
+    lines = text.rpartition("mean lowest\n")[2].splitlines()
     return {(line[:17].strip(), line[17:].split()[0]): line[17:].split()[1:] for line in lines}
 
 
@@ -40,7 +42,7 @@ class ScriptTest(GpuTest):
         self.env |= {"PATH": f"{self.folder}:{self.env['PATH']}", "HEADROOM_SECONDS": "1000000"}
         (self.bundle / "COMMIT").write_text("abc123\n")
         (self.bundle / "suites").mkdir()
-        for name, text in [("smoke", SMALL), ("known-faults", SMALL), ("bench", BENCH)]:
+        for name, text in [("smoke", BENCH), ("known-faults", SMALL), ("bench", BENCH)]:
             (self.bundle / f"suites/{name}.yaml").write_text(text)
         self.env |= {"HEADROOM_TIMING": " ".join(BRIEFLY), "HEADROOM_PYTHON": "false"}
         self.env["HEADROOM_QUALIFY"] = " ".join(self.prepare_to_qualify())
@@ -66,7 +68,9 @@ class ScriptTest(GpuTest):
     def test_it_checks_times_records_and_ends_with_the_table(self):
         text = self.run_script(exits=0)
         self.assertRegex(text, r"qualify +passed")
-        self.assertRegex(text, r"peers +skipped")
+        self.assertRegex(text, r"peers prefill +skipped")
+        self.assertRegex(text, r"bits of dot products +passed")
+        self.assertTrue(json.loads((self.folder / "out/bits-smoke.json").read_text())["outputs"])
         self.assertEqual(table(text)["decode", "copy"][1], "1/3")
         self.assertEqual(table(text)["prefill", "torch_cudnn"][-2:], ["not", "measured"])
         self.assertRegex(text.splitlines()[-1], "^Mamba-2 step")
@@ -76,13 +80,31 @@ class ScriptTest(GpuTest):
 
     def test_a_fault_fails_it(self):
         self.configure(fail="cuLaunchKernel:700", fail_once=self.folder / "failed")
-        self.assertRegex(self.run_script(exits=1), r"smoke +FAILED")
+        self.assertRegex(self.run_script(exits=1), r"check prefill \w+ +FAILED")
+
+    def test_prefill_and_its_peers_give_a_table_before_anything_else_runs(self):
+        self.script("python", f'echo "$@" >>{shlex.quote(str(self.folder / "asked"))}')
+        self.env["HEADROOM_PYTHON"] = "python"
+        first = self.run_script(exits=0).partition("mean lowest")[0]
+        steps = re.findall(r"(?m)^ *\d+ s  (\w+) +(prefill|out)", first)
+        expected = [("check", "prefill")] * 2 + [("bench", "prefill"), ("peers", "prefill")]
+        self.assertEqual(steps, [*expected, ("record", "out")])
+        self.assertNotIn("decode", first)
+        calls = [line for line in (self.folder / "asked").open() if "peers.py" in line]
+        self.assertIn("--kernel torch_cudnn,torch_flash op=prefill", calls[0])
+
+    def test_a_kernel_that_fails_the_check_is_left_out_of_the_later_suites(self):
+        self.configure(faults="wrong_gemm")
+        text = self.run_script(exits=1)
+        self.assertRegex(text, r"check prefill cublas +FAILED")
+        self.assertRegex(text, r"bench prefill +passed")
+        self.assertRegex(text, r"known faults +passed")
 
     def test_steps_that_do_not_fit_give_no_verdict(self):
         self.env["HEADROOM_SECONDS"] = "1"
         text = self.run_script(exits=3)
-        self.assertRegex(text, r"bench prefill +no verdict: out of time")
-        self.assertEqual(table(text)["decode", "copy"][-1], "measured")
+        self.assertRegex(text, r"check prefill mma +no verdict: out of time")
+        self.assertRegex(text, r"bench prefill +no verdict: no kernel passed the check")
 
     def test_no_gpu_gives_no_verdict(self):
         self.env["CUDA_VISIBLE_DEVICES"] = ""

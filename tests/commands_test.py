@@ -6,6 +6,13 @@ from tests.cli import CliTest
 
 
 class CommandsTest(CliTest):
+    def test_kernels_lists_those_that_take_a_case(self):
+        cases = ("op=prefill", "head_dim=64,512")
+        listed = self.json("kernels", *cases, "--device", "sim:9.0")["kernels"]
+        counts = {row["kernel"]: row["cases"] for row in listed}
+        self.assertEqual(counts, {"prefill_wgmma": 1, "prefill_mma": 2})
+        self.headroom("kernels", *cases, "dtype=bf16", "--device", "sim:7.5", exits=3)
+
     def test_each_help_has_an_example(self):
         commands = re.findall(r"^  ([a-z]+) ", self.headroom("--help").stdout, re.MULTILINE)
         self.assertLessEqual({"run", "plan", "exec", "gate", "qualify"}, set(commands))

@@ -13,7 +13,7 @@ echo benchmark >"$scratch/COMMIT"
 export LD_LIBRARY_PATH=$PWD/bazel-bin/tests/standin/lib CUDA_VISIBLE_DEVICES=0
 export STANDIN_IDLE=1 STANDIN_CARDS=9.0 STANDIN_MULTIPROCESSORS=132 STANDIN_MEMORY_MIB=81559
 # The peers and compute-sanitizer need a real driver. The sustained load is the card's time.
-export HEADROOM_PYTHON=false HEADROOM_SANITIZER=none HEADROOM_QUALIFY="--level quick --duration 1"
+export HEADROOM_PYTHON=false HEADROOM_SANITIZER=none HEADROOM_QUALIFY="--duration 1"
 export HEADROOM_SECONDS=100000
 
 TIMEFORMAT='Host time: %0R s, on '$(nproc)' cores (%0U s user, %0S s system)'
