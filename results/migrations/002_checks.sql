@@ -1,3 +1,4 @@
+-- Of the output's rows, those held to float64.
 ALTER TABLE details ADD COLUMN judged_share REAL;
 
 DROP VIEW results;
@@ -20,3 +21,20 @@ JOIN runs ON runs.id = figures.run_id
 JOIN cases ON cases.id = details.case_id
 JOIN series ON series.id = figures.series_id
 JOIN devices ON devices.id = figures.device_id;
+
+-- Of the binary, plugins, cards and options that made the results; `run --resume` needs the same.
+-- NULL for a run that was imported, merged or made by an earlier release, which is never resumed.
+ALTER TABLE runs ADD COLUMN build_hash TEXT;
+
+-- The smallest case that `run --shrink` found to fail as a result does.
+CREATE TABLE shrunk (
+  run_id     INTEGER NOT NULL,
+  position   INTEGER NOT NULL,
+  series_id  INTEGER NOT NULL,
+  name       TEXT NOT NULL,
+  key        TEXT NOT NULL,
+  reason     TEXT,
+  reproducer TEXT,
+  PRIMARY KEY (run_id, position, series_id),
+  FOREIGN KEY (run_id, position, series_id) REFERENCES figures ON DELETE CASCADE
+);
