@@ -13,6 +13,14 @@ SMALL = ("op=prefill", "q_heads=2", "q_len=40", "--device", "sim:8.0")
 
 
 class RunTest(CliTest):
+    def test_built_in_passes_do_not_pass_a_plugin_that_ran_nothing(self):
+        command = ("run", "op=decode", "kv_len=1,2", "--device", "sim:8.0", "--plugin", FAULTY)
+        done = self.headroom(*command, "--junit", "r.xml", exits=3)
+        self.assertIn(f"unchecked plugin {FAULTY}", done.stdout)
+        self.assertEqual(len(list(ET.parse(self.folder / "r.xml").iter("error"))), 1)
+        self.headroom(*command, "--kernel", "decode_mma")
+        self.headroom(*command, "--shard", "1/2")
+
     def test_a_row_holds_the_whole_contract(self):
         (row,) = self.rows(
             "run",

@@ -228,6 +228,7 @@ static exit_code replay_files(const char *const *paths, diagnostic *error) {
     free_replay(&one);
   }
   if (ok) setup_note_unused_kernels(&all.work);
+  if (ok) setup_report_unused_plugins(&all.work, all.report.out);
   return reporter_close(&all.report, ok, error);
 }
 

@@ -110,6 +110,8 @@ static bool run_and_report(setup *work, const store_run *about, sink *out, diagn
   if (ok) {
     beside_note_unused();
     setup_note_unused_kernels(work);
+    /* Its cases may be in another shard. */
+    if (about->shard_count == 1) setup_report_unused_plugins(work, out);
     sink_set_json(out, "run", json_object_new_int64(run_id));
     fprintf(command_text_stream(), "Stored as run %ld in %s\n", run_id, command_db_path());
     ok = !flags.shrink || shrink_failures(work, &rows, db, run_id, error);

@@ -208,6 +208,30 @@ void setup_note_unused_kernels(const setup *self) {
   }
 }
 
+static bool is_unused_plugin(const setup *self, const char *path) {
+  bool selected = false;
+  for (int i = 0; i < self->kernels.count; i++) {
+    const kernel *one = &self->kernels.items[i];
+    if (!one->from_plugin || strcmp(one->plugin_path, path) != 0) continue;
+    if (self->kernel_ran[i]) return false;
+    selected |= registry_selects(self->options.kernels, one);
+  }
+  return selected;
+}
+
+void setup_report_unused_plugins(const setup *self, sink *out) {
+  for (int i = 0; i < self->options.plugin_count; i++) {
+    const char *path = self->options.plugins[i];
+    if (!is_unused_plugin(self, path)) continue;
+    result_outcome outcome;
+    outcome_set(&outcome, STATUS_UNCHECKED, FAULT_NONE,
+                "none of its kernels ran a case; `headroom plan --kernel NAME` says why");
+    fprintf(command_text_stream(), "unchecked plugin %s\n  %s\n", path, outcome.reason);
+    sink_set_file(out, path);
+    sink_add_file_verdict(out, "plugin", &outcome);
+  }
+}
+
 const char *setup_junit_path(void) { return flags.junit; }
 
 void setup_free(setup *self) { case_list_free(&self->cases); }

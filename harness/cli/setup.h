@@ -39,6 +39,8 @@ void setup_note_unused_options(const setup *self);
 /* Given every row, the second names the kernels that --kernel or --plugin asked for in vain. */
 void setup_count_row(setup *self, const result *row);
 void setup_note_unused_kernels(const setup *self);
+/* Other kernels' passes say nothing of a plugin that ran no case, so it gets no verdict. */
+void setup_report_unused_plugins(const setup *self, sink *out);
 
 /* NULL without --junit. */
 const char *setup_junit_path(void);

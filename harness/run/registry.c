@@ -18,7 +18,7 @@ static bool goes_before(const hr_kernel *a, const hr_kernel *b) {
   return a->priority > b->priority;
 }
 
-static void add(registry *self, const hr_kernel *api, void *plugin) {
+static void add(registry *self, const hr_kernel *api, void *plugin, const char *path) {
   int kept = 0;
   for (int i = 0; i < self->count; i++) {
     const hr_kernel *other = self->items[i].api;
@@ -30,13 +30,13 @@ static void add(registry *self, const hr_kernel *api, void *plugin) {
   for (; kept > 0 && goes_before(api, self->items[kept - 1].api); kept--)
     self->items[kept] = self->items[kept - 1];
   self->items[kept] =
-      (kernel){api, plugin != NULL, plugin && api->enqueue && plugin_runtime_is_real(plugin)};
+      (kernel){api, plugin != NULL, plugin && api->enqueue && plugin_runtime_is_real(plugin), path};
 }
 
 void registry_init(registry *self) {
   self->count = 0;
-  for (int i = 0; builtin_kernels[i]; i++) add(self, builtin_kernels[i], NULL);
-  for (int i = 0; cublas_kernels[i]; i++) add(self, cublas_kernels[i], NULL);
+  for (int i = 0; builtin_kernels[i]; i++) add(self, builtin_kernels[i], NULL, NULL);
+  for (int i = 0; cublas_kernels[i]; i++) add(self, cublas_kernels[i], NULL, NULL);
 }
 
 static bool check_kernel(const hr_kernel *api, diagnostic *error) {
@@ -71,7 +71,7 @@ static bool add_plugin(registry *self, const char *path, diagnostic *error) {
       return bad_input(error, "more than %d kernels", REGISTRY_MAX_KERNELS);
     if (!check_kernel(plugin->kernels[i], error)) return false;
     if (plugin->kernels[i]->enqueue && !plugin_runtime_check(path, library, error)) return false;
-    add(self, plugin->kernels[i], library);
+    add(self, plugin->kernels[i], library, path);
   }
   return true;
 }

@@ -10,7 +10,8 @@ enum { REGISTRY_MAX_KERNELS = 256 };
 typedef struct {
   const hr_kernel *api;
   bool from_plugin;
-  bool needs_gpu; /* it launches through NVIDIA's own runtime */
+  bool needs_gpu;          /* it launches through NVIDIA's own runtime */
+  const char *plugin_path; /* the caller's string; NULL for our own kernels */
 } kernel;
 
 /* Baselines first, since the others are compared with them; then by falling priority. */
