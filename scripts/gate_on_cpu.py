@@ -45,14 +45,17 @@ def report(title: str, headroom: list[str], splits: list[list[int]]) -> None:
         outcomes.append(
             json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
         )
-    alarms = sum(outcome["verdict"] != "pass" for outcome in outcomes)
-    noise, visible = (
+    alarms, doubts = (
+        sum(outcome["verdict"] == verdict for outcome in outcomes) / len(outcomes)
+        for verdict in ("regression", "inconclusive")
+    )
+    noise, detectable = (
         sorted(outcome[key] for outcome in outcomes)[len(outcomes) // 2]
         for key in ("noise_percent", "detectable_percent")
     )
     print(
-        f"{title}: {alarms} false alarms in {len(outcomes)} gates ({alarms / len(outcomes):.1%});"
-        f" median noise {noise:.1f}%, median visible slowdown {visible:.0f}%"
+        f"{title}: of {len(outcomes)} gates, {alarms:.1%} alarm and {doubts:.1%} give no verdict;"
+        f" median noise {noise:.1f}%, median detectable slowdown {detectable:.0f}%"
     )
 
 

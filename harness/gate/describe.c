@@ -58,6 +58,10 @@ static void describe_figure(const gate_change *change, change_words *words) {
   }
   const double percent = gate_change_percent(change);
   if (isfinite(percent)) TEXT_APPEND(words->detail, " (%+.1f%%)", percent);
+  if (gate_change_doubt(change)) {
+    TEXT_APPEND(words->detail, ", like %s",
+                gate_change_doubt(change) == DOUBT_HOST ? "the other short cases" : "many others");
+  }
 }
 
 static bool describe_status(store *db, const gate_change *change, change_words *words,

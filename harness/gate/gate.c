@@ -4,15 +4,19 @@
 #include <stdlib.h>
 
 #include "harness/base/array.h"
-#include "harness/base/stats.h"
 #include "harness/base/text.h"
 #include "harness/gate/causes.h"
 #include "harness/gate/gaps.h"
 #include "harness/gate/notes.h"
 #include "harness/gate/pairing.h"
+#include "harness/gate/times.h"
 
 double gate_change_percent(const gate_change *change) {
   return change->head == change->base ? 0 : 100 * (change->head - change->base) / change->base;
+}
+
+slowdown_doubt gate_change_doubt(const gate_change *change) {
+  return change->timed ? change->timed->doubt : DOUBT_NONE;
 }
 
 /* The same size for a change and for its undoing. */
@@ -41,7 +45,7 @@ static bool add_change(gate_outcome *outcome, const series_pair *pair, gate_chan
     const store_address named = pair->base.address.run_id ? pair->base.address : change.address;
     if (!store_read_result(outcome->sides.db, named, &row, error)) return false;
     if (is_below_threshold(policy, &change, &row)) return true;
-    if (change.role == ROLE_FINDING || isnan(change.head)) {
+    if (change.role == ROLE_FINDING || isnan(change.head) || gate_change_doubt(&change)) {
       const int metric = isnan(change.head) ? METRIC_COVERAGE : change.metric;
       change.accepted_by = policy_accept(policy, metric, &row, size_percent(&change));
       if (change.accepted_by) change.role = ROLE_ACCEPTED;
@@ -98,68 +102,23 @@ static bool compare_figures(gate_outcome *outcome, const pairing *paired, diagno
   return true;
 }
 
-static int runs_of_last_commit(const run_set *base, const run_time *times, int count) {
-  const char *commit = base->runs[times[count - 1].run]->about.commit;
-  for (int i = count - 1; i >= 0; i--) {
-    if (!store_same_text(commit, base->runs[times[i].run]->about.commit)) return count - 1 - i;
-  }
-  return 0;
+static change_role role_of(const gate_timed *timed) {
+  if (timed->changed) return timed->head > timed->base ? ROLE_FINDING : ROLE_IMPROVEMENT;
+  return timed->doubt ? ROLE_UNCHECKED : ROLE_SUSPECT;
 }
 
-static void gather_times(const gate_outcome *outcome, const pairing *paired, run_time *times,
-                         timed_case *item) {
-  for (int i = 0; i < paired->pair_count; i++) {
-    const series_pair *pair = &paired->pairs[i];
-    if (!pair->base.first_time) continue;
-    item->base = times;
-    times += item->base_count = pairing_times(paired, &pair->base, times);
-    item->head = times;
-    times += item->head_count = pairing_times(paired, &pair->head, times);
-    item->newest_count = runs_of_last_commit(&outcome->sides.base, item->base, item->base_count);
-    item->sample_noise = pair->sample_noise;
-    item++;
+static bool compare_times(const gate_request *request, gate_outcome *outcome, const pairing *paired,
+                          diagnostic *error) {
+  if (!outcome->timed_count) return true;
+  if (!times_judge(outcome, paired, request->interleaved, error)) return false;
+  for (int i = 0; i < outcome->timed_count; i++) {
+    const gate_timed *timed = &outcome->timed[i];
+    if (!timed->changed && !timed->doubt && !timed->suspect) continue;
+    const gate_change change = {role_of(timed), METRIC_TIME, .base = timed->base,
+                                .head = timed->head, .timed = timed};
+    if (!add_change(outcome, &paired->pairs[timed->pair], change, error)) return false;
   }
-}
-
-static bool add_time_changes(gate_outcome *outcome, const pairing *paired, const timed_case *item,
-                             double *visible, diagnostic *error) {
-  for (int i = 0; i < paired->pair_count; i++) {
-    if (!paired->pairs[i].base.first_time) continue;
-    gate_change change = {.role = ROLE_SUSPECT,
-                          .metric = METRIC_TIME,
-                          .base = exp(item->base_level),
-                          .head = exp(item->head_level)};
-    if (item->changed) change.role = change.head > change.base ? ROLE_FINDING : ROLE_IMPROVEMENT;
-    if ((item->changed || item->suspect) &&
-        !add_change(outcome, &paired->pairs[i], change, error)) {
-      return false;
-    }
-    *visible++ = item++->visible;
-  }
-  return true;
-}
-
-static bool compare_times(gate_outcome *outcome, const pairing *paired, diagnostic *error) {
-  const int count = outcome->timed_count;
-  if (!count) return true;
-  run_time *times = calloc(paired->time_count, sizeof *times);
-  timed_case *cases = calloc(count, sizeof *cases);
-  double *visible = calloc(count, sizeof *visible);
-  slowdown_summary summary = {0};
-  bool ok = times && cases && visible;
-  if (ok) gather_times(outcome, paired, times, cases);
-  ok = ((ok && slowdown_judge(cases, count, &summary)) || out_of_memory(error)) &&
-       add_time_changes(outcome, paired, cases, visible, error);
-  if (ok) {
-    outcome->noise_percent = 100 * summary.typical_noise;
-    outcome->detectable_percent = fmax(100 * expm1(stats_median(visible, count)),
-                                       policy_threshold(&outcome->policy, METRIC_TIME, NULL));
-    notes_on_timing(outcome, summary.noise_assumed);
-  }
-  free(times);
-  free(cases);
-  free(visible);
-  return ok;
+  return notes_on_timing(outcome, error);
 }
 
 static int gravest_first(const void *a, const void *b) {
@@ -176,6 +135,13 @@ static int gravest_first(const void *a, const void *b) {
   return left->address.series_id < right->address.series_id ? -1 : 1;
 }
 
+static const char *const doubt_reasons[] = {
+    [DOUBT_HOST] =
+        "the short cases are slower together and the long ones are not, which a slower host would "
+        "explain; `headroom compare` tells a host from a change",
+    [DOUBT_WIDESPREAD] =
+        "too many cases are slower for chance, though each is within its noise; repeat the runs"};
+
 /* With no finding, whether all was checked. */
 static bool is_pass(const gate_outcome *outcome, const pairing *paired, diagnostic *why) {
   int lacking = 0;
@@ -184,6 +150,11 @@ static bool is_pass(const gate_outcome *outcome, const pairing *paired, diagnost
   }
   if (lacking) {
     return no_verdict(why, "the head lacks times, counters or resources that the base has");
+  }
+  for (int i = 0; i < outcome->change_count; i++) {
+    const gate_change *change = &outcome->changes[i];
+    if (change->role != ROLE_UNCHECKED || !gate_change_doubt(change)) continue;
+    return no_verdict(why, "%s", doubt_reasons[gate_change_doubt(change)]);
   }
   if (outcome->role_counts[ROLE_UNCHECKED]) return no_verdict(why, "some cases are unchecked");
   for (int i = 0; !outcome->timed_count && i < paired->pair_count; i++) {
@@ -220,7 +191,7 @@ static bool compare(const gate_request *request, gate_outcome *outcome, const pa
   for (int i = 0; i < paired->pair_count; i++) {
     if (!compare_status(outcome, &paired->pairs[i], is_complete, error)) return false;
   }
-  if (!compare_figures(outcome, paired, error) || !compare_times(outcome, paired, error)) {
+  if (!compare_figures(outcome, paired, error) || !compare_times(request, outcome, paired, error)) {
     return false;
   }
   notes_on_policy(outcome);
@@ -254,6 +225,7 @@ bool gate_run(const gate_request *request, gate_outcome *outcome, diagnostic *er
 void gate_free(gate_outcome *outcome) {
   causes_free(outcome);
   free(outcome->changes);
+  free(outcome->timed);
   sides_close(&outcome->sides);
   policy_free(&outcome->policy);
 }

@@ -4,6 +4,7 @@
 
 #include "harness/gate/policy.h"
 #include "harness/gate/sides.h"
+#include "harness/gate/stats/slowdown.h"
 
 typedef enum { GATE_PASS, GATE_REGRESSION, GATE_INCONCLUSIVE } gate_verdict;
 
@@ -17,6 +18,20 @@ typedef enum {
   ROLE_COUNT,
 } change_role;
 
+/* A result that both sides timed. */
+typedef struct {
+  int pair;
+  store_address address; /* the head's */
+  double base;           /* microseconds */
+  double head;
+  double noise_percent;      /* between runs */
+  double detectable_percent; /* the slowdown that would be a finding four times in five */
+  slowdown_doubt doubt;
+  bool hops;
+  bool changed;
+  bool suspect;
+} gate_timed;
+
 typedef struct {
   change_role role;
   int metric;
@@ -25,9 +40,10 @@ typedef struct {
   double base; /* microseconds, or the figure; 0 for a status or coverage */
   double head; /* NaN for an unchecked figure, which the head lacks */
   const policy_rule *accepted_by;
-  int pair;  /* the changes of one result share it */
-  int cause; /* of a finding */
-  int next;  /* that cause's next finding, or -1 */
+  const gate_timed *timed; /* for a change in time, else NULL */
+  int pair;                /* the changes of one result share it */
+  int cause;               /* of a finding */
+  int next;                /* that cause's next finding, or -1 */
 } gate_change;
 
 /* Findings that belong together; most often one of them, mended, mends the rest. */
@@ -46,6 +62,7 @@ typedef struct {
   const char *head;
   const char *policy_path;
   const char *default_branch;
+  bool interleaved; /* the sides took turns on one host */
 } gate_request;
 
 enum { GATE_MAX_NOTES = 12, GATE_SHOWN_CAUSES = 40 };
@@ -60,8 +77,10 @@ typedef struct {
   gate_cause *causes; /* the gravest first */
   int compared_count; /* series that passed in the base and have a result in the head */
   int timed_count;
-  double noise_percent;      /* between runs, for the typical case */
-  double detectable_percent; /* the smallest slowdown that the typical case would show */
+  gate_timed *timed;    /* NULL if the gate ended before it came to them */
+  double noise_percent; /* these two are the median case's */
+  double detectable_percent;
+  bool noise_assumed; /* too few runs to measure it */
   int note_count;
   char notes[GATE_MAX_NOTES][400];
   gate_sides sides;
@@ -75,5 +94,6 @@ void gate_free(gate_outcome *outcome);
 
 /* The growth from base to head; infinite from 0. */
 double gate_change_percent(const gate_change *change);
+slowdown_doubt gate_change_doubt(const gate_change *change);
 
 #endif

@@ -80,7 +80,8 @@ static bool judge(const session *self, gate_outcome *outcome, diagnostic *error)
   const gate_request request = {.db_path = self->combined,
                                 .base = labels[0],
                                 .head = labels[1],
-                                .policy_path = self->request->policy_path};
+                                .policy_path = self->request->policy_path,
+                                .interleaved = true};
   gate_free(outcome);
   return gate_run(&request, outcome, error);
 }
@@ -100,8 +101,8 @@ static bool rerun_suspects(session *self, const gate_outcome *outcome, diagnosti
   int done_count = 0;
   for (int i = 0; i < outcome->change_count && done_count < MAX_SUSPECTS; i++) {
     const gate_change *change = &outcome->changes[i];
-    if (change->metric != METRIC_TIME) continue;
-    if (change->role != ROLE_FINDING && change->role != ROLE_SUSPECT) continue;
+    if (!change->timed || change->role == ROLE_ACCEPTED || change->role == ROLE_IMPROVEMENT)
+      continue;
     result row;
     if (!store_read_result(outcome->sides.db, change->address, &row, error)) return false;
     /* One run covers all of a case's kernels. */

@@ -85,16 +85,41 @@ void notes_on_runs(gate_outcome *outcome, const pairing *paired) {
   note_setting(outcome);
 }
 
-void notes_on_timing(gate_outcome *outcome, bool noise_assumed) {
-  if (noise_assumed) {
-    note(outcome,
-         "Too few runs to measure the noise between them, so it is taken as %.1f%%: only a "
-         "slowdown of about %.0f%% or more could be seen. Repeat the runs to see less.",
-         outcome->noise_percent, outcome->detectable_percent);
-    return;
+/* Names the worst of the cases that need over twice the typical slowdown. */
+static bool note_insensitive_cases(gate_outcome *outcome, diagnostic *error) {
+  const gate_timed *worst = outcome->timed;
+  int insensitive = 0;
+  int hopping = 0;
+  for (const gate_timed *item = worst; item < outcome->timed + outcome->timed_count; item++) {
+    if (item->detectable_percent <= 2 * outcome->detectable_percent) continue;
+    insensitive++;
+    hopping += item->hops;
+    if (item->detectable_percent > worst->detectable_percent) worst = item;
   }
-  note(outcome, "Noise between runs is about %.1f%%: a slowdown of about %.1f%% could be seen.",
-       outcome->noise_percent, outcome->detectable_percent);
+  if (!insensitive) return true;
+  result row;
+  if (!store_read_result(outcome->sides.db, worst->address, &row, error)) return false;
+  char hops[60] = "";
+  if (hopping) TEXT_SET(hops, " (hopping between levels: %d)", hopping);
+  note(outcome,
+       "Cases that need over twice that: %d%s; --json lists each. The most is %.0f%%, for %s.",
+       insensitive, hops, worst->detectable_percent, row.name);
+  return true;
+}
+
+bool notes_on_timing(gate_outcome *outcome, diagnostic *error) {
+  if (outcome->noise_assumed) {
+    note(outcome,
+         "Too few runs to measure the noise between them, so it is taken as %.1f%%: one case must "
+         "be slower by about %.0f%% or more to be found. Repeat the runs to see less.",
+         outcome->noise_percent, outcome->detectable_percent);
+  } else {
+    note(outcome,
+         "Noise between runs is about %.1f%%: in the typical case, a slowdown of %.1f%% would be "
+         "found four times in five.",
+         outcome->noise_percent, outcome->detectable_percent);
+  }
+  return note_insensitive_cases(outcome, error);
 }
 
 void notes_on_policy(gate_outcome *outcome) {

@@ -8,14 +8,24 @@
 #include "harness/gate/output.h"
 #include "harness/result/junit.h"
 
+static void set_identity(json_object *object, const result *row) {
+  json_set_text(object, "name", row->name);
+  json_set_text(object, "kernel", row->kernel);
+  json_set_text(object, "device", row->device.id);
+  json_set_text(object, "device_name", row->device.name);
+}
+
+static void set_sensitivity(json_object *object, const gate_timed *timed) {
+  json_set_real(object, "noise_percent", timed->noise_percent);
+  json_set_real(object, "detectable_percent", timed->detectable_percent);
+  json_set_bool(object, "hops", timed->hops);
+}
+
 static json_object *change_json(const gate_change *change, const change_words *words) {
   const bool has_figures = change->metric <= METRIC_TIME;
   json_object *object = json_object_new_object();
   json_set_text(object, "kind", words->kind);
-  json_set_text(object, "name", words->row.name);
-  json_set_text(object, "kernel", words->row.kernel);
-  json_set_text(object, "device", words->row.device.id);
-  json_set_text(object, "device_name", words->row.device.name);
+  set_identity(object, &words->row);
   json_set_bool(object, "simulated", words->row.device.simulated);
   json_set_text(object, "metric", policy_metric_name(change->metric));
   json_set_real(object, "base", has_figures ? change->base : NAN);
@@ -23,6 +33,7 @@ static json_object *change_json(const gate_change *change, const change_words *w
   json_set_real(object, "percent", has_figures ? gate_change_percent(change) : NAN);
   json_set_text(object, "detail", words->detail);
   json_set_text(object, "reproducer", words->row.reproducer);
+  if (change->timed) set_sensitivity(object, change->timed);
   if (change->role == ROLE_FINDING) json_set_integer(object, "cause", change->cause);
   return object;
 }
@@ -56,6 +67,24 @@ static bool write_causes(FILE *out, const gate_outcome *outcome, diagnostic *err
     json_object_object_add(object, "example",
                            change_json(&outcome->changes[cause->example], &words.example));
     json_object_object_add(object, "shrunk", shrunk_json(cause->shrunk));
+    fprintf(out, "%s\n%s", i ? "," : "", json_line(object));
+    json_object_put(object);
+  }
+  fputc(']', out);
+  return true;
+}
+
+static bool write_timed_cases(FILE *out, const gate_outcome *outcome, diagnostic *error) {
+  fputs(",\n\"timed_cases\":[", out);
+  for (int i = 0; outcome->timed && i < outcome->timed_count; i++) {
+    const gate_timed *timed = &outcome->timed[i];
+    result row;
+    if (!store_read_result(outcome->sides.db, timed->address, &row, error)) return false;
+    json_object *object = json_object_new_object();
+    set_identity(object, &row);
+    json_set_real(object, "base", timed->base);
+    json_set_real(object, "head", timed->head);
+    set_sensitivity(object, timed);
     fprintf(out, "%s\n%s", i ? "," : "", json_line(object));
     json_object_put(object);
   }
@@ -113,6 +142,7 @@ bool gate_write_json(FILE *out, const gate_outcome *outcome, diagnostic *error) 
     }
     fputc(']', out);
   }
+  if (!write_timed_cases(out, outcome, error)) return false;
   fputs("}\n", out);
   return true;
 }

@@ -3,7 +3,7 @@
 #define HARNESS_GATE_PAIRING_H
 
 #include "harness/gate/duties.h"
-#include "harness/gate/slowdown.h"
+#include "harness/gate/stats/slowdown.h"
 
 typedef struct {
   store_address address; /* all 0 if this side has no result */

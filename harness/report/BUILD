@@ -21,6 +21,7 @@ hr_library(
     deps = [
         "//harness/base",
         "//harness/gate",
+        "//harness/gate/stats",
         "//harness/result",
         "//harness/store",
     ],

@@ -6,7 +6,7 @@
 
 #include "harness/base/array.h"
 #include "harness/base/text.h"
-#include "harness/gate/steps.h"
+#include "harness/gate/stats/steps.h"
 
 /* These bound the time and the memory. Failures have room of their own. */
 enum { MAX_POINTS = 200000, MAX_FAILING_POINTS = 50000, MAX_PAST = 2000000 };

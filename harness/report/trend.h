@@ -2,7 +2,7 @@
 #ifndef HARNESS_REPORT_TREND_H
 #define HARNESS_REPORT_TREND_H
 
-#include "harness/gate/steps.h"
+#include "harness/gate/stats/steps.h"
 #include "harness/report/page.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 /* Student's t distribution, and the gamma functions that fitting variances needs. */
-#ifndef HARNESS_GATE_STUDENT_H
-#define HARNESS_GATE_STUDENT_H
+#ifndef HARNESS_GATE_STATS_STUDENT_H
+#define HARNESS_GATE_STATS_STUDENT_H
 
 /* The t that is exceeded with probability `tail`, which is under a half. */
 double student_critical(double tail, int degrees);

@@ -1,4 +1,4 @@
-#include "harness/gate/student.h"
+#include "harness/gate/stats/student.h"
 
 #include <math.h>
 

@@ -1,9 +1,10 @@
 /* How much each case's time moves from run to run when nothing has changed. */
-#ifndef HARNESS_GATE_NOISE_H
-#define HARNESS_GATE_NOISE_H
+#ifndef HARNESS_GATE_STATS_NOISE_H
+#define HARNESS_GATE_STATS_NOISE_H
 
-#include "harness/gate/slowdown.h"
-#include "harness/gate/strays.h"
+#include "harness/gate/stats/bands.h"
+#include "harness/gate/stats/hops.h"
+#include "harness/gate/stats/residuals.h"
 
 enum { NOISE_MAX_PRIOR_DEGREES = 50 };
 
@@ -15,20 +16,25 @@ typedef struct {
   int head_kept;
   double sigma; /* its own spread, shrunk towards that of the other cases */
   int degrees;
+  int band;
+  hop_pattern pattern;
+  bool hops;
 } case_noise;
 
 typedef struct {
   case_noise *cases;
   double typical;
   bool assumed;
-  strays strays;
+  residual_pool band_pools[BANDS_MAX]; /* of the cases that do not hop */
+  residual_pool steady_pool;           /* those of all bands */
+  residual_pool all_pool;
 } noise_model;
 
 /* Also sets each case's two levels. Free the model whether or not this succeeds. */
-bool noise_fit(timed_case *cases, int count, noise_model *model);
+bool noise_fit(timed_case *cases, const band_list *bands, noise_model *model);
 void noise_free(noise_model *model);
 
 /* The slowdown that only a share `rarity` of this case's runs would show by chance. */
-double noise_stray(const noise_model *model, const case_noise *noise, double rarity);
+double noise_reach(const noise_model *model, const case_noise *noise, double rarity);
 
 #endif

@@ -1,4 +1,4 @@
-#include "harness/gate/strays.h"
+#include "harness/gate/stats/residuals.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -35,23 +35,23 @@ static void remove_common_shifts(residual *items, int count, double *scratch) {
   }
 }
 
-static bool list_open(stray_list *list, int capacity) {
-  *list = (stray_list){0, calloc(capacity, sizeof(double)), calloc(capacity, sizeof(double))};
+static bool list_open(residual_list *list, int capacity) {
+  *list = (residual_list){0, calloc(capacity, sizeof(double)), calloc(capacity, sizeof(double))};
   return list->distances && list->in_units;
 }
 
-static void list_add(stray_list *list, double distance, double unit) {
+static void list_add(residual_list *list, double distance, double unit) {
   list->distances[list->count] = distance;
   list->in_units[list->count++] = distance / unit;
 }
 
-static void list_sort(stray_list *list) {
+static void list_sort(residual_list *list) {
   stats_sort(list->distances, list->count);
   stats_sort(list->in_units, list->count);
 }
 
-bool strays_collect(residual *items, int count, strays *found) {
-  *found = (strays){0};
+bool residuals_collect(residual *items, int count, residual_pool *found) {
+  *found = (residual_pool){0};
   if (count <= 0) return true;
   if (!list_open(&found->all, count) || !list_open(&found->head, count)) return false;
   remove_common_shifts(items, count, found->all.distances);
@@ -69,7 +69,7 @@ bool strays_collect(residual *items, int count, strays *found) {
 }
 
 /* Outliers may be of one size in all cases, or grow with each case's noise. */
-static double list_reach(const stray_list *list, double unit, double rarity) {
+static double list_reach(const residual_list *list, double unit, double rarity) {
   if (!list->count) return 0;
   const int beyond = (int)(rarity * list->count);
   const int place = list->count - 1 - beyond;
@@ -77,13 +77,13 @@ static double list_reach(const stray_list *list, double unit, double rarity) {
   return fmax(reach, 0) * (beyond ? 1 : UNSEEN_MARGIN);
 }
 
-double strays_reach(const strays *found, double unit, double rarity) {
+double residuals_reach(const residual_pool *found, double unit, double rarity) {
   const double from_fastest =
       found->head.count < ENOUGH_HEAD_TIMES ? 0 : list_reach(&found->head, unit, rarity);
   return fmax(list_reach(&found->all, unit, rarity), from_fastest - FASTEST_LEAD * unit);
 }
 
-void strays_free(strays *found) {
+void residuals_free(residual_pool *found) {
   free(found->all.distances);
   free(found->all.in_units);
   free(found->head.distances);

@@ -1,4 +1,4 @@
-#include "harness/gate/steps.h"
+#include "harness/gate/stats/steps.h"
 
 #include <math.h>
 
@@ -7,6 +7,7 @@
 static const double STEP_SIGMAS = 6;        /* how clear a step must be, in standard errors */
 static const double LEAST_NOISE = 0.001;    /* for timers that repeat exactly */
 static const double MEDIAN_GAP = 0.9539;    /* between two standard normal values */
+static const double QUARTILE_GAP = 0.4506;  /* their lower quartile */
 static const double TYPICAL_GAP_WEIGHT = 4; /* the typical case counts as this many gaps */
 
 double steps_median(const run_time *times, int count) {
@@ -19,6 +20,15 @@ double steps_rough_noise(const run_time *times, int count) {
   double gaps[STEPS_MAX_RUNS];
   for (int i = 1; i < count; i++) gaps[i - 1] = fabs(times[i].log_time - times[i - 1].log_time);
   return count > 1 ? stats_median(gaps, count - 1) / MEDIAN_GAP : 0;
+}
+
+double steps_level_noise(const run_time *times, int count) {
+  double gaps[STEPS_MAX_PAIRED_RUNS * STEPS_MAX_PAIRED_RUNS / 2];
+  int gap_count = 0;
+  for (int i = 0; i < count; i++) {
+    for (int j = 0; j < i; j++) gaps[gap_count++] = fabs(times[i].log_time - times[j].log_time);
+  }
+  return gap_count ? stats_quantile(gaps, gap_count, 0.25) / QUARTILE_GAP : 0;
 }
 
 double steps_blend_noise(double own, int gap_count, double typical) {

@@ -1,10 +1,10 @@
-#include "harness/gate/slowdown.h"
+#include "harness/gate/stats/slowdown.h"
 
 #include <math.h>
 
 #include "harness/base/random.h"
-#include "harness/gate/student.h"
-#include "harness/gate/study.h"
+#include "harness/gate/stats/student.h"
+#include "harness/gate/stats/study/made_up.h"
 #include "tests/unit.h"
 
 TEST(critical_values_match_the_tables) {
@@ -16,30 +16,30 @@ TEST(critical_values_match_the_tables) {
   assert_near(trigamma(0.5), M_PI * M_PI / 2, 0.0001);
 }
 
-static const study_setting standard = {
+static const made_up_setting standard = {
     "", 100, 10, 3, .spread = 0.35, .outlier_share = 0.01, .slowdown = 0.05};
 
 TEST(false_alarms_are_rare_and_five_percent_is_found) {
-  const study_rates rates = study_measure(&standard, 1000);
+  const made_up_rates rates = made_up_measure(&standard, 1000);
   assert_true(rates.false_alarms <= 0.02);
   assert_true(rates.found >= 0.95);
 }
 
 TEST(a_single_case_needs_no_others) {
-  study_setting setting = standard;
+  made_up_setting setting = standard;
   setting.cases = 1;
-  const study_rates rates = study_measure(&setting, 1000);
+  const made_up_rates rates = made_up_measure(&setting, 1000);
   assert_true(rates.false_alarms <= 0.02);
   assert_true(rates.found >= 0.95);
 }
 
 TEST(a_step_or_a_bad_run_in_the_base_hides_nothing) {
-  study_setting setting = standard;
+  made_up_setting setting = standard;
   setting.step = 0.2;
-  assert_true(study_measure(&setting, 200).found >= 0.9);
+  assert_true(made_up_measure(&setting, 200).found >= 0.9);
   setting = standard;
   setting.bad_run = 0.3;
-  assert_true(study_measure(&setting, 200).found >= 0.9);
+  assert_true(made_up_measure(&setting, 200).found >= 0.9);
 }
 
 TEST(steps_are_found_where_they_begin_and_outliers_are_not_steps) {
