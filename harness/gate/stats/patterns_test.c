@@ -96,7 +96,9 @@ TEST(noisy_short_cases_hide_nothing_in_long_ones) {
   draw(0.04);
   slow(CASES - 1, "0000000000111", 0.03);
   assert_int_equal(judge(), 1);
-  assert_true(detectable(CASES - 1) < 4 && detectable(0) > 10);
+  for (int i = 0; i < CASES; i++) {
+    assert_true(i < SHORT_CASES ? detectable(i) > 10 : detectable(i) < 3.5);
+  }
 }
 
 TEST(runs_on_a_slow_host_hide_nothing) {
