@@ -23,6 +23,7 @@ typedef struct {
 
 static output *outputs;
 static int output_count;
+static char database[PATH_MAX]; /* the latest that was checked */
 
 /* Unlike realpath, it goes on past a part that is missing, such as a link's target. */
 void file_guard_resolve(const char *path, char resolved[static PATH_MAX]) {
@@ -86,14 +87,23 @@ static bool starts_with(const char *path, const char *magic) {
   return found;
 }
 
-static bool is_part_of_a_database(const char *path) {
-  char stem[PATH_MAX];
-  TEXT_SET(stem, "%s", path);
-  char *ending = strrchr(stem, '-');
+/* Whether `path` has a side file's name; `owner` is then that database's. */
+static bool is_side_file(const char *path, char owner[static PATH_MAX]) {
+  file_guard_resolve(path, owner);
+  char *ending = strrchr(owner, '-');
   for (int i = 0; ending && i < COUNT_OF(side_files); i++) {
-    if (strcmp(ending, side_files[i]) == 0) *ending = '\0';
+    if (strcmp(ending, side_files[i]) != 0) continue;
+    *ending = '\0';
+    return true;
   }
-  return starts_with(path, "SQLite format 3") || starts_with(stem, "SQLite format 3");
+  return false;
+}
+
+static bool is_database(const char *path) { return starts_with(path, "SQLite format 3"); }
+
+static bool is_part_of_a_database(const char *path) {
+  char owner[PATH_MAX];
+  return is_database(path) || (is_side_file(path, owner) && is_database(owner));
 }
 
 bool file_guard_add_output(const char *option, const char *path, diagnostic *error) {
@@ -111,7 +121,7 @@ bool file_guard_add_output(const char *option, const char *path, diagnostic *err
   }
   if (is_part_of_a_database(resolved))
     return bad_input(error, "%s %s would replace the database that is there", option, path);
-  if (starts_with(resolved, "\177ELF"))
+  if (starts_with(resolved, "\177ELF") || (starts_with(resolved, "#!") && !access(resolved, X_OK)))
     return bad_input(error, "%s %s would replace a program or library", option, path);
 
   output added = {.resolved = strdup(resolved), .status = status};
@@ -133,19 +143,24 @@ void file_guard_allow_reading(const char *path) {
 
 bool file_guard_check_input(const char *path, diagnostic *error) {
   struct stat status;
-  if (!output_count || stat(path, &status) != 0 || !S_ISREG(status.st_mode)) return true;
+  char owner[PATH_MAX];
+  if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) return true;
+  if (is_side_file(path, owner) && strcmp(owner, database) == 0)
+    return bad_input(error, "the database %s would replace the input %s", database, path);
   const output *same = find_path(path);
   return !same || same->may_be_read ||
          bad_input(error, "%s would replace the input %s", same->shown, path);
 }
 
 bool file_guard_check_database(const char *path, diagnostic *error) {
-  char resolved[PATH_MAX];
-  file_guard_resolve(path, resolved);
-  const output *same = find_path(resolved);
+  char owner[PATH_MAX];
+  if (is_side_file(path, owner) && is_database(owner))
+    return bad_input(error, "%s is a name that SQLite needs for the database %s", path, owner);
+  file_guard_resolve(path, database);
+  const output *same = find_path(database);
   for (int i = 0; !same && i < COUNT_OF(side_files); i++) {
     char side[PATH_MAX];
-    TEXT_SET(side, "%s%s", resolved, side_files[i]);
+    TEXT_SET(side, "%s%s", database, side_files[i]);
     same = find_path(side);
   }
   return !same || bad_input(error, "%s would replace the database %s", same->shown, path);

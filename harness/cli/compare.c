@@ -1,3 +1,6 @@
+#include <string.h>
+
+#include "harness/base/file_guard.h"
 #include "harness/cli/gate_options.h"
 #include "harness/gate/interleave.h"
 
@@ -31,12 +34,27 @@ static bool add_option(const char **words, int *count, const char *name, const c
   return true;
 }
 
+/* The runs write these, and cannot know what the comparison reads. */
+static bool guard_outputs_of_runs(const char *const *words, diagnostic *error) {
+  for (; *words; words++) {
+    const size_t length = strcspn(*words, "=");
+    const char *name = strncmp(*words, "--json", length) == 0    ? "--json"
+                       : strncmp(*words, "--junit", length) == 0 ? "--junit"
+                                                                 : "";
+    const char *path = (*words)[length] ? *words + length + 1 : words[1];
+    if (!*name || strlen(name) != length || !path || strcmp(path, "-") == 0) continue;
+    if (!file_guard_add_output(name, path, error)) return false;
+  }
+  return true;
+}
+
 static exit_code compare(const char *const *arguments, diagnostic *error) {
   if (request.rounds < 1 || request.rounds > INTERLEAVE_MAX_ROUNDS) {
     diagnostic_set(error, EXIT_BAD_INPUT, "--rounds is from 1 to %d", INTERLEAVE_MAX_ROUNDS);
     return error->code;
   }
-  if (!gate_options_check_outputs(error)) return error->code;
+  if (!guard_outputs_of_runs(arguments, error) || !gate_options_check_outputs(error))
+    return error->code;
   /* Words after `--` that look like options go to `run` as they are. */
   const char *cases[INTERLEAVE_MAX_WORDS] = {0};
   const char *run_options[MAX_RUN_OPTIONS] = {0};

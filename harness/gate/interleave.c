@@ -149,6 +149,12 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 
 bool interleave_run(const interleave_request *request, gate_outcome *outcome, diagnostic *error) {
   *outcome = (gate_outcome){0};
+  /* A bad policy, or one that a run would write over, is found before any work. */
+  gate_policy policy;
+  const bool readable = policy_read(request->policy_path, &policy, error);
+  policy_free(&policy);
+  if (!readable) return false;
+
   session self = {.request = request};
   const char *temporary = getenv("TMPDIR");
   TEXT_SET(self.folder, "%s/headroom-XXXXXX", temporary && *temporary ? temporary : P_tmpdir);

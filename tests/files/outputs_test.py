@@ -114,6 +114,9 @@ class OutputsTest(CliTest):
         ):
             self.refused(f"run {TINY} --db new/made.db --json {name}", "would replace the database")
         self.refused("launch launch.json --db new.db --out new.db", "would replace the database")
+        self.write("new.db-wal", self.db.read_bytes())
+        self.refused("merge new.db-wal --db new.db", "would replace the input")
+        self.refused(f"run {TINY} --db other.db-wal", "SQLite needs")
 
     def test_inputs_of_every_kind(self):
         (self.folder / "results").mkdir()
@@ -134,12 +137,16 @@ class OutputsTest(CliTest):
             "qualify --profile notes.txt --json notes.txt",
             "qualify --suite suite.yaml --junit suite.yaml",
             "compare ./base ./head suite.yaml --json suite.yaml",
+            "compare ./base ./head suite.yaml -- --json results/gate.yaml",
+            "compare ./base ./head suite.yaml -- --junit=results/gate.yaml",
             f"exec {SIM} --json notes.txt -- sh notes.txt",
             f"exec {SIM} --json notes.txt -- true --input=notes.txt",
         ):
             self.refused(line, "would replace the input")
         self.write("mine.so", (ROOT / "tests/plugins/faulty.so").read_bytes())
         self.refused(f"run {TINY} --plugin mine.so --json mine.so", "a program or library")
+        self.write("on-path", "#!/bin/sh\n").chmod(0o755)
+        self.refused(f"exec {SIM} --json on-path -- true", "a program or library")
 
     def test_a_folder_of_pages(self):
         (self.folder / "pages").mkdir()
