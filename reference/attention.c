@@ -6,6 +6,7 @@
 #include <cblas.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "reference/element.h"
 
@@ -104,6 +105,10 @@ static void add_weighted_values(block *self) {
   const attention_batch *batch = self->batch;
   const int dim = batch->v_dim;
   widen_chunk(self, &batch->v, batch->v_scale);
+  /* Rows that do not see such a value must not get its NaN. The others have no finite tolerance. */
+  for (int j = 0; j < self->keys; j++) {
+    if (!isfinite(self->norms[j])) memset(self->widened + (size_t)j * dim, 0, dim * sizeof(double));
+  }
   for (int i = 0; i < self->count; i++) {
     row_state *row = &self->rows[i];
     double *s = self->weights + (size_t)i * self->keys;

@@ -8,6 +8,9 @@ static const double CUT = 0x1p-25;
 /* Without a limit, zeros would pass a long enough sum. A kernel stays within it by splitting. */
 static const double MOST_TRUNCATION = 0.125;
 
+/* With more error than this in float32's logits, nearly any output would pass. */
+static const double MOST_LOGIT_ERROR = 0.5;
+
 static double rounding_unit(hr_dtype dtype) { return dtype == HR_F16 ? 0x1p-11 : 0x1p-8; }
 static double underflow_unit(hr_dtype dtype) { return dtype == HR_F16 ? 0x1p-25 : 0x1p-126; }
 
@@ -40,6 +43,8 @@ attention_tolerance attention_tolerance_of(const attention_sums *sums,
   const double p_max = row->total_weight > 0 ? 1 / row->total_weight : 0;
   const double size = hypot(row->out_norm, p_max * sqrt(sums->squares));
   const double eps = 0x1p-22 * (1 + row->scaled_q_norm * sums->largest_k);
+  if (eps > MOST_LOGIT_ERROR && row->total_weight > 0)
+    return (attention_tolerance){INFINITY, INFINITY};
   const double logit_truncation = CUT * row->head_dim * sums->largest_logit;
   const double truncation = fmin(CUT * later_keys(sums) + logit_truncation, MOST_TRUNCATION);
   return (attention_tolerance){

@@ -162,6 +162,28 @@ class ReplayTest(CliTest):
         (run,) = self.json("runs")["runs"]
         self.assertEqual((run["label"], run["passed"], run["pairs_done"]), ("x", len(rows), 2))
 
+    def test_a_wrong_file_is_stored_for_the_gate(self):
+        for label, last, exits in [("base", 5, 0), ("head", 6, 1), ("mended", 5, 0)]:
+            tensors = prefill() | {"out": rows_of([3, 1], [2, 3, last])}
+            self.replay("prefill", tensors, "--db", self.db, "--label", label, exits=exits)
+        done = self.headroom("gate", "--base", "base", "--head", "head", exits=1)
+        self.assertIn("float64 contradicts", done.stdout)
+        self.headroom("gate", "--base", "head", "--head", "mended")
+
+    def test_rows_that_have_no_answer_give_no_verdict(self):
+        for name, values in [("v", [2, 4, math.inf]), ("v", [2, 4, NAN]), ("k", [1, 2, NAN])]:
+            with self.subTest(name=name, values=values):
+                tensors = prefill() | {name: rows_of([3, 1], values)}
+                tensors["out"] = rows_of([3, 1], [2, 3, 1000])
+                self.assertIn("gives no answer", self.replay("prefill", tensors, exits=3).stdout)
+                tensors["out"] = rows_of([3, 1], [2, 1000, 1000])
+                self.assertIn("wrong file", self.replay("prefill", tensors, exits=1).stdout)
+
+    def test_logits_that_float32_cannot_settle_give_no_verdict(self):
+        vast = rows_of([3, 1], [6e4] * 3)
+        tensors = prefill() | {"q": vast, "k": vast, "out": rows_of([3, 1], [0, 0, 0])}
+        self.assertIn("unchecked file", self.replay("prefill", tensors, exits=3).stdout)
+
     def test_files_with_long_paths_are_stored_apart(self):
         folder = self.folder.joinpath(*["x" * 200] * 3)
         folder.mkdir(parents=True)

@@ -35,6 +35,7 @@ typedef struct {
   safetensors file;
   workload load;
   json_object *about; /* its entry in the JSON's "files" */
+  result first_row;   /* the case on the first device, with no kernel */
   bool any_kernel_ran;
   safetensors outputs;
   bool lost_outputs;
@@ -82,6 +83,7 @@ static void run_on_devices(replay *self, const char *refusal) {
               .data = self};
   for (int i = 0; i < work->devices.count; i++) {
     one.device = &work->devices.items[i];
+    if (i == 0) pair_start_row(&one, &self->load.spec, &self->first_row);
     if (refusal || self->all->poisoned[i]) {
       result row;
       pair_start_row(&one, &self->load.spec, &row);
@@ -123,6 +125,16 @@ static void name_not_understood(const replay *self, char *reason, size_t size) {
     text_append(reason, size, ". Remove what does not, or start a note's key with note_");
 }
 
+/* It is stored as a row too, since the gate sees only those. */
+static void blame_file(replay *self, const result_outcome *outcome) {
+  fprintf(command_text_stream(), "%s file %s\n  %s\n", result_status_names[outcome->status],
+          self->path, outcome->reason);
+  result row = self->first_row;
+  row.outcome = *outcome;
+  TEXT_SET(row.kernel, "expected tensors");
+  reporter_store_only(&self->all->report, &row);
+}
+
 static bool judge_expected(replay *self, diagnostic *error) {
   FILE *out = command_text_stream();
   if (!case_review_has_expected(&self->load)) {
@@ -143,17 +155,19 @@ static bool judge_expected(replay *self, diagnostic *error) {
           "by %.3g of the tolerance\n",
           request.sample ? "A sample of the file's" : "The file's", ratio);
   result_outcome outcome = {.status = STATUS_PASS};
-  if (!(ratio <= 1)) {
+  if (verdict_is_wrong(&answer, options->plugin_tolerance)) {
     outcome_set(&outcome, STATUS_WRONG, FAULT_NONE, "float64 contradicts the file's own %s",
                 answer.worst);
-    fprintf(out, "wrong file %s\n  %s\n", self->path, outcome.reason);
+  } else if (answer.undefined_rows > 0) {
+    outcome.status = STATUS_UNCHECKED;
+    verdict_append_undefined(&answer, outcome.reason, sizeof outcome.reason);
   } else if (answer.unchecked_share > 0) {
     outcome_set(&outcome, STATUS_UNCHECKED, FAULT_NONE,
                 "%.3g%% of its rows are too many for float64 (--reference-flops), and no kernel "
                 "confirms them",
                 100 * answer.unchecked_share);
-    fprintf(out, "unchecked file %s\n  %s\n", self->path, outcome.reason);
   }
+  if (outcome.status != STATUS_PASS) blame_file(self, &outcome);
   json_object *expected = json_object_new_object();
   json_set_text(expected, "status", result_status_names[outcome.status]);
   json_set_text(expected, "reason", outcome.reason);

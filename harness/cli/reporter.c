@@ -42,6 +42,10 @@ void reporter_add(reporter *self, const result *row) {
   sink_add(self->out, row);
   beside_print(row, command_text_stream());
   self->row_count++;
+  reporter_store_only(self, row);
+}
+
+void reporter_store_only(reporter *self, const result *row) {
   if (!self->db) return;
   result *kept = ARRAY_PUSH(self->kept, self->kept_count);
   self->lost_row |= !kept;

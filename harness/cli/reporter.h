@@ -31,6 +31,8 @@ bool reporter_open(reporter *self, const char *suite, sink_style style, diagnost
  * inputs of the same shape are another case. */
 void reporter_set_file(reporter *self, const char *path);
 void reporter_add(reporter *self, const result *row);
+/* For a verdict that the other outputs give in a form of their own. */
+void reporter_store_only(reporter *self, const result *row);
 /* Gives the command's exit code. Unless `complete`, nothing is stored or replaced, and the code is
  * that of `error`. */
 exit_code reporter_close(reporter *self, bool complete, diagnostic *error);

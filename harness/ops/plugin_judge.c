@@ -32,7 +32,7 @@ typedef struct {
   int64_t rows, longest_row;
 } judge;
 
-/* An index outside the inputs gives NaN, which fails the case. */
+/* An index outside the inputs gives NaN, which leaves the case unchecked. */
 static double get_input(const hr_op_inputs *inputs, int tensor, int64_t index) {
   const judge *self = (const judge *)inputs;
   if (tensor < 0 || tensor >= self->load->buffer_count || self->load->tensors[tensor].spec.output)

@@ -95,14 +95,37 @@ static void name_worst_channel(verdict *self, const char *name, stored_row judge
   TEXT_APPEND(self->worst, "the worst row: ");
 }
 
+static bool has_nan(const verdict_row *row) {
+  for (int64_t i = 0; i < row->length; i++) {
+    if (isnan(row->reference[i])) return true;
+  }
+  return false;
+}
+
 bool verdict_compare(verdict *self, const workload *load, const verdict_row *row) {
   const stored_row judged = judged_row(self, load, row);
   if (!judged.first) return false;
   const double ratio = error_over_tolerance(judged, row);
+  if (!isfinite(row->tolerance) || (isinf(ratio) && has_nan(row))) {
+    self->undefined_rows++;
+    return false;
+  }
   if (ratio <= self->error_over_tolerance) return false;
   self->error_over_tolerance = ratio;
   name_worst_channel(self, load->tensors[row->slot].spec.name, judged, row);
   return true;
+}
+
+bool verdict_is_wrong(const verdict *self, double factor) {
+  const double ratio = self->error_over_tolerance;
+  return !(ratio <= factor) && (isfinite(ratio) || self->undefined_rows == 0);
+}
+
+void verdict_append_undefined(const verdict *self, char *text, size_t size) {
+  text_append(text, size,
+              "the reference gives no answer for %ld of the rows: their inputs hold an infinity or "
+              "a NaN, or are too large for float32 to settle them",
+              self->undefined_rows);
 }
 
 verdict_difference verdict_differ(const verdict *self, const workload *load,
@@ -163,6 +186,7 @@ static void run_range(int64_t first, int64_t end, void *data) {
     memcpy(self->answer->worst, part.worst, sizeof part.worst);
     self->worst_index = first;
   }
+  self->answer->undefined_rows += part.undefined_rows;
   self->ok &= ok;
   pthread_mutex_unlock(&self->lock);
 }

@@ -18,6 +18,8 @@ typedef struct {
   char worst[512];             /* names that row, with an expected and an actual value */
   double judged_share;         /* of the rows, those held to float64 */
   double unchecked_share;      /* and those that nothing has confirmed */
+  /* Rows that no output could fail: their reference is NaN, or their tolerance is not finite. */
+  int64_t undefined_rows;
   bool of_file; /* set beforehand, to judge a replay file's expected tensors and not the outputs */
 } verdict;
 
@@ -34,6 +36,12 @@ typedef struct {
 /* Returns true if the row is the worst so far, for the caller to append its place to `worst`.
  * NaN fails, and an infinity must match. */
 bool verdict_compare(verdict *self, const workload *load, const verdict_row *row);
+
+/* Whether the outputs are wrong, where the tolerance is scaled by `factor`. Beside undefined rows a
+ * NaN proves nothing: a correct kernel multiplies a masked infinity by zero. */
+bool verdict_is_wrong(const verdict *self, double factor);
+/* Words for the undefined rows. */
+void verdict_append_undefined(const verdict *self, char *text, size_t size);
 
 /* L2 norms, for one row. */
 typedef struct {

@@ -130,9 +130,14 @@ static bool judge(attempt *self, const char *when) {
   const double ratio = self->answer->error_over_tolerance / factor;
   self->row->error_over_tolerance = isfinite(ratio) ? ratio : NAN;
   self->row->judged_share = self->answer->judged_share;
-  if (!(ratio <= 1)) {
+  if (verdict_is_wrong(self->answer, factor)) {
     outcome_set(failure, STATUS_WRONG, FAULT_NONE, "%s%s", when, self->answer->worst);
     if (isfinite(ratio)) TEXT_APPEND(failure->reason, "; %.3g times the tolerance", ratio);
+    return false;
+  }
+  if (self->answer->undefined_rows > 0) {
+    outcome_set(failure, STATUS_UNCHECKED, FAULT_NONE, "%s", when);
+    verdict_append_undefined(self->answer, failure->reason, sizeof failure->reason);
     return false;
   }
   if (!other || self->answer->unchecked_share == 0) return true;

@@ -124,7 +124,7 @@ static double dispute_of(int64_t unit, void *data) {
     }
   }
   free(scratch.state);
-  return fmax(worst, unrolled.error_over_tolerance);
+  return unrolled.undefined_rows ? INFINITY : fmax(worst, unrolled.error_over_tolerance);
 }
 
 static bool judge_units(const int64_t *units, int64_t count, void *data) {
