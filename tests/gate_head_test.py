@@ -113,6 +113,9 @@ class BlankTest(GateCase):
             ({"counters": {}}, "instructions"),
             ({"resources": None}, "shared_bytes"),
             ({"registers": None}, "registers"),
+            ({"shared_wavefronts": None}, "shared_wavefronts"),
+            ({"shared_bank_conflicts": None}, "shared_bank_conflicts"),
+            ({"resources": {"registers": 100, "spill_bytes": 0}}, "shared_bytes"),
         ]:
             outcome = self.between([simulated()], [simulated(**blank)], exits=3)
             self.assertEqual([item["metric"] for item in outcome["unchecked"]], [metric])
@@ -120,6 +123,11 @@ class BlankTest(GateCase):
             self.between([simulated(**blank)], [simulated()], exits=0)
         bare = simulated(counters=None, resources=None)
         self.assertEqual(len(self.between([simulated()], [bare], exits=3)["unchecked"]), 2)
+
+    def test_any_one_figure_is_enough_to_compare(self):
+        for group, metric in [("counters", "shared_wavefronts"), ("resources", "spill_bytes")]:
+            bare = simulated(counters=None, resources=None)
+            self.between([bare | {group: {metric: 100}}], [bare | {group: {metric: 200}}], exits=1)
 
     def test_the_policy_or_the_next_commit_accepts_it(self):
         policy = self.write("gate.yaml", "accepted: [{metric: coverage, reason: untimed}]")

@@ -142,6 +142,7 @@ class ImportTest(HistoryTest):
             (json.dumps({"benchmarks": [repetition("a", 1, "days")]}), "time_unit 'days'"),
             (json.dumps(nvbench(major=2)), "unsupported version"),
             ('{"devices": [], "benchmarks": []}', "unsupported version"),
+            (f'{{"time_us": 1}}\n{row}', "bad:1: a result needs a 'name'"),
             (f"{row}\n{row[:-5]}", "bad:2: the line"),
             (f'{row}\n\n{{"name": "a", "time_us": "fast"}}', "bad:3: 'time_us' is fast"),
             ('{"name": "a", "status": "passed"}', "did you mean 'pass'"),
@@ -261,3 +262,98 @@ class ImportTest(HistoryTest):
                 ("PRAGMA foreign_key_check", []),
             ]:
                 self.assertEqual(db.execute(query).fetchall(), expected)
+
+
+class ExtrasTest(HistoryTest):
+    def forms(self, *rows):
+        """Gives the paths of the rows as CSV, as JSON Lines and as a JSON array."""
+        text = io.StringIO()
+        writer = csv.DictWriter(text, {key: None for row in rows for key in row})
+        writer.writeheader()
+        writer.writerows(rows)
+        path = self.lines(rows)
+        return [
+            self.write(f"{self.file_count}.csv", text.getvalue()),
+            path,
+            self.write(f"{self.file_count}.json", json.dumps(rows, indent=1)),
+        ]
+
+    def assert_read(self, rows, key, expected):
+        for path in self.forms(*rows):
+            with self.subTest(rows=rows, path=path):
+                self.headroom("import", path, "--db", f"{path}.db")
+                self.assertEqual([row[key] for row in self.exported("--db", f"{path}.db")], expected)
+
+    def test_what_tells_rows_of_one_name_apart_joins_their_names(self):
+        for extras, suffixes in [
+            ([{"size": 1}, {"size": 2.0}, {"size": 2}], [" size=1", " size=2", " size=2"]),
+            ([{"GPU": "H100"}, {"GPU": "A100"}], [" gpu=H100", " gpu=A100"]),
+            ([{}, {"size": 2}, {}], ["", " size=2", ""]),
+            ([{"bytes": 8}, {"bytes": 16}], [" bytes=8", " bytes=16"]),
+            ([{"n": 1, "score": 0.3}, {"n": 2, "score": 0.4}], [" n=1", " n=2"]),
+            (
+                [{"m": 1, "n": 1}, {"m": 1, "n": 2}, {"m": 2, "n": 1}],
+                [" m=1 n=1", " m=1 n=2", " m=2 n=1"],
+            ),
+            ([{"size": 1, "kernel": "a"}, {"size": 2, "kernel": "b"}], ["", ""]),
+            ([{"size": 1, "Trial": i, "GB/s": i, "Note": i} for i in (1, 2)], ["", ""]),
+        ]:
+            rows = [timed("mm", **extra) for extra in extras]
+            self.assert_read(rows, "key", ["mm" + suffix for suffix in suffixes])
+        self.assert_read([timed("a", size=1), timed("b", size=2)], "name", ["a", "b"])
+        self.store([timed("mm", case={"n": n}) for n in (1, 2)])
+        self.assertEqual([row["name"] for row in self.exported()], ["mm n=1", "mm n=2"])
+
+    def test_a_faster_size_does_not_hide_a_slower_one(self):
+        base = self.write("base.csv", "name,time_us,size\nmm,10,1\nmm,1000,2\n")
+        head = self.write("head.csv", "name,time_us,size\nmm,5,1\nmm,2000,2\n")
+        done = self.headroom("gate", "--base", base, "--head", head, exits=1)
+        self.assertIn("mm size=2", done.stdout)
+        self.assertIn("differ in 'size', so it joins their names", done.stderr)
+
+    def test_a_row_that_says_that_it_failed_has_failed(self):
+        for extra, status in [
+            ({"Status": "wrong"}, "wrong"),
+            ({"fault": "race"}, "fault"),
+            ({"error_over_tolerance": 50}, "wrong"),
+            ({"error_over_tolerance": 1}, "pass"),
+            ({"status": "pass", "last week": "failed"}, "pass"),
+            ({"Passed": True, "error": "", "errors": 0, "max_error": 1, "two_pass": False}, "pass"),
+            ({"error": "none", "result": 0, "note": "error bars are small"}, "pass"),
+        ]:
+            self.assert_read([timed(**extra)], "status", [status])
+
+    def test_a_failure_under_another_heading_is_refused(self):
+        for extra in [
+            {"Passed": False},
+            {"isCorrect": 0},
+            {"Result": "FAILED: no memory"},
+            {"error": "illegal address"},
+            {"Fault": "race", "status": "pass", "STATUS": "wrong"},
+            {"exit code": 139},
+            {"status": "pass", "fault": "race"},
+            {"unit": "ms"},
+        ]:
+            for path in self.forms(timed("a", size=1), timed("b", **extra)):
+                with self.subTest(extra=extra, path=path):
+                    message = self.headroom("import", path, exits=2).stderr.splitlines()[-1]
+                    self.assertIn(f"'{list(extra)[-1].lower()}'", message.lower())
+        self.headroom("import", self.lines([timed(check={"sum": {"ok": False}})]), exits=2)
+        self.assertFalse(self.db.exists())
+
+    def test_a_key_that_is_given_twice_is_refused(self):
+        row = '{"name": "b", "status": "wrong", "status": "pass"}'
+        for text in (f"{json.dumps(timed())}\n{row}\n", f"[\n{row}]"):
+            done = self.headroom("import", self.write("bad", text), exits=2)
+            self.assertIn('bad:2: the key "status" is given twice', done.stderr)
+        entry = json.dumps(repetition("a", 1, threads=1)).replace("}", ', "threads": 2.0}')
+        self.headroom("import", self.write("counter.json", f'{{"benchmarks": [{entry}]}}'))
+
+    def test_an_empty_cell_is_not_zero(self):
+        text = "name,status,counters.instructions,counters.tensor_flops,counters.wgmma_flops,"
+        text += "resources.shared_bytes,resources.registers\na,pass,7,,0,,50\n"
+        self.headroom("import", self.write("rows.csv", text))
+        (row,) = self.exported()
+        counters = {name: value for name, value in row["counters"].items() if value is not None}
+        self.assertEqual(counters, {"instructions": 7, "wgmma_flops": 0})
+        self.assertIsNone(row["resources"]["shared_bytes"])

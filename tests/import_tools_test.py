@@ -231,6 +231,18 @@ class CudnnTest(ToolTest):
         self.assertEqual((rows[0]["time_us"], rows[0]["timing"]["tflops"]), (2500, 100))
         self.assertEqual((rows[2]["case"]["sliding_window_size"], self.notes), (128, ""))
 
+    def test_an_inference_row_keeps_its_name_across_releases(self):
+        old = without(CUDNN, "q_seqlen", "profile_pass", "deterministic_bwd")
+        old |= {"phase": "generation", "q_tokens": 1, "kv_len": 64, "sol_pct": 9, "gbps": 30}
+        old |= {"backend_detail": "plan 1", "kv_cache_dtype": "fp8"}
+        new = old | {"backend_detail": "plan 2", "kv_layout": "dense", "kv_min_fill": 1.0}
+        new |= {"attn_mask": "no_mask", "has_sink": False}
+        name = "toy generation cudnn fp8 kv_cache_dtype=fp8 q_tokens=1 kv_len=64"
+        (row,) = self.load(as_csv([old]))
+        self.assertEqual((row["name"], row["time_us"], row["timing"]["gbps"]), (name, 2500, 30))
+        times = self.times(as_csv([new, new | {"kv_layout": "paged", "time_ms": 3}]))
+        self.assertEqual((times, self.notes), ({name: 2500, f"{name} kv_layout=paged": 3000}, ""))
+
     def test_an_older_row_is_a_case_for_each_pass_that_ran(self):
         forward = self.times(as_csv([CUDNN]))
         both = forward | {"toy cudnn fp8 bwd q_seqlen=64": 5000}
@@ -273,5 +285,6 @@ class CudnnTest(ToolTest):
 
     def test_what_is_not_understood_is_refused(self):
         self.assert_refused(as_csv([CUDNN | {"time_ms": "2,5"}]), "bad:2: 'time_ms' is 2,5")
+        self.assert_refused(as_csv([CUDNN | {"Correct": "no"}]), "bad:2: field 'Correct' says")
         self.assert_refused(as_csv([CUDNN]).split("500")[0], "bad:2: 'success' is ''")
         self.assert_refused(as_csv([CUDNN]).replace("time_ms", "time_s"), "unknown layout")

@@ -27,11 +27,11 @@ static bool add_key(json_object *keys, const char *quoted, size_t bytes, diagnos
   return is_new;
 }
 
-/* `text` has been parsed, so it is well formed and no deeper than json-c allows. */
-static bool check_keys(const char *name, const char *text, const char *end, diagnostic *error) {
+bool json_keys_are_unique(const char *text, size_t bytes, int *line, diagnostic *error) {
+  const char *end = text + bytes;
   json_object *open[JSON_TOKENER_DEFAULT_DEPTH]; /* the keys so far of each object around `at` */
   int depth = 0;
-  int line = 1;
+  *line = 1;
   const char *string = NULL;
   size_t string_bytes = 0;
   bool ok = true;
@@ -45,10 +45,9 @@ static bool check_keys(const char *name, const char *text, const char *end, diag
     } else if (*at == '}' && depth) {
       json_object_put(open[--depth]);
     } else if (*at == ':' && depth && string_bytes >= 2) {
-      ok = add_key(open[depth - 1], string, string_bytes, error) ||
-           failed_at(error, "%s:%d", name, line);
+      ok = add_key(open[depth - 1], string, string_bytes, error);
     }
-    while (at < next) line += *at++ == '\n';
+    while (ok && at < next) *line += *at++ == '\n';
   }
   while (depth) json_object_put(open[--depth]);
   return ok;
@@ -57,7 +56,9 @@ static bool check_keys(const char *name, const char *text, const char *end, diag
 json_object *json_parse_unique(const char *name, const char *text, size_t bytes,
                                diagnostic *error) {
   json_object *root = json_parse(name, text, bytes, error);
-  if (!root || check_keys(name, text, text + bytes, error)) return root;
+  int line = 0;
+  if (!root || json_keys_are_unique(text, bytes, &line, error)) return root;
+  diagnostic_prefix(error, "%s:%d", name, line);
   json_object_put(root);
   return NULL;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "harness/base/text.h"
+#include "harness/exchange/own_rows.h"
 
 // clang-format off
 static const char *const columns[] = {
@@ -89,22 +90,12 @@ static bool match_columns(const table *from, const char **order, diagnostic *err
   return true;
 }
 
-/* A row with no status passes, which must not hide a failure under some other heading. */
-static bool hides_no_failure(const table *from, const char *const *order, diagnostic *error) {
-  static const char *const failures[] = {"wrong",  "fault", "timeout", "fail",
-                                         "failed", "error", NULL};
-  for (int i = 0; i < from->row.count; i++) {
-    if (order[i] || text_find(failures, from->row.cells[i]) < 0) continue;
-    return bad_input(error, "column '%.60s' says '%s', but the row has no 'status'",
-                     from->header.cells[i], from->row.cells[i]);
-  }
-  return true;
-}
-
 static bool add_row(const table *from, const char *const *order, diagnostic *error) {
   json_object *row = json_object_new_object();
+  row_extras extras = {.kind = "column"};
   for (int i = 0; i < from->row.count; i++) {
     const char *cell = from->row.cells[i];
+    if (!order[i]) extras_add(&extras, from->header.cells[i], cell);
     if (!order[i] || !*cell) continue;
     const char *key = NULL;
     json_object *owner = owner_of(row, order[i], true, &key);
@@ -112,8 +103,7 @@ static bool add_row(const table *from, const char *const *order, diagnostic *err
     json_object *value = nested ? json_tokener_parse(cell) : NULL;
     json_object_object_add(owner, key, value ? value : json_object_new_string(cell));
   }
-  const bool ok = (json_get(row, "status") || hides_no_failure(from, order, error)) &&
-                  source_add_row(from->source, row, error);
+  const bool ok = own_rows_add(from->source, row, &extras, error);
   json_object_put(row);
   return ok;
 }

@@ -5,8 +5,10 @@
 #include <string.h>
 
 #include "harness/base/file.h"
+#include "harness/base/json_keys.h"
 #include "harness/base/text.h"
 #include "harness/exchange/csv.h"
+#include "harness/exchange/own_rows.h"
 #include "harness/exchange/tools/records.h"
 #include "harness/exchange/tools/tools.h"
 
@@ -21,11 +23,16 @@ static bool read_line(import_source *source, const char *line, int64_t number, j
                       diagnostic *error) {
   json_object *object = json_parse("", line, strlen(line), error);
   if (!object) return bad_input(error, "the line is not one whole JSON object");
+  int line_within = 0;
+  if (!json_keys_are_unique(line, strlen(line), &line_within, error)) {
+    json_object_put(object);
+    return false;
+  }
   if (llama_is_record(object)) {
     records_append(records, object, number);
     return true;
   }
-  const bool ok = source_add_row(source, object, error);
+  const bool ok = own_rows_add_json(source, object, error);
   json_object_put(object);
   return ok;
 }
@@ -45,7 +52,7 @@ static bool read_lines(import_source *source, char *text, diagnostic *error) {
 
 static bool read_rows(import_source *source, json_object *rows, diagnostic *error) {
   for (size_t i = 0; i < json_object_array_length(rows); i++) {
-    if (!source_add_row(source, json_object_array_get_idx(rows, i), error)) {
+    if (!own_rows_add_json(source, json_object_array_get_idx(rows, i), error)) {
       return failed_at(error, "result %zu", i + 1);
     }
   }
@@ -61,7 +68,7 @@ static bool is_row(json_object *object) {
 }
 
 static bool read_document(import_source *source, json_object *root, diagnostic *error) {
-  if (is_row(root)) return source_add_row(source, root, error);
+  if (is_row(root)) return own_rows_add_json(source, root, error);
   if (json_member(root, "benchmarks", json_type_array)) {
     if (json_get(root, "devices") || json_get(root, "meta")) {
       return nvbench_read(source, root, error);
@@ -128,7 +135,9 @@ static bool starts_with_row(const char *text) {
   const size_t length = strcspn(text, "\n");
   if (!text[length + strspn(text + length, BLANKS)]) return false; /* one line is a document */
   json_object *first = json_parse("", text, length, &ignored);
-  const bool found = is_row(first) || llama_is_record(first);
+  const bool found =
+      json_object_is_type(first, json_type_object) &&
+      (is_row(first) || !(json_get(first, "benchmarks") || json_get(first, "results")));
   json_object_put(first);
   return found;
 }
@@ -143,7 +152,13 @@ static bool read_any(import_source *source, file_contents *file, diagnostic *err
   source->own_keys = csv_column_set();
   if (starts_with_row(start)) return read_lines(source, file->data, error);
   json_object *root = json_parse(source->path, file->data, file->bytes, error);
-  const bool ok = root && read_json(source, root, error);
+  int line = 0;
+  /* Google Benchmark repeats a key when a user's counter has the name of one of its own. */
+  const bool ok = root &&
+                  (json_get(root, "benchmarks") ||
+                   json_keys_are_unique(file->data, file->bytes, &line, error) ||
+                   source_failed_at(source, line, error)) &&
+                  read_json(source, root, error);
   json_object_put(root);
   return ok;
 }
@@ -154,7 +169,8 @@ bool import_file(importer *into, const char *path, diagnostic *error) {
   const char *name = basename(path);
   import_source source = {.into = into, .path = path, .noted = json_object_new_object()};
   source.hash = text_hash(text_hash(TEXT_HASH_START, name, strlen(name)), file.data, file.bytes);
-  const bool ok = read_any(&source, &file, error) && source_end_run(&source, error);
+  const bool ok = own_rows_finish(&source, read_any(&source, &file, error), error) &&
+                  source_end_run(&source, error);
   json_object_put(source.noted);
   json_object_put(source.own_keys);
   free(file.data);

@@ -158,7 +158,7 @@ static void read_device(json_object *object, result_device *device, diagnostic *
 static void read_resources(json_object *object, result_resources *resources, diagnostic *error) {
   if (!object) return;
   resources->known = true;
-  resources->shared_bytes = get_integer(object, "shared_bytes", 0, INT32_MAX, error);
+  resources->shared_bytes = get_integer(object, "shared_bytes", -1, INT32_MAX, error);
   resources->shared_limit = get_integer(object, "shared_limit", 0, INT32_MAX, error);
   resources->registers = get_integer(object, "registers", -1, INT32_MAX, error);
   resources->spill_bytes = get_integer(object, "spill_bytes", -1, INT32_MAX, error);
@@ -168,9 +168,9 @@ static void read_resources(json_object *object, result_resources *resources, dia
 }
 
 static void read_counters(json_object *object, result_counters *counters, diagnostic *error) {
-  counters->known = object;
   for (int i = 0; object && i < COUNTER_COUNT; i++) {
-    counters->values[i] = get_integer(object, result_counter_names[i], 0, INT64_MAX, error);
+    counters->values[i] = get_integer(object, result_counter_names[i], -1, INT64_MAX, error);
+    counters->known |= counters->values[i] != COUNTER_MISSING;
   }
 }
 
@@ -195,6 +195,22 @@ static void read_timing(json_object *object, result *row, diagnostic *error) {
   timing->throttle_reasons = get_integer(more, "throttle_reasons", 0, INT64_MAX, error);
 }
 
+/* With no status, a fault or too large an error says what it is. */
+static void read_outcome(json_object *object, result *row, diagnostic *error) {
+  result_outcome *outcome = &row->outcome;
+  outcome->status = get_choice(object, "status", result_status_names, error);
+  outcome->fault = get_choice(object, "fault", result_fault_names, error);
+  COPY_TEXT(object, "reason", outcome->reason);
+  row->error_over_tolerance = get_real(object, "error_over_tolerance", NAN, error);
+  if (!json_get(object, "status")) {
+    if (row->error_over_tolerance > 1) outcome->status = STATUS_WRONG;
+    if (outcome->fault != FAULT_NONE) outcome->status = STATUS_FAULT;
+  } else if (!*error->text && outcome->status == STATUS_PASS && outcome->fault != FAULT_NONE) {
+    diagnostic_set(error, EXIT_BAD_INPUT, "'fault' is %s, but 'status' is pass",
+                   result_fault_names[outcome->fault]);
+  }
+}
+
 bool row_from_json(json_object *object, result *row, diagnostic *error) {
   *error = (diagnostic){0};
   const char *name = get_text(object, "name", error);
@@ -203,16 +219,14 @@ bool row_from_json(json_object *object, result *row, diagnostic *error) {
   row_start(row, name);
   read_case(object, row, error);
   read_device(object, &row->device, error);
-  row->outcome.status = get_choice(object, "status", result_status_names, error);
-  row->outcome.fault = get_choice(object, "fault", result_fault_names, error);
-  COPY_TEXT(object, "reason", row->outcome.reason);
-  row->error_over_tolerance = get_real(object, "error_over_tolerance", NAN, error);
+  read_outcome(object, row, error);
   row->judged_share = get_real(object, "judged_share", 0, error);
   read_resources(get_typed(object, "resources", json_type_object, error), &row->resources, error);
   read_counters(get_typed(object, "counters", json_type_object, error), &row->counters, error);
   read_timing(object, row, error);
   if (*error->text) return false;
   return row->timing.median_us > 0 || json_get(object, "status") ||
+         row->outcome.status != STATUS_PASS ||
          bad_input(error, "unknown layout: a result needs 'status', 'time_us' or 'samples_us'");
 }
 

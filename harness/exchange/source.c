@@ -148,25 +148,7 @@ static bool add_card(import_source *source, json_object *record, diagnostic *err
   return true;
 }
 
-static void note_unread_members(import_source *source, const char *group, json_object *object) {
-  json_object_object_foreach(object, key, value) {
-    char name[128];
-    TEXT_SET(name, "%s%s%s", group, *group ? "." : "", key);
-    /* The count of samples follows from the samples. */
-    if (!value || json_get(source->own_keys, name) || strcmp(name, "timing.samples") == 0) continue;
-    if (!*group && *name && json_object_is_type(value, json_type_object)) {
-      note_unread_members(source, name, value);
-    } else {
-      source_note_unread(source, "key", name);
-    }
-  }
-}
-
-bool source_add_row(import_source *source, json_object *object, diagnostic *error) {
-  result row;
-  json_object *card = json_member(object, "card", json_type_object);
-  if (!card && !row_from_json(object, &row, error)) return false;
-  if (!card && source->own_keys) note_unread_members(source, "", object);
+bool source_add_row(import_source *source, json_object *object, result *row, diagnostic *error) {
   json_object *about = json_get(object, "run");
   const uint64_t run_hash = hash_word(TEXT_HASH_START, about ? json_line(about) : NULL);
   if (!source->run_id || run_hash != source->run_hash) {
@@ -174,5 +156,6 @@ bool source_add_row(import_source *source, json_object *object, diagnostic *erro
     source->run_hash = run_hash;
     if (!run_from_json(about, &run, error) || !source_begin_run(source, run, error)) return false;
   }
-  return card ? add_card(source, card, error) : source_add(source, &row, false, error);
+  return row ? source_add(source, row, false, error)
+             : add_card(source, json_get(object, "card"), error);
 }

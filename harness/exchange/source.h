@@ -10,8 +10,10 @@ typedef struct {
   const char *path;
   uint64_t hash; /* of its name and contents */
   int64_t row_count;
-  json_object *noted;    /* the columns and keys that have had their note */
-  json_object *own_keys; /* those of our own rows, such as "run.label"; NULL in a CSV file */
+  json_object *noted;       /* the columns and keys that have had their note */
+  json_object *own_keys;    /* those of our own rows, such as "run.label"; NULL in a CSV file */
+  struct own_row *own_rows; /* see own_rows.h */
+  int own_row_count;
 
   /* The run being added. */
   int64_t run_id;
@@ -32,8 +34,8 @@ bool source_begin_run(import_source *source, store_run run, diagnostic *error);
 bool source_add(import_source *source, result *row, bool skipped, diagnostic *error);
 bool source_end_run(import_source *source, diagnostic *error);
 
-/* Adds one row of our own format, and the run that it names. */
-bool source_add_row(import_source *source, json_object *object, diagnostic *error);
+/* Adds the `row` that was read from `object`, or with NULL its card, and the run that it names. */
+bool source_add_row(import_source *source, json_object *object, result *row, diagnostic *error);
 
 /* Tells the user of something that was skipped or not understood. */
 __attribute__((format(printf, 2, 3))) void source_note(const import_source *source,

@@ -73,7 +73,10 @@ static void set_if_worse(pair_side *side, const store_figures *figures) {
 }
 
 static bool has_values(const store_figures *figures) {
-  return figures->values[COUNTER_INSTRUCTIONS] >= 0 || figures->values[FIGURE_SHARED_BYTES] >= 0;
+  for (int i = 0; i < FIGURE_COUNT; i++) {
+    if (figures->values[i] >= 0) return true;
+  }
+  return false;
 }
 
 static const store_device *device_of(const reader *from, const store_figures *figures) {
@@ -136,7 +139,7 @@ static void read_reproducer(const store_figures *figures, void *data) {
 static int64_t head_value(const reader *from, const series_pair *pair, int figure) {
   if (!pair->values) return -1;
   const int64_t *values = from->figure_sets[pair->values - 1].values;
-  /* No kernel runs no instruction: those counters were left blank. */
+  /* No kernel runs no instruction: the first release stored blank counters as 0. */
   return figure < COUNTER_COUNT && values[COUNTER_INSTRUCTIONS] == 0 ? -1 : values[figure];
 }
 

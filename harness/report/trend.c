@@ -154,7 +154,7 @@ void trend_plot_times(page *on, trend *self) {
 static double figure_of(const result *row, int figure) {
   const result_resources *used = &row->resources;
   const int32_t resources[] = {used->shared_bytes, used->registers, used->spill_bytes};
-  if (figure < COUNTER_COUNT) return (double)row->counters.values[figure];
+  if (figure < COUNTER_COUNT) return fmax((double)(int64_t)row->counters.values[figure], 0);
   return fmax(resources[figure - COUNTER_COUNT], 0);
 }
 

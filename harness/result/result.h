@@ -55,7 +55,7 @@ typedef struct {
 /* Each figure is the largest over the op's launches. */
 typedef struct {
   bool known;
-  int32_t shared_bytes;
+  int32_t shared_bytes; /* -1 if an imported row left it out */
   int32_t shared_limit;
   int32_t registers; /* -1 with no ptxas report, and so is spill_bytes */
   int32_t spill_bytes;
@@ -63,6 +63,9 @@ typedef struct {
   double occupancy; /* of the launch with the most shared memory: its warps over the limit */
   char occupancy_bound[16];
 } result_resources;
+
+/* The value of a counter that an imported row left out; -1 as a signed number. */
+#define COUNTER_MISSING UINT64_MAX
 
 typedef struct {
   bool known;

@@ -29,7 +29,7 @@ static json_object *counters_json(const result_counters *counters) {
   if (!counters->known) return NULL;
   json_object *object = json_object_new_object();
   for (int i = 0; i < COUNTER_COUNT; i++) {
-    json_set_integer(object, result_counter_names[i], (int64_t)counters->values[i]);
+    set_count(object, result_counter_names[i], (int64_t)counters->values[i]);
   }
   return object;
 }

@@ -98,7 +98,7 @@ static bool is_null(const store_field *field, const result *row, const void *val
     case IF_ZERO: return memcmp(value, zeros, field->type == TEXT ? 1 : field->size) == 0;
     case IF_NAN: return isnan(*(const double *)value);
     case IF_NO_RESOURCES: return !row->resources.known || *(const int32_t *)value < 0;
-    case IF_NO_COUNTERS: return !row->counters.known;
+    case IF_NO_COUNTERS: return !row->counters.known || *(const uint64_t *)value == COUNTER_MISSING;
     case IF_NOT_TIMED: return row->timing.median_us <= 0;
     default: return false;
   }
@@ -189,12 +189,15 @@ static void read_field(sqlite3_value *column, const store_field *field, result *
 void fields_read(const store_statement *statement, result *row) {
   memset(row, 0, sizeof *row);
   row->error_over_tolerance = NAN;
-  row->resources.registers = row->resources.spill_bytes = -1;
+  result_resources *used = &row->resources;
+  used->shared_bytes = used->registers = used->spill_bytes = -1;
+  for (int i = 0; i < COUNTER_COUNT; i++) row->counters.values[i] = COUNTER_MISSING;
   const int count = sqlite3_column_count(statement->handle);
   for (int i = 0; i < count; i++) {
     const store_field *field = statement->columns[i];
     sqlite3_value *column = field ? sqlite3_column_value(statement->handle, i) : NULL;
     if (column && sqlite3_value_type(column) != SQLITE_NULL) read_field(column, field, row);
   }
-  if (!row->resources.known) row->resources.registers = row->resources.spill_bytes = 0;
+  if (!used->known) used->shared_bytes = used->registers = used->spill_bytes = 0;
+  if (!row->counters.known) row->counters = (result_counters){0};
 }

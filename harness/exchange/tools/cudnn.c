@@ -17,11 +17,25 @@ static const record_setting settings[] = {
     {"is_causal", "0", false}, {"deterministic_bwd", "0", false},
     {"sliding_window_size", "0", false}, {0}};
 
+/* Those of attention_inference. */
+static const record_setting inference_settings[] = {
+    {"config_name", NULL, true}, {"model_name", NULL, true}, {"phase", NULL, true},
+    {"backend", NULL, true}, {"data_type", NULL, true}, {"kind", NULL, true},
+    {"kv_cache_dtype", "", false}, {"batch_size", NULL, false}, {"q_tokens", NULL, false},
+    {"kv_len", NULL, false}, {"num_q_heads", NULL, false}, {"num_kv_heads", NULL, false},
+    {"head_dim_qk", NULL, false}, {"head_dim_vo", NULL, false},
+    {"sliding_window_size", "0", false}, {"page_size", NULL, false}, {"kv_layout", "dense", false},
+    {"kv_min_fill", "1", false}, {0}};
+
+/* The mask and the sinks follow from the model, and only newer files have them. The backend's plan
+ * changes with its release. Names that held these would not last. */
+static const char *const inference_details[] = {"attn_mask", "has_sink", "backend_detail", NULL};
+
 static const char *const others[] = {
     "time_ms", "tflops", "gbps", "fwd_time_ms", "bwd_time_ms", "forward_time", "backward_time",
     "fwd_tflops", "bwd_tflops", "fwd_tflops_per_sec", "bwd_tflops_per_sec", "fwd_gbps", "bwd_gbps",
     "max_diff", "num_iterations", "success", "error_message", "gpu_name", "cudnn_version",
-    "cudnn_backend_version", NULL};
+    "cudnn_backend_version", "sol_pct", NULL};
 // clang-format on
 
 /* Where older files, whose rows hold both passes, have each figure. */
@@ -37,7 +51,8 @@ static const pass_columns passes[] = {
     {"bwd", {"bwd_time_ms", "backward_time"}, {"bwd_tflops", "bwd_tflops_per_sec"}, "bwd_gbps"}};
 
 bool cudnn_is_header(const table_line *header) {
-  return (table_find(header, "q_seqlen") >= 0 || table_find(header, "norm_type") >= 0) &&
+  return (table_find(header, "q_seqlen") >= 0 || table_find(header, "q_tokens") >= 0 ||
+          table_find(header, "norm_type") >= 0) &&
          (table_find(header, "time_ms") >= 0 || table_find(header, passes[0].time[0]) >= 0 ||
           table_find(header, passes[0].time[1]) >= 0);
 }
@@ -150,7 +165,11 @@ static bool read_record(import_source *source, json_object *record, result *row,
 }
 
 bool cudnn_read(import_source *source, json_object *records, diagnostic *error) {
-  const record_layout layout = {settings, others, (const char *[]){NULL}, NULL, read_record};
+  record_layout layout = {settings, others, (const char *[]){NULL}, NULL, read_record};
+  if (record_get(json_object_array_get_idx(records, 0), "q_tokens")) {
+    layout.settings = inference_settings;
+    layout.details = inference_details;
+  }
   json_object *cases = json_object_new_array();
   fill_in_cards(source, records);
   for (size_t i = 0; i < json_object_array_length(records); i++) {

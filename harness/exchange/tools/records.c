@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "harness/base/text.h"
+#include "harness/exchange/extras.h"
 #include "harness/exchange/row.h"
 
 #define LINE_FIELD "" /* no column that is read has this name */
@@ -63,12 +64,9 @@ void record_set(json_object *record, const char *field, const char *text) {
   json_object_object_add(record, field, json_object_new_string(text ? text : ""));
 }
 
-static bool is_true(const char *text) {
-  return text && text_find((const char *[]){"true", "yes", "1", NULL}, text) >= 0;
-}
-
 bool record_is_true(json_object *record, const char *field) {
-  return is_true(record_text(record, field));
+  const char *text = record_text(record, field);
+  return text && text_find((const char *[]){"true", "yes", "1", NULL}, text) >= 0;
 }
 
 bool record_figure(json_object *record, const char *field, double *value, diagnostic *error) {
@@ -81,18 +79,6 @@ bool record_figure(json_object *record, const char *field, double *value, diagno
   return true;
 }
 
-/* One spelling for a value that tools write as True or 1, and as 128 or 128.000. A new object. */
-static json_object *plain_value(const char *text) {
-  double number = 0;
-  if (is_true(text)) return json_object_new_int(1);
-  if (text_find((const char *[]){"false", "no", NULL}, text) >= 0) return json_object_new_int(0);
-  if (strpbrk(text, "xX") || !text_to_real(text, &number)) return json_object_new_string(text);
-  if (number == floor(number) && fabs(number) < 1e15) return json_object_new_int64((int64_t)number);
-  char digits[32] = "";
-  text_append_real(digits, sizeof digits, number);
-  return json_object_new_double_s(number, digits);
-}
-
 /* Gives a new object with the settings that the record has. */
 static json_object *name_by_settings(const record_layout *layout, json_object *record,
                                      record_name *name) {
@@ -102,7 +88,7 @@ static json_object *name_by_settings(const record_layout *layout, json_object *r
   for (const record_setting *setting = layout->settings; setting->field; setting++) {
     const char *text = record_text(record, setting->field);
     if (!text) continue;
-    json_object_object_add(axes, setting->field, plain_value(text));
+    json_object_object_add(axes, setting->field, extra_plain_value(text));
     text = json_get_text(axes, setting->field);
     if (setting->usual && strcmp(text, setting->usual) == 0) continue;
     TEXT_APPEND(name->text, "%s%s%s%s", *name->text ? " " : "", setting->bare ? "" : setting->field,
@@ -172,8 +158,19 @@ static void note_odd_numbers(import_source *source, const record_layout *layout,
   }
 }
 
+/* As when someone adds a column that says whether each answer was right. */
+static bool hides_no_failure(json_object *record, json_object *fields, diagnostic *error) {
+  json_object_object_foreach(record, field, value) {
+    if (!value || !json_object_get_boolean(json_get(fields, field))) continue;
+    const char *text = json_object_get_string(value);
+    if (!extra_says_failure(field, text)) continue;
+    return bad_input(error, "field '%.60s' says '%.60s', but the row would pass", field, text);
+  }
+  return true;
+}
+
 static bool add_record(import_source *source, const record_layout *layout, json_object *record,
-                       json_object *groups, diagnostic *error) {
+                       json_object *groups, json_object *fields, diagnostic *error) {
   record_name name;
   json_object *axes = name_by_settings(layout, record, &name);
   note_odd_numbers(source, layout, axes);
@@ -189,6 +186,7 @@ static bool add_record(import_source *source, const record_layout *layout, json_
   json_object_put(axes);
   if (!layout->read(source, record, &row, error)) return false;
   row_refuse_if_untimed(&row);
+  if (row.outcome.status == STATUS_PASS && !hides_no_failure(record, fields, error)) return false;
   return source_add(source, &row, row.outcome.status != STATUS_PASS, error);
 }
 
@@ -212,7 +210,7 @@ bool records_add(import_source *source, const record_layout *layout, json_object
   bool ok = true;
   for (size_t i = 0; ok && i < count; i++) {
     json_object *record = json_object_array_get_idx(records, i);
-    ok = add_record(source, layout, record, groups, error);
+    ok = add_record(source, layout, record, groups, fields, error);
     if (!ok && !record_line(record)) diagnostic_prefix(error, "result %zu", i + 1);
     if (!ok) source_failed_at(source, record_line(record), error);
   }

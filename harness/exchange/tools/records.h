@@ -25,7 +25,7 @@ bool record_figure(json_object *record, const char *field, double *value, diagno
 /* A field that is part of a case's identity. */
 typedef struct {
   const char *field;
-  const char *usual; /* left out of the name at this value; NULL for none */
+  const char *usual; /* left out of the name at this value; for none, NULL, or "" if it is text */
   bool bare;         /* named by its value alone */
 } record_setting;
 
