@@ -9,8 +9,7 @@ device *device_open(const device_info *info, int threads, diagnostic *error) {
 }
 
 void device_note_image(device *self, const hr_image *image) {
-  /* Timing launches one image many times, and hashing it each time would slow the queueing. */
-  if (self->code_hash && image == self->last_image) return;
+  if (self->skips_hash || (self->code_hash && image == self->last_image)) return;
   const char *code = image->ptx ? image->ptx : image->cubin;
   const size_t bytes = image->ptx ? strlen(code) : (size_t)(image->cubin_end - code);
   self->code_hash = text_hash(self->code_hash ? self->code_hash : TEXT_HASH_START, code, bytes);

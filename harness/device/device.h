@@ -25,6 +25,7 @@ struct device {
   bool poisoned;      /* a failure has left the device unusable in this process */
   bool bad_launch;    /* the failure lies in the launch's PTX, entry name or arguments */
   uint64_t code_hash; /* of the images launched since it was last set to 0 */
+  bool skips_hash;    /* while timing, where hashing would slow the queueing */
   const hr_image *last_image;
   footprint launched; /* since it was last cleared; only the simulator keeps it */
 

@@ -80,23 +80,21 @@ static bool enqueue_job(device *gpu, const sampler_job *job) {
   return true;
 }
 
-/* Launches one of timing's own kernels, which must stay out of the timed kernel's hash. */
-static bool launch_unhashed(device *gpu, const hr_launch *launch) {
-  const uint64_t code_hash = gpu->code_hash;
-  const bool ok = gpu->api.launch(&gpu->api, gpu->stream, launch) == HR_OK;
-  gpu->code_hash = code_hash;
-  return ok;
+static bool launch_own(device *gpu, const hr_launch *launch) {
+  return gpu->api.launch(&gpu->api, gpu->stream, launch) == HR_OK;
 }
 
 static bool time_once(sampler *self, const sampler_job *job, double *microseconds) {
   device *gpu = self->gpu;
   self->flags->open = self->flags->gave_up = 0;
   atomic_thread_fence(memory_order_seq_cst);
-  const bool queued = (job->graph || launch_unhashed(gpu, &self->flush)) &&
-                      (!job->gated || launch_unhashed(gpu, &self->gate)) &&
+  gpu->skips_hash = true;
+  const bool queued = (job->graph || launch_own(gpu, &self->flush)) &&
+                      (!job->gated || launch_own(gpu, &self->gate)) &&
                       GPU_CALL(gpu, cuEventRecord, self->start, gpu->stream) &&
                       enqueue_job(gpu, job) &&
                       GPU_CALL(gpu, cuEventRecord, self->stop, gpu->stream);
+  gpu->skips_hash = false;
   self->flags->open = 1;
   atomic_thread_fence(memory_order_seq_cst);
   if (!queued) {
