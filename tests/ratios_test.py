@@ -57,6 +57,15 @@ class RatiosTest(HistoryTest):
         lines = self.headroom("ratios", *options, exits=exits).stdout.partition("lowest\n")[2]
         return [" ".join(line[38:].split()) for line in lines.splitlines() if line[0] != " "]
 
+    def test_other_shapes_do_not_meet_the_bench_suites_targets(self):
+        (tiny, *_) = self.rows("plan", "op=prefill", "q_len=8", "--device", "sim:9.0")
+        tiny = {key: tiny[key] for key in self.case}
+        self.ours(timed(tiny, "prefill_wgmma", 1))
+        self.peers(timed(tiny, "torch_cudnn", 9))
+        self.assertEqual(self.json("ratios", exits=3)["left_out"]["cases_of_other_suites"], 1)
+        suite = self.write("tiny.yaml", "sweeps: [{op: prefill, q_len: 8}]")
+        self.assertEqual(self.first_target("--suite", suite)["measured"], 1)
+
     def test_the_targets_cover_the_bench_suite(self):
         self.peers(*(timed(case, "torch_cudnn", 9) for case in self.prefill))
         self.ours(*(timed(case, "prefill_mma", 20) for case in self.prefill))

@@ -2,11 +2,14 @@
 #include "harness/ratios/output.h"
 
 static const char *targets_path;
+static const char *suite_word;
 static measurement_choice choice;
 
 static struct poptOption options[] = {
     {"targets", 0, POPT_ARG_STRING, &targets_path, 0,
      "the targets, as tab-separated text (default: those for an H100 or H200)", "FILE"},
+    {"suite", 0, POPT_ARG_STRING, &suite_word, 0,
+     "count only this suite's cases (default: bench, or all with --targets)", "FILE"},
     {"ours", 0, POPT_ARG_STRING, &choice.ours, 0,
      "the label of our runs, with or without @COMMIT (default: bench)", "LABEL"},
     {"peers", 0, POPT_ARG_STRING, &choice.peers, 0, "and of the peers' (default: peers)", "LABEL"},
@@ -47,7 +50,10 @@ static exit_code show_ratios(const char *const *arguments, diagnostic *error) {
   target_list targets = {0};
   if (!choice.ours) choice.ours = "bench";
   if (!choice.peers) choice.peers = "peers";
-  const bool ok = targets_read(targets_path, &targets, error) && report_ratios(&targets, error);
+  if (!suite_word && !targets_path) suite_word = "bench";
+  const bool ok = targets_read(targets_path, &targets, error) &&
+                  (!suite_word || targets_limit_to_suite(&targets, suite_word, error)) &&
+                  report_ratios(&targets, error);
   targets_free(&targets);
   return ok ? EXIT_PASS : error->code;
 }

@@ -86,6 +86,7 @@ void ratios_print(const ratio_report *report, FILE *out) {
           RATIO_SHAPE_SHARE);
   print_omission(results->other_commits_runs, "run", "of another commit", out);
   print_omission(results->simulated_results, "result", "from the simulator", out);
+  print_omission(report->other_cases, "case", "of another suite", out);
   print_omission(report->unknown_cases, "case", "of no built-in op", out);
   for (int i = 0; i < report->table_count; i++) {
     if (i) fputc('\n', out);
@@ -146,6 +147,7 @@ json_object *ratios_to_json(const ratio_report *report) {
   json_object *left_out = json_object_new_object();
   json_set_integer(left_out, "runs_of_other_commits", report->results->other_commits_runs);
   json_set_integer(left_out, "simulated_results", report->results->simulated_results);
+  json_set_integer(left_out, "cases_of_other_suites", report->other_cases);
   json_set_integer(left_out, "unknown_cases", report->unknown_cases);
   json_object_object_add(root, "left_out", left_out);
   return root;

@@ -100,11 +100,16 @@ static bool parse_key(const char *key, test_case *spec) {
   return ok;
 }
 
-static bool add_to_tables(case_results *results, ratio_report *report, diagnostic *error) {
+static bool add_to_tables(case_results *results, const target_list *targets, ratio_report *report,
+                          diagnostic *error) {
   const result_device *card = &report->results->cards[results->first->card];
   test_case spec;
   if (!parse_key(results->first->key, &spec)) {
     report->unknown_cases++;
+    return true;
+  }
+  if (!targets_count_case(targets, &spec)) {
+    report->other_cases++;
     return true;
   }
   results->preferred = preferred_kernel(&spec, card->cc);
@@ -115,7 +120,7 @@ static bool add_to_tables(case_results *results, ratio_report *report, diagnosti
   return true;
 }
 
-static bool add_cases(ratio_report *report, diagnostic *error) {
+static bool add_cases(const target_list *targets, ratio_report *report, diagnostic *error) {
   const measurement_set *all = report->results;
   for (int i = 0; i < all->count;) {
     const measurement *first = &all->items[i];
@@ -125,7 +130,7 @@ static bool add_cases(ratio_report *report, diagnostic *error) {
       ours |= all->items[i++].ours;
     }
     case_results results = {.first = first, .end = all->items + i};
-    if (ours && !add_to_tables(&results, report, error)) return false;
+    if (ours && !add_to_tables(&results, targets, report, error)) return false;
   }
   return true;
 }
@@ -175,7 +180,7 @@ bool ratios_compute(const measurement_set *results, const target_list *targets,
       return false;
   }
   if (!report->table_count) return add_table(report, NULL, "", targets, error);
-  if (!add_cases(report, error)) return false;
+  if (!add_cases(targets, report, error)) return false;
   for (ratio_table *table = report->tables; table < report->tables + report->table_count; table++) {
     for (int i = 0; i < table->line_count; i++) {
       summarize(&table->lines[i]);

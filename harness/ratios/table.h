@@ -37,6 +37,7 @@ typedef struct {
   int table_count; /* one at least */
   ratio_table *tables;
   int measured;      /* ratios, in all tables */
+  int other_cases;   /* left out, since they are not in the targets' suite */
   int unknown_cases; /* left out, since their keys name no case of a built-in op */
 } ratio_report;
 

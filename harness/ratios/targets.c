@@ -8,6 +8,8 @@
 #include "harness/base/tsv.h"
 #include "harness/ops/op.h"
 #include "harness/suite/case_list.h"
+#include "harness/suite/expand.h"
+#include "harness/suite/shipped.h"
 
 extern const char *const shipped_targets[];
 
@@ -114,7 +116,27 @@ bool targets_read(const char *path, target_list *list, diagnostic *error) {
          (list->count > 0 || bad_input(error, "%s: it holds no target", path));
 }
 
+bool targets_limit_to_suite(target_list *list, const char *word, diagnostic *error) {
+  suite source = {0};
+  const bool ok = shipped_or_file_read(word, &source, error) &&
+                  expand_suite(&source, &(setting_group){0}, &list->suite, error);
+  suite_free(&source);
+  return ok;
+}
+
+bool targets_count_case(const target_list *list, const test_case *spec) {
+  char key[512];
+  char listed[512];
+  case_key(spec, key, sizeof key);
+  for (int i = 0; i < list->suite.count; i++) {
+    case_key(&list->suite.items[i].spec, listed, sizeof listed);
+    if (strcmp(key, listed) == 0) return true;
+  }
+  return list->suite.count == 0;
+}
+
 void targets_free(target_list *list) {
+  case_list_free(&list->suite);
   for (int i = 0; i < list->count; i++) group_free(&list->items[i].cases);
   free(list->items);
   *list = (target_list){0};

@@ -3,6 +3,7 @@
 #define HARNESS_RATIOS_TARGETS_H
 
 #include "harness/ops/case.h"
+#include "harness/suite/case_list.h"
 #include "harness/suite/suite.h"
 
 /* What the `kernel` and `against` columns may hold besides a kernel's name. */
@@ -22,11 +23,15 @@ typedef struct {
 typedef struct {
   int count;
   speed_target *items;
+  case_list suite; /* where it has any, other cases do not count */
 } target_list;
 
 /* Fills a zeroed list, which needs targets_free even after a failure. A NULL path is the shipped
  * file. */
 bool targets_read(const char *path, target_list *list, diagnostic *error);
+/* Takes a suite's name or file. */
+bool targets_limit_to_suite(target_list *list, const char *word, diagnostic *error);
+bool targets_count_case(const target_list *list, const test_case *spec);
 void targets_free(target_list *list);
 
 bool target_covers(const speed_target *target, const test_case *spec);
