@@ -50,7 +50,7 @@ sweeps:
     each:
       - {op: prefill, kv_len: 262144, inputs: flat}
       - {op: prefill, kv_len: 131072, inputs: sweep}
-      - {op: decode, kv_len: 524288, splits: 1, inputs: flat}
+      - {op: decode, kv_len: 524288, splits: 1, inputs: [flat, sweep]}
 
   # Lengths on each side of a tile's edge; more queries than keys, fewer, and none.
   - op: prefill

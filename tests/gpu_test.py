@@ -136,6 +136,11 @@ class FailureTest(GpuTest):
                         name = call.removesuffix("_v2").removesuffix("WithFlags")
                         self.assertIn(name, done.stdout + done.stderr)
 
+    def test_a_cublas_that_cannot_start_is_not_blamed_on_ours(self):
+        self.configure(fail="cublasCreate_v2:1")
+        done = self.headroom("run", *TINY, "batch=1,2", "--kernel", "prefill_mma", *BRIEFLY)
+        self.assertIn("going on without cuBLAS", done.stderr)
+
     def test_no_cublas_leaves_ours_checked_and_timed(self):
         self.hide("libcublas.so.13")
         (row,) = self.rows("run", *TINY, *BRIEFLY)

@@ -49,7 +49,7 @@ static bool choose_kernels(setup *work, diagnostic *error) {
   run_options *chosen = &work->options;
   for (const char **name = flags.kernels; name && *name; name++)
     TEXT_APPEND(chosen->kernels, "%s,", *name);
-  if (!registry_check_names(&work->kernels, chosen->kernels, error)) return false;
+  if (!registry_check_names(&work->kernels, "--kernel", chosen->kernels, error)) return false;
   for (int i = 0; i < work->kernels.count; i++) {
     const kernel *each = &work->kernels.items[i];
     if (!flags.kernels && each->api->role == HR_ROLE_KERNEL)

@@ -37,6 +37,7 @@ typedef struct {
   json_object *about; /* its entry in the JSON's "files" */
   result first_row;   /* the case on the first device, with no kernel */
   bool any_kernel_ran;
+  bool outputs_passed; /* those in `load`, which the last kernel left */
   safetensors outputs;
   bool lost_outputs;
 } replay;
@@ -61,6 +62,7 @@ static void take_row(const result *row, const kernel *ran, const verdict *answer
   reporter_add(&self->all->report, row);
   setup_count_row(&self->all->work, row);
   self->any_kernel_ran |= !result_is_refusal(row->outcome.status);
+  if (ran) self->outputs_passed = row->outcome.status == STATUS_PASS;
   if (!ran || (row->outcome.status != STATUS_PASS && row->outcome.status != STATUS_WRONG)) return;
   const bool preferred = ran->api->role != HR_ROLE_BASELINE || *self->all->work.options.kernels;
   diagnostic unused;
@@ -143,9 +145,8 @@ static bool judge_expected(replay *self, diagnostic *error) {
   }
   const run_options *options = &self->all->work.options;
   const double most = run_options_reference_flops(options);
-  /* The witness is the last kernel that ran. */
-  const judge_request request = {self->load.flops > most, &self->load, options->plugin_tolerance,
-                                 most};
+  const judge_request request = {self->load.flops > most, self->outputs_passed ? &self->load : NULL,
+                                 options->plugin_tolerance, most};
   verdict answer;
   if (!case_review_judge_expected(&self->file, &self->load, &request, &answer))
     return out_of_memory(error);

@@ -11,7 +11,7 @@
 enum { NOT_GIVEN = INT32_MIN };
 
 static struct {
-  const char *device, *junit, *timing, *model;
+  const char *device, *junit, *timing, *model, *witnesses;
   const char **kernels, **plugins;
   int jobs, strict, random;
   double tolerance, reference_flops, min_time, max_time, timeout;
@@ -53,6 +53,8 @@ struct poptOption setup_kernel_options[] = {
      "scale the tolerance, for plugins' kernels only", "FACTOR"},
     {"reference-flops", 0, POPT_ARG_DOUBLE, &flags.reference_flops, 0,
      "on a GPU, the most float64 work for one kernel's output (default: 1e11)", "N"},
+    {"witness", 0, POPT_ARG_STRING, &flags.witnesses, 0,
+     "on a GPU, compare large outputs with this kernel's, or one of a comma list", "NAME"},
     POPT_TABLEEND};
 
 struct poptOption setup_timing_options[] = {
@@ -82,6 +84,7 @@ static bool set_kernels(run_options *options, diagnostic *error) {
     }
     snprintf(options->plugins[options->plugin_count++], RUN_MAX_PATH, "%s", *path);
   }
+  TEXT_SET(options->witnesses, "%s", flags.witnesses ?: "");
   if (flags.reference_flops != NOT_GIVEN && !(flags.reference_flops >= 1))
     return bad_input(error, "--reference-flops must be at least 1");
   options->reference_flops = fmax(flags.reference_flops, 0);

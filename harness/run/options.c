@@ -13,7 +13,8 @@ bool run_options_load_kernels(const run_options *self, registry *kernels, diagno
   for (int i = 0; i < self->plugin_count; i++) {
     if (!registry_load_plugin(kernels, self->plugins[i], error)) return false;
   }
-  return registry_check_names(kernels, self->kernels, error);
+  return registry_check_names(kernels, "--kernel", self->kernels, error) &&
+         registry_check_names(kernels, "--witness", self->witnesses, error);
 }
 
 static void append_option(result *row, const char *name, const char *value) {
@@ -26,7 +27,8 @@ void run_options_reproducer(const run_options *self, const char *words, bool fro
   TEXT_SET(row->reproducer, "%s %s", self->program, words);
   append_option(row, "device", row->device.id);
   if (*row->kernel) append_option(row, "kernel", row->kernel);
-  for (int i = 0; from_plugin && i < self->plugin_count; i++)
+  if (*self->witnesses) append_option(row, "witness", self->witnesses);
+  for (int i = 0; (from_plugin || *self->witnesses) && i < self->plugin_count; i++)
     append_option(row, "plugin", self->plugins[i]);
   if (from_plugin && self->plugin_tolerance != 1) {
     TEXT_APPEND(row->reproducer, " --tolerance ");

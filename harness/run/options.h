@@ -8,8 +8,9 @@
 enum { RUN_MAX_PLUGINS = 8, RUN_MAX_PATH = 1024 };
 
 typedef struct {
-  char program[512];  /* how reproducers start, already quoted */
-  char kernels[4096]; /* the value of --kernel */
+  char program[512];   /* how reproducers start, already quoted */
+  char kernels[4096];  /* the value of --kernel */
+  char witnesses[512]; /* and of --witness */
   int plugin_count;
   char plugins[RUN_MAX_PLUGINS][RUN_MAX_PATH];
   double plugin_tolerance; /* a factor; built-in kernels always get 1 */

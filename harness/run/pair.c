@@ -1,6 +1,7 @@
 #include "harness/run/pair.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <strings.h>
 #include <unistd.h>
 
@@ -217,16 +218,23 @@ static bool load_blas(const prepared *self, const kernel *candidate, bench *on, 
   const bool ok = blas_load(on->device);
   take_detour(self->pair, DETOUR_END, NULL);
   const result_outcome *failure = &on->device->failure;
-  if (!ok && baseline) row->outcome = *failure;
-  if (!ok && !baseline)
+  if (ok) return true;
+  blas_give_up(failure->reason);
+  if (baseline && !candidate->from_plugin) {
+    row->outcome = *failure;
+  } else if (on->device->poisoned) {
     outcome_set(&row->outcome, STATUS_UNCHECKED, FAULT_NONE, "loading cuBLAS: %s", failure->reason);
-  return ok;
+  } else {
+    fprintf(stderr, "headroom: note: going on without cuBLAS: %s\n", failure->reason);
+    return true;
+  }
+  return false;
 }
 
 static const kernel *choose_witness(const prepared *self, int index, witness *other) {
   const pair *of = self->pair;
-  const witness_search search = {of->kernels, of->options->kernels, &self->problem,
-                                 &of->device->limits};
+  const witness_search search = {of->kernels, of->options->kernels, of->options->witnesses,
+                                 &self->problem, &of->device->limits};
   return witness_choose(other, &search, self->kernels[index]);
 }
 

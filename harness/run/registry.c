@@ -89,14 +89,15 @@ static bool next_name(const char **names, char *name, size_t size) {
   return length > 0;
 }
 
-bool registry_check_names(const registry *self, const char *names, diagnostic *error) {
+bool registry_check_names(const registry *self, const char *option, const char *names,
+                          diagnostic *error) {
   const char *known[REGISTRY_MAX_KERNELS + 1] = {0};
   for (int i = 0, count = 0; i < self->count; i++) {
     if (text_find(known, self->items[i].api->name) < 0) known[count++] = self->items[i].api->name;
   }
   for (char name[128]; next_name(&names, name, sizeof name);) {
     if (text_find(known, name) >= 0) continue;
-    diagnostic_set(error, EXIT_BAD_INPUT, "--kernel: unknown kernel '%s'", name);
+    diagnostic_set(error, EXIT_BAD_INPUT, "%s: unknown kernel '%s'", option, name);
     text_append_suggestion(error->text, sizeof error->text, known, name);
     return false;
   }

@@ -25,7 +25,8 @@ void registry_init(registry *self);
 bool registry_load_plugin(registry *self, const char *path, diagnostic *error);
 
 /* `names` is the value of --kernel: a comma list, or empty for all but tuning variants. */
-bool registry_check_names(const registry *self, const char *names, diagnostic *error);
+bool registry_check_names(const registry *self, const char *option, const char *names,
+                          diagnostic *error);
 bool registry_selects(const char *names, const kernel *candidate);
 
 /* A kernel's three calls, derived from its plan where it has one. `plan` is then filled in. */

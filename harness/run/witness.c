@@ -12,8 +12,10 @@ static bool are_independent(const kernel *a, const kernel *b) {
 }
 
 /* Higher is better, and 0 will not do. */
-static int trust_in(const kernel *other, const char *names) {
-  const bool selected = registry_selects(names, other);
+static int trust_in(const kernel *other, const witness_search *search, const kernel *candidate) {
+  if (*search->witnesses) return other != candidate && registry_selects(search->witnesses, other);
+  if (!are_independent(other, candidate)) return 0;
+  const bool selected = registry_selects(search->names, other);
   if (other->from_plugin) return selected || is_baseline(other);
   if (is_baseline(other)) return 4;
   return selected ? 3 : other->api->role == HR_ROLE_KERNEL ? 2 : 0;
@@ -26,9 +28,8 @@ const kernel *witness_choose(witness *self, const witness_search *search, const 
   int refused_trust = 0;
   TEXT_SET(self->absence, "%s has no independent kernel to compare them with", candidate->api->op);
   for (const kernel *other = all->items; other < all->items + all->count; other++) {
-    const int trust = trust_in(other, search->names);
-    if (trust <= best_trust || !are_independent(other, candidate) ||
-        strcasecmp(other->api->op, candidate->api->op) != 0) {
+    const int trust = trust_in(other, search, candidate);
+    if (trust <= best_trust || strcasecmp(other->api->op, candidate->api->op) != 0) {
       continue;
     }
     hr_plan plan;

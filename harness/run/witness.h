@@ -14,7 +14,8 @@ typedef struct {
 
 typedef struct {
   const registry *kernels;
-  const char *names; /* the value of --kernel */
+  const char *names;     /* the value of --kernel */
+  const char *witnesses; /* and of --witness */
   const op_problem *problem;
   const hr_limits *limits;
 } witness_search;

@@ -25,6 +25,7 @@ struct blas_handle {
 };
 
 static blas_handle *handles;
+static hr_reason given_up;
 
 static bool succeeded(cublasStatus_t status, const char *call, hr_reason *reason) {
   if (status == CUBLAS_STATUS_SUCCESS) return true;
@@ -36,12 +37,17 @@ hr_status blas_available(const hr_limits *limits, hr_reason *reason) {
   static const char *const names[] = {CUBLAS_CALLS(DYNAMIC_NAME) NULL};
   static bool loaded;
   if (limits->simulated) return hr_refuse(reason, HR_UNSUPPORTED, "cuBLAS needs a real GPU");
+  if (*given_up.text) return hr_refuse(reason, HR_UNSUPPORTED, "%s", given_up.text);
   hr_reason cause;
   loaded = loaded || dynamic_load("libcublas.so." DYNAMIC_EXPANDED(CUBLAS_VER_MAJOR), names,
                                   &cublas, &cause) == DYNAMIC_LOADED;
   if (loaded) return HR_OK;
   return hr_refuse(reason, HR_UNSUPPORTED, "no cuBLAS (%s); add its folder to LD_LIBRARY_PATH",
                    cause.text);
+}
+
+void blas_give_up(const char *reason) {
+  hr_refuse(&given_up, HR_UNSUPPORTED, "cuBLAS did not start: %s", reason);
 }
 
 /* The sizes that cuBLAS's manual recommends: more from Hopper on. */

@@ -24,6 +24,9 @@ typedef struct blas_handle blas_handle;
 /* HR_UNSUPPORTED on a simulated device, or where the library cannot be opened. */
 hr_status blas_available(const hr_limits *limits, hr_reason *reason);
 
+/* From now on the library counts as absent, for this reason. */
+void blas_give_up(const char *reason);
+
 uint64_t blas_workspace_bytes(const hr_limits *limits);
 
 /* Points the device's handle at a stream and a 256-byte aligned workspace. The first call on a

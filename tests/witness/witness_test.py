@@ -4,8 +4,10 @@ import shlex
 import shutil
 import subprocess
 
+from tests import tensor_file
 from tests.cli import ROOT
 from tests.standin.gpu import BRIEFLY, TINY, GpuTest
+from tests.tensor_file import Tensor
 
 PLUGIN = ("--plugin", ROOT / "tests/witness/plugin.so")
 SAMPLED = ("--reference-flops", "1000")
@@ -78,6 +80,25 @@ class WitnessTest(GpuTest):
         self.configure(faults="", fail="cublasGemmStridedBatchedEx:13:2")
         reason = self.only_row("right", *SAMPLED, exits=3)["reason"]
         self.assertIn("cublas, which it is compared with, failed", reason)
+
+    def test_a_named_witness_takes_the_place_of_a_wrong_cublas(self):
+        self.configure(faults="wrong_gemm")
+        named = (*SAMPLED, "--witness", "prefill_mma")
+        self.assertIn(
+            "--witness prefill_mma", self.only_row("right", *named, exits=0)["reproducer"]
+        )
+        self.only_row("zeroes", *named, exits=1)
+        self.only_row("prefill_mma", *named, exits=3)
+        self.assertIn("--witness", self.headroom("run", *CASE, "--witness", "x", exits=2).stderr)
+
+    def test_a_wrong_kernel_does_not_confirm_a_file_with_the_same_fault(self):
+        shape, ends = [40, 16, 32], Tensor.of("I32", [2], [0, 40])
+        ones = Tensor.of("F16", shape, [1] * (40 * 16 * 32))
+        out = Tensor.of("F16", shape, [i // 32 % 16 != 5 for i in range(40 * 16 * 32)])
+        tensors = dict(q=ones, k=ones, v=ones, out=out, cu_seqlens_q=ends, cu_seqlens_k=ends)
+        path = self.write("case.safetensors", tensor_file.encode(tensors, {"op": "prefill"}))
+        done = self.json("replay", path, *PLUGIN, *SAMPLED, "--kernel", "zeroes", exits=1)
+        self.assertNotEqual(done["files"][0]["expected"]["status"], "pass")
 
     def test_a_witness_that_ends_the_worker_costs_only_the_verdict(self):
         self.hide(NO_CUBLAS)
