@@ -1,9 +1,11 @@
 """The script in the hardware bundle, on a stand-in card."""
 
 import json
+import os
 import re
 import shlex
 import shutil
+import signal
 import subprocess
 
 from tests.cli import HEADROOM, ROOT
@@ -38,7 +40,8 @@ class ScriptTest(GpuTest):
         self.script(
             "the bundle/headroom", f'exec env {shlex.join([*settings, str(HEADROOM)])} "$@"'
         )
-        self.script("timeout", 'case $1 in --*) shift ;; esac; shift; exec "$@"')
+        real = shutil.which("timeout")
+        self.script("timeout", f'case $1 in --*) shift ;; esac; shift; exec {real} 0 "$@"')
         self.env |= {"PATH": f"{self.folder}:{self.env['PATH']}", "HEADROOM_SECONDS": "1000000"}
         (self.bundle / "COMMIT").write_text("abc123\n")
         (self.bundle / "suites").mkdir()
@@ -60,9 +63,8 @@ class ScriptTest(GpuTest):
             text=True,
         )
         log = self.folder / "out/log.txt"
-        self.assertEqual(
-            done.returncode, exits, done.stdout + done.stderr + log.read_text()[-2000:]
-        )
+        logged = log.read_text()[-2000:] if log.exists() else ""
+        self.assertEqual(done.returncode, exits, done.stdout + done.stderr + logged)
         return done.stdout + done.stderr
 
     def test_it_checks_times_records_and_ends_with_the_table(self):
@@ -100,10 +102,32 @@ class ScriptTest(GpuTest):
         self.assertRegex(text, r"bench prefill +passed")
         self.assertRegex(text, r"known faults +passed")
 
+    def test_without_a_sound_cublas_our_kernels_witness_each_other(self):
+        self.configure(cards="9.0", faults="wrong_gemm")
+        self.write("the bundle/suites/bench.yaml", "sweeps: [{op: prefill, q_len: 300}]")
+        self.env["HEADROOM_TIMING"] += " --reference-flops 1e5"
+        self.assertRegex(self.run_script(exits=1), r"bench prefill +passed")
+
+    def test_an_interruption_ends_the_step_and_keeps_the_record(self):
+        self.script("python", "case $1 in *peers.py) echo began >began; exec sleep 1000 ;; esac")
+        self.env["HEADROOM_PYTHON"] = "python"
+        os.mkfifo(self.folder / "began")
+        for number in (signal.SIGHUP, signal.SIGTERM):
+            command = [self.bundle / "run", number.name]
+            with subprocess.Popen(command, cwd=self.folder, env=self.env) as script:
+                (self.folder / "began").read_text()
+                script.send_signal(number)
+            self.assertEqual(script.returncode, 3)
+            self.assertIn("bench@", (self.folder / number.name / "record.jsonl").read_text())
+
+    def test_a_mistyped_data_folder_is_bad_input(self):
+        self.env["HEADROOM_SHARED"] = "nowhere"
+        self.assertIn("no ptx/index.tsv", self.run_script(exits=2))
+
     def test_steps_that_do_not_fit_give_no_verdict(self):
         self.env["HEADROOM_SECONDS"] = "1"
         text = self.run_script(exits=3)
-        self.assertRegex(text, r"check prefill mma +no verdict: out of time")
+        self.assertRegex(text, r"check prefill mma +no verdict: not started")
         self.assertRegex(text, r"bench prefill +no verdict: no kernel passed the check")
 
     def test_no_gpu_gives_no_verdict(self):

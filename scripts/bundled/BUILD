@@ -7,6 +7,7 @@ filegroup(
     name = "bundled",
     srcs = [
         "run",
+        "steps.sh",
         "targets.tsv",
     ],
     visibility = ["//tests:__subpackages__"],

@@ -7,7 +7,7 @@ cd "$(dirname "$(readlink -f "$0")")/../.."
 scripts/bazelw build --show_result=0 //tests/host_time:headroom //tests/standin
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-cp -r scripts/bundled/{run,targets.tsv} suites bazel-bin/tests/host_time/headroom "$scratch"
+cp -r scripts/bundled/{run,steps.sh,targets.tsv} suites bazel-bin/tests/host_time/headroom "$scratch"
 echo benchmark >"$scratch/COMMIT"
 
 export LD_LIBRARY_PATH=$PWD/bazel-bin/tests/standin/lib CUDA_VISIBLE_DEVICES=0
