@@ -1,6 +1,9 @@
 exports_files([
+    ".bazelversion",
     "VERSION",
     "docs/gate.workflow.yaml",
+    "scripts/bazelw",
     "scripts/gate",
+    "scripts/setup",
     "scripts/tools.sh",
 ])

@@ -7,21 +7,43 @@ have() { command -v "$1" >/dev/null; }
 
 has_header() { [ -f "$1/include/$2" ] || [ -f "$1/targets/x86_64-linux/include/$2" ]; }
 
-# Prints the first toolkit that knows every architecture and has the cuBLAS headers.
-find_cuda() {
-  local on_path='' home
+# Prints the places where a toolkit may be, in the order in which they are tried.
+cuda_homes() {
+  [ -z "${CUDA_HOME:-}" ] || echo "$CUDA_HOME"
   if have nvcc; then
     # The nvcc on PATH may be a wrapper script, so ask it where it really is.
-    on_path=$(nvcc --dryrun -ptx x.cu 2>&1 | sed -n 's|^#\$ _HERE_=\(.*\)/bin$|\1|p' | head -n 1)
+    nvcc --dryrun -ptx x.cu 2>&1 | sed -n 's|^#\$ _HERE_=\(.*\)/bin$|\1|p' | head -n 1 || true
   fi
-  for home in "${CUDA_HOME:-}" "$on_path" /usr/local/cuda "$tools/cuda"; do
-    if [ -n "$home" ] && has_header "$home" cublas_v2.h &&
-      [[ $("$home/bin/nvcc" --list-gpu-arch 2>/dev/null) == *compute_120* ]]; then
+  printf '%s\n' /usr/local/cuda "$tools/cuda"
+}
+
+# Prints a toolkit's release, such as 13.0, or nothing.
+cuda_release() { "$1/bin/nvcc" --version 2>/dev/null | sed -n 's/.*release \([0-9.]*\),.*/\1/p' || true; }
+
+# `exec` implements CUDA 13's runtime, and does not compile against older headers.
+oldest_cuda=13
+
+# Prints the first toolkit that is new enough and has the cuBLAS headers.
+find_cuda() {
+  local home release
+  while read -r home; do
+    release=$(cuda_release "$home")
+    if [ -n "$release" ] && [ "${release%%.*}" -ge "$oldest_cuda" ] && has_header "$home" cublas_v2.h; then
       echo "$home"
       return 0
     fi
-  done
+  done <<<"$(cuda_homes)"
   return 1
+}
+
+name_old_cuda() {
+  local home release
+  cuda_homes | sort -u | while read -r home; do
+    release=$(cuda_release "$home")
+    if [ -n "$release" ] && [ "${release%%.*}" -lt "$oldest_cuda" ]; then
+      echo "CUDA $release in $home is too old: Headroom needs $oldest_cuda or later." >&2
+    fi
+  done
 }
 
 # Prints the Bazel on PATH if it is, or can fetch, the version that the build needs.

@@ -282,7 +282,9 @@ class ExtrasTest(HistoryTest):
         for path in self.forms(*rows):
             with self.subTest(rows=rows, path=path):
                 self.headroom("import", path, "--db", f"{path}.db")
-                self.assertEqual([row[key] for row in self.exported("--db", f"{path}.db")], expected)
+                self.assertEqual(
+                    [row[key] for row in self.exported("--db", f"{path}.db")], expected
+                )
 
     def test_what_tells_rows_of_one_name_apart_joins_their_names(self):
         for extras, suffixes in [

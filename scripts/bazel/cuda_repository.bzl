@@ -59,7 +59,14 @@ def _impl(ctx):
     if not nvcc.exists:
         fail("%s not found: run scripts/setup, set CUDA_HOME or put nvcc on PATH" % nvcc)
     ctx.watch(nvcc)
-    version = ctx.execute([nvcc, "--version"]).stdout.strip().splitlines()[-1]
+    about = ctx.execute([nvcc, "--version"]).stdout.strip()
+    version = about.splitlines()[-1]
+
+    # For those who run Bazel without scripts/bazelw; scripts/tools.sh has the same limit.
+    release = about.partition("release ")[2].partition(",")[0]
+    if int(release.partition(".")[0]) < 13:
+        fail(("CUDA %s in %s is too old: Headroom needs 13 or later. " % (release, root)) +
+             "Set CUDA_HOME to a newer one, or run scripts/setup and build with scripts/bazelw")
 
     # nvcc looks for nvcc.profile beside the path it was started by, so a symlink
     # would not do. The version is written in so that an upgrade rebuilds kernels.
