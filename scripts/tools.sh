@@ -54,3 +54,14 @@ find_bazel() {
     command -v bazelisk
   fi
 }
+
+# Fills a folder with the notices that the licences of the static binary's libraries ask for.
+install_notices() {
+  local notice
+  for notice in /usr/share/doc/lib{csv,json-c,lz4,openblas,popt,sqlite3,yaml,zstd}-dev/copyright; do
+    [ ! -f "$notice" ] || install -D -m 644 "$notice" "$1/$(basename "${notice%/*}")"
+  done
+  notice=/usr/share/common-licenses/LGPL-2.1
+  [ ! -f "$notice" ] || install -D -m 644 -t "$1" "$notice"
+  install -D -m 644 "$root/scripts/package/notices.txt" "$1/README"
+}

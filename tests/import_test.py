@@ -198,6 +198,24 @@ class ImportTest(HistoryTest):
         seen = {(r["name"], r["time_us"], r["resources"]["registers"]) for r in self.exported()}
         self.assertEqual(seen, {("a, b", 1.5, 96)})
 
+    def test_quotes_as_people_type_them(self):
+        names = {
+            '5" disk': '5" disk',
+            '"fast" kernel ': "fast kernel",
+            ' " a,""b""\r\nc " ': ' a,"b"\r\nc ',
+            'x "y"': 'x "y"',
+        }
+        text = "name,time_us\r" + "".join(f"{cell},1\n" for cell in names)
+        self.headroom("import", self.write("table", text))
+        self.assertEqual([row["name"] for row in self.exported()], list(names.values()))
+        for last, cause in [
+            ("z,slow", "bad:7: 'time_us' is slow"),
+            ('\n"z,1\ny,1\n', "bad:8: a quote is never closed"),
+            ("z" + ",1" * 256, "bad:7: more than 256 columns"),
+        ]:
+            done = self.headroom("import", self.write("bad", text + last), exits=2)
+            self.assertIn(cause, done.stderr)
+
     def test_a_spreadsheets_additions_are_named_and_change_nothing(self):
         header = "Name|Device Name|Time (us)|Owner|\r\n"
         text = f"sep=|\r\nNightly, by name\r\n{header}a|L4|1.5|me|x\r\n{header}Total:||1.5\r\n"

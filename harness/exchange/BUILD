@@ -18,5 +18,6 @@ hr_library(
         "//harness/base",
         "//harness/result",
         "//harness/store",
+        "//scripts/bazel:csv",
     ],
 )

@@ -1,5 +1,6 @@
 #include "harness/exchange/table.h"
 
+#include <csv.h>
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,40 +31,90 @@ int table_find(const table_line *header, const char *name) {
 
 bool table_needs_guard(const char *text) { return *text && strchr("=+-@\t\r'", *text); }
 
-/* Unquotes one cell in place. Returns the character that ended it, or '"' if it never ended. */
-static char read_cell(table *self, char **cell) {
-  char *from = self->next + strspn(self->next, " ");
-  char *to = *cell = from;
-  bool quoted = *from == '"';
-  const bool bare = !quoted;
-  for (from += quoted;
-       *from && (quoted || !(*from == self->separator || *from == '\r' || *from == '\n')); from++) {
-    self->lines_read += *from == '\n';
-    if (quoted && *from == '"' && from[1] != '"') {
-      quoted = false;
-      continue;
+static char *next_line(char *line) {
+  line += strcspn(line, "\r\n");
+  return line + (*line != '\0') + (line[0] == '\r' && line[1] == '\n');
+}
+
+/* What libcsv's callbacks fill in. Cells are written over the text that has been read. */
+typedef struct {
+  table_line *line;
+  char *free_space;
+  const char *tail; /* ends the next cell as it stands; see take_stray_quote */
+  size_t tail_bytes;
+  bool ended;
+  bool too_wide;
+} line_builder;
+
+static void add_cell(void *text, size_t bytes, void *data) {
+  line_builder *to = data;
+  to->too_wide |= to->line->count == TABLE_MAX_COLUMNS;
+  if (to->too_wide) return;
+  char *cell = to->free_space;
+  memmove(cell + bytes, to->tail, to->tail_bytes);
+  memcpy(cell, text, bytes);
+  bytes += to->tail_bytes;
+  cell[bytes] = '\0';
+  to->free_space += bytes + 1;
+  to->tail_bytes = 0;
+  to->line->cells[to->line->count++] = cell + (*cell == '\'' && table_needs_guard(cell + 1));
+}
+
+static void end_line(int terminator, void *data) {
+  (void)terminator;
+  ((line_builder *)data)->ended = true;
+}
+
+static int is_space(unsigned char letter) { return letter == ' '; }
+
+/* People type cells such as `5" disk` and `"fast" kernel`. Strict libcsv stops at them, and lenient
+ * libcsv would run the second on into the next rows. So the rest of the cell is taken as typed. */
+static void take_stray_quote(table *self, struct csv_parser *parser, line_builder *to) {
+  char *end = self->next + strcspn(self->next, (const char[]){self->separator, '\r', '\n', '\0'});
+  for (to->tail = self->next; to->tail[-1] == ' ';) to->tail--;
+  to->tail_bytes = end - to->tail;
+  while (to->tail[to->tail_bytes - 1] == ' ') to->tail_bytes--;
+  to->ended = *end != self->separator;
+  self->next = to->ended ? next_line(end) : end + 1;
+  csv_fini(parser, add_cell, NULL, to);
+}
+
+/* libcsv gets one line of text at a time, so that it stops after one row and lines can be counted.
+ */
+static bool parse_line(table *self, struct csv_parser *parser, line_builder *to,
+                       diagnostic *error) {
+  const char *start = self->next;
+  const char *end = start;
+  while (!to->ended && !to->too_wide && *self->next) {
+    if (end <= self->next) end = next_line(self->next);
+    const size_t bytes = end - self->next;
+    const bool has_newline = end[-1] == '\n';
+    csv_set_blk_size(parser, end - start); /* or a long cell would grow 128 bytes at a time */
+    const size_t taken = csv_parse(parser, self->next, bytes, add_cell, end_line, to);
+    self->next += taken;
+    if (taken == bytes) {
+      self->lines_read += has_newline && !to->ended;
+    } else if (csv_error(parser) == CSV_EPARSE) {
+      take_stray_quote(self, parser, to);
+    } else {
+      return out_of_memory(error);
     }
-    from += quoted && *from == '"';
-    *to++ = *from;
   }
-  const char end = *from;
-  self->next = from + (end != '\0') + (end == '\r' && from[1] == '\n');
-  while (bare && to > *cell && to[-1] == ' ') to--;
-  *to = '\0';
-  if (**cell == '\'' && table_needs_guard(*cell + 1)) ++*cell;
-  return quoted ? '"' : end;
+  if (csv_fini(parser, add_cell, NULL, to) != 0) return bad_input(error, "a quote is never closed");
+  return !to->too_wide || bad_input(error, "more than %d columns", TABLE_MAX_COLUMNS);
 }
 
 static bool read_line(table *self, table_line *line, diagnostic *error) {
   line->count = 0;
   self->line = ++self->lines_read;
-  char end = self->separator;
-  while (end == self->separator && line->count < TABLE_MAX_COLUMNS) {
-    end = read_cell(self, &line->cells[line->count++]);
-  }
-  if (end == '"') return bad_input(error, "a quote is never closed");
-  if (end == self->separator) return bad_input(error, "more than %d columns", TABLE_MAX_COLUMNS);
-  return true;
+  struct csv_parser parser;
+  csv_init(&parser, CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL | CSV_APPEND_NULL);
+  csv_set_delim(&parser, self->separator);
+  csv_set_space_func(&parser, is_space);
+  line_builder builder = {.line = line, .free_space = self->next, .tail = ""};
+  const bool ok = parse_line(self, &parser, &builder, error);
+  csv_free(&parser);
+  return ok;
 }
 
 /* Works on a copy, since a wrong separator would spoil the text. */
@@ -75,11 +126,6 @@ static bool starts_with_header(const char *text, char separator,
   const bool found = copy && read_line(&trial, &trial.header, &ignored) && is_header(&trial.header);
   free(copy);
   return found;
-}
-
-static char *next_line(char *line) {
-  line += strcspn(line, "\r\n");
-  return line + (*line != '\0') + (line[0] == '\r' && line[1] == '\n');
 }
 
 /* Excel's "sep=;", which may stand in quotes. 0 for any other line. */

@@ -26,7 +26,10 @@ hr_library(
         "cubin.h",
         "fatbin.h",
     ],
-    linkopts = ["-l:libzstd.a"],
+    linkopts = [
+        "-l:liblz4.a",
+        "-l:libzstd.a",
+    ],
 )
 
 hr_embed_file(

@@ -1,6 +1,8 @@
 /* NVIDIA does not document the layout; tests/exec checks it against what nvcc writes. */
 #include "harness/exec/fatbin.h"
 
+#include <limits.h>
+#include <lz4.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zstd.h>
@@ -66,43 +68,18 @@ bool fatbin_choose(const void *fatbin, bool ptx, int cc, fatbin_image *chosen) {
   return chosen->entry != NULL;
 }
 
-/* A nibble of 15 goes on in the bytes that follow. */
-static size_t lz4_length(size_t length, const uint8_t **in, const uint8_t *end) {
-  for (bool more = length == 15; more && *in < end; more = *(*in)++ == 255) length += **in;
-  return length;
-}
-
-/* LZ4 is what --compress-mode=speed writes. Returns the bytes unpacked. */
-static size_t unpack_lz4(char *out, size_t room, const uint8_t *in, const uint8_t *end) {
-  size_t done = 0;
-  while (in < end) {
-    const uint8_t token = *in++;
-    const size_t literals = lz4_length(token >> 4, &in, end);
-    if (literals > (size_t)(end - in) || literals > room - done) return 0;
-    memcpy(out + done, in, literals);
-    done += literals;
-    in += literals;
-    if (end - in < 2) break;
-    const size_t distance = in[0] | in[1] << 8;
-    in += 2;
-    size_t match = lz4_length(token & 15, &in, end) + 4;
-    if (!distance || distance > done || match > room - done) return 0;
-    for (; match; match--, done++) out[done] = out[done - distance];
-  }
-  return done;
-}
-
 char *fatbin_unpack(const fatbin_image *image, size_t *bytes) {
   const entry_header *entry = image->entry;
-  const uint8_t *packed = (const uint8_t *)contents_of(entry);
+  const char *packed = contents_of(entry);
   *bytes = entry->flags & (FLAG_ZSTD | FLAG_LZ4) ? entry->unpacked_bytes : entry->padded_bytes;
   char *contents = calloc(1, *bytes + 1);
   if (!contents) return NULL;
   size_t done = *bytes;
   if (entry->flags & FLAG_ZSTD) {
     done = ZSTD_decompress(contents, *bytes, packed, entry->packed_bytes);
-  } else if (entry->flags & FLAG_LZ4) {
-    done = unpack_lz4(contents, *bytes, packed, packed + entry->packed_bytes);
+  } else if (entry->flags & FLAG_LZ4) { /* what --compress-mode=speed writes */
+    const bool fits = *bytes <= INT_MAX && entry->packed_bytes <= INT_MAX;
+    done = fits ? LZ4_decompress_safe(packed, contents, (int)entry->packed_bytes, (int)*bytes) : -1;
   } else {
     memcpy(contents, packed, *bytes);
   }

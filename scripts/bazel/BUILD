@@ -21,6 +21,7 @@ config_setting(
         "-pthread",
     ],
 ) for library in [
+    "csv",
     "json-c",
     "openblas",
     "popt",

@@ -57,6 +57,10 @@ class ReleaseTest(cli.CliTest):
         needed = shell(f"objdump -p {cli.HEADROOM}", self.folder)
         self.assertLessEqual(set(re.findall(r"NEEDED +([a-z]+)", needed)), {"libc", "libm", "ld"})
 
+    def test_the_licences_of_what_is_linked_in_come_with_it(self):
+        notices = {path.name for path in (self.prefix / "share/doc/headroom/notices").iterdir()}
+        self.assertLessEqual({"README", "LGPL-2.1", "libcsv-dev", "liblz4-dev"}, notices)
+
     def test_the_archive_holds_the_same_files(self):
         shell(f"tar -xzf {self.archive} --strip-components=1", self.folder)
         self.assertEqual(shell(f"diff -r . {self.prefix}", self.folder), "")
