@@ -28,12 +28,12 @@ class TimingTest(GpuTest):
         stored = json.loads(self.headroom("export").stdout.splitlines()[-1])
         self.assertEqual(len(stored["samples_us"]), 10)
 
-    def test_a_sample_is_flush_gate_start_work_stop(self):
+    def test_a_sample_is_flush_blocker_start_work_stop(self):
         log = self.logged("run", *TINY, *BRIEFLY, *OURS)
         queued = [line for line in log if line.startswith(("cuMemset", "cuEventR", "# launched"))]
         self.assertRegex(
             " ".join(queued[-5:]),
-            r"^# launched timing_flush # launched timing_gate cuEventRecord # launched \w+ "
+            r"^# launched timing_flush # launched timing_blocker cuEventRecord # launched \w+ "
             r"cuEventRecord$",
         )
 

@@ -1,4 +1,4 @@
-#include "harness/qualify/fleet.h"
+#include "harness/qualify/fleet/fleet.h"
 
 #include <stdlib.h>
 

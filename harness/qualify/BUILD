@@ -11,10 +11,10 @@ hr_embed_text(
 hr_library(
     name = "qualify",
     srcs = glob(
-        ["*.c"],
+        ["**/*.c"],
         exclude = ["*_test.c"],
     ) + [":qualify_profiles"],
-    hdrs = glob(["*.h"]),
+    hdrs = glob(["**/*.h"]),
     deps = [
         "//harness/base",
         "//harness/device",

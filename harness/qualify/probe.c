@@ -3,11 +3,11 @@
 
 #include "harness/base/clock.h"
 #include "harness/device/catalog.h"
-#include "harness/qualify/rig.h"
+#include "harness/qualify/checks/card_session.h"
 #include "harness/run/protocol.h"
 
 static const struct {
-  bool (*run)(rig *self);
+  bool (*run)(card_session *self);
   bool needs_gpu;
   check_id checks[5];
 } tests[PHASE_COUNT] = {
@@ -29,9 +29,9 @@ static const struct {
 
 const check_id *probe_checks(phase of) { return tests[of].checks; }
 
-void probe_abandon(slot *on, phase of, check_status status, const char *cause) {
+void probe_abandon(shared_card *on, phase of, check_status status, const char *cause) {
   if (of == PHASE_PEERS) {
-    if (on->pair.status == CHECK_PENDING) check_set(&on->pair, status, "%s", cause);
+    if (on->peer_copy.status == CHECK_PENDING) check_set(&on->peer_copy, status, "%s", cause);
     return;
   }
   const char *blamed = NULL;
@@ -47,29 +47,32 @@ void probe_abandon(slot *on, phase of, check_status status, const char *cause) {
   }
 }
 
-static bool open_rig(rig *rigs, slot *slots, int index, const probe_task *task) {
+static bool open_session(card_session *sessions, shared_card *shared_cards, int index,
+                         const probe_task *task) {
   diagnostic error;
-  if (rigs[index].gpu || rig_open(&rigs[index], &slots[index], task, &error)) {
-    rigs[index].gpu->failure = (result_outcome){0};
+  if (sessions[index].gpu ||
+      card_session_open(&sessions[index], &shared_cards[index], task, &error)) {
+    sessions[index].gpu->failure = (result_outcome){0};
     return true;
   }
   diagnostic_prefix(&error, "it could not start");
-  probe_abandon(&slots[task->card], task->phase, CHECK_SKIPPED, error.text);
+  probe_abandon(&shared_cards[task->card], task->phase, CHECK_SKIPPED, error.text);
   return false;
 }
 
 /* Returns whether the process is fit for another task. */
-static bool run_task(rig *rigs, slot *slots, const probe_task *task) {
-  slot *on = &slots[task->card];
+static bool run_task(card_session *sessions, shared_card *shared_cards, const probe_task *task) {
+  shared_card *on = &shared_cards[task->card];
   if (tests[task->phase].needs_gpu && on->info.limits.simulated) {
     probe_abandon(on, task->phase, CHECK_SKIPPED, "not measured: the device is simulated");
     return true;
   }
-  if (!open_rig(rigs, slots, task->card, task) || !open_rig(rigs, slots, task->peer, task)) {
+  if (!open_session(sessions, shared_cards, task->card, task) ||
+      !open_session(sessions, shared_cards, task->peer, task)) {
     return false;
   }
   if (task->phase == PHASE_OPEN) return true;
-  rig *own = &rigs[task->card], *other = &rigs[task->peer];
+  card_session *own = &sessions[task->card], *other = &sessions[task->peer];
   on->began = clock_seconds();
   if (task->phase == PHASE_PEERS ? copies_test_peer(own, other) : tests[task->phase].run(own)) {
     return !own->gpu->poisoned && !other->gpu->poisoned;
@@ -81,23 +84,23 @@ static bool run_task(rig *rigs, slot *slots, const probe_task *task) {
 }
 
 bool probe_serve(diagnostic *error) {
-  static rig rigs[CATALOG_MAX_DEVICES];
-  static probe_task task; /* the rigs point to its schedule */
+  static card_session sessions[CATALOG_MAX_DEVICES];
+  static probe_task task; /* the sessions point to its schedule */
   if (!packet_receive(WORKER_SOCKET, &task, sizeof task)) {
     return bad_input(error, "a probe is started by `headroom qualify`, not by hand");
   }
-  slot *slots = mmap(NULL, task.slot_count * sizeof *slots, PROT_READ | PROT_WRITE, MAP_SHARED,
-                     task.slots_file, 0);
-  if (slots == MAP_FAILED) return no_verdict(error, "a probe's memory: %s", strerror(errno));
+  shared_card *shared_cards = mmap(NULL, task.card_count * sizeof *shared_cards,
+                                   PROT_READ | PROT_WRITE, MAP_SHARED, task.shared_file, 0);
+  if (shared_cards == MAP_FAILED) return no_verdict(error, "a probe's memory: %s", strerror(errno));
   if (task.phase == PHASE_WATCH) {
-    watch_card(&slots[task.card], &task.plan);
+    watch_card(&shared_cards[task.card], &task.plan);
     return true;
   }
   bool fit = true;
   do {
-    fit = run_task(rigs, slots, &task);
+    fit = run_task(sessions, shared_cards, &task);
     packet_send(WORKER_SOCKET, &fit, sizeof fit);
   } while (fit && packet_receive(WORKER_SOCKET, &task, sizeof task));
-  for (int i = 0; i < CATALOG_MAX_DEVICES; i++) rig_close(&rigs[i]);
+  for (int i = 0; i < CATALOG_MAX_DEVICES; i++) card_session_close(&sessions[i]);
   return true;
 }

@@ -8,9 +8,9 @@
 #include "harness/base/git.h"
 #include "harness/base/text.h"
 #include "harness/device/gpu.h"
-#include "harness/qualify/judge.h"
-#include "harness/qualify/ops.h"
-#include "harness/qualify/peers.h"
+#include "harness/qualify/checks/judge.h"
+#include "harness/qualify/checks/ops.h"
+#include "harness/qualify/checks/peers.h"
 #include "harness/run/recording.h"
 #include "harness/store/cards.h"
 
@@ -18,7 +18,7 @@ static const char *const phase_titles[PHASE_COUNT] = {
     "reading health", "opening",        "memory patterns", "device copies", "host copies",
     "GEMMs",          "sustained load", "peer copies",     "ops",           "reading health again"};
 
-static void start_record(slot *on, const schedule *plan) {
+static void start_record(shared_card *on, const schedule *plan) {
   card *record = &on->record;
   const hr_limits *limits = &on->info.limits;
   const time_t now = time(NULL);
@@ -40,44 +40,46 @@ static void start_record(slot *on, const schedule *plan) {
   }
 }
 
-static void announce(const crew *team, phase of, FILE *progress) {
-  if (*team->stopped) return;
-  fprintf(progress, "%5.0f s  %s\n", clock_seconds() - team->plan.start, phase_titles[of]);
+static void announce(const supervisor *parent, phase of, FILE *progress) {
+  if (*parent->stopped) return;
+  fprintf(progress, "%5.0f s  %s\n", clock_seconds() - parent->plan.start, phase_titles[of]);
   fflush(progress);
 }
 
-static void run_on_cards(crew *team, phase of) {
-  errand errands[CATALOG_MAX_DEVICES];
+static void run_on_cards(supervisor *parent, phase of) {
+  assignment assignments[CATALOG_MAX_DEVICES];
   int count = 0;
-  for (int i = 0; i < team->count; i++) {
-    if (of == PHASE_WATCH && *team->slots[i].watch.trouble) continue;
-    errands[count++] = (errand){of == PHASE_WATCH ? &team->watchers[i] : &team->probes[i], i, i};
+  for (int i = 0; i < parent->count; i++) {
+    if (of == PHASE_WATCH && *parent->shared_cards[i].watch.trouble) continue;
+    assignments[count++] =
+        (assignment){of == PHASE_WATCH ? &parent->watchers[i] : &parent->probes[i], i, i};
   }
-  const double end = schedule_end(&team->plan, of);
+  const double end = schedule_end(&parent->plan, of);
   if (of != PHASE_HOST_COPY) {
-    crew_run(team, of, errands, count, end);
+    supervisor_run(parent, of, assignments, count, end);
     return;
   }
   /* Cards share PCIe switches, so they take turns. One that hangs leaves time for the rest. */
   for (int i = 0; i < count; i++) {
-    crew_run(team, of, &errands[i], 1, i + 1 < count ? (clock_seconds() + end) / 2 : end);
+    supervisor_run(parent, of, &assignments[i], 1,
+                   i + 1 < count ? (clock_seconds() + end) / 2 : end);
   }
 }
 
-static bool run_phases(crew *team, const qualify_request *request, int64_t run_id,
+static bool run_phases(supervisor *parent, const qualify_request *request, int64_t run_id,
                        diagnostic *error) {
   for (phase of = PHASE_WATCH; of <= PHASE_LOAD; of++) {
-    announce(team, of, request->progress);
-    run_on_cards(team, of);
+    announce(parent, of, request->progress);
+    run_on_cards(parent, of);
   }
   /* A card in exclusive mode takes one process at a time. */
-  crew_dismiss(team, team->probes, PHASE_LOAD);
-  if (team->count > 1) announce(team, PHASE_PEERS, request->progress);
-  peers_run(team);
-  announce(team, PHASE_OPS, request->progress);
-  const bool ok = ops_run(team, request->work, request->db, run_id, error);
-  announce(team, PHASE_CLOSE, request->progress);
-  crew_dismiss(team, team->watchers, PHASE_CLOSE);
+  supervisor_stop_all(parent, parent->probes, PHASE_LOAD);
+  if (parent->count > 1) announce(parent, PHASE_PEERS, request->progress);
+  peers_run(parent);
+  announce(parent, PHASE_OPS, request->progress);
+  const bool ok = ops_run(parent, request->work, request->db, run_id, error);
+  announce(parent, PHASE_CLOSE, request->progress);
+  supervisor_stop_all(parent, parent->watchers, PHASE_CLOSE);
   return ok;
 }
 
@@ -93,9 +95,10 @@ static bool begin_run(const qualify_request *request, int64_t *run_id, diagnosti
   return store_begin_run(request->db, &about, run_id, error);
 }
 
-static int count_like_cards(const crew *team, const slot *one) {
+static int count_like_cards(const supervisor *parent, const shared_card *one) {
   int count = 0;
-  for (const slot *on = team->slots; on < team->slots + team->count; on++) {
+  for (const shared_card *on = parent->shared_cards; on < parent->shared_cards + parent->count;
+       on++) {
     count += !on->info.limits.simulated && !strcmp(on->info.identity.name, one->info.identity.name);
   }
   return count;
@@ -119,15 +122,15 @@ static void flag_unused_limits(const profile *limits, card *records, int count) 
   }
 }
 
-static void finish_records(const crew *team, const profile *limits, card *records) {
-  for (int i = 0; i < team->count; i++) {
-    const int like_cards = count_like_cards(team, &team->slots[i]);
-    records[i] = team->slots[i].record;
-    records[i].seconds = clock_seconds() - team->plan.start;
-    judge_health(&records[i], &team->slots[i].watch, like_cards);
+static void finish_records(const supervisor *parent, const profile *limits, card *records) {
+  for (int i = 0; i < parent->count; i++) {
+    const int like_cards = count_like_cards(parent, &parent->shared_cards[i]);
+    records[i] = parent->shared_cards[i].record;
+    records[i].seconds = clock_seconds() - parent->plan.start;
+    judge_health(&records[i], &parent->shared_cards[i].watch, like_cards);
     judge_figures(&records[i], limits, like_cards);
   }
-  flag_unused_limits(limits, records, team->count);
+  flag_unused_limits(limits, records, parent->count);
 }
 
 static bool store_records(store *db, int64_t run_id, const card *records, int count,
@@ -143,17 +146,17 @@ static bool store_records(store *db, int64_t run_id, const card *records, int co
 
 bool qualify_run(const qualify_request *request, card *records, int64_t *run_id,
                  diagnostic *error) {
-  static crew team;
+  static supervisor parent;
   const pool *work = request->work;
   if (!begin_run(request, run_id, error) ||
-      !crew_open(&team, work->devices, &request->plan, (work->jobs - 1) / work->devices->count + 1,
-                 error)) {
+      !supervisor_open(&parent, work->devices, &request->plan,
+                       (work->jobs - 1) / work->devices->count + 1, error)) {
     return false;
   }
-  for (int i = 0; i < team.count; i++) start_record(&team.slots[i], &team.plan);
-  bool ok = run_phases(&team, request, *run_id, error);
-  finish_records(&team, request->limits, records);
-  ok = ok && store_records(request->db, *run_id, records, team.count, error);
-  crew_close(&team);
+  for (int i = 0; i < parent.count; i++) start_record(&parent.shared_cards[i], &parent.plan);
+  bool ok = run_phases(&parent, request, *run_id, error);
+  finish_records(&parent, request->limits, records);
+  ok = ok && store_records(request->db, *run_id, records, parent.count, error);
+  supervisor_close(&parent);
   return ok;
 }

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "harness/base/text.h"
-#include "harness/qualify/fleet.h"
-#include "harness/qualify/judge.h"
-#include "harness/qualify/peers.h"
+#include "harness/qualify/checks/judge.h"
+#include "harness/qualify/checks/peers.h"
+#include "harness/qualify/fleet/fleet.h"
 #include "tests/unit.h"
 
 TEST(each_level_ends_in_time_whatever_hangs) {
@@ -132,28 +132,28 @@ TEST(sensors_that_were_seldom_or_never_read_under_load_give_no_answer) {
 }
 
 TEST(a_slow_copy_with_another_model_is_not_held_to_the_floor) {
-  static slot slots[3];
+  static shared_card shared_cards[3];
   check pairs[9];
-  TEXT_SET(slots[2].info.identity.name, "a display's card");
+  TEXT_SET(shared_cards[2].info.identity.name, "a display's card");
   for (int i = 0; i < 9; i++) {
     pairs[i] = check_pending();
     if (i % 4) check_measure(&pairs[i], i == 1 || i == 3 ? 300 : 10, "fine");
   }
-  assert_true(peers_sum_up(pairs, slots, 3, 0).figure == 300);
-  assert_int_equal(peers_sum_up(pairs, slots, 3, 2).status, CHECK_PASSED);
+  assert_true(peers_sum_up(pairs, shared_cards, 3, 0).figure == 300);
+  assert_int_equal(peers_sum_up(pairs, shared_cards, 3, 2).status, CHECK_PASSED);
 }
 
 TEST(one_bad_link_fails_both_its_ends_and_no_other) {
-  static slot slots[3];
+  static shared_card shared_cards[3];
   check pairs[9];
   for (int i = 0; i < 9; i++) {
     pairs[i] = check_pending();
     if (i % 4) check_measure(&pairs[i], 100 + i, "fine");
   }
   check_set(&pairs[1], CHECK_FAILED, "wrong");
-  assert_int_equal(peers_sum_up(pairs, slots, 3, 0).status, CHECK_FAILED);
-  assert_int_equal(peers_sum_up(pairs, slots, 3, 1).status, CHECK_FAILED);
-  assert_true(peers_sum_up(pairs, slots, 3, 2).figure == 102);
+  assert_int_equal(peers_sum_up(pairs, shared_cards, 3, 0).status, CHECK_FAILED);
+  assert_int_equal(peers_sum_up(pairs, shared_cards, 3, 1).status, CHECK_FAILED);
+  assert_true(peers_sum_up(pairs, shared_cards, 3, 2).figure == 102);
 }
 
 int main(void) {

@@ -36,7 +36,7 @@ typedef struct {
   worker *workers;
   int worker_count;
   diagnostic *error;
-} crew;
+} supervisor;
 
 static volatile sig_atomic_t interruption;
 
@@ -55,102 +55,105 @@ static int64_t find_work(const pool *self, int lane, int64_t position) {
   return -1;
 }
 
-static bool send_task(crew *self, worker *hand) {
-  self->options.simulated = hand->lane == SIMULATED_LANE;
-  const bool is_new = !hand->process.pid;
+static bool send_task(supervisor *self, worker *child) {
+  self->options.simulated = child->lane == SIMULATED_LANE;
+  const bool is_new = !child->process.pid;
   if (is_new) {
-    if (!process_start(&hand->process, "worker", self->error)) return false;
-    packet_send(hand->process.socket, &self->options, sizeof self->options);
+    if (!process_start(&child->process, "worker", self->error)) return false;
+    packet_send(child->process.socket, &self->options, sizeof self->options);
   }
   const pair about = {
-      .options = &self->options, .device = &hand->task.device, .position = hand->task.position};
-  pair_start_row(&about, &hand->task.spec, &hand->pending);
-  hand->task.first_kernel = hand->row_count;
-  hand->doing = REPORT_DONE;
+      .options = &self->options, .device = &child->task.device, .position = child->task.position};
+  pair_start_row(&about, &child->task.spec, &child->pending);
+  child->task.first_kernel = child->row_count;
+  child->doing = REPORT_DONE;
   /* The time that a worker takes to start is no kernel's. */
-  hand->deadline = clock_seconds() + self->pool->timeout_seconds + (is_new ? LOADING_SECONDS : 0);
-  packet_send(hand->process.socket, &hand->task, sizeof hand->task); /* poll shows a dead worker */
+  child->deadline = clock_seconds() + self->pool->timeout_seconds + (is_new ? LOADING_SECONDS : 0);
+  packet_send(child->process.socket, &child->task,
+              sizeof child->task); /* poll shows a dead worker */
   return true;
 }
 
-static bool give_work(crew *self, worker *hand) {
+static bool give_work(supervisor *self, worker *child) {
   const pool *work = self->pool;
-  const int64_t position = find_work(work, hand->lane, self->next[hand->lane]);
-  hand->busy = position >= 0;
-  if (!hand->busy) return true;
-  self->next[hand->lane] = position + 1;
+  const int64_t position = find_work(work, child->lane, self->next[child->lane]);
+  child->busy = position >= 0;
+  if (!child->busy) return true;
+  self->next[child->lane] = position + 1;
   const listed_case *listed = &work->cases->items[position / work->devices->count];
   const int index = (int)(position % work->devices->count);
-  hand->task = (worker_task){.position = position,
-                             .op_index = op_index(listed->spec.op),
-                             .spec = listed->spec,
-                             .gpu_only = listed->gpu_only,
-                             .device_index = index,
-                             .device = work->devices->items[index]};
-  return send_task(self, hand);
+  child->task = (worker_task){.position = position,
+                              .op_index = op_index(listed->spec.op),
+                              .spec = listed->spec,
+                              .gpu_only = listed->gpu_only,
+                              .device_index = index,
+                              .device = work->devices->items[index]};
+  return send_task(self, child);
 }
 
-static bool keep_row(crew *self, worker *hand, const result *row) {
-  result *kept = ARRAY_APPEND(hand->rows, hand->row_count, self->error);
+static bool keep_row(supervisor *self, worker *child, const result *row) {
+  result *kept = ARRAY_APPEND(child->rows, child->row_count, self->error);
   if (!kept) return false;
   *kept = *row;
-  if (row->timing.median_us > 0) kept->timing.speedup = hand->baseline_us / row->timing.median_us;
+  if (row->timing.median_us > 0) kept->timing.speedup = child->baseline_us / row->timing.median_us;
   return true;
 }
 
-static bool finish_task(crew *self, worker *hand) {
-  const int count = hand->row_count;
-  hand->row_count = 0;
-  hand->baseline_us = 0;
-  return self->pool->deliver(hand->rows, count, self->pool->data, self->error) &&
-         give_work(self, hand);
+static bool finish_task(supervisor *self, worker *child) {
+  const int count = child->row_count;
+  child->row_count = 0;
+  child->baseline_us = 0;
+  return self->pool->deliver(child->rows, count, self->pool->data, self->error) &&
+         give_work(self, child);
 }
 
-static bool bury(crew *self, worker *hand, bool hung) {
-  process_stop(&hand->process, !hung);
-  result_outcome *outcome = &hand->pending.outcome;
-  if (hand->doing == REPORT_LOADING || hand->doing == REPORT_WITNESS) {
+static bool reap(supervisor *self, worker *child, bool hung) {
+  process_stop(&child->process, !hung);
+  result_outcome *outcome = &child->pending.outcome;
+  if (child->doing == REPORT_LOADING || child->doing == REPORT_WITNESS) {
     /* The row's kernel is not to blame, and the row says so already. */
   } else if (hung) {
     outcome_set(outcome, STATUS_TIMEOUT, FAULT_NONE, "no answer in %g s (--timeout)",
                 self->pool->timeout_seconds);
   } else {
-    process_explain_end(&hand->process, outcome);
+    process_explain_end(&child->process, outcome);
   }
-  if (!keep_row(self, hand, &hand->pending)) return false;
+  if (!keep_row(self, child, &child->pending)) return false;
   /* A death outside any kernel would only happen again. */
-  const bool in_kernel = hand->doing == REPORT_BEGIN || hand->doing == REPORT_WITNESS;
-  return in_kernel ? send_task(self, hand) : finish_task(self, hand);
+  const bool in_kernel = child->doing == REPORT_BEGIN || child->doing == REPORT_WITNESS;
+  return in_kernel ? send_task(self, child) : finish_task(self, child);
 }
 
-static bool hear(crew *self, worker *hand) {
+static bool receive_report(supervisor *self, worker *child) {
   static worker_report report;
-  if (!packet_receive(hand->process.socket, &report, sizeof report)) return bury(self, hand, false);
-  hand->deadline = clock_seconds() + self->pool->timeout_seconds;
-  hand->doing = report.kind;
+  if (!packet_receive(child->process.socket, &report, sizeof report))
+    return reap(self, child, false);
+  child->deadline = clock_seconds() + self->pool->timeout_seconds;
+  child->doing = report.kind;
   switch (report.kind) {
-    case REPORT_LOADING: hand->deadline += LOADING_SECONDS; __attribute__((fallthrough));
+    case REPORT_LOADING: child->deadline += LOADING_SECONDS; __attribute__((fallthrough));
     case REPORT_WITNESS:
-    case REPORT_BEGIN: hand->pending = report.row; return true;
+    case REPORT_BEGIN: child->pending = report.row; return true;
     case REPORT_RESUMED: return true;
     case REPORT_ROW:
-      hand->pending.kernel[0] = '\0';
-      if (report.baseline) hand->baseline_us = report.row.timing.median_us;
-      return keep_row(self, hand, &report.row);
-    case REPORT_POISONED: process_stop(&hand->process, true); return send_task(self, hand);
+      child->pending.kernel[0] = '\0';
+      if (report.baseline) child->baseline_us = report.row.timing.median_us;
+      return keep_row(self, child, &report.row);
+    case REPORT_POISONED: process_stop(&child->process, true); return send_task(self, child);
     case REPORT_DONE: break;
   }
-  return finish_task(self, hand);
+  return finish_task(self, child);
 }
 
-static bool supervise(crew *self) {
+static bool supervise(supervisor *self) {
   struct pollfd sockets[MAX_WORKERS];
   for (;;) {
     int busy = 0;
     for (int i = 0; i < self->worker_count; i++) {
-      const worker *hand = &self->workers[i];
-      sockets[i] = (struct pollfd){.fd = hand->busy ? hand->process.socket : -1, .events = POLLIN};
-      busy += hand->busy;
+      const worker *child = &self->workers[i];
+      sockets[i] =
+          (struct pollfd){.fd = child->busy ? child->process.socket : -1, .events = POLLIN};
+      busy += child->busy;
     }
     if (!busy) return true;
     poll(sockets, self->worker_count, POLL_MS);
@@ -159,17 +162,17 @@ static bool supervise(crew *self) {
     if (self->pool->deadline > 0 && clock_seconds() > self->pool->deadline)
       return no_verdict(self->error, "it ran out of time");
     for (int i = 0; i < self->worker_count; i++) {
-      worker *hand = &self->workers[i];
+      worker *child = &self->workers[i];
       if (sockets[i].revents) {
-        if (!hear(self, hand)) return false;
-      } else if (hand->busy && clock_seconds() > hand->deadline && !bury(self, hand, true)) {
+        if (!receive_report(self, child)) return false;
+      } else if (child->busy && clock_seconds() > child->deadline && !reap(self, child, true)) {
         return false;
       }
     }
   }
 }
 
-static bool hire(crew *self) {
+static bool spawn_workers(supervisor *self) {
   const pool *work = self->pool;
   int simulating = 0;
   for (int64_t at = -1;
@@ -190,10 +193,10 @@ static bool hire(crew *self) {
 }
 
 bool pool_run(const pool *self, diagnostic *error) {
-  crew state = {.pool = self, .options = *self->options, .error = error};
+  supervisor state = {.pool = self, .options = *self->options, .error = error};
   const sighandler_t on_interrupt = signal(SIGINT, note_signal);
   const sighandler_t on_terminate = signal(SIGTERM, note_signal);
-  const bool ok = hire(&state) && supervise(&state);
+  const bool ok = spawn_workers(&state) && supervise(&state);
   process leaving[MAX_WORKERS];
   for (int i = 0; i < state.worker_count; i++) {
     leaving[i] = state.workers[i].process;

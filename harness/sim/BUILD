@@ -41,10 +41,10 @@ hr_fuzzer(
 )
 
 hr_library(
-    name = "rig",
+    name = "snippet",
     testonly = True,
-    srcs = ["testing/rig.c"],
-    hdrs = ["testing/rig.h"],
+    srcs = ["testing/snippet.c"],
+    hdrs = ["testing/snippet.h"],
     deps = [
         ":sim",
         "//tests:unit",
@@ -55,7 +55,7 @@ hr_library(
     hr_test(
         name = source.split("/")[1][:-2],
         srcs = [source],
-        deps = [":rig"],
+        deps = [":snippet"],
     )
     for source in glob(["*/*_test.c"])
 ]
@@ -64,5 +64,5 @@ hr_binary(
     name = "benchmark",
     testonly = True,
     srcs = ["benchmark.c"],
-    deps = [":rig"],
+    deps = [":snippet"],
 )

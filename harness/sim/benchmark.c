@@ -5,7 +5,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "harness/sim/testing/rig.h"
+#include "harness/sim/testing/snippet.h"
 
 static const struct {
   const char *name, *step;
@@ -29,22 +29,22 @@ static const struct {
 
 enum { ROUNDS = 20000, UNROLLED = 4, WARPS = 4, TINY_BLOCKS = 100000, LAUNCHES = 1000 };
 
-static double cpu_seconds(rig_kernel kernel, sim_status expected) {
+static double cpu_seconds(snippet_kernel kernel, sim_status expected) {
   clock_t start = clock();
-  const rig_result *result = rig_run(kernel);
+  const snippet_result *result = snippet_run(kernel);
   if (result->status != expected)
     (void)fprintf(stderr, "status %d: %s\n", result->status, result->message);
   return (double)(clock() - start) / CLOCKS_PER_SEC;
 }
 
 static double time_loop(const char *step, bool endless) {
-  char *body = rig_format(
+  char *body = snippet_format(
       "mov.b32 %%r0, 0; mov.b32 %%r1, 0; mov.b32 %%r2, 0; mov.b32 %%r3, 0; mov.b32 %%r4, 0; "
       "mad.wide.u32 %%d1, %%t, 4, %%in;"
       "mad.lo.u32 %%r9, %%t, 12, %%s; st.shared.v4.b32 [%%r9], {0, 0, 0, 0}; bar.sync 0;"
       "loop: %s %s %s %s add.u32 %%r0, %%r0, %d; setp.lt.u32 %%p1, %%r0, %d; @%%p1 bra loop;",
       step, step, step, step, !endless, ROUNDS);
-  double seconds = cpu_seconds((rig_kernel){.body = body, .threads = 32 * WARPS},
+  double seconds = cpu_seconds((snippet_kernel){.body = body, .threads = 32 * WARPS},
                                endless ? SIM_TIMEOUT : SIM_OK);
   free(body);
   return seconds;
@@ -59,10 +59,10 @@ int main(int argc, char **argv) {
     if (endless) printf(", timeout after %.0f s", time_loop(loops[i].step, true));
     printf("\n");
   }
-  rig_kernel tiny = {.body = "st.shared.b32 [%s], %t; bar.sync 0;",
-                     .threads = 128,
-                     .blocks = TINY_BLOCKS,
-                     .dynamic_shared_bytes = 65536};
+  snippet_kernel tiny = {.body = "st.shared.b32 [%s], %t; bar.sync 0;",
+                         .threads = 128,
+                         .blocks = TINY_BLOCKS,
+                         .dynamic_shared_bytes = 65536};
   printf("%-18s %6.1f us\n", "block of 4 warps", cpu_seconds(tiny, SIM_OK) * 1e6 / TINY_BLOCKS);
   double seconds = 0;
   tiny.blocks = 1;

@@ -4,11 +4,11 @@ load("//scripts/bazel:cuda.bzl", "cuda_images")
 package(default_visibility = ["//harness:internal"])
 
 cuda_images(
-    name = "timing_gate_images",
-    src = "gate.cu",
-    hdrs = ["gate.h"],
+    name = "timing_blocker_images",
+    src = "blocker.cu",
+    hdrs = ["blocker.h"],
     families = ["75"],
-    modules = {"gate": []},
+    modules = {"blocker": []},
 )
 
 cuda_images(
@@ -35,7 +35,7 @@ hr_library(
     ],
     hdrs = [
         "ceilings.h",
-        "gate.h",
+        "blocker.h",
         "sampler.h",
         "series.h",
         "timing.h",
@@ -43,7 +43,7 @@ hr_library(
     deps = [
         ":stopping",
         ":timing_flush_images",
-        ":timing_gate_images",
+        ":timing_blocker_images",
         "//harness/base",
         "//harness/device",
         "//reference/cublas:blas",

@@ -5,10 +5,10 @@
 
 #include "kernels/common/images.h"
 
-extern const image_set timing_flush_images, timing_gate_images;
+extern const image_set timing_flush_images, timing_blocker_images;
 
 enum {
-  GATE_TRIES = 2,      /* the host may have been descheduled once */
+  BLOCKER_TRIES = 2,   /* the host may have been descheduled once */
   LONG_WORK_US = 1000, /* beside which launch overhead is small */
   GRAPH_SAMPLE_US = 200,
   MAX_REPLAYS = 32,
@@ -40,19 +40,19 @@ static bool open_flush(sampler *self) {
   return gpu->api.fill(&gpu->api, gpu->stream, self->flush_buffer, 0, bytes) == HR_OK;
 }
 
-static bool open_gate(sampler *self) {
+static bool open_blocker(sampler *self) {
   device *gpu = self->gpu;
-  const hr_image *image = find_image(gpu, &timing_gate_images, "gate");
+  const hr_image *image = find_image(gpu, &timing_blocker_images, "blocker");
   if (!image) return false;
   void *flags = NULL;
   CUdeviceptr mapped = 0;
-  if (!GPU_CALL(gpu, cuMemHostAlloc, &flags, sizeof(gate_flags), CU_MEMHOSTALLOC_DEVICEMAP)) {
+  if (!GPU_CALL(gpu, cuMemHostAlloc, &flags, sizeof(blocker_flags), CU_MEMHOSTALLOC_DEVICEMAP)) {
     return false;
   }
   self->flags = flags;
   if (!GPU_CALL(gpu, cuMemHostGetDevicePointer, &mapped, flags, 0)) return false;
-  hr_launch_init(&self->gate, image, "timing_gate", 1, 1, 0);
-  hr_launch_add(&self->gate, &mapped, sizeof mapped);
+  hr_launch_init(&self->blocker, image, "timing_blocker", 1, 1, 0);
+  hr_launch_add(&self->blocker, &mapped, sizeof mapped);
   return true;
 }
 
@@ -61,7 +61,7 @@ bool sampler_open(sampler *self, device *gpu) {
   *self = (sampler){.gpu = gpu, .card = monitor_find(&gpu->info, &no_nvml)};
   return GPU_CALL(gpu, cuEventCreate, &self->start, CU_EVENT_DEFAULT) &&
          GPU_CALL(gpu, cuEventCreate, &self->stop, CU_EVENT_DEFAULT) && open_flush(self) &&
-         open_gate(self);
+         open_blocker(self);
 }
 
 void sampler_close(sampler *self) {
@@ -90,7 +90,7 @@ static bool time_once(sampler *self, const sampler_job *job, double *microsecond
   atomic_thread_fence(memory_order_seq_cst);
   gpu->skips_hash = true;
   const bool queued = (job->graph || launch_own(gpu, &self->flush)) &&
-                      (!job->gated || launch_own(gpu, &self->gate)) &&
+                      (!job->blocked || launch_own(gpu, &self->blocker)) &&
                       GPU_CALL(gpu, cuEventRecord, self->start, gpu->stream) &&
                       enqueue_job(gpu, job) &&
                       GPU_CALL(gpu, cuEventRecord, self->stop, gpu->stream);
@@ -98,7 +98,7 @@ static bool time_once(sampler *self, const sampler_job *job, double *microsecond
   self->flags->open = 1;
   atomic_thread_fence(memory_order_seq_cst);
   if (!queued) {
-    GPU_RELEASE(gpu, cuStreamSynchronize, gpu->stream); /* the gate must not outlive its flags */
+    GPU_RELEASE(gpu, cuStreamSynchronize, gpu->stream); /* the blocker must not outlive its flags */
     return false;
   }
   float milliseconds = 0;
@@ -115,9 +115,9 @@ bool sampler_take(sampler *self, sampler_job *job, sample *taken) {
     if (!time_once(self, job, &taken->microseconds)) return false;
     if (!self->flags->gave_up) break;
     if (taken->microseconds >= LONG_WORK_US) {
-      /* It has more launches than the driver queues, and does not need the gate. */
-      job->gated = false;
-    } else if (tries == GATE_TRIES) {
+      /* It has more launches than the driver queues, and does not need the blocker. */
+      job->blocked = false;
+    } else if (tries == BLOCKER_TRIES) {
       outcome_set(&self->gpu->failure, STATUS_FAULT, FAULT_DEADLOCK,
                   "it waited for the device while timing held the stream; `enqueue` must only "
                   "queue work. Under a tool that serializes launches, use --timing off");
@@ -146,7 +146,7 @@ static bool capture(device *gpu, const timing_work *work, CUgraphExec *replayabl
 
 bool sampler_prepare(sampler *self, const timing_work *work, timing_mode mode, sampler_job *job) {
   /* First runs load modules, allocate cuBLAS's pools and upload graphs. Each of those can wait for
-   * the device, so they happen before the gate is used. */
+   * the device, so they happen before the blocker is used. */
   *job = (sampler_job){.work = work, .replays = 1};
   double microseconds = 0;
   if (!time_once(self, job, &microseconds)) return false;
@@ -154,12 +154,12 @@ bool sampler_prepare(sampler *self, const timing_work *work, timing_mode mode, s
     if (!capture(self->gpu, work, &job->graph) || !time_once(self, job, &microseconds)) {
       return false;
     }
-    job->gated = true;
+    job->blocked = true;
     if (!time_once(self, job, &microseconds)) return false;
     job->replays =
         (int)ceil(GRAPH_SAMPLE_US / fmax(microseconds, 1.0 * GRAPH_SAMPLE_US / MAX_REPLAYS));
   }
-  job->gated = true;
+  job->blocked = true;
   return true;
 }
 

@@ -4,16 +4,16 @@
 
 #include "harness/device/gpu_call.h"
 #include "harness/device/monitor.h"
-#include "harness/timing/gate.h"
+#include "harness/timing/blocker.h"
 #include "harness/timing/timing.h"
 
 typedef struct {
   device *gpu;
   nvmlDevice_t card; /* NULL without NVML */
   CUevent start, stop;
-  volatile gate_flags *flags;
+  volatile blocker_flags *flags;
   hr_address flush_buffer; /* zeros, twice the L2's size */
-  hr_launch flush, gate;
+  hr_launch flush, blocker;
 } sampler;
 
 /* A piece of work that is ready to be sampled. */
@@ -21,7 +21,7 @@ typedef struct {
   const timing_work *work;
   CUgraphExec graph; /* NULL in cold mode */
   int replays;       /* of the graph in one sample */
-  bool gated;
+  bool blocked;
 } sampler_job;
 
 typedef struct {

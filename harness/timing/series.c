@@ -50,7 +50,7 @@ bool series_measure(sampler *source, const series_method *method, const timing_w
   TEXT_SET(timing->mode, "%s", method->mode == TIMING_GRAPH ? "graph" : "cold");
   sampler_job job;
   bool ok = sampler_prepare(source, work, method->mode, &job);
-  job.gated = !method->ungated;
+  job.blocked = !method->unblocked;
   ok = ok && rest_and_warm_up(source, &method->rule, &job) && collect(source, method, &job, timing);
   sampler_finish(source, &job);
   return ok;

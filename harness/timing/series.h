@@ -9,7 +9,7 @@ typedef struct {
   timing_mode mode;
   stopping_rule rule;
   bool keep_throttled;
-  bool ungated;
+  bool unblocked;
 } series_method;
 
 /* Leaves the speed-up, the ceilings and the roofline share at 0. If every sample was dropped,

@@ -80,12 +80,12 @@ bool timing_measure(timing_session *session, const timing_work *work, result_tim
 bool timing_measure_unheld(timing_session *session, const timing_work *work,
                            result_timing *timing) {
   series_method method = session->method;
-  method.ungated = true;
+  method.unblocked = true;
   return measure(session, &method, work, timing);
 }
 
 bool timing_run_held(timing_session *session, const timing_work *work) {
-  sampler_job job = {.work = work, .replays = 1, .gated = true};
+  sampler_job job = {.work = work, .replays = 1, .blocked = true};
   sample unused;
   return sampler_take(&session->source, &job, &unused);
 }

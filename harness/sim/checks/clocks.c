@@ -110,11 +110,11 @@ static void join_views(sim_worker *worker, sim_view *target, const sim_view *sou
   }
   if (target->known != source->known)
     join_times(writable_times(worker, target), source->known->times, worker->run->agents.count);
-  target->acquired = sim_join_facts(worker, target->acquired, source->acquired);
+  target->acquired = sim_join_snapshots(worker, target->acquired, source->acquired);
   target->fenced_for_cluster =
-      sim_join_facts(worker, target->fenced_for_cluster, source->fenced_for_cluster);
+      sim_join_snapshots(worker, target->fenced_for_cluster, source->fenced_for_cluster);
   target->fenced_for_device =
-      sim_join_facts(worker, target->fenced_for_device, source->fenced_for_device);
+      sim_join_snapshots(worker, target->fenced_for_device, source->fenced_for_device);
 }
 
 /* Everything that the lanes did so far has a time no later than the warp's. */

@@ -43,8 +43,9 @@ SIM_INLINE sim_lanes unordered_lanes(sim_warp *warp, const sim_record *earlier,
     }
     lanes = sim_unknown_lanes(view->known->times + earlier->agent, lanes, earlier->time);
   }
-  return lanes && view->acquired ? sim_search_facts(warp->worker, view->acquired, earlier, lanes)
-                                 : lanes;
+  return lanes && view->acquired
+             ? sim_search_snapshots(warp->worker, view->acquired, earlier, lanes)
+             : lanes;
 }
 
 /* Two accesses that are meant to meet: an atomic or a flag, and at least a volatile. */
@@ -160,22 +161,24 @@ SIM_INLINE bool add_read(sim_history *history, sim_cell *cell, const sim_record 
   return push(history, &cell->reads, record, bytes, conflict);
 }
 
-/* An access also comes after a write if it comes after a flag read that saw it. And when several
- * threads stored one value, a reader need only come after one of them. */
-static bool follows_a_witness(sim_warp *warp, const sim_history *history, const sim_cell *cell,
-                              const sim_access *access, const sim_record *write, uint16_t bytes) {
-  unsigned witnesses = (write->flags & SIM_ACCESS_VOLATILE ? SIM_ACCESS_STRONG : 0) |
-                       (access->record.flags & SIM_ACCESS_WRITE ? 0 : SIM_ACCESS_REPEAT);
+/* Whether `access` follows a middle access that stands in for `write`. That is a read of a flag
+ * which saw the write, or, for a reader, another thread's store of the same value. */
+static bool is_ordered_indirectly(sim_warp *warp, const sim_history *history, const sim_cell *cell,
+                                  const sim_access *access, const sim_record *write,
+                                  uint16_t bytes) {
+  unsigned middle_kinds = (write->flags & SIM_ACCESS_VOLATILE ? SIM_ACCESS_STRONG : 0) |
+                          (access->record.flags & SIM_ACCESS_WRITE ? 0 : SIM_ACCESS_REPEAT);
   bytes &= write->bytes;
   for (uint32_t index = cell->reads; index && bytes; index = history->records[index].next) {
-    const sim_record *witness = &history->records[index];
-    if (!(witness->flags & witnesses) ||
-        (!(witness->flags & SIM_ACCESS_REPEAT) && !may_meet(witness, write)))
+    const sim_record *middle = &history->records[index];
+    if (!(middle->flags & middle_kinds) ||
+        (!(middle->flags & SIM_ACCESS_REPEAT) && !may_meet(middle, write)))
       continue;
-    if (!(witness->bytes & bytes)) continue;
-    /* Lanes on the same bytes are each a witness; lanes side by side are needed together. */
-    sim_lanes unordered = unordered_lanes(warp, witness, access, bytes);
-    if (witness->lane_bytes ? !unordered : unordered != witness->lanes) bytes &= ~witness->bytes;
+    if (!(middle->bytes & bytes)) continue;
+    /* Where its lanes all touched the same bytes, following any one of them is enough. Where each
+     * touched bytes of its own, the access must follow them all. */
+    sim_lanes unordered = unordered_lanes(warp, middle, access, bytes);
+    if (middle->lane_bytes ? !unordered : unordered != middle->lanes) bytes &= ~middle->bytes;
   }
   return !bytes;
 }
@@ -188,7 +191,7 @@ bool sim_note_read(sim_warp *warp, sim_history *history, sim_cell *cell, const s
     if (write->cluster < access->record.cluster && may_meet(write, &access->record))
       warp->cluster->saw_earlier_flag = true;
     sim_lanes lanes = racing_lanes(warp, write, access, bytes);
-    if (lanes && !follows_a_witness(warp, history, cell, access, write, bytes)) {
+    if (lanes && !is_ordered_indirectly(warp, history, cell, access, write, bytes)) {
       return found(conflict, SIM_UNORDERED, write, lanes, bytes);
     }
     if ((access->record.flags & SIM_ACCESS_NEEDS_FENCE) && !(write->flags & SIM_ACCESS_ASYNC)) {
@@ -224,7 +227,7 @@ bool sim_note_write(sim_warp *warp, sim_history *history, sim_cell *cell, const 
     const sim_record *write = &history->records[index];
     sim_lanes lanes = racing_lanes(warp, write, access, bytes);
     if (!lanes || ((write->flags & SIM_ACCESS_VOLATILE) &&
-                   follows_a_witness(warp, history, cell, access, write, bytes)))
+                   is_ordered_indirectly(warp, history, cell, access, write, bytes)))
       continue;
     if (write->bytes & changed) return found(conflict, SIM_UNORDERED, write, lanes, changed);
     repeated |= write->bytes & bytes;

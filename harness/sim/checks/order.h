@@ -1,13 +1,27 @@
-/* Happens-before.
+/* The order between accesses, which tells a race from correct sharing.
  *
- * Whatever accesses memory is an agent: a thread, a warp acting as one (ldmatrix), a thread's
- * asynchronous copies, a warpgroup's wgmmas, or the copies that complete on one mbarrier. A vector
- * clock says up to what time each of a cluster's agents is known to be done. Threads that have met
- * share one clock, so a barrier costs a warp one pass over it.
+ * Each warp counts its own time, from 1, and adds 1 whenever it signals to others. Each thread has
+ * a vector clock, which says up to what time it knows every other thread to be done. Memory
+ * remembers who last touched it, and at what time (history.h). An access is a race if it conflicts
+ * with an earlier one whose time its clock has not reached. With x in shared memory:
  *
- * What passes through fences and atomics, which may be between clusters, is kept as facts:
- * snapshots of a clock, joined into a graph that is searched only when the clock does not settle a
- * question.
+ *   thread 0               thread 32              x remembers         32's clock for 0
+ *   st x     (time 1)                             written by 0 at 1   0
+ *   bar.sync (time -> 2)   bar.sync (time -> 2)                       1
+ *                          ld x                   read by 32 at 2     1: covers the store
+ *   st x     (time 2)
+ *
+ * Without the barrier, the load would find 0 in its clock, less than the store's 1: a race. The
+ * last store is one, since thread 0 knows thread 32 only up to time 1, and the load came at 2.
+ *
+ * Besides threads, a clock has an entry for every other agent that accesses memory: a warp acting
+ * as one (ldmatrix), a thread's asynchronous copies, a warpgroup's wgmmas, and the copies that
+ * complete on one mbarrier. Threads that have met share one clock, so a barrier costs a warp one
+ * pass over it.
+ *
+ * A clock covers one cluster. Fences and atomics can also order different clusters, so a fence
+ * takes a snapshot of the clock, and an atomic passes it on. Snapshots are joined into a graph,
+ * which is searched only when the clock does not settle a question.
  */
 #ifndef HARNESS_SIM_CHECKS_ORDER_H
 #define HARNESS_SIM_CHECKS_ORDER_H
@@ -15,10 +29,10 @@
 #include "harness/sim/checks/history.h"
 
 typedef struct sim_worker sim_worker;
-typedef struct sim_fact sim_fact;
+typedef struct sim_snapshot sim_snapshot;
 typedef struct sim_site sim_site;
 
-enum { SIM_COPY_BARRIERS = 128, SIM_FACT_BUCKETS = 4096 };
+enum { SIM_COPY_BARRIERS = 128, SIM_SNAPSHOT_BUCKETS = 4096 };
 
 /* Where each kind of agent starts in a clock. Threads start at 0. */
 typedef struct {
@@ -37,8 +51,8 @@ typedef struct sim_clock {
 /* What a thread, or a barrier, knows to have happened. */
 typedef struct {
   sim_clock *known;
-  sim_fact *acquired;
-  sim_fact *fenced_for_cluster, *fenced_for_device; /* what an atomic or a flag would publish */
+  sim_snapshot *acquired;
+  sim_snapshot *fenced_for_cluster, *fenced_for_device; /* what an atomic or a flag would publish */
 } sim_view;
 
 typedef struct {
@@ -76,10 +90,10 @@ void sim_synchronize_lanes(sim_warp *warp, sim_lanes lanes);
 void sim_lanes_learn(sim_warp *warp, sim_lanes lanes, uint32_t agent, uint32_t time);
 void sim_proxy_fence(sim_warp *warp, sim_lanes lanes);
 
-sim_fact *sim_join_facts(sim_worker *worker, sim_fact *a, sim_fact *b);
-/* Returns those of `lanes` whose access `earlier` the facts do not cover. */
-sim_lanes sim_search_facts(sim_worker *worker, sim_fact *root, const sim_record *earlier,
-                           sim_lanes lanes);
+sim_snapshot *sim_join_snapshots(sim_worker *worker, sim_snapshot *a, sim_snapshot *b);
+/* Returns those of `lanes` whose access `earlier` the snapshots do not cover. */
+sim_lanes sim_search_snapshots(sim_worker *worker, sim_snapshot *root, const sim_record *earlier,
+                               sim_lanes lanes);
 void sim_memory_fence(sim_warp *warp, sim_lanes lanes, bool cluster_scope);
 /* A strong write to, and a strong read of, a generic address. An atomic `continues` what was
  * published there before. */

@@ -1,10 +1,10 @@
-#include "harness/sim/testing/rig.h"
+#include "harness/sim/testing/snippet.h"
 #include "tests/unit.h"
 
 static void twins(uint32_t blocks, uint32_t threads, const char *body, const char *right,
                   const char *wrong, const char *parts) {
-  rig_twins((rig_kernel){.body = body, .blocks = blocks, .threads = threads}, right, wrong,
-            SIM_RACE, parts);
+  snippet_twins((snippet_kernel){.body = body, .blocks = blocks, .threads = threads}, right, wrong,
+                SIM_RACE, parts);
 }
 
 TEST(both_accesses_are_named) {
@@ -76,25 +76,28 @@ TEST(an_exit_counts_as_an_arrival) {
 }
 
 TEST(a_block_that_reads_too_early_races) {
-  rig_kernel kernel = {.body =
-                           "@%first ld.global.b32 %r1, [%own+4]; setp.eq.u32 %p1, %b, 0; selp.b32 "
-                           "%r1, %r1, 1, %p1; st.global.b32 [%own], %r1;",
-                       .threads = 1};
-  rig_faults(kernel, SIM_UNINITIALIZED, "offset 4");
+  snippet_kernel kernel = {
+      .body =
+          "@%first ld.global.b32 %r1, [%own+4]; setp.eq.u32 %p1, %b, 0; selp.b32 "
+          "%r1, %r1, 1, %p1; st.global.b32 [%own], %r1;",
+      .threads = 1};
+  snippet_faults(kernel, SIM_UNINITIALIZED, "offset 4");
   kernel.blocks = 2;
-  rig_faults(kernel, SIM_RACE, "block (1,0,0)|the read by block (0,0,0)");
+  snippet_faults(kernel, SIM_RACE, "block (1,0,0)|the read by block (0,0,0)");
 }
 
 TEST(an_input_that_is_also_written_is_watched) {
-  rig_kernel kernel = {.body =
-                           "mad.wide.u32 %d1, %b, 4, %in; ld.global.b32 %r1, [%d1+0]; add.u32 %r1, "
-                           "%r1, 10; st.global.b32 [%own], %r1; st.global.b32 [%d1], %r1;",
-                       .blocks = 2,
-                       .threads = 1};
-  assert_int_equal(rig_passes(kernel)->out[1], 11);
-  rig_twins(kernel, "+0", "+4", SIM_RACE,
-            "block (1,0,0)|its write of global 'in' (32768 bytes) at offset 4 races with the read "
-            "by block (0,0,0)");
+  snippet_kernel kernel = {
+      .body =
+          "mad.wide.u32 %d1, %b, 4, %in; ld.global.b32 %r1, [%d1+0]; add.u32 %r1, "
+          "%r1, 10; st.global.b32 [%own], %r1; st.global.b32 [%d1], %r1;",
+      .blocks = 2,
+      .threads = 1};
+  assert_int_equal(snippet_passes(kernel)->out[1], 11);
+  snippet_twins(
+      kernel, "+0", "+4", SIM_RACE,
+      "block (1,0,0)|its write of global 'in' (32768 bytes) at offset 4 races with the read "
+      "by block (0,0,0)");
 }
 
 /* Block 0 waits for block 1, which the simulator has yet to start. */
@@ -123,24 +126,24 @@ TEST(blocks_are_ordered_by_a_fence_and_a_flag) {
 }
 
 TEST(a_flag_without_a_fence_may_end_reads_when_allowed) {
-  rig_kernel kernel = {.blocks = 2,
-                       .threads = 1,
-                       .body =
-                           "mov.u32 %r2, %ctaid.x; setp.eq.u32 %p1, %r2, 0; "
-                           "@%p1 ld.global.b32 %r1, [%zeros+64]; "
-                           "@%p1 st.relaxed.gpu.b32 [%zeros], 1; @%p1 ret; "
-                           "wait: ld.relaxed.gpu.b32 %r1, [%zeros]; setp.eq.u32 %p2, %r1, 0; "
-                           "@%p2 bra wait; st.global.b32 [%zeros+64], 5;"};
-  rig_faults(kernel, SIM_RACE, "the read by");
+  snippet_kernel kernel = {.blocks = 2,
+                           .threads = 1,
+                           .body =
+                               "mov.u32 %r2, %ctaid.x; setp.eq.u32 %p1, %r2, 0; "
+                               "@%p1 ld.global.b32 %r1, [%zeros+64]; "
+                               "@%p1 st.relaxed.gpu.b32 [%zeros], 1; @%p1 ret; "
+                               "wait: ld.relaxed.gpu.b32 %r1, [%zeros]; setp.eq.u32 %p2, %r1, 0; "
+                               "@%p2 bra wait; st.global.b32 [%zeros+64], 5;"};
+  snippet_faults(kernel, SIM_RACE, "the read by");
   kernel.allows_unfenced_reuse = true;
-  rig_twins(kernel, "ld.relaxed.gpu.b32 %r1, [%zeros];", "mov.b32 %r1, 1;", SIM_RACE,
-            "the read by");
-  rig_twins(kernel, "ld.global.b32 %r1, [%zeros+64]", "st.global.b32 [%zeros+64], 4", SIM_RACE,
-            "the write by");
+  snippet_twins(kernel, "ld.relaxed.gpu.b32 %r1, [%zeros];", "mov.b32 %r1, 1;", SIM_RACE,
+                "the read by");
+  snippet_twins(kernel, "ld.global.b32 %r1, [%zeros+64]", "st.global.b32 [%zeros+64], 4", SIM_RACE,
+                "the write by");
 }
 
 TEST(a_lock_orders_lanes_warps_and_blocks) {
-  rig_kernel kernel = {
+  snippet_kernel kernel = {
       .body =
           "lock: atom.acquire.gpu.cas.b32 %r1, [%zeros], 0, 1; setp.ne.u32 %p1, %r1, 0; @%p1 bra "
           "lock;"
@@ -148,8 +151,8 @@ TEST(a_lock_orders_lanes_warps_and_blocks) {
           "st.global.b32 [%out], %r1; atom.release.gpu.exch.b32 %r1, [%zeros], 0;",
       .blocks = 2,
       .threads = 40};
-  assert_int_equal(rig_passes(kernel)->out[0], 80);
-  rig_twins(kernel, "release", "relaxed", SIM_RACE, "'zeros'");
+  assert_int_equal(snippet_passes(kernel)->out[0], 80);
+  snippet_twins(kernel, "release", "relaxed", SIM_RACE, "'zeros'");
 }
 
 TEST(a_compare_and_swap_may_start_from_a_plain_load) {
@@ -160,8 +163,8 @@ TEST(a_compare_and_swap_may_start_from_a_plain_load) {
 }
 
 TEST(host_threads_change_nothing) {
-  static rig_result serial;
-  rig_kernel kernel = {
+  static snippet_result serial;
+  snippet_kernel kernel = {
       .body =
           "mov.b32 %r1, 0; loop: add.u32 %r1, %r1, 1; setp.lt.u32 %p1, %r1, 2000; @%p1 bra loop;"
           "add.u32 %r1, %r1, %b; st.global.b32 [%own], %r1; setp.gt.u32 %p1, %b, 40; @%p1 "
@@ -169,10 +172,10 @@ TEST(host_threads_change_nothing) {
       .blocks = 42};
   for (; kernel.blocks <= 64; kernel.blocks += 22) {
     kernel.host_threads = 1;
-    serial = *rig_run(kernel);
+    serial = *snippet_run(kernel);
     assert_int_equal(serial.status, kernel.blocks == 42 ? SIM_OK : SIM_RACE);
     kernel.host_threads = 4;
-    const rig_result *parallel = rig_run(kernel);
+    const snippet_result *parallel = snippet_run(kernel);
     assert_string_equal(parallel->message, serial.message);
     assert_memory_equal(&parallel->counters, &serial.counters, sizeof serial.counters);
     assert_memory_equal(parallel->out, serial.out, sizeof serial.out);

@@ -32,7 +32,7 @@ void sim_check_remote_accesses(sim_cluster *cluster, const sim_block *exiting) {
       const sim_view *view = &exiting->warps[thread / SIM_LANES].views[thread % SIM_LANES];
       lanes = sim_unknown_lanes(view->known->times + record.agent, lanes, record.time);
       if (lanes && view->acquired)
-        lanes = sim_search_facts(cluster->worker, view->acquired, &record, lanes);
+        lanes = sim_search_snapshots(cluster->worker, view->acquired, &record, lanes);
     }
     if (!lanes) continue;
     warp->op = &run->function->code[visit->pc];

@@ -1,11 +1,11 @@
-#include "harness/sim/testing/rig.h"
+#include "harness/sim/testing/snippet.h"
 #include "tests/unit.h"
 
 #define UNWRITTEN "ld.shared.b32 %r2, [%s];\n"
 #define STORE "st.global.b32 [%own], %r1;"
 
 static void twins(const char *body, const char *right, const char *wrong, const char *parts) {
-  rig_twins((rig_kernel){.body = body}, right, wrong, SIM_UNINITIALIZED, parts);
+  snippet_twins((snippet_kernel){.body = body}, right, wrong, SIM_UNINITIALIZED, parts);
 }
 
 TEST(the_report_names_both_ends) {
@@ -72,10 +72,10 @@ TEST(a_lane_outside_the_mask_gives_nothing) {
 }
 
 TEST(padding_may_be_copied_when_allowed) {
-  rig_kernel kernel = {.body = UNWRITTEN "@%first st.global.v2.b32 [%out], {%t, %r2};"};
-  rig_faults(kernel, SIM_UNINITIALIZED, "tile");
+  snippet_kernel kernel = {.body = UNWRITTEN "@%first st.global.v2.b32 [%out], {%t, %r2};"};
+  snippet_faults(kernel, SIM_UNINITIALIZED, "tile");
   kernel.allows_padding = true;
-  rig_twins(kernel, "{%t,", "{%r2,", SIM_UNINITIALIZED, "tile");
+  snippet_twins(kernel, "{%t,", "{%r2,", SIM_UNINITIALIZED, "tile");
 }
 
 int main(void) {

@@ -1,15 +1,15 @@
 /* Control flow, and the instructions that look across lanes. */
-#include "harness/sim/testing/rig.h"
+#include "harness/sim/testing/snippet.h"
 #include "tests/unit.h"
 
 #define STORE "st.global.b32 [%own], %r1;"
 #define EXPECT_LANES(kernel, expression)                                    \
   do {                                                                      \
-    const uint32_t *out = rig_passes(kernel)->out;                          \
+    const uint32_t *out = snippet_passes(kernel)->out;                      \
     for (uint32_t t = 0; t < 32; t++) assert_int_equal(out[t], expression); \
   } while (0)
 
-static rig_kernel body(const char *text) { return (rig_kernel){.body = text}; }
+static snippet_kernel body(const char *text) { return (snippet_kernel){.body = text}; }
 
 TEST(lanes_part_and_meet_again) {
   EXPECT_LANES(body("mov.b32 %r1, 0; mov.b32 %r2, %t; loop: setp.eq.u32 %p1, %r2, 0; @%p1 bra done;"
@@ -43,11 +43,11 @@ TEST(a_shuffle_meets_its_partner_on_another_line) {
 }
 
 TEST(a_lane_must_be_in_its_own_mask) {
-  rig_twins(body("bar.warp.sync -1;"), "-1", "1", SIM_TRAP, "lane 1 is not in its own mask");
+  snippet_twins(body("bar.warp.sync -1;"), "-1", "1", SIM_TRAP, "lane 1 is not in its own mask");
 }
 
 TEST(recursion_keeps_registers_and_frames_apart) {
-  rig_kernel kernel = body(
+  snippet_kernel kernel = body(
       "{ .param .b32 n; .param .b32 sum; st.param.b32 [n], %t; call (sum), total, (n); "
       "ld.param.b32 %r1, [sum]; }" STORE);
   kernel.declarations =
@@ -59,12 +59,13 @@ TEST(recursion_keeps_registers_and_frames_apart) {
       "total, (a); ld.param.b32 rest, [b]; }"
       "ld.local.b32 kept, [copy]; mad.lo.u32 rest, kept, n, rest; st.param.b32 [result], rest; }";
   EXPECT_LANES(kernel, t * (t + 1) * (2 * t + 1) / 6);
-  rig_faults((rig_kernel){.declarations = ".func f() { call f; }", .body = "call f;", .threads = 1},
-             SIM_OUT_OF_BOUNDS, "the stack overflows");
+  snippet_faults(
+      (snippet_kernel){.declarations = ".func f() { call f; }", .body = "call f;", .threads = 1},
+      SIM_OUT_OF_BOUNDS, "the stack overflows");
 }
 
 TEST(calls_go_through_a_table) {
-  rig_kernel kernel = body(
+  snippet_kernel kernel = body(
       "and.b32 %r2, %t, 1; mov.u64 %d1, table; mad.wide.u32 %d1, %r2, 8, %d1; ld.global.b64 %d1, "
       "[%d1];"
       "shape: .callprototype (.reg .b32 _) _ (.reg .b32 _); call (%r1), %d1, (%t), shape;" STORE);
@@ -76,7 +77,7 @@ TEST(calls_go_through_a_table) {
 }
 
 TEST(only_functions_whose_address_is_taken_are_linked) {
-  rig_kernel kernel = body(
+  snippet_kernel kernel = body(
       "mov.u64 %d1, seven; shape: .callprototype (.reg .b32 _) _ (); call (%r1), %d1, (), "
       "shape;" STORE);
   kernel.declarations =
@@ -85,7 +86,7 @@ TEST(only_functions_whose_address_is_taken_are_linked) {
 }
 
 TEST(a_spin_inside_a_call_lets_the_holder_run) {
-  rig_kernel kernel = body(
+  snippet_kernel kernel = body(
       "lock: call (%r1), try_lock, (%zeros); setp.eq.u32 %p1, %r1, 0; @%p1 bra held; bra lock; "
       "held: mov.b32 %r1, 1; atom.exch.b32 %r2, [%zeros], 0;" STORE);
   kernel.declarations =
@@ -95,19 +96,19 @@ TEST(a_spin_inside_a_call_lets_the_holder_run) {
 }
 
 TEST(a_barrier_counts_votes) {
-  rig_kernel kernel = {.body = "setp.lt.u32 %p1, %t, 40; bar.red.popc.u32 %r1, 0, !%p1;" STORE,
-                       .threads = 100};
+  snippet_kernel kernel = {.body = "setp.lt.u32 %p1, %t, 40; bar.red.popc.u32 %r1, 0, !%p1;" STORE,
+                           .threads = 100};
   EXPECT_LANES(kernel, 60);
 }
 
 TEST(special_registers) {
   EXPECT_LANES(body("mov.u32 %r1, %lanemask_lt;" STORE), (1U << t) - 1);
-  RIG_VALUES({"mov.u32 %r1, %nsmid", 2},
-             {"mov.u64 %d2, %clock64; mov.u64 %d3, %clock64; setp.gt.u64 %p1, %d3, %d2", 1});
+  SNIPPET_VALUES({"mov.u32 %r1, %nsmid", 2},
+                 {"mov.u64 %d2, %clock64; mov.u64 %d3, %clock64; setp.gt.u64 %p1, %d3, %d2", 1});
 }
 
 TEST(printing_keeps_the_order_of_blocks) {
-  const rig_result *result = rig_passes((rig_kernel){
+  const snippet_result *result = snippet_passes((snippet_kernel){
       .declarations =
           ".extern .func (.param .b32 n) vprintf(.param .b64 format, .param .b64 values);"
           ".global .b8 format[] = {37, 48, 50, 100, 32, 37, 46, 49, 102, 37, 37, 37, 115, 0}; "
@@ -123,34 +124,37 @@ TEST(printing_keeps_the_order_of_blocks) {
 }
 
 TEST(traps_and_assertions_end_the_kernel) {
-  rig_faults(body("setp.eq.u32 %p1, %t, 5; @%p1 trap;"), SIM_TRAP, "thread (5,0,0)");
-  rig_kernel kernel = body("cvta.global.u64 %d1, text; call __assertfail, (%d1, %d1, 12, %d1, 1);");
+  snippet_faults(body("setp.eq.u32 %p1, %t, 5; @%p1 trap;"), SIM_TRAP, "thread (5,0,0)");
+  snippet_kernel kernel =
+      body("cvta.global.u64 %d1, text; call __assertfail, (%d1, %d1, 12, %d1, 1);");
   kernel.declarations =
       ".extern .func __assertfail(); .extern .func malloc(); .global .b8 text[] = {120, 0};";
-  rig_faults(kernel, SIM_ASSERT, "x:12: x: block: [0,0,0], thread: [0,0,0] Assertion `x` failed.");
+  snippet_faults(kernel, SIM_ASSERT,
+                 "x:12: x: block: [0,0,0], thread: [0,0,0] Assertion `x` failed.");
   kernel.body = "call malloc;";
-  rig_faults(kernel, SIM_UNCHECKED, "the function 'malloc'");
+  snippet_faults(kernel, SIM_UNCHECKED, "the function 'malloc'");
 }
 
 TEST(an_endless_loop_runs_out_of_budget) {
-  rig_kernel kernel = {
+  snippet_kernel kernel = {
       .body =
           "mov.b32 %r1, 0; loop: add.u32 %r1, %r1, 2; setp.ne.u32 %p1, %r1, 100; @%p1 bra loop;",
       .instruction_budget = 10000};
-  rig_twins(kernel, "100", "101", SIM_TIMEOUT,
-            "kernel rig, block (0,0,0)|PTX line 20|instruction budget");
+  snippet_twins(kernel, "100", "101", SIM_TIMEOUT,
+                "kernel snippet, block (0,0,0)|PTX line 20|instruction budget");
 }
 
 TEST(a_deadlock_says_who_waits_for_what) {
-  rig_kernel kernel = {
+  snippet_kernel kernel = {
       .body = "setp.lt.u32 %p1, %t, 64; @%p1 bra low;\nbar.sync 1, 96; ret;\nlow: bar.sync 1, 96;",
       .threads = 96};
-  rig_twins(kernel, "sync 1", "sync 2", SIM_DEADLOCK,
-            "warps 0-1 wait for barrier 1, which has 64 of 96 threads, at PTX line 22|warp 2 waits "
-            "for barrier 2");
-  rig_twins(body("@%first bra other;\nbar.sync 0; ret;\nother: bar.sync 0;"), "bar.sync 0",
-            "bar.warp.sync -1", SIM_DEADLOCK, "its lane 1, which waits at PTX line 21");
-  rig_twins(
+  snippet_twins(
+      kernel, "sync 1", "sync 2", SIM_DEADLOCK,
+      "warps 0-1 wait for barrier 1, which has 64 of 96 threads, at PTX line 22|warp 2 waits "
+      "for barrier 2");
+  snippet_twins(body("@%first bra other;\nbar.sync 0; ret;\nother: bar.sync 0;"), "bar.sync 0",
+                "bar.warp.sync -1", SIM_DEADLOCK, "its lane 1, which waits at PTX line 21");
+  snippet_twins(
       body("spin: ld.volatile.global.b32 %r1, [%zeros]; setp.ne.u32 %p1, %r1, 0; @%p1 bra spin;"),
       ".ne", ".eq", SIM_DEADLOCK, "a change to global 'zeros'");
 }

@@ -4,12 +4,12 @@
 
 #include "harness/sim/base/number.h"
 #include "harness/sim/base/text.h"
-#include "harness/sim/testing/rig.h"
+#include "harness/sim/testing/snippet.h"
 #include "tests/unit.h"
 
 enum { THREAD_BYTES = 256, B_AT = 64, C_AT = 128 };
 
-static uint32_t input[RIG_WORDS];
+static uint32_t input[SNIPPET_WORDS];
 
 /* Small integers, so that every type is exact. */
 static int a_at(int row, int k) { return (row * 7 + k * 3 + row * k) % 5 - 2; }
@@ -53,8 +53,8 @@ static void add_fragment(sim_text *moves, sim_text *operands, sim_type type, int
 
 #define POINTERS "mad.wide.u32 %%d0, %%t, 256, %%in; mad.wide.u32 %%d1, %%t, 256, %%out;"
 
-static const rig_result *run_mma(const char *spelling, sim_type factors, sim_type sums, int a_count,
-                                 int b_count, int c_count) {
+static const snippet_result *run_mma(const char *spelling, sim_type factors, sim_type sums,
+                                     int a_count, int b_count, int c_count) {
   sim_text loads = {0};
   sim_text stores = {0};
   sim_text operands[4] = {0};
@@ -63,11 +63,11 @@ static const rig_result *run_mma(const char *spelling, sim_type factors, sim_typ
   add_fragment(&loads, &operands[2], factors, b_count, B_AT, false);
   add_fragment(&loads, &operands[3], sums, c_count, C_AT, false);
   const char *factor = sim_types[factors].name;
-  char *body = rig_format(POINTERS "%s mma.sync.aligned.%s.%s.%s.%s.%s %s, %s, %s, %s; %s",
-                          loads.chars, spelling, sim_types[sums].name, factor, factor,
-                          sim_types[sums].name, operands[0].chars, operands[1].chars,
-                          operands[2].chars, operands[3].chars, stores.chars);
-  const rig_result *result = rig_passes((rig_kernel){.body = body, .input = input});
+  char *body = snippet_format(POINTERS "%s mma.sync.aligned.%s.%s.%s.%s.%s %s, %s, %s, %s; %s",
+                              loads.chars, spelling, sim_types[sums].name, factor, factor,
+                              sim_types[sums].name, operands[0].chars, operands[1].chars,
+                              operands[2].chars, operands[3].chars, stores.chars);
+  const snippet_result *result = snippet_passes((snippet_kernel){.body = body, .input = input});
   free(body);
   return result;
 }
@@ -92,8 +92,8 @@ static void check_mma(int m, int k, sim_type factors, sim_type sums) {
     for (int i = 0; i < m / 4; i++)
       put(t * THREAD_BYTES + C_AT, sums, i, c_at(t / 4 + 8 * (i / 2), 2 * (t % 4) + i % 2));
   }
-  char *spelling = rig_format("m%dn8k%d.row.col", m, k);
-  const rig_result *result = run_mma(spelling, factors, sums, m * k / 32, k / 4, m / 4);
+  char *spelling = snippet_format("m%dn8k%d.row.col", m, k);
+  const snippet_result *result = run_mma(spelling, factors, sums, m * k / 32, k / 4, m / 4);
   for (int t = 0; t < 32; t++) {
     for (int i = 0; i < m / 4; i++) {
       int row = t / 4 + 8 * (i / 2);
@@ -145,8 +145,9 @@ TEST(wmma_multiplies_matrices_in_memory) {
   for (int i = 0; i < 32 * 8; i++) put(4096, SIM_F32, i, c_at(i / 8, i % 8));
 #define A "{%r1, %r2, %r3, %r4, %r5, %r6, %r7, %r8}"
 #define C "{%r11, %r12, %r13, %r14, %r15, %r16, %r17, %r18}"
-  rig_kernel kernel = {.input = input,
-                       .body = "wmma.load.a.sync.aligned.col.m32n8k16.bf16 " A
+  snippet_kernel kernel = {.input = input,
+                           .body =
+                               "wmma.load.a.sync.aligned.col.m32n8k16.bf16 " A
                                ", [%in];"
                                "wmma.load.b.sync.aligned.row.m32n8k16.global.bf16 {%r9, %r10}, "
                                "[%in+2048], 16; wmma.load.c.sync.aligned.row.m32n8k16.f32 " C
@@ -154,29 +155,29 @@ TEST(wmma_multiplies_matrices_in_memory) {
                                "wmma.mma.sync.aligned.col.row.m32n8k16.f32.bf16.bf16.f32 " C ", " A
                                ", {%r9, %r10}, " C
                                "; wmma.store.d.sync.aligned.col.m32n8k16.f32 [%out], " C ", 32;"};
-  const uint32_t *out = rig_passes(kernel)->out;
+  const uint32_t *out = snippet_passes(kernel)->out;
   for (int i = 0; i < 32 * 8; i++)
     assert_int_equal(get(out, 0, SIM_F32, i),
                      product_at(i % 32, i / 32, 16) + c_at(i % 32, i / 32));
-  rig_twins(kernel, "%in+4096", "%out+4096", SIM_UNINITIALIZED, "wmma.load.c");
-  rig_twins(kernel, "], 16", "], 17", SIM_MISALIGNED, "'in'");
+  snippet_twins(kernel, "%in+4096", "%out+4096", SIM_UNINITIALIZED, "wmma.load.c");
+  snippet_twins(kernel, "], 16", "], 17", SIM_MISALIGNED, "'in'");
 }
 
 TEST(matrices_move_and_transpose) {
   const uint32_t *out =
-      rig_passes(
-          (rig_kernel){.body = "mad.lo.u32 %r1, %t, 0x20002, 0x10000; mad.lo.u32 %r0, %t, 12, %s;"
-                               "stmatrix.sync.aligned.m8n8.x1.shared.b16 [%r0], {%r1}; "
-                               "ldmatrix.sync.aligned.m8n8.x1.trans.shared.b16 {%r2}, [%r0];"
-                               "movmatrix.sync.aligned.m8n8.trans.b16 %r3, %r1; st.global.b32 "
-                               "[%own], %r2; st.global.b32 [%own+128], %r3;"})
+      snippet_passes((snippet_kernel){
+                         .body = "mad.lo.u32 %r1, %t, 0x20002, 0x10000; mad.lo.u32 %r0, %t, 12, %s;"
+                                 "stmatrix.sync.aligned.m8n8.x1.shared.b16 [%r0], {%r1}; "
+                                 "ldmatrix.sync.aligned.m8n8.x1.trans.shared.b16 {%r2}, [%r0];"
+                                 "movmatrix.sync.aligned.m8n8.trans.b16 %r3, %r1; st.global.b32 "
+                                 "[%own], %r2; st.global.b32 [%own+128], %r3;"})
           ->out;
   for (int t = 0; t < 64; t++)
     assert_int_equal(out[t], (16 * (t % 4) + t % 32 / 4) * 0x10001 + (8 << 16));
 }
 
 /* B is 16 columns of 32 bytes, K-major and unswizzled, in each thread's last word of input. */
-static rig_kernel wgmma_kernel(sim_type factors, sim_type sums, sim_text *body) {
+static snippet_kernel wgmma_kernel(sim_type factors, sim_type sums, sim_text *body) {
   int k = 32 / (int)sim_bytes(factors);
   for (int t = 0; t < 128; t++) {
     put_a_fragment(t, factors, 16, k);
@@ -198,7 +199,7 @@ static rig_kernel wgmma_kernel(sim_type factors, sim_type sums, sim_text *body) 
       "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0; st.shared.b32 [%%s], 0;%s",
       k, sim_types[sums].name, sim_types[factors].name, sim_types[factors].name, operands[0].chars,
       operands[1].chars, k == 16 ? ", 0" : "", stores.chars);
-  return (rig_kernel){.body = body->chars, .threads = 128, .input = input};
+  return (snippet_kernel){.body = body->chars, .threads = 128, .input = input};
 }
 
 TEST(wgmma_in_every_type) {
@@ -207,8 +208,8 @@ TEST(wgmma_in_every_type) {
                                       {SIM_E4M3, SIM_F32}, {SIM_E5M2, SIM_F16}};
   for (size_t form = 0; form < SIM_COUNT(types); form++) {
     int k = 32 / (int)sim_bytes(types[form][0]);
-    const rig_result *result =
-        rig_passes(wgmma_kernel(types[form][0], types[form][1], &(sim_text){0}));
+    const snippet_result *result =
+        snippet_passes(wgmma_kernel(types[form][0], types[form][1], &(sim_text){0}));
     for (int t = 0; t < 128; t++) {
       for (int i = 0; i < 8; i++) {
         int expected = -product_at(t / 32 * 16 + t % 32 / 4 + 8 * (i / 2 % 2),
@@ -223,25 +224,26 @@ TEST(wgmma_in_every_type) {
 
 TEST(wgmma_hazards) {
   sim_text body = {0};
-  rig_kernel kernel = wgmma_kernel(SIM_F16, SIM_F32, &body);
-  rig_twins(kernel, "fence.proxy.async;", "", SIM_RACE,
-            "PTX line 22|PTX line 20|no fence.proxy.async");
-  rig_twins(kernel, "wgmma.fence.sync.aligned;", "", SIM_RACE, "no wgmma.fence");
-  rig_twins(kernel, "aligned 0;", "aligned 1;", SIM_RACE,
-            "its write of shared 'tile'|the asynchronous read");
-  rig_twins(kernel, "aligned 0; st.shared.b32 [%s], 0;", "aligned 1;", SIM_RACE,
-            "reads an accumulator of the wgmma at PTX line 22");
-  rig_twins(kernel, "wgmma.commit", "mov.b32 %r2, 0; wgmma.commit", SIM_RACE,
-            "overwrites a source register");
-  rig_twins(kernel, "%d2, 0, 1", "%d2, 1, 1", SIM_UNINITIALIZED, "never set");
+  snippet_kernel kernel = wgmma_kernel(SIM_F16, SIM_F32, &body);
+  snippet_twins(kernel, "fence.proxy.async;", "", SIM_RACE,
+                "PTX line 22|PTX line 20|no fence.proxy.async");
+  snippet_twins(kernel, "wgmma.fence.sync.aligned;", "", SIM_RACE, "no wgmma.fence");
+  snippet_twins(kernel, "aligned 0;", "aligned 1;", SIM_RACE,
+                "its write of shared 'tile'|the asynchronous read");
+  snippet_twins(kernel, "aligned 0; st.shared.b32 [%s], 0;", "aligned 1;", SIM_RACE,
+                "reads an accumulator of the wgmma at PTX line 22");
+  snippet_twins(kernel, "wgmma.commit", "mov.b32 %r2, 0; wgmma.commit", SIM_RACE,
+                "overwrites a source register");
+  snippet_twins(kernel, "%d2, 0, 1", "%d2, 1, 1", SIM_UNINITIALIZED, "never set");
 }
 
 TEST(setmaxnreg_waits_for_registers) {
-  rig_kernel kernel = {.body =
-                           "setp.lt.u32 %p1, %t, 256; @%p1 setmaxnreg.inc.sync.aligned.u32 240; "
-                           "@!%p1 setmaxnreg.dec.sync.aligned.u32 24; bar.sync 0;",
-                       .threads = 384};
-  rig_twins(kernel, "u32 24;", "u32 40;", SIM_DEADLOCK, "72 more registers");
+  snippet_kernel kernel = {
+      .body =
+          "setp.lt.u32 %p1, %t, 256; @%p1 setmaxnreg.inc.sync.aligned.u32 240; "
+          "@!%p1 setmaxnreg.dec.sync.aligned.u32 24; bar.sync 0;",
+      .threads = 384};
+  snippet_twins(kernel, "u32 24;", "u32 40;", SIM_DEADLOCK, "72 more registers");
 }
 
 int main(void) {

@@ -1,24 +1,25 @@
 /* Loads, stores and atomics, their bounds, and their counters. */
-#include "harness/sim/testing/rig.h"
+#include "harness/sim/testing/snippet.h"
 #include "tests/unit.h"
 
-static rig_kernel body(const char *text) { return (rig_kernel){.body = text}; }
+static snippet_kernel body(const char *text) { return (snippet_kernel){.body = text}; }
 
 TEST(loads_extend_and_split) {
-  RIG_VALUES({"ld.global.s8 %d1, [%in+512]", (uint64_t)-128},
-             {"ld.global.nc.L1::no_allocate.u8 %r1, [%in+512]", 128},
-             {"ld.global.v4.u16 {%h2, %h3, %h1, _}, [%in+8]", 3},
-             {"st.shared.v2.b8 [tile], {1, 2}; ld.shared.b16 %h1, [tile]", 0x201},
-             {"cvta.shared.u64 %d2, tile; st.b32 [%d2+4], 9; ld.shared.b32 %r1, [tile+4]; "
-              "isspacep.shared %p1, %d2",
-              9},
-             {".local .align 8 .b8 own[8]; st.local.b64 [own], -2; cvta.local.u64 %d2, own; ld.b32 "
-              "%r1, [%d2]",
-              0xfffffffe},
-             {".reg .b128 %q; ld.global.b128 %q, [%in+16]; mov.b128 {_, %d1}, %q", 0x700000006});
+  SNIPPET_VALUES(
+      {"ld.global.s8 %d1, [%in+512]", (uint64_t)-128},
+      {"ld.global.nc.L1::no_allocate.u8 %r1, [%in+512]", 128},
+      {"ld.global.v4.u16 {%h2, %h3, %h1, _}, [%in+8]", 3},
+      {"st.shared.v2.b8 [tile], {1, 2}; ld.shared.b16 %h1, [tile]", 0x201},
+      {"cvta.shared.u64 %d2, tile; st.b32 [%d2+4], 9; ld.shared.b32 %r1, [tile+4]; "
+       "isspacep.shared %p1, %d2",
+       9},
+      {".local .align 8 .b8 own[8]; st.local.b64 [own], -2; cvta.local.u64 %d2, own; ld.b32 "
+       "%r1, [%d2]",
+       0xfffffffe},
+      {".reg .b128 %q; ld.global.b128 %q, [%in+16]; mov.b128 {_, %d1}, %q", 0x700000006});
   const uint32_t *out =
-      rig_passes(
-          (rig_kernel){
+      snippet_passes(
+          (snippet_kernel){
               .target = "100",
               .body = "@%first ld.global.v8.b32 {%r1, %r2, %r3, %r4, %r5, %r6, %r7, %r8}, [%in];"
                       "@%first st.global.v8.b32 [%out], {%r8, %r7, %r6, %r5, %r4, %r3, %r2, %r1};"})
@@ -27,22 +28,23 @@ TEST(loads_extend_and_split) {
 }
 
 TEST(variables_have_their_initial_values) {
-  rig_kernel kernel = {
+  snippet_kernel kernel = {
       .declarations =
           ".const .f32 half[2] = {0, 0.5}; .global .u32 words[3] = {7}; .global .u64 second = "
           "generic(words)+4;",
       .body =
           "ld.const.b32 %r1, [half+4]; ld.global.b64 %d1, [second]; ld.b32 %r2, [%d1+-4]; ld.b32 "
           "%r3, [%d1]; st.global.v4.b32 [%out], {%r1, %r2, %r3, 0};"};
-  assert_memory_equal(rig_passes(kernel)->out, ((uint32_t[]){0x3f000000, 7, 0}), 12);
-  rig_twins(kernel, "half+4", "half+8", SIM_OUT_OF_BOUNDS, "constant 'half' (8 bytes) at offset 8");
+  assert_memory_equal(snippet_passes(kernel)->out, ((uint32_t[]){0x3f000000, 7, 0}), 12);
+  snippet_twins(kernel, "half+4", "half+8", SIM_OUT_OF_BOUNDS,
+                "constant 'half' (8 bytes) at offset 8");
 }
 
 #define ATOMIC(before, operation) \
   "st.global.b64 [%zeros], " before ";" operation "; ld.global.b64 %d1, [%zeros]"
 
 TEST(atomics_combine) {
-  RIG_VALUES(
+  SNIPPET_VALUES(
       {ATOMIC("5", "red.global.inc.u32 [%zeros], 5"), 0},
       {ATOMIC("0", "red.global.dec.u32 [%zeros], 5"), 5},
       {ATOMIC("5", "red.relaxed.sys.min.s64 [%zeros], -1"), UINT64_MAX},
@@ -55,57 +57,58 @@ TEST(atomics_combine) {
       {"st.shared.b32 [tile], 1; red.shared.add.f32 [tile], 0f00000001; ld.shared.b32 %r1, [tile]",
        2});
   const uint32_t *out =
-      rig_passes(
-          (rig_kernel){.body = "atom.global.add.u32 %r1, [%zeros], 1; st.global.b32 [%own], %r1;",
-                       .blocks = 3})
+      snippet_passes((snippet_kernel){
+                         .body = "atom.global.add.u32 %r1, [%zeros], 1; st.global.b32 [%own], %r1;",
+                         .blocks = 3})
           ->out;
   for (int i = 0; i < 96; i++) assert_int_equal(out[i], i);
 }
 
 TEST(every_space_has_bounds) {
-  rig_twins(body("ld.global.b32 %r1, [%in+32764];"), "32764", "32768", SIM_OUT_OF_BOUNDS,
-            "kernel rig, block (0,0,0), thread (0,0,0), PTX line 20 `ld.global.b32 %r1, "
-            "[%in+32768]`|read of 4 bytes: global 'in' (32768 bytes) at offset 32768");
-  rig_twins(body("st.global.b32 [%own+0], 1;"), "+0", "+-4", SIM_OUT_OF_BOUNDS,
-            "write|'out'|offset -4");
-  rig_twins(body("st.shared.b32 [%s+8064], 1; st.shared.b32 [bar], 0;"), "8064", "8068",
-            SIM_OUT_OF_BOUNDS, "thread (31,0,0)|shared 'tile' (8192 bytes) at offset 8192");
-  rig_twins(body(".local .b32 own[2]; st.local.b32 [own+4], 1;"), "+4", "+8", SIM_OUT_OF_BOUNDS,
-            "local memory at offset 8");
-  rig_twins(body("ld.param.b32 %r1, [map+124];"), "124", "128", SIM_OUT_OF_BOUNDS,
-            "the parameters");
-  rig_twins(body("mov.b64 %d1, %in; ld.b32 %r1, [%d1];"), "%in", "0", SIM_OUT_OF_BOUNDS,
-            "address 0x0, in no allocation");
-  rig_twins((rig_kernel){.declarations = ".extern .shared .b8 more[];",
-                         .body = "st.shared.b16 [more+8], 1;",
-                         .dynamic_shared_bytes = 10},
-            "b16", "b32", SIM_OUT_OF_BOUNDS, "shared 'dynamic' (10 bytes) at offset 8");
+  snippet_twins(body("ld.global.b32 %r1, [%in+32764];"), "32764", "32768", SIM_OUT_OF_BOUNDS,
+                "kernel snippet, block (0,0,0), thread (0,0,0), PTX line 20 `ld.global.b32 %r1, "
+                "[%in+32768]`|read of 4 bytes: global 'in' (32768 bytes) at offset 32768");
+  snippet_twins(body("st.global.b32 [%own+0], 1;"), "+0", "+-4", SIM_OUT_OF_BOUNDS,
+                "write|'out'|offset -4");
+  snippet_twins(body("st.shared.b32 [%s+8064], 1; st.shared.b32 [bar], 0;"), "8064", "8068",
+                SIM_OUT_OF_BOUNDS, "thread (31,0,0)|shared 'tile' (8192 bytes) at offset 8192");
+  snippet_twins(body(".local .b32 own[2]; st.local.b32 [own+4], 1;"), "+4", "+8", SIM_OUT_OF_BOUNDS,
+                "local memory at offset 8");
+  snippet_twins(body("ld.param.b32 %r1, [map+124];"), "124", "128", SIM_OUT_OF_BOUNDS,
+                "the parameters");
+  snippet_twins(body("mov.b64 %d1, %in; ld.b32 %r1, [%d1];"), "%in", "0", SIM_OUT_OF_BOUNDS,
+                "address 0x0, in no allocation");
+  snippet_twins((snippet_kernel){.declarations = ".extern .shared .b8 more[];",
+                                 .body = "st.shared.b16 [more+8], 1;",
+                                 .dynamic_shared_bytes = 10},
+                "b16", "b32", SIM_OUT_OF_BOUNDS, "shared 'dynamic' (10 bytes) at offset 8");
 }
 
 TEST(every_space_has_alignment) {
-  rig_twins(body("ld.global.v4.b32 {%r1, %r2, %r3, %r4}, [%in+16];"), "16", "8", SIM_MISALIGNED,
-            "no multiple of 16: global 'in'|offset 8");
-  rig_twins(body("st.shared.b32 [%s+4], 1;"), "+4", "+2", SIM_MISALIGNED, "shared 'tile'");
-  rig_twins(body(".local .b32 own[2]; st.local.b32 [own+4], 1;"), "+4", "+1", SIM_MISALIGNED,
-            "local");
-  rig_twins(body("ld.param.b32 %r1, [map+4];"), "+4", "+2", SIM_MISALIGNED, "parameters");
-  rig_twins(body("red.global.add.u64 [%zeros+8], 1;"), "+8", "+4", SIM_MISALIGNED, "'zeros'");
+  snippet_twins(body("ld.global.v4.b32 {%r1, %r2, %r3, %r4}, [%in+16];"), "16", "8", SIM_MISALIGNED,
+                "no multiple of 16: global 'in'|offset 8");
+  snippet_twins(body("st.shared.b32 [%s+4], 1;"), "+4", "+2", SIM_MISALIGNED, "shared 'tile'");
+  snippet_twins(body(".local .b32 own[2]; st.local.b32 [own+4], 1;"), "+4", "+1", SIM_MISALIGNED,
+                "local");
+  snippet_twins(body("ld.param.b32 %r1, [map+4];"), "+4", "+2", SIM_MISALIGNED, "parameters");
+  snippet_twins(body("red.global.add.u64 [%zeros+8], 1;"), "+8", "+4", SIM_MISALIGNED, "'zeros'");
 }
 
 TEST(a_report_gives_the_source_line) {
-  rig_faults((rig_kernel){.declarations = ".file 1 \"attention.cu\"",
-                          .body = ".loc 1 42 7\nld.global.b32 %r1, [%in+2];"},
-             SIM_MISALIGNED, "PTX line 21 (attention.cu:42)");
-  rig_faults(
-      (rig_kernel){.declarations = ".file 1 \"a.cu\"\n.file 2 \"b.h\"",
-                   .body = ".loc 1 4 7\n.loc 2 9 1, function_name f, inlined_at 1 4 7\ntrap;"},
+  snippet_faults((snippet_kernel){.declarations = ".file 1 \"attention.cu\"",
+                                  .body = ".loc 1 42 7\nld.global.b32 %r1, [%in+2];"},
+                 SIM_MISALIGNED, "PTX line 21 (attention.cu:42)");
+  snippet_faults(
+      (snippet_kernel){.declarations = ".file 1 \"a.cu\"\n.file 2 \"b.h\"",
+                       .body = ".loc 1 4 7\n.loc 2 9 1, function_name f, inlined_at 1 4 7\ntrap;"},
       SIM_TRAP, "(b.h:9, inlined at a.cu:4)");
 }
 
 TEST(sectors_are_counted_for_each_request) {
   sim_counters counters =
-      rig_passes(body("mad.wide.u32 %d1, %t, 64, %in; ld.global.b32 %r1, [%d1]; ld.global.b32 %r2, "
-                      "[%in]; st.global.b32 [%own+4], %r1;"))
+      snippet_passes(
+          body("mad.wide.u32 %d1, %t, 64, %in; ld.global.b32 %r1, [%d1]; ld.global.b32 %r2, "
+               "[%in]; st.global.b32 [%own+4], %r1;"))
           ->counters;
   assert_int_equal(counters.global_read_sectors, 32 + 1);
   assert_int_equal(counters.global_write_sectors, 5);
@@ -113,7 +116,7 @@ TEST(sectors_are_counted_for_each_request) {
 }
 
 static void expect_wavefronts(const char *text, uint64_t wavefronts, uint64_t conflicts) {
-  sim_counters counters = rig_passes(body(text))->counters;
+  sim_counters counters = snippet_passes(body(text))->counters;
   assert_int_equal(counters.shared_wavefronts, wavefronts);
   assert_int_equal(counters.shared_bank_conflicts, conflicts);
 }

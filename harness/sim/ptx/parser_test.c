@@ -1,8 +1,8 @@
-#include "harness/sim/testing/rig.h"
+#include "harness/sim/testing/snippet.h"
 #include "tests/unit.h"
 
 static void refuses(const char *body, sim_status status, const char *parts) {
-  rig_faults((rig_kernel){.body = body}, status, parts);
+  snippet_faults((snippet_kernel){.body = body}, status, parts);
 }
 
 static sim_status load(sim_context *context, const char *ptx, size_t bytes) {
@@ -20,7 +20,7 @@ static const char saved_on_windows[] =
     ".reg .b32 r<2>;\r\n.loc 1 2 3\r\nagain:\r\nld.global.b32 r1, [table + 4];\r\nret;\r\n}";
 
 TEST(every_truncation_is_invalid) {
-  sim_config config = rig_config(80);
+  sim_config config = snippet_config(80);
   sim_context *context = sim_create(&config);
   assert_int_equal(load(context, saved_on_windows, sizeof saved_on_windows), SIM_OK);
   for (size_t bytes = 0; bytes < strlen(saved_on_windows); bytes++)
@@ -59,11 +59,12 @@ TEST(what_is_not_known_is_never_skipped) {
 }
 
 TEST(scopes_and_expressions) {
-  RIG_VALUES({"mov.b32 %r1, 3; { .reg .b32 %r1; mov.b32 %r1, 4; bra out; out: } bra out; mov.b32 "
-              "%r1, 5; out: mov.b32 %r2, 0",
-              3},
-             {"mov.b32 %r1, (1 << 4) + 2 * 3 - 010 + 0b11 + 0x10U", 33},
-             {"mov.f32 %r1, -1.5e+0", 0xbfc00000}, {"mov.b32 %r1, WARP_SZ", 32});
+  SNIPPET_VALUES(
+      {"mov.b32 %r1, 3; { .reg .b32 %r1; mov.b32 %r1, 4; bra out; out: } bra out; mov.b32 "
+       "%r1, 5; out: mov.b32 %r2, 0",
+       3},
+      {"mov.b32 %r1, (1 << 4) + 2 * 3 - 010 + 0b11 + 0x10U", 33},
+      {"mov.f32 %r1, -1.5e+0", 0xbfc00000}, {"mov.b32 %r1, WARP_SZ", 32});
 }
 
 TEST(an_instruction_needs_its_architecture) {
@@ -81,20 +82,22 @@ TEST(an_instruction_needs_its_architecture) {
                {"wgmma.fence.sync.aligned;", "90", "90a"},
                {"wgmma.fence.sync.aligned;", "100a", "90a"}};
   for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
-    rig_passes((rig_kernel){.body = cases[i].body, .target = cases[i].having, .threads = 128});
-    rig_faults((rig_kernel){.body = cases[i].body, .target = cases[i].lacking},
-               SIM_UNSUPPORTED_ARCH, "PTX line 20|needs sm_");
+    snippet_passes(
+        (snippet_kernel){.body = cases[i].body, .target = cases[i].having, .threads = 128});
+    snippet_faults((snippet_kernel){.body = cases[i].body, .target = cases[i].lacking},
+                   SIM_UNSUPPORTED_ARCH, "PTX line 20|needs sm_");
   }
 }
 
 TEST(a_target_needs_its_device) {
-  rig_passes((rig_kernel){.body = "", .target = "80", .cc = 120});
-  rig_passes((rig_kernel){.body = "", .target = "100f", .cc = 103});
-  rig_faults((rig_kernel){.body = "", .target = "89", .cc = 86}, SIM_UNSUPPORTED_ARCH,
-             "sm_89 does not run on compute capability 8.6");
-  rig_faults((rig_kernel){.body = "", .target = "90a", .cc = 100}, SIM_UNSUPPORTED_ARCH, "sm_90a");
-  rig_faults((rig_kernel){.body = "", .target = "100f", .cc = 120}, SIM_UNSUPPORTED_ARCH,
-             "sm_100f");
+  snippet_passes((snippet_kernel){.body = "", .target = "80", .cc = 120});
+  snippet_passes((snippet_kernel){.body = "", .target = "100f", .cc = 103});
+  snippet_faults((snippet_kernel){.body = "", .target = "89", .cc = 86}, SIM_UNSUPPORTED_ARCH,
+                 "sm_89 does not run on compute capability 8.6");
+  snippet_faults((snippet_kernel){.body = "", .target = "90a", .cc = 100}, SIM_UNSUPPORTED_ARCH,
+                 "sm_90a");
+  snippet_faults((snippet_kernel){.body = "", .target = "100f", .cc = 120}, SIM_UNSUPPORTED_ARCH,
+                 "sm_100f");
 }
 
 int main(void) {
