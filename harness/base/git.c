@@ -1,6 +1,5 @@
 #include "harness/base/git.h"
 
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,12 +15,17 @@ char *git_output(const char *const *words) {
   FILE *output = popen(command, "re");
   if (!output) return NULL;
   char *text = NULL;
-  size_t capacity = 0;
-  const bool empty = getdelim(&text, &capacity, '\0', output) < 0;
-  const bool ok = pclose(output) == 0;
-  if (ok && !empty) return text;
+  size_t bytes = 0;
+  FILE *copy = open_memstream(&text, &bytes);
+  for (int byte; copy && (byte = getc(output)) != EOF;) putc(byte, copy);
+  const bool copied = copy && fclose(copy) == 0;
+  if (pclose(output) == 0 && copied) return text;
   free(text);
-  return ok ? strdup("") : NULL;
+  return NULL;
+}
+
+bool git_is_hash(const char *text) {
+  return text && strlen(text) >= 40 && !text[strspn(text, "0123456789abcdef")];
 }
 
 /* Takes a commit from each line of `text`, and frees it. */
@@ -42,9 +46,14 @@ bool git_resolve(const char *name, git_commit *commit) {
                       commit, 1);
 }
 
+char *git_changes(const char *folder) {
+  return GIT_OUTPUT("-C", folder, "status", "--porcelain", "-z", "--no-renames",
+                    "--untracked-files=no", "--ignore-submodules=untracked");
+}
+
 bool git_head(git_commit *commit, bool *dirty) {
   if (!git_resolve("HEAD", commit)) return false;
-  char *changes = GIT_OUTPUT("status", "--porcelain", "--untracked-files=no");
+  char *changes = git_changes(".");
   *dirty = !changes || *changes;
   free(changes);
   return true;
@@ -78,18 +87,4 @@ int git_first_parents(const char *commit, git_commit *ancestors, int capacity) {
     ancestors[count++] = parents[0];
   }
   return count;
-}
-
-void git_each_changed_file(void (*visit)(const char *path, void *data), void *data) {
-  char *top = GIT_OUTPUT("rev-parse", "--show-cdup");
-  char *changes = GIT_OUTPUT("-c", "core.quotePath=false", "status", "--porcelain", "--no-renames",
-                             "--untracked-files=no");
-  for (char *rest = changes, *line; top && (line = strsep(&rest, "\n")) && strlen(line) > 3;) {
-    const char *name = line + 3 + (line[3] == '"'); /* git quotes a name that has a space */
-    char path[PATH_MAX];
-    TEXT_SET(path, "%.*s%.*s", (int)strcspn(top, "\n"), top, (int)strcspn(name, "\""), name);
-    visit(path, data);
-  }
-  free(top);
-  free(changes);
 }

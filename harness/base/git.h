@@ -14,6 +14,13 @@ typedef struct {
 char *git_output(const char *const *words);
 #define GIT_OUTPUT(...) git_output((const char *const[]){__VA_ARGS__, NULL})
 
+/* Whether the text is a commit's whole hash. `import --commit` takes any word. */
+bool git_is_hash(const char *text);
+
+/* The tracked files of the checkout at `folder` that differ from its commit: each is two letters, a
+ * space, its path and a NUL, and an empty one ends them. As for git_output. */
+char *git_changes(const char *folder);
+
 /* `dirty` is whether tracked files differ from the commit. */
 bool git_head(git_commit *commit, bool *dirty);
 
@@ -28,8 +35,5 @@ int git_ancestors(const char *commit, git_commit *ancestors, int capacity);
 
 /* The same, by first parents only. In a shallow clone, the last is the first commit it lacks. */
 int git_first_parents(const char *commit, git_commit *ancestors, int capacity);
-
-/* Calls `visit` with the path of each tracked file that differs from HEAD. */
-void git_each_changed_file(void (*visit)(const char *path, void *data), void *data);
 
 #endif

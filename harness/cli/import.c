@@ -1,8 +1,9 @@
 #include "harness/exchange/import.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
-#include "harness/base/git.h"
+#include "harness/base/checkout.h"
 #include "harness/base/json.h"
 #include "harness/cli/command.h"
 
@@ -34,13 +35,16 @@ static exit_code import(const char *const *paths, diagnostic *error) {
   importer into = {
       .label = label, .command = command_line(), .notes = stderr, .db_path = command_db_path()};
   git_commit named;
-  git_commit checkout;
+  checkout here;
   if (commit) into.commit = git_resolve(commit, &named) ? named.text : commit;
-  if (git_head(&checkout, &into.checkout_dirty)) into.checkout_commit = checkout.text;
+  if (checkout_read(&here)) into.checkout_commit = here.commit.text;
+  into.checkout_dirty = here.dirty;
+  into.checkout_edits = here.edits;
   bool ok = true;
   for (; ok && *paths; paths++) ok = import_file(&into, *paths, error);
   ok = import_finish(&into, ok, error) && print_counts(&into, error);
   store_close(into.db);
+  free(here.edits);
   return ok ? EXIT_PASS : error->code;
 }
 

@@ -94,6 +94,15 @@ static void announce(const setup *work) {
   fflush(out);
 }
 
+/* So that the gate does not take this file for the whole. */
+static json_object *shard_json(const store_run *about) {
+  json_object *shard = json_object_new_object();
+  json_set_integer(shard, "shard_index", about->shard_index);
+  json_set_integer(shard, "shard_count", about->shard_count);
+  json_set_text(shard, "cases_hash", about->cases_hash);
+  return shard;
+}
+
 /* The rows are read back from the database, so that a resumed run is reported whole and in order.
  */
 static bool run_and_report(setup *work, const store_run *about, sink *out, diagnostic *error) {
@@ -112,6 +121,7 @@ static bool run_and_report(setup *work, const store_run *about, sink *out, diagn
     setup_note_unused_kernels(work);
     /* Its cases may be in another shard. */
     if (about->shard_count == 1) setup_report_unused_plugins(work, out);
+    if (about->shard_count > 1) sink_set_json(out, "shard", shard_json(about));
     sink_set_json(out, "run", json_object_new_int64(run_id));
     fprintf(command_text_stream(), "Stored as run %ld in %s\n", run_id, command_db_path());
     ok = !flags.shrink || shrink_failures(work, &rows, db, run_id, error);

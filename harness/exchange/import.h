@@ -12,6 +12,7 @@ typedef struct {
   const char *commit;
   const char *checkout_commit; /* for files that name none */
   bool checkout_dirty;
+  const char *checkout_edits;
   const char *command;
   FILE *notes; /* gets a line for each thing that was skipped or not understood; may be NULL */
   /* All files go into one batch on `db`. If that is NULL, the first result opens `db_path`. */

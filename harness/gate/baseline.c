@@ -5,6 +5,7 @@
 
 #include "harness/base/git.h"
 #include "harness/base/text.h"
+#include "harness/gate/jobs.h"
 #include "harness/gate/kinship.h"
 #include "harness/gate/mainline.h"
 
@@ -41,6 +42,7 @@ typedef struct {
   const store_run *newest;
   int *depths;       /* by run, on the mainline */
   bool *head_models; /* by device */
+  bool takes_own_commit;
   mainline line;
 } search;
 
@@ -64,11 +66,11 @@ static bool is_ancestor(const store_entry *run, const run_set *set, const void *
   (void)set;
   const search *state = data;
   const int depth = depth_of(state, run);
-  return depth > 0 || (depth == 0 && state->newest->dirty && !run->about.dirty);
+  return depth > 0 || (depth == 0 && state->takes_own_commit && !run->about.dirty);
 }
 
 /* A run that git places on another line of history is never a baseline, nor is the head's own
- * commit. Earlier uncommitted work is, unless it may be a retry of the same code. */
+ * commit, but for uncommitted work on it. */
 static bool is_earlier(const store_entry *run, const run_set *set, const void *data) {
   (void)set;
   const search *state = data;
@@ -78,7 +80,7 @@ static bool is_earlier(const store_entry *run, const run_set *set, const void *d
   if (!store_same_text(about->commit, state->newest->commit)) {
     return !state->line.count && run < state->head->runs[0];
   }
-  return state->newest->dirty && kinship_other_code(about, state->newest);
+  return state->takes_own_commit && !about->dirty;
 }
 
 static bool is_clean(const store_entry *run, const run_set *set, const void *data) {
@@ -246,21 +248,12 @@ bool baseline_drop_reproducers(const run_set *head, run_set *base, diagnostic *e
   return runs_keep(base, is_wider_than_reproducer, head, error);
 }
 
-/* Jobs that share a database may gate before all of them have run, so this only earns a note. */
-static void list_left_out(const search *state, gate_sides *sides) {
-  const store_catalog *catalog = state->catalog;
-  for (const store_entry *run = catalog->runs; run < catalog->runs + catalog->run_count; run++) {
-    if (!kinship_same_checkout(&run->about, runs_newest(&sides->base)) || !run->device_count ||
-        kinship_is_single_case(&run->about) ||
-        (is_on_like_device(state, run) && has_head_suite(run, NULL, state))) {
-      continue;
-    }
-    char words[200];
-    TEXT_SET(words, "%.60s on %s", run->about.suite ? run->about.suite : "cases",
-             catalog->devices[run->devices[0]].identity.name);
-    if (strstr(sides->left_out, words)) continue;
-    TEXT_APPEND(sides->left_out, "%s%s", *sides->left_out ? "; " : "", words);
+static own_commit place_own_commit(const search *state, const run_set *base) {
+  if (*state->line.branch || *state->line.doubt) return OWN_COMMIT_IN_REQUEST;
+  for (int i = 0; i < base->count; i++) {
+    if (depth_of(state, base->runs[i]) == 1) return OWN_COMMIT_AFTER_PARENT;
   }
+  return OWN_COMMIT_ALONE;
 }
 
 static bool choose(search *state, gate_sides *sides, diagnostic *error) {
@@ -281,20 +274,22 @@ static bool choose(search *state, gate_sides *sides, diagnostic *error) {
   if (!choose_ancestors(state, base, error)) return false;
   if (depth_of(state, base->runs[base->count - 1]) > 0) {
     TEXT_SET(sides->doubt, "%s", state->line.doubt);
+  } else {
+    sides->own = place_own_commit(state, base);
   }
-  list_left_out(state, sides);
-  return true;
+  return jobs_find_left_out(sides, state->depths, error);
 }
 
-bool baseline_choose(gate_sides *sides, const char *default_branch, diagnostic *error) {
+bool baseline_choose(gate_sides *sides, const sides_request *request, diagnostic *error) {
   const store_catalog *catalog = &sides->catalog;
   search state = {.catalog = catalog,
                   .head = &sides->head,
                   .newest = runs_newest(&sides->head),
                   .depths = calloc(catalog->run_count, sizeof(int)),
                   .head_models = calloc(catalog->device_count + 1, sizeof(bool))};
+  state.takes_own_commit = state.newest->dirty && !request->skips_own_commit;
   const bool ok = ((state.depths && state.head_models) || out_of_memory(error)) &&
-                  mainline_find(state.newest->commit, default_branch, &state.line, error) &&
+                  mainline_find(state.newest->commit, request->default_branch, &state.line, error) &&
                   choose(&state, sides, error);
   free(state.line.commits);
   free(state.depths);

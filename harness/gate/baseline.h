@@ -8,8 +8,8 @@
  * and -1 outside it. Returns how many commits git knows there, or -1 if out of memory. */
 int baseline_depths(const store_catalog *catalog, const char *commit, int *depths);
 
-/* Sets the base, given the head. Finding none is no verdict. `default_branch` may be NULL. */
-bool baseline_choose(gate_sides *sides, const char *default_branch, diagnostic *error);
+/* Sets the base, given the head. Finding none is no verdict. */
+bool baseline_choose(gate_sides *sides, const sides_request *request, diagnostic *error);
 
 /* A reproducer is a baseline only for a head that ran single cases too. */
 bool baseline_drop_reproducers(const run_set *head, run_set *base, diagnostic *error);

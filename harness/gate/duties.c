@@ -40,13 +40,6 @@ static bool is_outdated(const last_runs *seen, const store_run *run, int model) 
   return last && !store_same_text(last->commit, run->commit);
 }
 
-static bool has_suite(const run_set *set, const char *suite) {
-  for (int i = 0; i < set->count; i++) {
-    if (store_same_text(set->runs[i]->about.suite, suite)) return true;
-  }
-  return false;
-}
-
 static bool has_model(const gate_sides *sides, int model) {
   for (int i = 0; i < sides->head.count; i++) {
     const store_entry *run = sides->head.runs[i];
@@ -60,7 +53,7 @@ static bool has_model(const gate_sides *sides, int model) {
 static bool share_named_suite(const gate_sides *sides) {
   for (int i = 0; i < sides->base.count; i++) {
     const char *suite = sides->base.runs[i]->about.suite;
-    if (suite && has_suite(&sides->head, suite)) return true;
+    if (suite && runs_have_suite(&sides->head, suite)) return true;
   }
   return false;
 }
@@ -74,7 +67,7 @@ static duty duty_of_suite(const gate_sides *sides, const store_run *run, bool sh
   if (only_reproducers) return DUTY_UNCHECKED;
   if (!share_suite || strcmp(run->source, "run") != 0) return DUTY_LOST;
   if (!run->suite) return DUTY_NONE;
-  return has_suite(&sides->head, run->suite) ? DUTY_LOST : DUTY_UNCHECKED;
+  return runs_have_suite(&sides->head, run->suite) ? DUTY_LOST : DUTY_UNCHECKED;
 }
 
 uint8_t *duties_find(const gate_sides *sides) {
@@ -86,7 +79,7 @@ uint8_t *duties_find(const gate_sides *sides) {
   for (int i = sides->base.count - 1; ok && i >= sides->base.first_current; i--) {
     const store_entry *entry = sides->base.runs[i];
     const store_run *run = &entry->about;
-    const duty owed = duty_of_suite(sides, run, share_suite);
+    const duty owed = runs_contain(&sides->missed, entry) ? DUTY_UNCHECKED : duty_of_suite(sides, run, share_suite);
     for (int j = 0; ok && j < entry->device_count; j++) {
       const int model = catalog->devices[entry->devices[j]].model;
       if (!is_outdated(&seen, run, has_model(sides, model) ? model : ANY_MODEL)) {

@@ -1,21 +1,34 @@
-/* When the checkout's uncommitted changes were made, as their files' times show. */
+/* Holds runs against the checkout as it is now. */
 #ifndef HARNESS_GATE_EDITS_H
 #define HARNESS_GATE_EDITS_H
 
-#include <stdbool.h>
+#include <limits.h>
 
+#include "harness/base/checkout.h"
 #include "harness/store/history.h"
 
-/* In the form of a run's `started_at`, so that strcmp orders the two. */
 typedef struct {
-  char text[40];
-} edit_time;
+  checkout state;
+  store_run as_run;           /* what a run made now would record; no commit outside a checkout */
+  char last_edit[40];         /* in the form of a run's `started_at`, so that strcmp orders the two */
+  char last_edited[PATH_MAX]; /* that file */
+} workspace;
 
-/* False if the file is gone. */
-bool edits_time_of(const char *path, edit_time *time);
+/* Reads the checkout. The gate's own `inputs`, some of which may be NULL, are no part of the code,
+ * so it takes changes to them out of the checkout's edits and each run's. */
+void edits_read(workspace *here, store_catalog *catalog, const char *const *inputs, int count);
+void edits_free(workspace *here);
 
-/* The last change that `run` took in; "" unless it ran uncommitted work on the checkout's commit.
- */
-edit_time edits_last_before(const store_run *run);
+/* Whether the run says what its checkout held. Imported files and earlier releases may not. */
+bool edits_are_recorded(const store_run *run);
+
+/* For a run that does not, the files' times have to do. */
+bool edits_came_after(const workspace *here, const store_run *run);
+
+/* Names a file that two runs of one commit recorded differently; "" if there is none. */
+void edits_name_difference(const store_run *left, const store_run *right, char *path, size_t size);
+
+/* Whether a run of the checkout's commit had other files than it has now. If so, names one. */
+bool edits_differ(const workspace *here, const store_run *run, char *path, size_t size);
 
 #endif

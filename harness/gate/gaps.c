@@ -1,12 +1,5 @@
 #include "harness/gate/gaps.h"
 
-#include <limits.h>
-#include <string.h>
-
-#include "harness/base/file.h"
-#include "harness/base/git.h"
-#include "harness/base/text.h"
-#include "harness/gate/edits.h"
 #include "harness/gate/head.h"
 #include "harness/gate/kinship.h"
 
@@ -59,36 +52,22 @@ bool gaps_head_is_complete(const gate_sides *sides, diagnostic *why) {
   return true;
 }
 
-typedef struct {
-  const store_run *head; /* its oldest run */
-  const char *inputs[3]; /* the gate's own, which may be tracked too */
-  char edited[PATH_MAX];
-} edit_search;
-
-static bool is_newer(const char *path, const store_run *run) {
-  edit_time modified;
-  return edits_time_of(path, &modified) ? strcmp(modified.text, run->started_at) > 0 : !run->dirty;
-}
-
-static void note_edit(const char *path, void *data) {
-  edit_search *search = data;
-  for (int i = 0; i < COUNT_OF(search->inputs); i++) {
-    if (search->inputs[i] && file_is_same(path, search->inputs[i])) return;
+/* Whether a base run, nearer than the one that has this failure, might have shown it mended. */
+static bool is_outdated_failure(const gate_sides *sides, const series_pair *pair) {
+  const run_set *base = &sides->base;
+  int at = base->count - 1;
+  while (base->runs[at]->about.id != pair->base.address.run_id) at--;
+  const store_entry *failed = base->runs[at];
+  while (++at < base->count) {
+    const store_entry *run = base->runs[at];
+    if ((!run->is_complete || run->about.suite) && !kinship_is_of_files(&run->about) &&
+        store_same_text(run->about.suite, failed->about.suite) &&
+        !kinship_same_code(&run->about, &failed->about) &&
+        kinship_covers_devices(&sides->catalog, run, failed)) {
+      return true;
+    }
   }
-  if (is_newer(path, search->head)) TEXT_SET(search->edited, "%s", path);
-}
-
-/* After an edit that does not build, `run` stores nothing, and the run before it is the latest. */
-static bool is_up_to_date(const gate_request *request, const gate_outcome *outcome,
-                          diagnostic *why) {
-  edit_search search = {.head = &outcome->sides.head.runs[0]->about,
-                        .inputs = {request->db_path, request->base, outcome->policy.path}};
-  if (request->head || !search.head->commit) return true;
-  git_each_changed_file(note_edit, &search);
-  return !*search.edited ||
-         no_verdict(why,
-                    "%.200s was changed after the head ran; run again, or name the run with --head",
-                    search.edited);
+  return false;
 }
 
 static bool has_complete_run(const run_set *set) {
@@ -98,9 +77,7 @@ static bool has_complete_run(const run_set *set) {
   return false;
 }
 
-bool gaps_sides_are_sound(const gate_request *request, const gate_outcome *outcome,
-                          const pairing *paired, diagnostic *why) {
-  const gate_sides *sides = &outcome->sides;
+bool gaps_sides_are_sound(const gate_sides *sides, const pairing *paired, diagnostic *why) {
   if (paired->cut_run) {
     return no_verdict(why, "the head lacks results: a run of %lld pairs has only %lld of them",
                       (long long)paired->cut_run->pair_count, (long long)paired->cut_pair_count);
@@ -114,5 +91,18 @@ bool gaps_sides_are_sound(const gate_request *request, const gate_outcome *outco
     if (pair->base.address.run_id || pair->head.status != STATUS_PASS) continue;
     return no_verdict(why, "the base did not finish or lacks a shard, so some cases have no base");
   }
-  return is_up_to_date(request, outcome, why);
+  for (const series_pair *pair = paired->pairs; pair < paired->pairs + paired->pair_count; pair++) {
+    if (!pairing_still_fails(pair) || !is_outdated_failure(sides, pair)) continue;
+    return no_verdict(why,
+                      "a case fails that the nearest base lacks, and only the older run %lld shows "
+                      "it failing before; run the base again",
+                      (long long)pair->base.address.run_id);
+  }
+  if (paired->slow_card) {
+    return no_verdict(why,
+                      "the head's cards disagree: run %lld is %.0f%% slower than on a like card. "
+                      "Gate each with --head, or `qualify` them",
+                      (long long)paired->slow_card->id, paired->slow_card_percent);
+  }
+  return !*sides->stale || no_verdict(why, "%s", sides->stale);
 }

@@ -45,8 +45,9 @@ static bool add_change(gate_outcome *outcome, const series_pair *pair, gate_chan
     const store_address named = pair->base.address.run_id ? pair->base.address : change.address;
     if (!store_read_result(outcome->sides.db, named, &row, error)) return false;
     if (is_below_threshold(policy, &change, &row)) return true;
-    if (change.role == ROLE_FINDING || isnan(change.head) || gate_change_doubt(&change)) {
-      const int metric = isnan(change.head) ? METRIC_COVERAGE : change.metric;
+    const bool is_lacking = isnan(change.head) || change.metric == METRIC_COVERAGE;
+    if (change.role == ROLE_FINDING || is_lacking || gate_change_doubt(&change)) {
+      const int metric = is_lacking ? METRIC_COVERAGE : change.metric;
       change.accepted_by = policy_accept(policy, metric, &row, size_percent(&change));
       if (change.accepted_by) change.role = ROLE_ACCEPTED;
     }
@@ -156,14 +157,21 @@ static bool is_pass(const gate_outcome *outcome, const pairing *paired, diagnost
     if (change->role != ROLE_UNCHECKED || !gate_change_doubt(change)) continue;
     return no_verdict(why, "%s", doubt_reasons[gate_change_doubt(change)]);
   }
+  if (outcome->role_counts[ROLE_UNCHECKED] && outcome->sides.missed.count) {
+    return no_verdict(why,
+                      "the head lacks a run that the base's commit has (%s); run it, or name the "
+                      "head with --head",
+                      outcome->sides.left_out);
+  }
   if (outcome->role_counts[ROLE_UNCHECKED]) return no_verdict(why, "some cases are unchecked");
-  for (int i = 0; !outcome->timed_count && i < paired->pair_count; i++) {
+  for (int i = 0; i < paired->pair_count; i++) {
     const series_pair *pair = &paired->pairs[i];
-    if (!pair->head.first_time || pair->lacks_time || !pair->base.address.run_id ||
+    if (!pair->head.first_time || pair->base.first_time || pair->lacks_time || !pair->base.address.run_id ||
         pair->base.status != STATUS_PASS) {
       continue;
     }
-    return no_verdict(why, "nothing to compare the head's times with: the base has none");
+    return no_verdict(why, "nothing to compare the head's times with: the base has none%s",
+ outcome->timed_count ? " for some cases" : "");
   }
   return outcome->compared_count > 0 ||
          no_verdict(why, "nothing to compare: no shared case passes on either side");
@@ -178,11 +186,12 @@ static bool compare(const gate_request *request, gate_outcome *outcome, const pa
     shared += in_both;
     outcome->compared_count +=
         in_both && (pair->base.status == STATUS_PASS || pair->head.status == STATUS_PASS);
+    outcome->still_failing_count += pairing_still_fails(pair);
     outcome->timed_count += pair->base.first_time != 0;
   }
   diagnostic gap = {0};
   const bool is_complete = gaps_head_is_complete(&outcome->sides, &gap);
-  const bool is_sound = is_complete && gaps_sides_are_sound(request, outcome, paired, &gap);
+  const bool is_sound = is_complete && gaps_sides_are_sound(&outcome->sides, paired, &gap);
   if (!is_sound) notes_on_gap(outcome, gap.text);
   notes_on_runs(outcome, paired);
   if (!shared) {
@@ -199,14 +208,14 @@ static bool compare(const gate_request *request, gate_outcome *outcome, const pa
   return is_sound ? is_pass(outcome, paired, error) : no_verdict(error, "%s", gap.text);
 }
 
-bool gate_run(const gate_request *request, gate_outcome *outcome, diagnostic *error) {
+static bool run_once(const gate_request *request, sides_request named, gate_outcome *outcome,
+                     diagnostic *error) {
   *outcome = (gate_outcome){0};
-  const sides_request named = {request->db_path, request->base, request->head,
-                               request->default_branch};
   pairing paired = {0};
   diagnostic why = {0};
-  bool ok = policy_read(request->policy_path, &outcome->policy, &why) &&
-            sides_open(&named, &outcome->sides, &why) &&
+  bool ok = policy_read(request->policy_path, &outcome->policy, &why);
+  named.policy_path = outcome->policy.path;
+  ok = ok && sides_open(&named, &outcome->sides, &why) &&
             pairing_read(&outcome->sides, &paired, &why) &&
             compare(request, outcome, &paired, &why);
   if (outcome->change_count) {
@@ -220,6 +229,46 @@ bool gate_run(const gate_request *request, gate_outcome *outcome, diagnostic *er
   TEXT_SET(outcome->reason, "%s", why.text);
   if (why.code == EXIT_BAD_INPUT) *error = why;
   return why.code != EXIT_BAD_INPUT;
+}
+
+/* Two choices of runs could hide a regression of the checkout's commit: an import as the head, and
+ * that commit as the base of uncommitted work. Then `named` becomes the other choice. */
+static bool needs_second_look(const gate_outcome *first, sides_request *named) {
+  const gate_sides *sides = &first->sides;
+  if (first->verdict == GATE_REGRESSION) return false;
+  if (sides->head_is_unplaced) return named->skips_unplaced = true;
+  named->skips_own_commit = true;
+  return sides->own == OWN_COMMIT_ALONE ? first->still_failing_count > 0
+                                        : sides->own != OWN_COMMIT_UNUSED;
+}
+
+/* A second look that has no base to go by says nothing, unless only it could excuse a failure. */
+static bool is_graver(const gate_outcome *second, const gate_outcome *first) {
+  if (second->verdict != GATE_INCONCLUSIVE) return second->verdict == GATE_REGRESSION;
+  return first->verdict == GATE_PASS &&
+         ((second->compared_count && !*second->sides.doubt) ||
+          (first->sides.own == OWN_COMMIT_IN_REQUEST && first->still_failing_count));
+}
+
+static bool run_all(const gate_request *request, sides_request named, gate_outcome *outcome,
+                    diagnostic *error) {
+  if (!run_once(request, named, outcome, error)) return false;
+  if (!needs_second_look(outcome, &named)) return true;
+  gate_outcome other;
+  const bool ok = run_all(request, named, &other, error);
+  if (ok && is_graver(&other, outcome)) {
+    gate_free(outcome);
+    *outcome = other;
+  } else {
+    gate_free(&other);
+  }
+  return ok;
+}
+
+bool gate_run(const gate_request *request, gate_outcome *outcome, diagnostic *error) {
+  const sides_request named = {.db_path = request->db_path, .base = request->base,
+                               .head = request->head, .default_branch = request->default_branch};
+  return run_all(request, named, outcome, error);
 }
 
 void gate_free(gate_outcome *outcome) {

@@ -76,6 +76,7 @@ typedef struct {
   int cause_count;
   gate_cause *causes; /* the gravest first */
   int compared_count; /* series that passed in the base and have a result in the head */
+  int still_failing_count; /* on both sides */
   int timed_count;
   gate_timed *timed;    /* NULL if the gate ended before it came to them */
   double noise_percent; /* these two are the median case's */

@@ -5,26 +5,43 @@
 
 #include "harness/base/git.h"
 #include "harness/base/text.h"
-#include "harness/gate/edits.h"
 #include "harness/gate/kinship.h"
 
-/* `import --commit` takes any word, and only a whole hash can be told from the checkout's. */
-static bool is_hash(const char *commit) {
-  return commit && strlen(commit) >= 40 && !commit[strspn(commit, "0123456789abcdef")];
+static const store_entry *last_of_commit(const store_catalog *catalog, const char *commit) {
+  for (int i = catalog->run_count - 1; commit && i >= 0; i--) {
+    if (store_same_text(catalog->runs[i].about.commit, commit)) return &catalog->runs[i];
+  }
+  return NULL;
 }
 
-/* The latest run of the checkout's commit, or where that is not known, the latest of all. */
-static const store_entry *find_latest(const store_catalog *catalog, diagnostic *error) {
+bool head_is_unplaced(const store_catalog *catalog, const workspace *here) {
+  return !git_is_hash(catalog->runs[catalog->run_count - 1].about.commit) &&
+         last_of_commit(catalog, here->as_run.commit);
+}
+
+/* The latest run of what the checkout holds, else of its commit, or where that is not known, the
+ * latest of all. */
+static const store_entry *find_latest(const store_catalog *catalog, const workspace *here,
+                                      bool only_checkout, diagnostic *error) {
   const store_entry *latest = &catalog->runs[catalog->run_count - 1];
-  git_commit checkout;
-  if (!is_hash(latest->about.commit) || !git_resolve("HEAD", &checkout)) return latest;
+  const store_run *now = &here->as_run;
+  if (!now->commit || !(only_checkout || git_is_hash(latest->about.commit))) return latest;
   for (int i = catalog->run_count - 1; i >= 0; i--) {
-    if (store_same_text(catalog->runs[i].about.commit, checkout.text)) return &catalog->runs[i];
+    if (store_same_checkout(&catalog->runs[i].about, now)) return &catalog->runs[i];
   }
-  diagnostic_set(error, EXIT_NO_VERDICT,
-                 "no head: the checkout's commit, %.10s, has no run. The latest run is of %.10s; "
-                 "to gate that one, give --head %lld",
-                 checkout.text, latest->about.commit, (long long)latest->about.id);
+  const store_entry *edited = last_of_commit(catalog, now->commit);
+  if (edited && now->dirty) return edited;
+  if (edited) {
+    diagnostic_set(error, EXIT_NO_VERDICT,
+                   "no head: the checkout's commit, %.10s, was run only with uncommitted changes "
+                   "that it no longer has. Run again, or give --head %.10s",
+                   now->commit, now->commit);
+  } else {
+    diagnostic_set(error, EXIT_NO_VERDICT,
+                   "no head: the checkout's commit, %.10s, has no run. The latest run is of %.10s; "
+                   "to gate that one, give --head %lld",
+                   now->commit, latest->about.commit, (long long)latest->about.id);
+  }
   return NULL;
 }
 
@@ -32,14 +49,19 @@ static bool is_named_as_base(const run_set *base, const store_entry *run) {
   return !base->names_commit && runs_contain(base, run);
 }
 
-/* Uncommitted work starts anew after each run of the clean commit. */
+static bool is_recorded(const store_entry *run, const run_set *set, const void *data) {
+  (void)set, (void)data;
+  return edits_are_recorded(&run->about);
+}
+
+/* Uncommitted work that is not recorded starts anew after each run of the clean commit. */
 static bool gather_checkout(const store_catalog *catalog, const store_entry *latest,
                             const run_set *base, run_set *all, bool *holds_base,
                             diagnostic *error) {
   for (const store_entry *run = catalog->runs; run <= latest; run++) {
     if (!store_same_text(run->about.commit, latest->about.commit)) continue;
-    if (run->about.dirty != latest->about.dirty) {
-      if (latest->about.dirty) all->count = 0;
+    if (kinship_other_code(&run->about, &latest->about)) {
+      if (!run->about.dirty && !runs_keep(all, is_recorded, NULL, error)) return false;
     } else if (run != latest && is_named_as_base(base, run)) {
       *holds_base = true;
     } else if (!runs_add(all, run, error)) {
@@ -49,9 +71,9 @@ static bool gather_checkout(const store_catalog *catalog, const store_entry *lat
   return true;
 }
 
-bool head_choose(const store_catalog *catalog, const run_set *base, run_set *head,
-                 diagnostic *error) {
-  const store_entry *latest = find_latest(catalog, error);
+bool head_choose(const store_catalog *catalog, const workspace *here, bool only_checkout,
+                 const run_set *base, run_set *head, diagnostic *error) {
+  const store_entry *latest = find_latest(catalog, here, only_checkout, error);
   run_set all = {0};
   bool holds_base = false;
   bool ok = latest && gather_checkout(catalog, latest, base, &all, &holds_base, error) &&
@@ -87,7 +109,8 @@ bool head_set_reproducers_aside(run_set *head, run_set *reproducers, diagnostic 
   for (int i = 0; i < head->count; i++) {
     const store_entry *run = head->runs[i];
     if (!is_reproducer_in(run, head)) {
-      if (!run->about.commit || run->about.dirty) reproducers->count = 0; /* of earlier code */
+      /* Those before it may be of earlier code. */
+      if (!kinship_same_code(&run->about, &run->about)) reproducers->count = 0;
     } else if (!runs_add(reproducers, run, error)) {
       return false;
     }
@@ -116,7 +139,7 @@ static bool follows_edit(const store_run *later, const store_run *run) {
 
 typedef struct {
   const store_catalog *catalog;
-  edit_time last_edit;
+  const workspace *here;
 } trimmer;
 
 static bool replaces(const trimmer *self, const store_entry *later, const store_entry *run) {
@@ -124,11 +147,17 @@ static bool replaces(const trimmer *self, const store_entry *later, const store_
   const store_run *a = &later->about;
   const store_run *b = &run->about;
   if (follows_edit(a, b)) return kinship_shares_device(catalog, later, run);
-  const char *edit = self->last_edit.text;
-  const bool edited_between = strcmp(b->started_at, edit) < 0 && strcmp(edit, a->started_at) <= 0;
-  if (edited_between) return kinship_covers_devices(catalog, later, run);
+  if (b->dirty && edits_came_after(self->here, b) && !edits_came_after(self->here, a)) {
+    return kinship_covers_devices(catalog, later, run);
+  }
+  /* An edit may be run once before it is built, and once after. */
+  if (b->dirty && later->build_hash && run->build_hash && later->whole != run->whole &&
+      a->shard_index == b->shard_index && store_same_text(a->cases_hash, b->cases_hash) &&
+      strcmp(later->build_hash, run->build_hash) != 0) {
+    return kinship_covers_devices(catalog, later, run);
+  }
   if (kinship_other_code(a, b)) return repeats(catalog, later, run);
-  /* Of uncommitted work, only a label says that two runs may be repeats. */
+  /* Of unrecorded edits, only a label says that two runs may be repeats. */
   return b->dirty && !kinship_same_code(a, b) &&
          !(a->label && store_same_text(a->label, b->label)) && repeats(catalog, later, run);
 }
@@ -140,21 +169,32 @@ static bool is_not_replaced(const store_entry *run, const run_set *set, const vo
   return true;
 }
 
-static bool has_newest_checkout(const store_entry *run, const run_set *set, const void *data) {
-  (void)data;
-  return kinship_same_checkout(&run->about, runs_newest(set));
+static bool is_of_version(const store_entry *run, const run_set *set, const void *version) {
+  (void)set;
+  return store_same_checkout(&run->about, version);
 }
 
-bool head_trim(const store_catalog *catalog, run_set *head, diagnostic *error) {
+static bool keep_current(run_set *head, runs_filter *keep, const void *data, diagnostic *error) {
+  static const char words[] = ", less the runs of other code";
   const int before = head->count;
-  if (before < 2) return true;
-  const trimmer self = {catalog, edits_last_before(runs_newest(head))};
-  if (!runs_keep(head, has_newest_checkout, NULL, error) ||
-      !runs_keep(head, is_not_replaced, &self, error)) {
-    return false;
-  }
-  if (head->count < before) TEXT_APPEND(head->text, ", less the runs of earlier code");
+  if (!runs_keep(head, keep, data, error)) return false;
+  if (head->count < before && !strstr(head->text, words)) TEXT_APPEND(head->text, "%s", words);
   return true;
+}
+
+bool head_keep_one_version(const workspace *here, run_set *head, diagnostic *error) {
+  if (head->count < 2) return true;
+  const store_run *version = runs_newest(head);
+  for (int i = 0; head->names_label && here->as_run.commit && i < head->count; i++) {
+    if (is_of_version(head->runs[i], head, &here->as_run)) version = &head->runs[i]->about;
+  }
+  return keep_current(head, is_of_version, version, error);
+}
+
+bool head_trim(const store_catalog *catalog, const workspace *here, run_set *head,
+               diagnostic *error) {
+  const trimmer self = {catalog, here};
+  return keep_current(head, is_not_replaced, &self, error);
 }
 
 bool head_is_repeated(const store_catalog *catalog, const run_set *head, const store_entry *run) {

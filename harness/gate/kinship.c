@@ -2,16 +2,12 @@
 
 #include <string.h>
 
-bool kinship_same_checkout(const store_run *a, const store_run *b) {
-  return a->dirty == b->dirty && store_same_text(a->commit, b->commit);
-}
-
 bool kinship_same_code(const store_run *a, const store_run *b) {
-  return a->commit && !a->dirty && kinship_same_checkout(a, b);
+  return a->commit && (!a->dirty || (a->edits && b->edits)) && store_same_checkout(a, b);
 }
 
 bool kinship_other_code(const store_run *a, const store_run *b) {
-  return !kinship_same_checkout(a, b);
+  return !store_same_checkout(a, b);
 }
 
 static int shared_devices(const store_catalog *catalog, const store_entry *wide,
@@ -40,6 +36,11 @@ bool kinship_covers_devices(const store_catalog *catalog, const store_entry *wid
 bool kinship_is_single_case(const store_run *run) {
   return run->pair_count == 1 && run->shard_count == 1 && !run->suite && !run->label &&
          strcmp(run->source, "run") == 0;
+}
+
+bool kinship_is_of_files(const store_run *run) {
+  return store_same_text(run->suite, "launch") || store_same_text(run->suite, "exec") ||
+         store_same_text(run->suite, "replay");
 }
 
 /* A printed reproducer names its kernel. One that is typed need not, but then follows a suite. */

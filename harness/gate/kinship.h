@@ -4,9 +4,6 @@
 
 #include "harness/store/history.h"
 
-/* The same commit, or none, and both with or both without uncommitted changes. */
-bool kinship_same_checkout(const store_run *a, const store_run *b);
-
 /* Whether the two are known to have run the same code, or known not to. Often neither is known. */
 bool kinship_same_code(const store_run *a, const store_run *b);
 bool kinship_other_code(const store_run *a, const store_run *b);
@@ -19,6 +16,9 @@ bool kinship_covers_devices(const store_catalog *catalog, const store_entry *wid
 
 /* One case on one device, with no suite or label. */
 bool kinship_is_single_case(const store_run *run);
+
+/* Whether its suite is only a command's name, so that two such runs are unrelated jobs. */
+bool kinship_is_of_files(const store_run *run);
 
 /* Whether `run` looks like a reproducer of one of the results of `wide`. */
 bool kinship_is_reproducer(const store_run *run, const store_run *wide);

@@ -43,7 +43,7 @@ static void list_ancestors(search *state, const mainline *own) {
 
 /* The local branch and each remote's copy may lag, so the one that shares most with the head wins.
  */
-static void try_branch(search *state, const branch *item) {
+static void try_branch(search *state, const branch *item, const git_commit *head) {
   const commit_list *ancestors = &state->ancestors;
   git_commit *commits = state->branch.items;
   int count = git_first_parents(item->commit, commits, MAINLINE_MAX_COMMITS);
@@ -52,6 +52,7 @@ static void try_branch(search *state, const branch *item) {
     count--;
   }
   if (!count || holds(state->shared, state->shared_count, commits)) return;
+  if (branches_in_request() && by_hash(commits, head) == 0) return; /* it is the request itself */
   memcpy(state->shared, commits, count * sizeof *commits);
   state->shared_count = count;
 }
@@ -69,16 +70,13 @@ static bool find(search *state, const branch_list *branches, const char *given, 
   bool exists = false;
   list_ancestors(state, line);
   for (int i = 0; name && i < branches->count; i++) {
-    if (!branch_is_called(&branches->items[i], name)) continue;
+    if (!branch_is_copy_of(branches, &branches->items[i], name)) continue;
     exists = true;
-    try_branch(state, &branches->items[i]);
+    try_branch(state, &branches->items[i], line->commits);
   }
-  /* A merge that is on no branch is a CI service's trial, and its first parent is the target. */
-  const bool is_trial =
-      state->parent_count == 2 && !branches_end_at(branches, line->commits[0].text);
   if (state->shared_count) {
     follow_shared(state, name, line);
-  } else if (is_trial) {
+  } else if (state->parent_count == 2 && branches_is_trial_merge(line->commits[0].text, state->parents)) {
     return true;
   } else if (exists) {
     TEXT_SET(line->doubt,

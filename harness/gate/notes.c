@@ -63,13 +63,12 @@ static void note_setting(gate_outcome *outcome) {
 }
 
 void notes_on_runs(gate_outcome *outcome, const pairing *paired) {
-  int still_failing = 0;
+  const int still_failing = outcome->still_failing_count;
   int added = 0;
   int first_measured = 0;
   for (int i = 0; i < paired->pair_count; i++) {
     const series_pair *pair = &paired->pairs[i];
     const bool passes = pair->head.address.run_id && pair->head.status == STATUS_PASS;
-    still_failing += result_is_finding(pair->base.status) && result_is_finding(pair->head.status);
     added += passes && !pair->base.address.run_id;
     first_measured += passes && pair->base.address.run_id && pair->base.status == STATUS_PASS &&
                       ((pair->head.first_time && !pair->base.first_time && !pair->lacks_time) ||
@@ -79,6 +78,10 @@ void notes_on_runs(gate_outcome *outcome, const pairing *paired) {
   if (added) note(outcome, "New and passing, with no baseline yet: %d.", added);
   if (first_measured)
     note(outcome, "With times or counters in the head, but none in the base: %d.", first_measured);
+  if (paired->other_label_count) {
+    note(outcome, "Times under the head's earlier labels, left out as other experiments: %d.",
+         paired->other_label_count);
+  }
   note_devices(outcome, paired, true);
   note_devices(outcome, paired, false);
   note_left_out(outcome);

@@ -6,6 +6,10 @@
 
 #include "harness/base/array.h"
 #include "harness/gate/head.h"
+#include "harness/gate/singles.h"
+
+/* The mean over a run's cases. Like cards differ by a few percent. */
+#define CARD_GAP_PERCENT 20.0
 
 typedef struct {
   int64_t values[FIGURE_COUNT];
@@ -24,6 +28,13 @@ typedef struct {
   bool only_times;    /* of this run */
   int64_t pair_count; /* in this run so far */
   int64_t position;
+  /* Of this run's times that a later run has on another card: how many, the sum of their
+   * logarithms less that run's, and that run. */
+  int card_count;
+  double card_excess;
+  int card_run;
+  int new_failure_count;
+  store_figures *new_failures; /* of this reproducer, in a case that the base lacks */
   bool out_of_memory;
 } reader;
 
@@ -89,13 +100,33 @@ static const store_run *head_run(const reader *from, int run) {
 }
 
 /* Runs of one commit under other labels may be other experiments, which must not dilute the last.
- */
-static bool is_timed_alike(const reader *from, const series_pair *pair,
-                           const store_figures *figures) {
-  const store_run *later = head_run(from, from->paired->times[pair->head.first_time - 1].run);
-  return figures->mode == pair->mode &&
-         (from->sides->head_is_named ||
-          store_same_text(later->label, head_run(from, from->run)->label));
+ * On another card they are other jobs. */
+static bool joins_times(reader *from, const series_pair *pair, const store_figures *figures,
+                        int device) {
+  const time_link *later = &from->paired->times[pair->head.first_time - 1];
+  if (figures->mode != pair->mode) return false;
+  if (later->run == from->run) return true;
+  if (device != pair->device) {
+    from->card_count++;
+    from->card_excess += log(figures->time_us) - later->log_time;
+    from->card_run = later->run;
+    return true;
+  }
+  const bool joins = from->sides->head_is_named ||
+                     store_same_text(head_run(from, later->run)->label, head_run(from, from->run)->label);
+  from->paired->other_label_count += !joins;
+  return joins;
+}
+
+static void note_slow_card(reader *from) {
+  const double excess = from->card_count ? from->card_excess / from->card_count : 0;
+  const double percent = 100 * expm1(fabs(excess));
+  if (percent > fmax(CARD_GAP_PERCENT, from->paired->slow_card_percent)) {
+    from->paired->slow_card = head_run(from, excess > 0 ? from->run : from->card_run);
+    from->paired->slow_card_percent = percent;
+  }
+  from->card_count = 0;
+  from->card_excess = 0;
 }
 
 static void read_head(const store_figures *figures, void *data) {
@@ -118,22 +149,27 @@ static void read_head(const store_figures *figures, void *data) {
     if (set) pair->values = from->figure_set_count;
   }
   if (figures->time_us <= 0) return;
-  if (pair->head.first_time && !is_timed_alike(from, pair, figures)) return;
+  const int card = (int)(device - from->sides->catalog.devices);
+  if (pair->head.first_time && !joins_times(from, pair, figures, card)) return;
+  pair->device = card;
   pair->mode = figures->mode;
   pair->sample_noise = fmaxf(pair->sample_noise, (float)figures->noise);
   add_time(from, &pair->head, figures->time_us);
 }
 
-/* A reproducer may be of a shrunk case, or of an old failure, so it can only break a base's pass.
- */
+/* A reproducer may be of a shrunk case, or of an old failure, so it is read only where it breaks a
+ * base's pass or is the first sign that a kernel fails. */
 static void read_reproducer(const store_figures *figures, void *data) {
   reader *from = data;
   if (!result_is_finding(figures->status) || !is_known(from, figures->address.series_id)) return;
   const int index = from->pair_of_series[figures->address.series_id];
   series_pair *pair = index ? &from->paired->pairs[index - 1] : NULL;
-  if (pair && pair->base.address.run_id && pair->base.status == STATUS_PASS) {
-    set_if_worse(&pair->head, figures);
+  if (pair && pair->base.address.run_id) {
+    if (pair->base.status == STATUS_PASS) set_if_worse(&pair->head, figures);
+    return;
   }
+  store_figures *added = checked(from, ARRAY_PUSH(from->new_failures, from->new_failure_count));
+  if (added) *added = *figures;
 }
 
 static int64_t head_value(const reader *from, const series_pair *pair, int figure) {
@@ -203,6 +239,7 @@ static bool read_heads(reader *from, diagnostic *error) {
     from->only_times = head_is_repeated(&sides->catalog, &sides->head, run);
     from->pair_count = 0;
     if (!read_run(from, run, true, read_head, error)) return false;
+    note_slow_card(from);
     if (run->about.finished_at && from->pair_count < run->about.pair_count) {
       from->paired->cut_run = &run->about;
       from->paired->cut_pair_count = from->pair_count;
@@ -228,6 +265,16 @@ static bool read_reproducers(reader *from, diagnostic *error) {
   const run_set *set = &from->sides->reproducers;
   for (int i = 0; i < set->count; i++) {
     if (!read_run(from, set->runs[i], false, read_reproducer, error)) return false;
+    while (from->new_failure_count) {
+      const store_figures *failure = &from->new_failures[--from->new_failure_count];
+      bool is_new = false;
+      if (!singles_failure_is_new(from->sides, from->paired, set->runs[i], failure->address, &is_new, error)) {
+        return false;
+      }
+      series_pair *pair = is_new ? pair_for(from, failure->address.series_id) : NULL;
+      if (pair) set_if_worse(&pair->head, failure);
+    }
+    if (from->out_of_memory) return out_of_memory(error);
   }
   return true;
 }
@@ -270,6 +317,7 @@ bool pairing_read(const gate_sides *sides, pairing *paired, diagnostic *error) {
   free(from.pair_of_series);
   free(from.figure_sets);
   free(from.duties);
+  free(from.new_failures);
   return ok;
 }
 
@@ -279,6 +327,10 @@ void pairing_free(pairing *paired) {
   free(paired->changes);
   free(paired->in_base);
   free(paired->in_head);
+}
+
+bool pairing_still_fails(const series_pair *pair) {
+  return result_is_finding(pair->base.status) && result_is_finding(pair->head.status);
 }
 
 int pairing_times(const pairing *paired, const pair_side *side, run_time *times) {

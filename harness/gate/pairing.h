@@ -18,6 +18,7 @@ typedef struct {
   int values;    /* the head's figures, from 1; 0 for none */
   uint32_t mode; /* the head's timing mode */
   float sample_noise;
+  int device; /* in the catalogue, of the head's time that was read last */
   uint8_t duty;      /* what it means if the head lacks it */
   bool base_is_read; /* its figures have been compared */
   bool lacks_time;   /* the newest base was timed, and the head was not, or in another mode */
@@ -49,11 +50,16 @@ typedef struct {
   bool *in_head;
   const store_run *cut_run; /* a head run that finished, but has lost some of its pairs since */
   int64_t cut_pair_count;
+  const store_run *slow_card; /* a head run whose card is far slower than another's, over all */
+  double slow_card_percent;
+  int other_label_count; /* the head's times that were taken for other experiments */
 } pairing;
 
 /* Free the pairing whether or not this succeeds. */
 bool pairing_read(const gate_sides *sides, pairing *paired, diagnostic *error);
 void pairing_free(pairing *paired);
+
+bool pairing_still_fails(const series_pair *pair);
 
 /* Writes a side's newest times, oldest first, and returns how many. */
 int pairing_times(const pairing *paired, const pair_side *side, run_time *times);

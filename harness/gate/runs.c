@@ -24,6 +24,13 @@ bool runs_contain(const run_set *set, const store_entry *run) {
   return false;
 }
 
+bool runs_have_suite(const run_set *set, const char *suite) {
+  for (int i = 0; i < set->count; i++) {
+    if (store_same_text(set->runs[i]->about.suite, suite)) return true;
+  }
+  return false;
+}
+
 const store_run *runs_newest(const run_set *set) { return &set->runs[set->count - 1]->about; }
 
 bool runs_keep(run_set *set, runs_filter *keep, const void *data, diagnostic *error) {
@@ -76,6 +83,7 @@ static bool mark_name(const store_catalog *catalog, const char *name, bool *mark
     if (way == BY_REVISION && !git_resolve(name, &commit)) return false;
     if (!mark_matches(catalog, way, way == BY_REVISION ? commit.text : name, marks)) continue;
     TEXT_APPEND(set->text, "%s%s %s", *set->text ? ", " : "", kinds[way], name);
+    set->names_label |= way == BY_LABEL;
     set->names_commit |= way >= BY_COMMIT;
     return true;
   }
@@ -145,7 +153,7 @@ static bool is_on_other_devices(const store_catalog *catalog, const store_entry 
   for (int i = 0; i < chosen->count; i++) {
     const store_run *other = &chosen->runs[i]->about;
     if (kinship_shares_device(catalog, chosen->runs[i], run)) return false;
-    same_work |= kinship_same_checkout(other, &run->about) &&
+    same_work |= store_same_checkout(other, &run->about) &&
                  store_same_text(other->label, run->about.label) &&
                  store_same_text(other->suite, run->about.suite);
   }

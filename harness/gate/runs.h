@@ -9,11 +9,13 @@ typedef struct {
   const store_entry **runs; /* into a catalogue, oldest first; the owner frees the array */
   int first_current;        /* the runs before this one only add history */
   bool names_commit;        /* the user named a commit, and not only labels and runs */
+  bool names_label;
   char text[400];           /* how they were chosen */
 } run_set;
 
 bool runs_add(run_set *set, const store_entry *run, diagnostic *error);
 bool runs_contain(const run_set *set, const store_entry *run);
+bool runs_have_suite(const run_set *set, const char *suite);
 const store_run *runs_newest(const run_set *set);
 
 /* Keeps the runs for which `keep` is true. It sees the set as it was. */

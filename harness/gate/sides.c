@@ -10,6 +10,7 @@
 #include "harness/gate/baseline.h"
 #include "harness/gate/head.h"
 #include "harness/gate/kinship.h"
+#include "harness/gate/stale.h"
 
 /* More repeats than this add time, and no certainty. */
 enum { MAX_REPEATS = 30 };
@@ -86,7 +87,8 @@ static bool move_to_scratch(gate_sides *sides, const char *base, const char *hea
                             diagnostic *error) {
   static const char base_label[] = "the base's file";
   static const char head_label[] = "the head's file";
-  gate_sides copy = {.db = store_open_scratch(error), .head_is_named = sides->head_is_named};
+  gate_sides copy = {.db = store_open_scratch(error), .head_is_named = sides->head_is_named, .head_is_unplaced = sides->head_is_unplaced};
+  TEXT_SET(copy.stale, "%s", sides->stale);
   const bool ok = copy.db && copy_side(copy.db, sides->db, &sides->base, base, base_label, error) &&
                   copy_side(copy.db, sides->db, &sides->head, head, head_label, error) &&
                   copy_runs(copy.db, sides->db, &sides->reproducers, error) &&
@@ -99,20 +101,33 @@ static bool move_to_scratch(gate_sides *sides, const char *base, const char *hea
   return ok;
 }
 
-static bool find_head(gate_sides *sides, const diagnostic *db_error, const char *name,
-                      diagnostic *error) {
-  if (name) return find_named(sides, db_error, name, &sides->head, error);
-  if (!*db_error->text) return head_choose(&sides->catalog, &sides->base, &sides->head, error);
-  *error = *db_error;
-  return false;
+static bool find_head(gate_sides *sides, const diagnostic *db_error, const sides_request *request,
+                      const workspace *here, diagnostic *error) {
+  if (request->head) return find_named(sides, db_error, request->head, &sides->head, error);
+  if (*db_error->text) {
+    *error = *db_error;
+    return false;
+  }
+  const store_catalog *catalog = &sides->catalog;
+  sides->head_is_unplaced = !request->skips_unplaced && head_is_unplaced(catalog, here);
+  return head_choose(catalog, here, request->skips_unplaced, &sides->base, &sides->head, error);
 }
 
 /* A head is one version of the code, even under a label that has been used before. */
-static bool narrow_head(gate_sides *sides, diagnostic *error) {
+static bool narrow_head(gate_sides *sides, const workspace *here, diagnostic *error) {
   const store_catalog *catalog = &sides->catalog;
-  return runs_keep(&sides->head, is_recent_repeat, catalog, error) &&
-         head_trim(catalog, &sides->head, error) &&
-         head_set_reproducers_aside(&sides->head, &sides->reproducers, error);
+  run_set named = {0};
+  bool ok = true;
+  for (int i = 0; ok && sides->head_is_named && i < sides->head.count; i++) {
+    ok = runs_add(&named, sides->head.runs[i], error);
+  }
+  ok = ok && head_keep_one_version(here, &sides->head, error) &&
+       runs_keep(&sides->head, is_recent_repeat, catalog, error) &&
+       head_trim(catalog, here, &sides->head, error) &&
+       head_set_reproducers_aside(&sides->head, &sides->reproducers, error) &&
+       stale_find(sides, here, &named, error);
+  free(named.runs);
+  return ok;
 }
 
 bool sides_open(const sides_request *request, gate_sides *sides, diagnostic *error) {
@@ -120,14 +135,17 @@ bool sides_open(const sides_request *request, gate_sides *sides, diagnostic *err
   *sides = (gate_sides){.db = store_open(request->db_path, STORE_READ, &db_error),
                         .head_is_named = request->head};
   if (sides->db) store_read_catalog(sides->db, &sides->catalog, &db_error);
-  if ((request->base && !find_named(sides, &db_error, request->base, &sides->base, error)) ||
-      !find_head(sides, &db_error, request->head, error)) {
-    return false;
-  }
+  workspace here;
+  const char *const inputs[] = {request->db_path, request->base, request->policy_path};
+  edits_read(&here, &sides->catalog, inputs, COUNT_OF(inputs));
+  const bool found =
+      (!request->base || find_named(sides, &db_error, request->base, &sides->base, error)) &&
+      find_head(sides, &db_error, request, &here, error) && narrow_head(sides, &here, error);
+  edits_free(&here);
+  if (!found) return false;
   const bool has_file = !sides->head.count || (request->base && !sides->base.count);
   if (!request->base && has_file) return bad_input(error, "a file as --head needs a --base");
-  if (!narrow_head(sides, error) ||
-      (!request->base && !baseline_choose(sides, request->default_branch, error)) ||
+  if ((!request->base && !baseline_choose(sides, request, error)) ||
       (has_file && !move_to_scratch(sides, request->base, request->head, error))) {
     return false;
   }
@@ -143,6 +161,7 @@ bool sides_open(const sides_request *request, gate_sides *sides, diagnostic *err
 void sides_close(gate_sides *sides) {
   free(sides->base.runs);
   free(sides->head.runs);
+  free(sides->missed.runs);
   free(sides->reproducers.runs);
   store_free_catalog(&sides->catalog);
   store_close(sides->db);

@@ -4,6 +4,14 @@
 
 #include "harness/gate/runs.h"
 
+/* Whether uncommitted work has its own commit as the base, and what is known of that commit. */
+typedef enum {
+  OWN_COMMIT_UNUSED,
+  OWN_COMMIT_ALONE,        /* on the default branch, where its parent has no results */
+  OWN_COMMIT_AFTER_PARENT, /* on the default branch */
+  OWN_COMMIT_IN_REQUEST,
+} own_commit;
+
 typedef struct {
   store *db; /* a scratch one if either side is a file */
   store_catalog catalog;
@@ -11,6 +19,10 @@ typedef struct {
   run_set head;
   run_set reproducers; /* of the head's results; they count only where they fail */
   bool head_is_named;  /* else it stands for the checkout as it is */
+  bool head_is_unplaced; /* it is no run of the checkout, which has runs too */
+  own_commit own;
+  run_set missed; /* of the base: jobs that the head should have run too */
+  char stale[400]; /* if set, why the head is not of the code that is meant */
   char doubt[400];     /* if set, why the base may be a pull request's own commit */
   char left_out[200];  /* what the nearest base commit ran, and the head did not */
 } gate_sides;
@@ -20,6 +32,9 @@ typedef struct {
   const char *base; /* runs, or a file that `import` reads; NULL for the default, as are the rest */
   const char *head;
   const char *default_branch;
+  const char *policy_path;
+  bool skips_own_commit; /* as the base of uncommitted work */
+  bool skips_unplaced;   /* as the head */
 } sides_request;
 
 /* Close the sides whether or not this succeeds. */

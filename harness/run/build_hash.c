@@ -5,7 +5,6 @@
 #include <link.h>
 #include <stdlib.h>
 
-#include "harness/base/git.h"
 #include "harness/base/hash.h"
 
 #define ADD_VALUE(hash, value) (*(hash) = hash_bytes(*(hash), &(value), sizeof(value)))
@@ -40,18 +39,11 @@ static bool add_plugins(uint64_t *hash, const char *first_path, diagnostic *erro
   return ok;
 }
 
-/* A plugin may read its kernel from a file of the checkout as it runs. */
-static void add_uncommitted_edits(uint64_t *hash) {
-  char *edits = GIT_OUTPUT("diff-index", "--patch", "--full-index", "HEAD");
-  add_text(hash, edits);
-  free(edits);
-}
-
 bool build_hash_of(const pool *work, const store_run *about, uint64_t *hash, diagnostic *error) {
   const run_options *options = work->options;
   *hash = 0;
   add_text(hash, about->commit);
-  if (about->dirty) add_uncommitted_edits(hash);
+  add_text(hash, about->edits); /* a plugin may read its kernel from the checkout as it runs */
   ADD_VALUE(hash, options->plugin_tolerance);
   ADD_VALUE(hash, options->reference_flops);
   add_text(hash, options->witnesses);

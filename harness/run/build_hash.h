@@ -6,7 +6,7 @@
 #include "harness/run/pool.h"
 #include "harness/store/store.h"
 
-/* Covers the commit in `about`; the contents of this binary, of the loaded plugins and of the
+/* Covers the commit and edits in `about`; the contents of this binary, of the loaded plugins and of the
  * libraries that they brought; each card and its driver; and the options that change a result. */
 bool build_hash_of(const pool *work, const store_run *about, uint64_t *hash, diagnostic *error);
 

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "harness/base/git.h"
+#include "harness/base/checkout.h"
 #include "harness/base/text.h"
 #include "harness/device/gpu.h"
 #include "harness/output/progress.h"
@@ -67,12 +67,17 @@ static bool explain_new_run(store *db, store_run about, diagnostic *error) {
   return true;
 }
 
+/* The caller frees the state's edits. */
+static void describe_checkout(checkout *state, store_run *about) {
+  about->commit = checkout_read(state) ? state->commit.text : NULL;
+  about->dirty = state->dirty;
+  about->edits = state->edits;
+}
+
 static bool find_or_begin(recorder *self, const pool *work, store_run about, bool resume,
                           diagnostic *error) {
-  git_commit commit;
   uint64_t hash = 0;
   char build_hash[32];
-  about.commit = git_head(&commit, &about.dirty) ? commit.text : NULL;
   about.toolkit = gpu_toolkit_version();
   about.pair_count = self->pair_count;
   if (!build_hash_of(work, &about, &hash, error)) return false;
@@ -91,7 +96,10 @@ bool recording_run(const pool *work, store *db, store_run about, bool resume, in
                    diagnostic *error) {
   recorder self = {.db = db, .pair_count = (int64_t)work->cases->count * work->devices->count};
   self.done = calloc(self.pair_count + 1, sizeof(bool));
+  checkout state;
+  describe_checkout(&state, &about);
   bool ok = self.done ? find_or_begin(&self, work, about, resume, error) : out_of_memory(error);
+  free(state.edits);
   *run_id = self.run_id;
   if (ok) {
     pool recorded = *work;
@@ -123,13 +131,14 @@ bool recording_store(store *db, store_run about, result *rows, int count, int64_
     rows[i].position = about.pair_count - 1;
   }
   char cases_hash[32];
-  git_commit commit;
+  checkout state;
   TEXT_SET(cases_hash, "%016lx", hash);
   about.cases_hash = cases_hash;
-  about.commit = git_head(&commit, &about.dirty) ? commit.text : NULL;
+  describe_checkout(&state, &about);
   about.toolkit = gpu_toolkit_version();
   const bool ok = store_begin_batch(db, error) && store_begin_run(db, &about, run_id, error) &&
                   store_add_results(db, *run_id, rows, count, error) &&
                   store_finish_run(db, *run_id, error);
+  free(state.edits);
   return store_end_batch(db, ok, error);
 }

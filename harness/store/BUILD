@@ -16,7 +16,6 @@ hr_library(
     ) + [
         "connection.h",
         "fields.h",
-        "wholes.h",
         ":store_migrations",
     ],
     hdrs = [
@@ -24,6 +23,7 @@ hr_library(
         "history.h",
         "shrunk.h",
         "store.h",
+        "wholes.h",
     ],
     deps = [
         "//harness/base",

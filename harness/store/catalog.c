@@ -41,17 +41,18 @@ int store_find_device(const store_catalog *catalog, int64_t device_id) {
   return -1;
 }
 
-enum { RUN_TEXTS = 11 };
+enum { RUN_TEXTS = 12 };
 
 /* In the order of the query's columns. */
 static const char **run_text(store_run *run, int index) {
   const char **texts[RUN_TEXTS] = {&run->uid,   &run->started_at, &run->finished_at, &run->label,
                                    &run->suite, &run->command,    &run->source,      &run->commit,
-                                   &run->host,  &run->toolkit,    &run->cases_hash};
+                                   &run->host,  &run->toolkit,    &run->cases_hash, &run->edits};
   return texts[index];
 }
 
-static bool read_run(sqlite3_stmt *query, store_run *run) {
+static bool read_run(sqlite3_stmt *query, store_entry *entry) {
+  store_run *run = &entry->about;
   for (int i = 0; i < RUN_TEXTS; i++) {
     const char *text = (const char *)sqlite3_column_text(query, i);
     *run_text(run, i) = text ? strdup(text) : NULL;
@@ -62,7 +63,9 @@ static bool read_run(sqlite3_stmt *query, store_run *run) {
   run->shard_index = sqlite3_column_int(query, RUN_TEXTS + 2);
   run->shard_count = sqlite3_column_int(query, RUN_TEXTS + 3);
   run->pair_count = sqlite3_column_int64(query, RUN_TEXTS + 4);
-  return true;
+  const char *build_hash = (const char *)sqlite3_column_text(query, RUN_TEXTS + 5);
+  entry->build_hash = build_hash ? strdup(build_hash) : NULL;
+  return entry->build_hash || !build_hash;
 }
 
 static bool read_run_devices(store *db, const store_catalog *catalog, store_entry *run,
@@ -86,14 +89,14 @@ static bool read_runs(store *db, store_catalog *catalog, diagnostic *error) {
   store_statement *query = store_prepare(
       db,
       "SELECT uid, started_at, finished_at, label, suite, command, source, commit_hash, host,"
-      "  toolkit, cases_hash, id, dirty, shard_index, shard_count, pair_count"
+      "  toolkit, cases_hash, edits, id, dirty, shard_index, shard_count, pair_count, build_hash"
       " FROM runs ORDER BY started_at, id",
       error);
   if (!query) return false;
   int status;
   while ((status = sqlite3_step(query->handle)) == SQLITE_ROW) {
     store_entry *added = ARRAY_PUSH(catalog->runs, catalog->run_count);
-    if (!added || !read_run(query->handle, &added->about)) return out_of_memory(error);
+    if (!added || !read_run(query->handle, added)) return out_of_memory(error);
     if (!read_run_devices(db, catalog, added, error)) return false;
   }
   store_find_wholes(catalog);
@@ -111,6 +114,7 @@ bool store_read_catalog(store *db, store_catalog *catalog, diagnostic *error) {
 void store_free_catalog(store_catalog *catalog) {
   for (int i = 0; i < catalog->run_count; i++) {
     for (int j = 0; j < RUN_TEXTS; j++) free((void *)*run_text(&catalog->runs[i].about, j));
+    free(catalog->runs[i].build_hash);
     free(catalog->runs[i].devices);
   }
   free(catalog->runs);

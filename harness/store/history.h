@@ -12,6 +12,7 @@ typedef struct {
 
 typedef struct {
   store_run about; /* absent texts are NULL */
+  char *build_hash; /* apart, so that a copy of the run is never resumed */
   int device_count;
   int *devices;     /* indices into the catalogue's */
   int whole;        /* the shards of one whole share it: it is the index of the first of them */

@@ -22,9 +22,9 @@ bool store_begin_run(store *db, const store_run *run, int64_t *run_id, diagnosti
   store_statement *insert = store_prepare(
       db,
       "INSERT INTO runs (uid, started_at, source, finished_at, label, suite, command, commit_hash,"
-      "  host, toolkit, cases_hash, build_hash, dirty, shard_index, shard_count, pair_count)"
+      "  host, toolkit, cases_hash, build_hash, edits, dirty, shard_index, shard_count, pair_count)"
       " VALUES (coalesce(?, lower(hex(randomblob(16)))), coalesce(?, " NOW
-      "), coalesce(?, 'run'), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, max(?, 1), max(?, 1), ?)"
+      "), coalesce(?, 'run'), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, max(?, 1), max(?, 1), ?)"
       " ON CONFLICT (uid) DO UPDATE SET finished_at = coalesce(finished_at, excluded.finished_at)"
       " RETURNING id",
       error);
@@ -34,7 +34,7 @@ bool store_begin_run(store *db, const store_run *run, int64_t *run_id, diagnosti
   const char *host = run->host ? run->host : here;
   const char *texts[] = {run->uid,   run->started_at, run->source,     run->finished_at,
                          run->label, run->suite,      run->command,    run->commit,
-                         host,       run->toolkit,    run->cases_hash, run->build_hash};
+                         host,       run->toolkit,    run->cases_hash, run->build_hash, run->edits};
   const int64_t numbers[] = {run->dirty, run->shard_index, run->shard_count, run->pair_count};
   bind_texts(insert, texts, COUNT_OF(texts));
   bind_integers(insert, COUNT_OF(texts) + 1, numbers, COUNT_OF(numbers));

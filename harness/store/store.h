@@ -22,9 +22,10 @@ typedef struct {
   const char *command;
   const char *commit; /* of the caller's checkout; NULL outside one */
   bool dirty;
+  const char *edits; /* what made it dirty, as checkout.h lists it; NULL if that is not known */
   const char *toolkit;
   const char *cases_hash; /* the same for runs of the same cases, devices and kernels, any shard */
-  const char *build_hash; /* of all else that its results depend on; not read back, nor exported */
+  const char *build_hash; /* of all else that its results depend on; read back beside the run, not in it */
   int32_t shard_index;    /* from 1; 1 of 1 when not sharded */
   int32_t shard_count;
   int64_t pair_count; /* the (case, device) pairs that this run is to do */
@@ -37,6 +38,9 @@ typedef struct {
   const char *finished_at; /* NULL while it is incomplete */
   int64_t id;              /* only when read back */
 } store_run;
+
+/* The same commit, or none, and the same uncommitted changes, as far as they are known. */
+bool store_same_checkout(const store_run *a, const store_run *b);
 
 /* Adds the time, the host's name and an identity that is unique across databases. Given a uid that
  * the database already has, it returns that run. */

@@ -9,9 +9,14 @@ bool store_is_finished(const store_run *run) {
   return run->finished_at || (!run->pair_count && strcmp(run->source, "run") != 0);
 }
 
+bool store_same_checkout(const store_run *a, const store_run *b) {
+  return a->dirty == b->dirty && store_same_text(a->commit, b->commit) &&
+         (!a->edits || !b->edits || strcmp(a->edits, b->edits) == 0);
+}
+
 static bool is_like_shard(const store_run *a, const store_run *b) {
-  return a->shard_count == b->shard_count && a->dirty == b->dirty &&
-         store_same_text(a->cases_hash, b->cases_hash) && store_same_text(a->commit, b->commit);
+  return a->shard_count == b->shard_count &&
+         store_same_text(a->cases_hash, b->cases_hash) && store_same_checkout(a, b);
 }
 
 /* Whether a whole has finished that shard, among the runs before `end`. */

@@ -26,6 +26,10 @@ JOIN devices ON devices.id = figures.device_id;
 -- NULL for a run that was imported, merged or made by an earlier release, which is never resumed.
 ALTER TABLE runs ADD COLUMN build_hash TEXT;
 
+-- What a dirty checkout held: a line for each changed file, with a hash of its contents and its path.
+-- NULL for a clean one, and where it is not known.
+ALTER TABLE runs ADD COLUMN edits TEXT;
+
 -- The smallest case that `run --shrink` found to fail as a result does.
 CREATE TABLE shrunk (
   run_id     INTEGER NOT NULL,

@@ -1,0 +1,11 @@
+/* Finds what the base's commit ran and the head did not: a job that fails early stores nothing. */
+#ifndef HARNESS_GATE_JOBS_H
+#define HARNESS_GATE_JOBS_H
+
+#include "harness/gate/sides.h"
+
+/* Lists them in `left_out`. Those that every commit is to run go into `missed` and the base too.
+ * `depths` has each run's distance from the head on the mainline, or -1. */
+bool jobs_find_left_out(gate_sides *sides, const int *depths, diagnostic *error);
+
+#endif
