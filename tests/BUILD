@@ -59,6 +59,7 @@ hr_python_test(name = "suite_test")
 ) for name in [
     "gate_branches_test",
     "gate_causes_test",
+    "gate_checkout_test",
     "gate_head_test",
     "gate_test",
     "gate_timing_test",

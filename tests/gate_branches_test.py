@@ -141,6 +141,24 @@ class PullRequestTest(RepositoryCase):
             self.clone()
             self.assert_base(parent, exits=0)
 
+    def test_a_request_from_a_forks_default_branch(self):
+        fork = self.pushed_twice()
+        self.fetch("main", "feature:refs/remotes/fork/main", at="fork/main")
+        self.assert_base(fork)
+        self.assert_base(fork, "--default-branch", "main")
+        self.env["GITHUB_BASE_REF"] = "main"
+        self.git("checkout", "-qB", "main", "--no-track", "fork/main")
+        self.assert_base(fork)
+        self.git("update-ref", "-d", "refs/remotes/origin/main")
+        self.assertIn("same pull request", self.gate(exits=3)["reason"])
+
+    def test_a_fetched_branch_is_not_the_default_for_being_alone(self):
+        self.pushed_twice()
+        self.fetch("--refmap=", "feature:pr-7", at="pr-7")
+        for target in ("", "main", "pr-7"):
+            self.env["GITHUB_BASE_REF"] = target
+            self.assertIn("same pull request", self.gate(exits=3)["reason"])
+
 
 class MergeTest(RepositoryCase):
     def merge(self, branch):
@@ -160,6 +178,27 @@ class MergeTest(RepositoryCase):
         self.git("checkout", "-q", "feature")
         self.merge("main")
         self.assert_base(tip)
+        self.fetch("--depth=1", "--refmap=", "feature", at="FETCH_HEAD")
+        self.assertIn("same pull request", self.gate(exits=3)["reason"])
+        self.git("fetch", "-q", "--depth=1", "origin", "main")
+        self.assert_base(tip)
+
+    def test_a_trial_merge_that_no_ref_names(self):
+        self.pushed_twice()
+        tip = self.push(GOOD)
+        request = self.git("rev-parse", "feature")
+        origin = self.folder
+        for subject in (f"Merge {request} into {tip}", "merge"):
+            self.folder = origin
+            self.git("checkout", "-q", "--detach", tip)
+            self.git("merge", "-q", "--no-ff", "-m", subject, "feature")
+            self.fetch("--depth=1", "HEAD", at="FETCH_HEAD")
+            self.store(GOOD)
+            if subject == "merge":
+                self.gate(exits=3)
+                self.env["GITHUB_REF"] = "refs/pull/7/merge"
+                self.env["GITHUB_SHA"] = self.git("rev-parse", "HEAD")
+            self.assert_base(tip, exits=0)
 
     def test_a_trial_merge_at_any_depth(self):
         self.pushed_twice()

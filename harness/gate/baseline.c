@@ -288,9 +288,10 @@ bool baseline_choose(gate_sides *sides, const sides_request *request, diagnostic
                   .depths = calloc(catalog->run_count, sizeof(int)),
                   .head_models = calloc(catalog->device_count + 1, sizeof(bool))};
   state.takes_own_commit = state.newest->dirty && !request->skips_own_commit;
-  const bool ok = ((state.depths && state.head_models) || out_of_memory(error)) &&
-                  mainline_find(state.newest->commit, request->default_branch, &state.line, error) &&
-                  choose(&state, sides, error);
+  const bool ok =
+      ((state.depths && state.head_models) || out_of_memory(error)) &&
+      mainline_find(state.newest->commit, request->default_branch, &state.line, error) &&
+      choose(&state, sides, error);
   free(state.line.commits);
   free(state.depths);
   free(state.head_models);

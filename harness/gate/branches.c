@@ -33,8 +33,8 @@ static const char *name_in(const char *ref) {
 
 bool branches_read(branch_list *list, diagnostic *error) {
   *list = (branch_list){
-      .text =
-          GIT_OUTPUT("for-each-ref", "--format=%(refname) %(objectname) %(symref) %(upstream)", LOCAL, REMOTE)};
+      .text = GIT_OUTPUT("for-each-ref", "--format=%(refname) %(objectname) %(symref) %(upstream)",
+                         LOCAL, REMOTE)};
   for (char *rest = list->text, *line; (line = strsep(&rest, "\n")) && *line;) {
     const char *ref = strsep(&line, " ");
     const char *commit = strsep(&line, " ");
@@ -155,8 +155,10 @@ static bool variable_matches(const char *name, const char *pattern) {
 }
 
 bool branches_is_trial_merge(const char *commit, const git_commit parents[2]) {
-  if ((variable_matches("GITHUB_REF", "refs/pull/*/merge") && variable_matches("GITHUB_SHA", commit)) ||
-      (variable_matches("CI_MERGE_REQUEST_EVENT_TYPE", "merge*") && variable_matches("CI_COMMIT_SHA", commit))) {
+  if ((variable_matches("GITHUB_REF", "refs/pull/*/merge") &&
+       variable_matches("GITHUB_SHA", commit)) ||
+      (variable_matches("CI_MERGE_REQUEST_EVENT_TYPE", "merge*") &&
+       variable_matches("CI_COMMIT_SHA", commit))) {
     return true;
   }
   char usual[200];

@@ -12,7 +12,7 @@ typedef struct {
   const char *ref;  /* "refs/remotes/origin/main" */
   const char *name; /* "main" */
   const char *commit;
-  const char *target; /* the ref that a remote's HEAD points to; else "" */
+  const char *target;   /* the ref that a remote's HEAD points to; else "" */
   const char *upstream; /* the ref that a local branch follows; else "" */
   bool is_remote;
 } branch;

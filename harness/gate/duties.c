@@ -79,7 +79,8 @@ uint8_t *duties_find(const gate_sides *sides) {
   for (int i = sides->base.count - 1; ok && i >= sides->base.first_current; i--) {
     const store_entry *entry = sides->base.runs[i];
     const store_run *run = &entry->about;
-    const duty owed = runs_contain(&sides->missed, entry) ? DUTY_UNCHECKED : duty_of_suite(sides, run, share_suite);
+    const duty owed = runs_contain(&sides->missed, entry) ? DUTY_UNCHECKED
+                                                          : duty_of_suite(sides, run, share_suite);
     for (int j = 0; ok && j < entry->device_count; j++) {
       const int model = catalog->devices[entry->devices[j]].model;
       if (!is_outdated(&seen, run, has_model(sides, model) ? model : ANY_MODEL)) {

@@ -9,8 +9,8 @@
 
 typedef struct {
   checkout state;
-  store_run as_run;           /* what a run made now would record; no commit outside a checkout */
-  char last_edit[40];         /* in the form of a run's `started_at`, so that strcmp orders the two */
+  store_run as_run;   /* what a run made now would record; no commit outside a checkout */
+  char last_edit[40]; /* in the form of a run's `started_at`, so that strcmp orders the two */
   char last_edited[PATH_MAX]; /* that file */
 } workspace;
 

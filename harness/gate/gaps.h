@@ -10,7 +10,6 @@
 bool gaps_head_is_complete(const gate_sides *sides, diagnostic *why);
 
 /* Whether the two sides are what the user means to compare, and have all their results. */
-bool gaps_sides_are_sound(const gate_sides *sides,
-                          const pairing *paired, diagnostic *why);
+bool gaps_sides_are_sound(const gate_sides *sides, const pairing *paired, diagnostic *why);
 
 #endif

@@ -166,12 +166,12 @@ static bool is_pass(const gate_outcome *outcome, const pairing *paired, diagnost
   if (outcome->role_counts[ROLE_UNCHECKED]) return no_verdict(why, "some cases are unchecked");
   for (int i = 0; i < paired->pair_count; i++) {
     const series_pair *pair = &paired->pairs[i];
-    if (!pair->head.first_time || pair->base.first_time || pair->lacks_time || !pair->base.address.run_id ||
-        pair->base.status != STATUS_PASS) {
+    if (!pair->head.first_time || pair->base.first_time || pair->lacks_time ||
+        !pair->base.address.run_id || pair->base.status != STATUS_PASS) {
       continue;
     }
     return no_verdict(why, "nothing to compare the head's times with: the base has none%s",
- outcome->timed_count ? " for some cases" : "");
+                      outcome->timed_count ? " for some cases" : "");
   }
   return outcome->compared_count > 0 ||
          no_verdict(why, "nothing to compare: no shared case passes on either side");
@@ -216,8 +216,7 @@ static bool run_once(const gate_request *request, sides_request named, gate_outc
   bool ok = policy_read(request->policy_path, &outcome->policy, &why);
   named.policy_path = outcome->policy.path;
   ok = ok && sides_open(&named, &outcome->sides, &why) &&
-            pairing_read(&outcome->sides, &paired, &why) &&
-            compare(request, outcome, &paired, &why);
+       pairing_read(&outcome->sides, &paired, &why) && compare(request, outcome, &paired, &why);
   if (outcome->change_count) {
     qsort(outcome->changes, outcome->change_count, sizeof *outcome->changes, gravest_first);
   }
@@ -266,8 +265,10 @@ static bool run_all(const gate_request *request, sides_request named, gate_outco
 }
 
 bool gate_run(const gate_request *request, gate_outcome *outcome, diagnostic *error) {
-  const sides_request named = {.db_path = request->db_path, .base = request->base,
-                               .head = request->head, .default_branch = request->default_branch};
+  const sides_request named = {.db_path = request->db_path,
+                               .base = request->base,
+                               .head = request->head,
+                               .default_branch = request->default_branch};
   return run_all(request, named, outcome, error);
 }
 

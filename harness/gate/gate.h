@@ -74,8 +74,8 @@ typedef struct {
   gate_change *changes; /* by role, then the gravest first */
   int role_counts[ROLE_COUNT];
   int cause_count;
-  gate_cause *causes; /* the gravest first */
-  int compared_count; /* series that passed in the base and have a result in the head */
+  gate_cause *causes;      /* the gravest first */
+  int compared_count;      /* series that passed in the base and have a result in the head */
   int still_failing_count; /* on both sides */
   int timed_count;
   gate_timed *timed;    /* NULL if the gate ended before it came to them */

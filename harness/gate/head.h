@@ -22,7 +22,8 @@ bool head_keep_one_version(const workspace *here, run_set *head, diagnostic *err
 bool head_set_reproducers_aside(run_set *head, run_set *reproducers, diagnostic *error);
 
 /* Drops the runs that were done again after a change that git does not show. */
-bool head_trim(const store_catalog *catalog, const workspace *here, run_set *head, diagnostic *error);
+bool head_trim(const store_catalog *catalog, const workspace *here, run_set *head,
+               diagnostic *error);
 
 /* Whether a later run of the same cases may have had other uncommitted changes. Then this one
  * gives only its times. */

@@ -44,8 +44,29 @@ static habit habit_of(const gate_sides *sides, const int *depths, const store_en
   return found;
 }
 
+static bool has_card(const store_catalog *catalog, const store_entry *run) {
+  for (int i = 0; i < run->device_count; i++) {
+    if (!catalog->devices[run->devices[i]].identity.simulated) return true;
+  }
+  return false;
+}
+
+/* Which card a job lands on is chance. */
+static bool ran_on_other_card(const gate_sides *sides, const store_entry *run) {
+  const store_catalog *catalog = &sides->catalog;
+  if (!has_card(catalog, run) || shares_head_device(sides, run)) return false;
+  for (int i = 0; i < sides->head.count; i++) {
+    const store_entry *other = sides->head.runs[i];
+    if (store_same_text(other->about.suite, run->about.suite) && has_card(catalog, other))
+      return true;
+  }
+  return false;
+}
+
 static bool is_due(const gate_sides *sides, const int *depths, const store_entry *run) {
-  if (sides->head_is_named || depths[run - sides->catalog.runs] <= 0) return false;
+  if (sides->head_is_named || depths[run - sides->catalog.runs] <= 0 ||
+      ran_on_other_card(sides, run))
+    return false;
   /* A file may be imported for any reason, so only another device of the head's suite is a job. */
   if (strcmp(run->about.source, "run") != 0 &&
       (shares_head_device(sides, run) || !runs_have_suite(&sides->head, run->about.suite))) {

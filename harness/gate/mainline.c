@@ -76,7 +76,8 @@ static bool find(search *state, const branch_list *branches, const char *given, 
   }
   if (state->shared_count) {
     follow_shared(state, name, line);
-  } else if (state->parent_count == 2 && branches_is_trial_merge(line->commits[0].text, state->parents)) {
+  } else if (state->parent_count == 2 &&
+             branches_is_trial_merge(line->commits[0].text, state->parents)) {
     return true;
   } else if (exists) {
     TEXT_SET(line->doubt,

@@ -18,7 +18,7 @@ typedef struct {
   int values;    /* the head's figures, from 1; 0 for none */
   uint32_t mode; /* the head's timing mode */
   float sample_noise;
-  int device; /* in the catalogue, of the head's time that was read last */
+  int device;        /* in the catalogue, of the head's time that was read last */
   uint8_t duty;      /* what it means if the head lacks it */
   bool base_is_read; /* its figures have been compared */
   bool lacks_time;   /* the newest base was timed, and the head was not, or in another mode */

@@ -10,7 +10,7 @@ typedef struct {
   int first_current;        /* the runs before this one only add history */
   bool names_commit;        /* the user named a commit, and not only labels and runs */
   bool names_label;
-  char text[400];           /* how they were chosen */
+  char text[400]; /* how they were chosen */
 } run_set;
 
 bool runs_add(run_set *set, const store_entry *run, diagnostic *error);

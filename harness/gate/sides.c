@@ -87,7 +87,9 @@ static bool move_to_scratch(gate_sides *sides, const char *base, const char *hea
                             diagnostic *error) {
   static const char base_label[] = "the base's file";
   static const char head_label[] = "the head's file";
-  gate_sides copy = {.db = store_open_scratch(error), .head_is_named = sides->head_is_named, .head_is_unplaced = sides->head_is_unplaced};
+  gate_sides copy = {.db = store_open_scratch(error),
+                     .head_is_named = sides->head_is_named,
+                     .head_is_unplaced = sides->head_is_unplaced};
   TEXT_SET(copy.stale, "%s", sides->stale);
   const bool ok = copy.db && copy_side(copy.db, sides->db, &sides->base, base, base_label, error) &&
                   copy_side(copy.db, sides->db, &sides->head, head, head_label, error) &&

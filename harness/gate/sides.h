@@ -17,14 +17,14 @@ typedef struct {
   store_catalog catalog;
   run_set base;
   run_set head;
-  run_set reproducers; /* of the head's results; they count only where they fail */
-  bool head_is_named;  /* else it stands for the checkout as it is */
+  run_set reproducers;   /* of the head's results; they count only where they fail */
+  bool head_is_named;    /* else it stands for the checkout as it is */
   bool head_is_unplaced; /* it is no run of the checkout, which has runs too */
   own_commit own;
-  run_set missed; /* of the base: jobs that the head should have run too */
-  char stale[400]; /* if set, why the head is not of the code that is meant */
-  char doubt[400];     /* if set, why the base may be a pull request's own commit */
-  char left_out[200];  /* what the nearest base commit ran, and the head did not */
+  run_set missed;     /* of the base: jobs that the head should have run too */
+  char stale[400];    /* if set, why the head is not of the code that is meant */
+  char doubt[400];    /* if set, why the base may be a pull request's own commit */
+  char left_out[200]; /* what the nearest base commit ran, and the head did not */
 } gate_sides;
 
 typedef struct {

@@ -6,8 +6,9 @@
 #include "harness/run/pool.h"
 #include "harness/store/store.h"
 
-/* Covers the commit and edits in `about`; the contents of this binary, of the loaded plugins and of the
- * libraries that they brought; each card and its driver; and the options that change a result. */
+/* Covers the commit and edits in `about`; the contents of this binary, of the loaded plugins and of
+ * the libraries that they brought; each card and its driver; and the options that change a result.
+ */
 bool build_hash_of(const pool *work, const store_run *about, uint64_t *hash, diagnostic *error);
 
 #endif

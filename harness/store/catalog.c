@@ -47,7 +47,7 @@ enum { RUN_TEXTS = 12 };
 static const char **run_text(store_run *run, int index) {
   const char **texts[RUN_TEXTS] = {&run->uid,   &run->started_at, &run->finished_at, &run->label,
                                    &run->suite, &run->command,    &run->source,      &run->commit,
-                                   &run->host,  &run->toolkit,    &run->cases_hash, &run->edits};
+                                   &run->host,  &run->toolkit,    &run->cases_hash,  &run->edits};
   return texts[index];
 }
 

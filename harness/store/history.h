@@ -11,7 +11,7 @@ typedef struct {
 } store_device;
 
 typedef struct {
-  store_run about; /* absent texts are NULL */
+  store_run about;  /* absent texts are NULL */
   char *build_hash; /* apart, so that a copy of the run is never resumed */
   int device_count;
   int *devices;     /* indices into the catalogue's */

@@ -34,7 +34,8 @@ bool store_begin_run(store *db, const store_run *run, int64_t *run_id, diagnosti
   const char *host = run->host ? run->host : here;
   const char *texts[] = {run->uid,   run->started_at, run->source,     run->finished_at,
                          run->label, run->suite,      run->command,    run->commit,
-                         host,       run->toolkit,    run->cases_hash, run->build_hash, run->edits};
+                         host,       run->toolkit,    run->cases_hash, run->build_hash,
+                         run->edits};
   const int64_t numbers[] = {run->dirty, run->shard_index, run->shard_count, run->pair_count};
   bind_texts(insert, texts, COUNT_OF(texts));
   bind_integers(insert, COUNT_OF(texts) + 1, numbers, COUNT_OF(numbers));

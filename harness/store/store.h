@@ -25,8 +25,9 @@ typedef struct {
   const char *edits; /* what made it dirty, as checkout.h lists it; NULL if that is not known */
   const char *toolkit;
   const char *cases_hash; /* the same for runs of the same cases, devices and kernels, any shard */
-  const char *build_hash; /* of all else that its results depend on; read back beside the run, not in it */
-  int32_t shard_index;    /* from 1; 1 of 1 when not sharded */
+  const char
+      *build_hash; /* of all else that its results depend on; read back beside the run, not in it */
+  int32_t shard_index; /* from 1; 1 of 1 when not sharded */
   int32_t shard_count;
   int64_t pair_count; /* the (case, device) pairs that this run is to do */
 

@@ -15,8 +15,8 @@ bool store_same_checkout(const store_run *a, const store_run *b) {
 }
 
 static bool is_like_shard(const store_run *a, const store_run *b) {
-  return a->shard_count == b->shard_count &&
-         store_same_text(a->cases_hash, b->cases_hash) && store_same_checkout(a, b);
+  return a->shard_count == b->shard_count && store_same_text(a->cases_hash, b->cases_hash) &&
+         store_same_checkout(a, b);
 }
 
 /* Whether a whole has finished that shard, among the runs before `end`. */
