@@ -59,6 +59,16 @@ static bool read_rows(import_source *source, json_object *rows, diagnostic *erro
   return true;
 }
 
+/* The file of `run --shard` says once, for all its rows, which part of the whole they are. */
+static void mark_shard(json_object *rows, json_object *shard) {
+  for (size_t i = 0; shard && i < json_object_array_length(rows); i++) {
+    json_object *row = json_object_array_get_idx(rows, i);
+    if (json_object_is_type(row, json_type_object) && !json_get(row, "run")) {
+      json_object_object_add(row, "run", json_object_get(shard));
+    }
+  }
+}
+
 static bool is_row(json_object *object) {
   return (json_member(object, "name", json_type_string) ||
           json_member(object, "key", json_type_string) ||
@@ -80,6 +90,7 @@ static bool read_document(import_source *source, json_object *root, diagnostic *
     if (json_object_get_int(json_get(root, "schema")) != 1) {
       return bad_input(error, "unsupported schema; this Headroom reads schema 1");
     }
+    mark_shard(json_get(root, "results"), json_member(root, "shard", json_type_object));
     return read_rows(source, json_get(root, "results"), error);
   }
   if (json_object_is_type(root, json_type_array) && is_row(json_object_array_get_idx(root, 0))) {

@@ -70,6 +70,7 @@ bool source_begin_run(import_source *source, store_run run, diagnostic *error) {
   if (!run.commit && !into->commit && !source->run_is_restored) {
     run.commit = into->checkout_commit;
     run.dirty = into->checkout_dirty;
+    run.edits = into->checkout_edits;
   }
   /* The same results under another label or commit are another run. */
   const bool relabelled = replace(&run.label, into->label);

@@ -30,7 +30,7 @@ static const store_entry *find_latest(const store_catalog *catalog, const worksp
     if (store_same_checkout(&catalog->runs[i].about, now)) return &catalog->runs[i];
   }
   const store_entry *edited = last_of_commit(catalog, now->commit);
-  if (edited && now->dirty) return edited;
+  if (edited && here->state.dirty) return edited;
   if (edited) {
     diagnostic_set(error, EXIT_NO_VERDICT,
                    "no head: the checkout's commit, %.10s, was run only with uncommitted changes "

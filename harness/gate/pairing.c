@@ -112,8 +112,9 @@ static bool joins_times(reader *from, const series_pair *pair, const store_figur
     from->card_run = later->run;
     return true;
   }
-  const bool joins = from->sides->head_is_named ||
-                     store_same_text(head_run(from, later->run)->label, head_run(from, from->run)->label);
+  const bool joins =
+      from->sides->head_is_named ||
+      store_same_text(head_run(from, later->run)->label, head_run(from, from->run)->label);
   from->paired->other_label_count += !joins;
   return joins;
 }
@@ -207,7 +208,10 @@ static void read_base(const store_figures *figures, void *data) {
   if (!in_head && !owed) return;
   from->paired->in_base[device->model] = true;
   /* Which cards a job lands on is chance, but a simulated device is left out by choice. */
-  if (!in_head && !(device->identity.simulated && from->head_is_simulated)) return;
+  if (!in_head && !(device->identity.simulated && from->head_is_simulated) &&
+      !runs_contain(&from->sides->missed, from->sides->base.runs[from->run])) {
+    return;
+  }
   series_pair *pair = pair_for(from, figures->address.series_id);
   if (!pair) return;
   if (owed > pair->duty) pair->duty = owed;
@@ -268,7 +272,8 @@ static bool read_reproducers(reader *from, diagnostic *error) {
     while (from->new_failure_count) {
       const store_figures *failure = &from->new_failures[--from->new_failure_count];
       bool is_new = false;
-      if (!singles_failure_is_new(from->sides, from->paired, set->runs[i], failure->address, &is_new, error)) {
+      if (!singles_failure_is_new(from->sides, from->paired, set->runs[i], failure->address,
+                                  &is_new, error)) {
         return false;
       }
       series_pair *pair = is_new ? pair_for(from, failure->address.series_id) : NULL;
