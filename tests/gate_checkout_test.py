@@ -143,6 +143,14 @@ class UncommittedTest(CheckoutCase):
         self.edit("second")
         self.assertIn("tracked was changed", self.reason())
 
+    def test_nor_does_such_a_run_bring_back_earlier_edits(self):
+        commit = self.push(GOOD)
+        for edit, rows in [("first", BROKEN), ("second", GOOD)]:
+            self.edit(edit)
+            self.store(rows)
+        self.store(job(FULL, "peers", commit=commit, dirty=True))
+        self.assertEqual(self.gate(exits=0)["head"]["runs"], 2)
+
 
 class SilentJobTest(CheckoutCase):
     def test_a_job_that_stored_nothing_is_missed_once(self):
@@ -163,6 +171,11 @@ class SilentJobTest(CheckoutCase):
     def test_a_job_may_land_on_another_card(self):
         self.push(job([timed()]), job([timed(device_name="Other")]))
         self.push(job([timed()]))
+        self.gate(exits=0)
+
+    def test_one_qualification_is_not_a_job(self):
+        self.push(GOOD, job([timed()], "qualify"))
+        self.push(GOOD)
         self.gate(exits=0)
 
     def test_a_nightly_job_is_not_due(self):

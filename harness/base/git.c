@@ -51,14 +51,6 @@ char *git_changes(const char *folder) {
                     "--untracked-files=no", "--ignore-submodules=untracked");
 }
 
-bool git_head(git_commit *commit, bool *dirty) {
-  if (!git_resolve("HEAD", commit)) return false;
-  char *changes = git_changes(".");
-  *dirty = !changes || *changes;
-  free(changes);
-  return true;
-}
-
 int git_parents(const char *commit, git_commit parents[2]) {
   char *text = GIT_OUTPUT("cat-file", "commit", "--end-of-options", commit);
   int count = 0;

@@ -21,9 +21,6 @@ bool git_is_hash(const char *text);
  * space, its path and a NUL, and an empty one ends them. As for git_output. */
 char *git_changes(const char *folder);
 
-/* `dirty` is whether tracked files differ from the commit. */
-bool git_head(git_commit *commit, bool *dirty);
-
 /* Resolves a branch, tag or short hash. */
 bool git_resolve(const char *name, git_commit *commit);
 

@@ -182,11 +182,12 @@ static bool keep_current(run_set *head, runs_filter *keep, const void *data, dia
   return true;
 }
 
-bool head_keep_one_version(const workspace *here, run_set *head, diagnostic *error) {
+bool head_keep_one_version(const workspace *here, bool prefers_checkout, run_set *head,
+                           diagnostic *error) {
   if (head->count < 2) return true;
   const store_run *version = runs_newest(head);
-  for (int i = 0; head->names_label && here->as_run.commit && i < head->count; i++) {
-    if (is_of_version(head->runs[i], head, &here->as_run)) version = &head->runs[i]->about;
+  for (int i = 0; prefers_checkout && here->as_run.commit && i < head->count; i++) {
+    if (is_of_version(head->runs[i], head, &here->as_run)) version = &here->as_run;
   }
   return keep_current(head, is_of_version, version, error);
 }

@@ -14,9 +14,10 @@ bool head_is_unplaced(const store_catalog *catalog, const workspace *here);
 bool head_choose(const store_catalog *catalog, const workspace *here, bool only_checkout,
                  const run_set *base, run_set *head, diagnostic *error);
 
-/* Keeps the runs of one version of the code: under a label the checkout's if it has any, else the
- * newest. */
-bool head_keep_one_version(const workspace *here, run_set *head, diagnostic *error);
+/* Keeps the runs of one version of the code: the checkout's if it is preferred and has any, else
+ * the newest. */
+bool head_keep_one_version(const workspace *here, bool prefers_checkout, run_set *head,
+                           diagnostic *error);
 
 /* Moves the reproducers of the head's other runs to a set of their own. */
 bool head_set_reproducers_aside(run_set *head, run_set *reproducers, diagnostic *error);

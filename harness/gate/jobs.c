@@ -13,9 +13,11 @@ static bool shares_head_device(const gate_sides *sides, const store_entry *run) 
   return false;
 }
 
-/* Typed cases, or the head's own suite with other options: as likely someone's trial as a job. */
+/* Typed cases, the head's own suite with other options, or a card's qualification: as likely to
+ * be done once as to be a job. */
 static bool may_be_trial(const gate_sides *sides, const store_entry *run) {
   if (kinship_is_of_files(&run->about)) return false;
+  if (store_same_text(run->about.suite, "qualify")) return true;
   return runs_have_suite(&sides->head, run->about.suite) ? shares_head_device(sides, run)
                                                          : !run->about.suite;
 }

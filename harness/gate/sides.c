@@ -118,12 +118,13 @@ static bool find_head(gate_sides *sides, const diagnostic *db_error, const sides
 /* A head is one version of the code, even under a label that has been used before. */
 static bool narrow_head(gate_sides *sides, const workspace *here, diagnostic *error) {
   const store_catalog *catalog = &sides->catalog;
+  const bool prefers_checkout = !sides->head_is_named || sides->head.names_label;
   run_set named = {0};
   bool ok = true;
   for (int i = 0; ok && sides->head_is_named && i < sides->head.count; i++) {
     ok = runs_add(&named, sides->head.runs[i], error);
   }
-  ok = ok && head_keep_one_version(here, &sides->head, error) &&
+  ok = ok && head_keep_one_version(here, prefers_checkout, &sides->head, error) &&
        runs_keep(&sides->head, is_recent_repeat, catalog, error) &&
        head_trim(catalog, here, &sides->head, error) &&
        head_set_reproducers_aside(&sides->head, &sides->reproducers, error) &&

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "harness/base/checkout.h"
 #include "harness/base/clock.h"
-#include "harness/base/git.h"
 #include "harness/base/text.h"
 #include "harness/device/gpu.h"
 #include "harness/qualify/checks/judge.h"
@@ -85,14 +85,18 @@ static bool run_phases(supervisor *parent, const qualify_request *request, int64
 
 static bool begin_run(const qualify_request *request, int64_t *run_id, diagnostic *error) {
   store_run about = request->about;
-  git_commit commit;
+  checkout state;
   char hash[48] = "qualify-"; /* which `run --resume` never takes for its own */
   recording_hash_cases(request->work, hash + strlen(hash), sizeof hash - strlen(hash));
   about.cases_hash = hash;
-  about.commit = git_head(&commit, &about.dirty) ? commit.text : NULL;
+  about.commit = checkout_read(&state) ? state.commit.text : NULL;
+  about.dirty = state.dirty;
+  about.edits = state.edits;
   about.toolkit = gpu_toolkit_version();
   about.pair_count = (int64_t)request->work->cases->count * request->work->devices->count;
-  return store_begin_run(request->db, &about, run_id, error);
+  const bool ok = store_begin_run(request->db, &about, run_id, error);
+  free(state.edits);
+  return ok;
 }
 
 static int count_like_cards(const supervisor *parent, const shared_card *one) {
