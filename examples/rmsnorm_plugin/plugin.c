@@ -53,8 +53,8 @@ __asm__(".pushsection .rodata; rmsnorm_ptx: .incbin \"rmsnorm.ptx\"; .byte 0; .p
 
 static const hr_image image = {.size = sizeof(hr_image), .module = "rmsnorm", .ptx = rmsnorm_ptx};
 
-static hr_status plan(const hr_kernel *self, const void *given, const hr_limits *limits,
-                      hr_address workspace, hr_plan *launches, hr_reason *reason) {
+static hr_status build(const hr_kernel *self, const void *given, const hr_limits *limits,
+                       hr_address workspace, hr_builder *plan, hr_reason *reason) {
   const hr_op_problem *problem = given;
   const hr_tensor *tensors = problem->tensors;
   const int64_t rows = tensors[X].shape[0];
@@ -67,7 +67,7 @@ static hr_status plan(const hr_kernel *self, const void *given, const hr_limits 
                            tensors[OUT].data, 2 * tensors[OUT].stride[0]};
   const uint32_t width = (uint32_t)problem->spec.head_dim;
   const float epsilon = (float)problem->spec.axes[EPSILON];
-  hr_launch *launch = hr_plan_add(launches, &image, "rmsnorm", (uint32_t)rows, 32, 0);
+  hr_launch *launch = hr_builder_add(plan, &image, "rmsnorm", (uint32_t)rows, 32, 0);
   for (int i = 0; i < 5; i++) hr_launch_add(launch, &wide[i], sizeof *wide);
   hr_launch_add(launch, &width, sizeof width);
   hr_launch_add(launch, &epsilon, sizeof epsilon);
@@ -75,7 +75,7 @@ static hr_status plan(const hr_kernel *self, const void *given, const hr_limits 
 }
 
 static const hr_kernel warp_per_row = {
-    .size = sizeof(hr_kernel), .name = "rmsnorm_warp", .op = "rmsnorm", .plan = plan};
+    .size = sizeof(hr_kernel), .name = "rmsnorm_warp", .op = "rmsnorm", .build = build};
 
 const hr_op *const headroom_ops[] = {&rmsnorm, NULL};
 const hr_plugin headroom_plugin = {sizeof(hr_plugin), HR_API_VERSION,

@@ -37,8 +37,8 @@ static const char *obstacle(const hr_prefill_problem *p, const hr_limits *limits
   return NULL;
 }
 
-static hr_status plan(const hr_kernel *self, const void *problem, const hr_limits *limits,
-                      hr_address workspace, hr_plan *launches, hr_reason *reason) {
+static hr_status build(const hr_kernel *self, const void *problem, const hr_limits *limits,
+                       hr_address workspace, hr_builder *plan, hr_reason *reason) {
   const hr_prefill_problem *p = problem;
   (void)self, (void)workspace;
   if (obstacle(p, limits)) return hr_refuse(reason, HR_UNSUPPORTED, "%s", obstacle(p, limits));
@@ -46,7 +46,7 @@ static hr_status plan(const hr_kernel *self, const void *problem, const hr_limit
 
   const uint32_t tiles = (p->max_q_len + attention_rows - 1) / attention_rows;
   hr_launch *launch =
-      hr_plan_add(launches, &image, "attention", tiles, attention_threads, attention_shared_bytes);
+      hr_builder_add(plan, &image, "attention", tiles, attention_threads, attention_shared_bytes);
   launch->grid[1] = (uint32_t)p->q.shape[1];
   launch->grid[2] = (uint32_t)p->batch;
   const hr_address pointers[] = {p->q.data,           p->k.data,   p->v.data,
@@ -63,7 +63,7 @@ static hr_status plan(const hr_kernel *self, const void *problem, const hr_limit
 }
 
 static const hr_kernel wrapped = {
-    .size = sizeof(hr_kernel), .name = "triton_attention", .op = "prefill", .plan = plan};
+    .size = sizeof(hr_kernel), .name = "triton_attention", .op = "prefill", .build = build};
 
 const hr_plugin headroom_plugin = {sizeof(hr_plugin), HR_API_VERSION,
                                    (const hr_kernel *const[]){&wrapped, NULL}};

@@ -15,6 +15,7 @@ hr_library(
         "//harness/sim",
         "//kernels/api",
         "//kernels/common:images",
+        "//kernels/common:launch_plan",
         "//reference/cublas:blas",
         "//reference/cublas:dynamic_library",
         "@cuda//:headers",

@@ -29,6 +29,9 @@ struct device {
   const hr_image *last_image;
   footprint launched; /* since it was last cleared; only the simulator keeps it */
 
+  /* Behind `api`'s two launch calls, which have checked the attributes and fitted them to `cc`. */
+  bool (*launch)(device *self, hr_stream stream, const hr_launch *launch,
+                 const hr_launch_attributes *attributes);
   /* Aligned to 256 bytes. `name` appears in fault reports. Too little memory is `unsupported`. */
   bool (*alloc)(device *self, uint64_t bytes, const char *name, hr_address *address);
   void (*free)(device *self, hr_address address);
@@ -44,6 +47,14 @@ struct device {
 
 /* `threads` is how many host threads a simulated device may use. Returns NULL on failure. */
 device *device_open(const device_info *info, int threads, diagnostic *error);
+
+/* For the backends: makes `api`. */
+typedef hr_status device_fill(hr_device *api, hr_stream stream, hr_address target, uint8_t value,
+                              uint64_t bytes);
+hr_device device_api(const device *self, device_fill *fill);
+
+/* For the backends: whether the image's target is understood and allows this device. */
+bool device_check_target(device *self, const hr_image *image);
 
 /* For the backends: adds a launched image to `code_hash`. */
 void device_note_image(device *self, const hr_image *image);

@@ -37,6 +37,7 @@
   X(cuGraphLaunch)             \
   X(cuInit)                    \
   X(cuLaunchKernel)            \
+  X(cuLaunchKernelEx)          \
   X(cuMemAlloc)                \
   X(cuMemFree)                 \
   X(cuMemFreeHost)             \

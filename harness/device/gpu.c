@@ -87,7 +87,8 @@ device *gpu_open(const device_info *info, diagnostic *error) {
   }
   device *self = &gpu->base;
   *self = (device){
-      .api = {sizeof(hr_device), &self->info.limits, gpu_launch, gpu_fill},
+      .api = device_api(self, gpu_fill),
+      .launch = gpu_launch,
       .info = *info,
       .alloc = gpu_alloc,
       .free = gpu_free,

@@ -3,7 +3,7 @@
 #include "harness/base/text.h"
 #include "harness/device/gpu_module.h"
 
-enum { MAX_BLOCK_Z = 64 };
+enum { MAX_BLOCK_Z = 64, PORTABLE_CLUSTER_BLOCKS = 8, MAX_CLUSTER_BLOCKS = 16 };
 
 static bool within(device *gpu, const char *what, uint64_t need, uint64_t least, uint64_t limit) {
   if (need >= least && need <= limit) return true;
@@ -58,6 +58,24 @@ static bool opt_in_to_shared(device *gpu, gpu_function *function, int bytes) {
   return true;
 }
 
+static bool prepare_cluster(device *gpu, const gpu_function *function, const hr_launch *launch,
+                            const uint32_t cluster[3]) {
+  if (!cluster[0]) return true;
+  uint64_t blocks = 1;
+  for (int i = 0; i < 3; i++) {
+    blocks *= cluster[i];
+    if (!within(gpu, "blocks in a cluster", blocks, 1, MAX_CLUSTER_BLOCKS)) return false;
+    if (launch->grid[i] % cluster[i] == 0) continue;
+    outcome_set(&gpu->failure, STATUS_FAULT, FAULT_LAUNCH_LIMIT,
+                "the grid's %u blocks in %c are no multiple of the cluster's %u", launch->grid[i],
+                'x' + i, cluster[i]);
+    return false;
+  }
+  return blocks <= PORTABLE_CLUSTER_BLOCKS ||
+         GPU_CALL(gpu, cuFuncSetAttribute, function->handle,
+                  CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
+}
+
 static CUtensorMapSwizzle swizzle_of(int32_t bytes) {
   switch (bytes) {
     case 0: return CU_TENSOR_MAP_SWIZZLE_NONE;
@@ -103,7 +121,28 @@ static bool encode_tensor_map(device *gpu, const hr_tensor_map *map, CUtensorMap
   return false;
 }
 
-static bool queue(device *gpu, CUstream stream, CUfunction function, const hr_launch *launch) {
+static CUresult launch_with_attributes(CUstream stream, CUfunction function,
+                                       const hr_launch *launch,
+                                       const hr_launch_attributes *attributes, void **arguments) {
+  const uint32_t *grid = launch->grid, *block = launch->block, *cluster = attributes->cluster;
+  CUlaunchAttribute list[2];
+  unsigned count = 0;
+  if (cluster[0]) {
+    list[count++] = (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                                        .value.clusterDim = {cluster[0], cluster[1], cluster[2]}};
+  }
+  if (attributes->dependent) {
+    list[count++] = (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                                        .value.programmaticStreamSerializationAllowed = 1};
+  }
+  const CUlaunchConfig config = {
+      grid[0], grid[1], grid[2], block[0], block[1], block[2], launch->shared_bytes,
+      stream,  list,    count};
+  return driver.cuLaunchKernelEx(&config, function, arguments, NULL);
+}
+
+static bool queue(device *gpu, CUstream stream, CUfunction function, const hr_launch *launch,
+                  const hr_launch_attributes *attributes) {
   void *arguments[HR_MAX_ARGUMENTS];
   CUtensorMap maps[HR_ARGUMENT_BYTES / sizeof(hr_tensor_map)];
   CUtensorMap *next_map = maps;
@@ -116,22 +155,26 @@ static bool queue(device *gpu, CUstream stream, CUfunction function, const hr_la
     arguments[i] = next_map++;
   }
   if (!gpu_enter(gpu)) return false;
-  const CUresult code = driver.cuLaunchKernel(
-      function, launch->grid[0], launch->grid[1], launch->grid[2], launch->block[0],
-      launch->block[1], launch->block[2], launch->shared_bytes, stream, arguments, NULL);
-  if (gpu_check(gpu, code, "cuLaunchKernel")) return true;
+  const bool plain = !attributes->cluster[0] && !attributes->dependent;
+  const CUresult code =
+      plain ? driver.cuLaunchKernel(function, launch->grid[0], launch->grid[1], launch->grid[2],
+                                    launch->block[0], launch->block[1], launch->block[2],
+                                    launch->shared_bytes, stream, arguments, NULL)
+            : launch_with_attributes(stream, function, launch, attributes, arguments);
+  if (gpu_check(gpu, code, plain ? "cuLaunchKernel" : "cuLaunchKernelEx")) return true;
   /* Such as a block that is not the one that .reqntid asks for. */
-  if (code == CUDA_ERROR_INVALID_VALUE) gpu->failure.fault = FAULT_LAUNCH_LIMIT;
+  if (code == CUDA_ERROR_INVALID_VALUE || code == CUDA_ERROR_INVALID_CLUSTER_SIZE)
+    gpu->failure.fault = FAULT_LAUNCH_LIMIT;
   return false;
 }
 
-hr_status gpu_launch(hr_device *api, hr_stream stream, const hr_launch *launch) {
-  device *gpu = (device *)api;
+bool gpu_launch(device *gpu, hr_stream stream, const hr_launch *launch,
+                const hr_launch_attributes *attributes) {
   gpu_function *function = gpu_find_function(gpu, launch->image, launch->entry);
-  if (!function) return HR_FAILED;
+  if (!function) return false;
   device_note_image(gpu, launch->image);
-  const bool ok = check_arguments(gpu, function, launch) && check_limits(gpu, function, launch) &&
-                  opt_in_to_shared(gpu, function, (int)launch->shared_bytes) &&
-                  queue(gpu, stream, function->handle, launch);
-  return ok ? HR_OK : HR_FAILED;
+  return check_arguments(gpu, function, launch) && check_limits(gpu, function, launch) &&
+         opt_in_to_shared(gpu, function, (int)launch->shared_bytes) &&
+         prepare_cluster(gpu, function, launch, attributes->cluster) &&
+         queue(gpu, stream, function->handle, launch, attributes);
 }

@@ -4,6 +4,7 @@
 
 #include "harness/device/device.h"
 
-hr_status gpu_launch(hr_device *api, hr_stream stream, const hr_launch *launch);
+bool gpu_launch(device *gpu, hr_stream stream, const hr_launch *launch,
+                const hr_launch_attributes *attributes);
 
 #endif

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "harness/base/text.h"
+#include "kernels/common/images.h"
 
 struct gpu_module {
   const hr_image *image;
@@ -17,17 +18,6 @@ static void *allocate(device *gpu, size_t bytes) {
   return memory;
 }
 
-/* The driver calls PTX for a newer architecture invalid, like PTX that is malformed. */
-static bool targets_another_card(const char *ptx, int cc) {
-  const char *directive = strstr(ptx, ".target");
-  const char *name = directive ? strstr(directive, "sm_") : NULL;
-  if (!name) return false;
-  char *suffix = NULL;
-  const long target = strtol(name + 3, &suffix, 10);
-  return target > cc || (*suffix == 'a' && target != cc) ||
-         (*suffix == 'f' && target / 10 != cc / 10);
-}
-
 static bool load_ptx(device *gpu, const char *ptx, CUmodule *handle) {
   char log[640] = "";
   CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
@@ -36,7 +26,8 @@ static bool load_ptx(device *gpu, const char *ptx, CUmodule *handle) {
   if (gpu_check(gpu, code, "cuModuleLoadDataEx")) return true;
   if (*log) TEXT_APPEND(gpu->failure.reason, ": %.*s", (int)strcspn(log, "\n"), log);
   if (code != CUDA_ERROR_INVALID_PTX && code != CUDA_ERROR_INVALID_IMAGE) return false;
-  if (targets_another_card(ptx, gpu->info.limits.cc)) {
+  /* The driver calls PTX for a newer architecture invalid, like PTX that is malformed. */
+  if (!target_runs_on(ptx_target(ptx), gpu->info.limits.cc)) {
     gpu->failure.fault = FAULT_UNSUPPORTED_ARCH;
   } else {
     gpu->bad_launch = true;
@@ -46,13 +37,16 @@ static bool load_ptx(device *gpu, const char *ptx, CUmodule *handle) {
 
 static bool load_image(device *gpu, const hr_image *image, CUmodule *handle) {
   const int cc = gpu->info.limits.cc;
-  if (!gpu_enter(gpu)) return false;
+  if (!device_check_target(gpu, image) || !gpu_enter(gpu)) return false;
   if (image->cubin && image->cc / 10 == cc / 10 && image->cc <= cc) {
     /* Embedded cards, and cubins for one exact architecture, are exceptions to that rule. */
     const CUresult code = driver.cuModuleLoadDataEx(handle, image->cubin, 0, NULL, NULL);
     if (code != CUDA_ERROR_NO_BINARY_FOR_GPU) return gpu_check(gpu, code, "cuModuleLoadDataEx");
   }
-  return load_ptx(gpu, image->ptx, handle);
+  if (image->ptx) return load_ptx(gpu, image->ptx, handle);
+  outcome_set(&gpu->failure, STATUS_FAULT, FAULT_UNSUPPORTED_ARCH,
+              "the module has no PTX, and no cubin for compute capability %d.%d", cc / 10, cc % 10);
+  return false;
 }
 
 static gpu_module *find_module(device *gpu, const hr_image *image) {

@@ -80,6 +80,10 @@ static bool find_module(simulated *self, const hr_image *image, sim_module **mod
   }
   if (!check(&self->base, sim_load_module(self->context, image->ptx, strlen(image->ptx), module)))
     return false;
+  if (!device_check_target(&self->base, image)) {
+    sim_unload_module(self->context, *module);
+    return false;
+  }
   loaded_module *cached = ARRAY_PUSH(self->modules, self->module_count);
   if (cached) *cached = (loaded_module){image, *module}; /* if not, it is only loaded again */
   return true;
@@ -126,31 +130,34 @@ static void note_footprint(device *base, const sim_function *function, const hr_
                 footprint_of_launch(launch->block, shared, used.registers, used.spill_bytes));
 }
 
-static hr_status launch_kernel(hr_device *api, hr_stream stream, const hr_launch *launch) {
-  simulated *self = (simulated *)api;
-  device *base = &self->base;
+static bool launch_kernel(device *base, hr_stream stream, const hr_launch *launch,
+                          const hr_launch_attributes *attributes) {
+  simulated *self = (simulated *)base;
   sim_module *module = NULL;
   void *arguments[HR_MAX_ARGUMENTS];
   uint8_t maps[HR_MAX_ARGUMENTS][SIM_TENSOR_MAP_BYTES];
-  sim_launch_config config = {.dynamic_shared_bytes = launch->shared_bytes, .arguments = arguments};
+  sim_launch_config config = {.dynamic_shared_bytes = launch->shared_bytes,
+                              .arguments = arguments,
+                              .dependent = attributes->dependent != 0};
   device_note_image(base, launch->image);
   if (!check_stream(base, stream) || !find_module(self, launch->image, &module) ||
       !check(base, sim_find_function(self->context, module, launch->entry, &config.function)) ||
       !check_arguments(base, config.function, launch)) {
-    return HR_FAILED;
+    return false;
   }
   for (uint32_t i = 0; i < launch->argument_count; i++) {
     arguments[i] = (char *)launch->argument_data + launch->arguments[i].offset;
     if (!launch->arguments[i].tensor_map) continue;
     hr_tensor_map map;
     memcpy(&map, arguments[i], sizeof map);
-    if (!encode_tensor_map(base, &map, maps[i])) return HR_FAILED;
+    if (!encode_tensor_map(base, &map, maps[i])) return false;
     arguments[i] = maps[i];
   }
   note_footprint(base, config.function, launch);
   memcpy(config.grid, launch->grid, sizeof config.grid);
   memcpy(config.block, launch->block, sizeof config.block);
-  return check(base, sim_launch(self->context, stream, &config)) ? HR_OK : HR_FAILED;
+  memcpy(config.cluster, attributes->cluster, sizeof config.cluster);
+  return check(base, sim_launch(self->context, stream, &config));
 }
 
 static hr_status fill(hr_device *api, hr_stream stream, hr_address target, uint8_t value,
@@ -231,8 +238,9 @@ device *simulated_open(const device_info *info, int threads, diagnostic *error) 
   if (self) {
     const sim_config config = simulated_config(&info->limits, threads);
     self->base = (device){
-        .api = {sizeof(hr_device), &self->base.info.limits, launch_kernel, fill},
+        .api = device_api(&self->base, fill),
         .info = *info,
+        .launch = launch_kernel,
         .alloc = allocate,
         .free = release,
         .write = write_memory,

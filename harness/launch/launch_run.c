@@ -91,11 +91,11 @@ static void set_key(const launch_file *file, result *row) {
   result_set_identity(row->key, sizeof row->key, key);
 }
 
-static void describe(const launch_file *file, const hr_plan *plan, const device *on, result *row) {
+static void describe(const launch_file *file, const device *on, result *row) {
   *row = (result){.op = "launch",
                   .device = on->info.identity,
                   .error_over_tolerance = NAN,
-                  .resources = resources_of(plan, &on->info.limits)};
+                  .resources = resources_of_launch(&file->launch, &on->info.limits)};
   set_key(file, row);
   result_set_identity(row->kernel, sizeof row->kernel, file->launch.entry);
   TEXT_SET(row->name, "launch %s", file->module_path);
@@ -107,8 +107,8 @@ static void describe(const launch_file *file, const hr_plan *plan, const device 
 }
 
 bool launch_run(launch_file *file, device *on, result *row, diagnostic *error) {
-  hr_plan plan = {.launch_count = 1, .launches = {file->launch}};
-  describe(file, &plan, on, row);
+  hr_launch launch = file->launch;
+  describe(file, on, row);
   if (*file->not_understood) {
     outcome_set(&row->outcome, STATUS_UNCHECKED, FAULT_NONE,
                 "not understood, and may change the answer: %s", file->not_understood);
@@ -117,9 +117,8 @@ bool launch_run(launch_file *file, device *on, result *row, diagnostic *error) {
   hr_address *addresses = calloc(file->tensors.count + 1, sizeof *addresses);
   if (!addresses) return out_of_memory(error);
 
-  const bool ran = upload(file, on, plan.launches, addresses) &&
-                   on->api.launch(&on->api, on->stream, plan.launches) == HR_OK &&
-                   on->synchronize(on);
+  const bool ran = upload(file, on, &launch, addresses) &&
+                   on->api.launch(&on->api, on->stream, &launch) == HR_OK && on->synchronize(on);
   const bool bad_launch = !ran && on->bad_launch;
   if (!ran) row->outcome = on->failure;
   if (ran && on->take_counters) on->take_counters(on, &row->counters);

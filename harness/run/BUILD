@@ -22,6 +22,7 @@ hr_library(
         "//harness/timing",
         "//kernels",
         "//kernels/common:images",
+        "//kernels/common:launch_plan",
         "//reference/cublas",
     ],
 )

@@ -26,6 +26,7 @@ typedef struct {
   int count;
   const kernel *kernels[REGISTRY_MAX_KERNELS];
   result_resources resources[REGISTRY_MAX_KERNELS];
+  bool invalid_plans[REGISTRY_MAX_KERNELS];
 } prepared;
 
 static void name_kernel(const pair *self, const kernel *named, result *row) {
@@ -88,7 +89,6 @@ static bool choose_kernels(prepared *self) {
   const hr_limits *limits = &self->pair->device->limits;
   const char *names = self->pair->options->kernels;
   hr_tensor views[WORKLOAD_MAX_TENSORS];
-  hr_plan plan;
   workload_views(self->local, (const hr_address[WORKLOAD_MAX_TENSORS]){0}, views);
   self->local->spec.op->bind(self->local, views, &self->problem);
 
@@ -101,15 +101,20 @@ static bool choose_kernels(prepared *self) {
       continue;
     /* A baseline that nobody asked for must not hide that nothing is under test. */
     const bool counts = *names || candidate->api->role != HR_ROLE_BASELINE;
+    launch_plan plan;
     hr_reason reason;
     const hr_status status = kernel_supports(candidate, &self->problem, limits, &plan, &reason);
-    if (status == HR_OK) {
-      self->resources[self->count] = resources_of(&plan, limits);
+    /* An invalid plan gets a row of its own, or another kernel's pass would hide it. */
+    if (status == HR_OK || plan.invalid) {
+      self->invalid_plans[self->count] = plan.invalid;
+      self->resources[self->count] =
+          plan.invalid ? (result_resources){0} : resources_of(&plan, limits);
       self->kernels[self->count++] = candidate;
       supported |= counts;
     } else if (counts) {
       note_refusal(self, candidate, status, &reason);
     }
+    launch_plan_free(&plan);
   }
   if (supported) name_kernel(self->pair, self->kernels[self->count - 1], &self->row);
   return supported;
@@ -124,9 +129,19 @@ static bool prepare(prepared *self, const pair *of, workload *whole) {
   return describe(self) && choose_kernels(self);
 }
 
+static void explain_invalid_plan(const prepared *self, int index, result_outcome *outcome) {
+  launch_plan plan;
+  hr_reason reason;
+  kernel_supports(self->kernels[index], &self->problem, &self->pair->device->limits, &plan,
+                  &reason);
+  launch_plan_free(&plan);
+  outcome_set(outcome, STATUS_UNCHECKED, FAULT_NONE, "%s", reason.text);
+}
+
 static result row_for(const prepared *self, int index, result_status status) {
   result row = self->row;
   row.outcome = (result_outcome){.status = status};
+  if (self->invalid_plans[index]) explain_invalid_plan(self, index, &row.outcome);
   row.resources = self->resources[index];
   name_kernel(self->pair, self->kernels[index], &row);
   return row;
@@ -269,7 +284,7 @@ static void run_kernels(const prepared *self, bench *on) {
     const kernel *candidate = self->kernels[i];
     result row = row_for(self, i, STATUS_UNCHECKED);
     verdict answer = {0};
-    if (load_blas(self, candidate, on, &row) &&
+    if (!self->invalid_plans[i] && load_blas(self, candidate, on, &row) &&
         (!setup.witness || run_witness(self, i, &setup, &other, &row))) {
       if (of->begin) of->begin(&row, of->data);
       trial_run(&setup, candidate, &row, &answer);

@@ -12,6 +12,13 @@
 #include "kernels/builtin.h"
 #include "reference/cublas/cublas_kernels.h"
 
+/* These structs ended here in release 0.1.0. A later member is read only where HR_HAS finds it. */
+#define END_OF(type, member) (offsetof(type, member) + sizeof(((type *)0)->member))
+enum {
+  LEAST_KERNEL_BYTES = END_OF(hr_kernel, enqueue),
+  LEAST_PLUGIN_BYTES = END_OF(hr_plugin, kernels)
+};
+
 static bool goes_before(const hr_kernel *a, const hr_kernel *b) {
   const bool a_is_baseline = a->role == HR_ROLE_BASELINE;
   if (a_is_baseline != (b->role == HR_ROLE_BASELINE)) return a_is_baseline;
@@ -40,12 +47,13 @@ void registry_init(registry *self) {
 }
 
 static bool check_kernel(const hr_kernel *api, diagnostic *error) {
-  if (api->size < sizeof *api) return bad_input(error, "a kernel's size is not sizeof(hr_kernel)");
+  if (api->size < LEAST_KERNEL_BYTES)
+    return bad_input(error, "a kernel's size is not sizeof(hr_kernel)");
   if (!api->name || !api->op || !*api->name || strlen(api->name) > 63 || strchr(api->name, ',')) {
     return bad_input(error, "a kernel needs an op, and a name of 1 to 63 bytes with no comma");
   }
-  if (!api->plan && !(api->supports && api->enqueue)) {
-    return bad_input(error, "kernel %s needs a plan, or supports and enqueue", api->name);
+  if (!launch_plan_offered(api) && !(api->supports && api->enqueue)) {
+    return bad_input(error, "kernel %s needs a plan (`build`), or supports and enqueue", api->name);
   }
   return op_find(api->op, error) || failed_at(error, "kernel %s", api->name);
 }
@@ -59,7 +67,7 @@ static bool add_plugin(registry *self, const char *path, diagnostic *error) {
   if (!library) return bad_input(error, "%s", dlerror());
   const hr_plugin *plugin = dlsym(library, "headroom_plugin");
   if (!plugin) return bad_input(error, "it does not define the symbol headroom_plugin");
-  if (plugin->api_version != HR_API_VERSION || plugin->size < sizeof *plugin) {
+  if (plugin->api_version != HR_API_VERSION || plugin->size < LEAST_PLUGIN_BYTES) {
     return bad_input(error, "it was built for API version %d, and this Headroom has version %d",
                      plugin->api_version, HR_API_VERSION);
   }
@@ -112,46 +120,31 @@ bool registry_selects(const char *names, const kernel *candidate) {
   return false;
 }
 
-static void clear_plan(hr_plan *plan) {
-  memset(plan, 0, offsetof(hr_plan, launches));
-  plan->size = sizeof *plan;
-}
-
-static hr_status make_plan(const hr_kernel *api, const void *problem, const hr_limits *limits,
-                           hr_address workspace, hr_plan *plan, hr_reason *reason) {
-  clear_plan(plan);
-  return api->plan(api, problem, limits, workspace, plan, reason);
-}
-
 hr_status kernel_supports(const kernel *self, const void *problem, const hr_limits *limits,
-                          hr_plan *plan, hr_reason *reason) {
+                          launch_plan *plan, hr_reason *reason) {
   const hr_kernel *api = self->api;
-  clear_plan(plan);
+  *plan = (launch_plan){0};
   snprintf(reason->text, sizeof reason->text, "it gave no reason");
   const hr_status status = api->supports ? api->supports(api, problem, limits, reason) : HR_OK;
-  return status == HR_OK && api->plan ? make_plan(api, problem, limits, 0, plan, reason) : status;
+  if (status != HR_OK || !launch_plan_offered(api)) return status;
+  return launch_plan_make(plan, api, problem, limits, 0, reason);
 }
 
 uint64_t kernel_workspace(const kernel *self, const void *problem, const hr_limits *limits) {
   const hr_kernel *api = self->api;
-  hr_plan plan;
-  hr_reason reason;
   if (api->workspace) return api->workspace(api, problem, limits);
-  return api->plan && make_plan(api, problem, limits, 0, &plan, &reason) == HR_OK
-             ? plan.workspace_bytes
-             : 0;
+  if (!launch_plan_offered(api)) return 0;
+  launch_plan plan;
+  hr_reason reason;
+  const bool made = launch_plan_make(&plan, api, problem, limits, 0, &reason) == HR_OK;
+  const uint64_t bytes = made ? plan.workspace_bytes : 0;
+  launch_plan_free(&plan);
+  return bytes;
 }
 
 hr_status kernel_enqueue(const kernel *self, const void *problem, hr_device *device,
                          hr_address workspace, hr_stream stream, hr_reason *reason) {
   const hr_kernel *api = self->api;
-  if (api->enqueue) return api->enqueue(api, problem, device, workspace, stream, reason);
-  hr_plan plan;
-  hr_status status = make_plan(api, problem, device->limits, workspace, &plan, reason);
-  if (status == HR_OK && plan.zeroed_bytes)
-    status = device->fill(device, stream, workspace, 0, plan.zeroed_bytes);
-  for (int i = 0; status == HR_OK && i < plan.launch_count; i++) {
-    status = device->launch(device, stream, &plan.launches[i]);
-  }
-  return status;
+  return (api->enqueue ? api->enqueue : launch_plan_enqueue)(api, problem, device, workspace,
+                                                             stream, reason);
 }

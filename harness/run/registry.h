@@ -3,7 +3,7 @@
 #define HARNESS_RUN_REGISTRY_H
 
 #include "harness/base/diagnostic.h"
-#include "kernels/api/hr_kernel.h"
+#include "kernels/common/launch_plan.h"
 
 enum { REGISTRY_MAX_KERNELS = 256 };
 
@@ -29,9 +29,9 @@ bool registry_check_names(const registry *self, const char *option, const char *
                           diagnostic *error);
 bool registry_selects(const char *names, const kernel *candidate);
 
-/* A kernel's three calls, derived from its plan where it has one. `plan` is then filled in. */
+/* A kernel's three calls, derived from its plan where it has one. The caller frees `plan`. */
 hr_status kernel_supports(const kernel *self, const void *problem, const hr_limits *limits,
-                          hr_plan *plan, hr_reason *reason);
+                          launch_plan *plan, hr_reason *reason);
 uint64_t kernel_workspace(const kernel *self, const void *problem, const hr_limits *limits);
 hr_status kernel_enqueue(const kernel *self, const void *problem, hr_device *device,
                          hr_address workspace, hr_stream stream, hr_reason *reason);

@@ -43,21 +43,31 @@ static void take_footprint(result_resources *self, const footprint *used, const 
   set_occupancy(self, used->block.threads, used->block.registers, limits);
 }
 
-result_resources resources_of(const hr_plan *plan, const hr_limits *limits) {
+static footprint planned_footprint(const hr_launch *launch) {
+  image_resources used = {-1, -1, 0};
+  image_resources_of(launch->image, launch->entry, &used);
+  const uint64_t shared = launch->shared_bytes + used.static_shared_bytes;
+  return footprint_of_launch(launch->block, shared, used.registers, used.spill_bytes);
+}
+
+static result_resources resources_of_footprint(footprint planned, const hr_limits *limits) {
   result_resources self = {
       .shared_limit = limits->shared_per_block, .registers = -1, .spill_bytes = -1};
-  TEXT_SET(self.tile, "%.*s", (int)sizeof plan->tile, plan->tile);
-  footprint planned = {0};
-  for (int i = 0; i < plan->launch_count; i++) {
-    const hr_launch *launch = &plan->launches[i];
-    image_resources used = {-1, -1, 0};
-    image_resources_of(launch->image, launch->entry, &used);
-    const uint64_t shared = launch->shared_bytes + used.static_shared_bytes;
-    footprint_add(&planned,
-                  footprint_of_launch(launch->block, shared, used.registers, used.spill_bytes));
-  }
   if (planned.launches) take_footprint(&self, &planned, limits);
   return self;
+}
+
+result_resources resources_of(const launch_plan *plan, const hr_limits *limits) {
+  footprint planned = {0};
+  for (int i = 0; i < plan->launch_count; i++)
+    footprint_add(&planned, planned_footprint(&plan->launches[i]->launch));
+  result_resources self = resources_of_footprint(planned, limits);
+  TEXT_SET(self.tile, "%s", plan->tile);
+  return self;
+}
+
+result_resources resources_of_launch(const hr_launch *launch, const hr_limits *limits) {
+  return resources_of_footprint(planned_footprint(launch), limits);
 }
 
 void resources_complete(result_resources *self, const footprint *seen, const hr_limits *limits) {

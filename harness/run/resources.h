@@ -4,9 +4,10 @@
 
 #include "harness/result/footprint.h"
 #include "harness/result/result.h"
-#include "kernels/api/hr_kernel.h"
+#include "kernels/common/launch_plan.h"
 
-result_resources resources_of(const hr_plan *plan, const hr_limits *limits);
+result_resources resources_of(const launch_plan *plan, const hr_limits *limits);
+result_resources resources_of_launch(const hr_launch *launch, const hr_limits *limits);
 
 /* Takes the figures from launches that were seen, where no plan gave them, or one gave them without
  * a ptxas report and so without the static shared memory. */

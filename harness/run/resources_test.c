@@ -16,12 +16,12 @@ TEST(occupancy_names_its_tightest_bound) {
   for (int i = 0; i < COUNT_OF(cases); i++) {
     char report[128];
     device_info info;
-    hr_plan plan = {0};
+    hr_launch launch;
     TEXT_SET(report, "Compiling entry function 'k'\nUsed %d registers", cases[i].registers);
     const hr_image image = {.report = report};
-    hr_plan_add(&plan, &image, "k", 1, cases[i].threads, cases[i].shared);
+    hr_launch_init(&launch, &image, "k", 1, cases[i].threads, cases[i].shared);
     assert_true(catalog_simulated(cases[i].cc, &info));
-    const result_resources used = resources_of(&plan, &info.limits);
+    const result_resources used = resources_of_launch(&launch, &info.limits);
     assert_string_equal(used.occupancy_bound, cases[i].bound);
     assert_true(used.occupancy == cases[i].warps * 32.0 / info.limits.threads_per_multiprocessor);
   }

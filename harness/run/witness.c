@@ -32,9 +32,12 @@ const kernel *witness_choose(witness *self, const witness_search *search, const 
     if (trust <= best_trust || strcasecmp(other->api->op, candidate->api->op) != 0) {
       continue;
     }
-    hr_plan plan;
+    launch_plan plan;
     hr_reason reason;
-    if (kernel_supports(other, search->problem, search->limits, &plan, &reason) == HR_OK) {
+    const hr_status status =
+        kernel_supports(other, search->problem, search->limits, &plan, &reason);
+    launch_plan_free(&plan);
+    if (status == HR_OK) {
       best = other;
       best_trust = trust;
     } else if (trust > refused_trust) {

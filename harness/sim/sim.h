@@ -119,6 +119,7 @@ typedef struct {
   void *const *arguments; /* one pointer a parameter, copied before sim_launch returns */
   uint32_t cluster[3];    /* blocks; zeros for the kernel's own .reqnctapercluster, or for none */
   bool cooperative;       /* the whole grid is resident, and may synchronize */
+  bool dependent; /* may overlap the kernel queued just before it, up to griddepcontrol.wait */
 } sim_launch_config;
 
 /* Checks the launch limits at once, and queues the kernel. */

@@ -1,4 +1,4 @@
-/* The calls that a kernel may make on a device. Both queue work and return at once. */
+/* The calls that a kernel may make on a device. Each queues work and returns at once. */
 #ifndef HR_DEVICE_H
 #define HR_DEVICE_H
 
@@ -18,6 +18,9 @@ struct hr_device {
   hr_status (*launch)(hr_device *device, hr_stream stream, const hr_launch *launch);
   hr_status (*fill)(hr_device *device, hr_stream stream, hr_address target, uint8_t value,
                     uint64_t bytes);
+  /* A plugin that may be loaded by release 0.1.0 first asks HR_HAS(device, launch_with). */
+  hr_status (*launch_with)(hr_device *device, hr_stream stream, const hr_launch *launch,
+                           const hr_launch_attributes *attributes);
 };
 
 #endif

@@ -2,10 +2,12 @@
 #ifndef HR_KERNEL_H
 #define HR_KERNEL_H
 
+#include "hr_builder.h"
 #include "hr_device.h"
 
 enum { HR_API_VERSION = 1, HR_MAX_LAUNCHES = 4 };
 
+/* What `plan` fills in. It cannot grow, so new kernels give `build`. */
 typedef struct {
   size_t size;
   char tile[64]; /* for people, such as "128x64, 4 warps" */
@@ -15,10 +17,12 @@ typedef struct {
   hr_launch launches[HR_MAX_LAUNCHES];
 } hr_plan;
 
-/* Returns the plan's next launch, one-dimensional and with no arguments yet. */
+/* Returns the plan's next launch, one-dimensional and with no arguments yet. One too many takes
+ * the last one's place but is counted, so the harness refuses the plan. */
 static inline hr_launch *hr_plan_add(hr_plan *plan, const hr_image *image, const char *entry,
                                      uint32_t blocks, uint32_t threads, uint32_t shared_bytes) {
-  hr_launch *launch = &plan->launches[plan->launch_count++];
+  const int32_t index = plan->launch_count++;
+  hr_launch *launch = &plan->launches[index < HR_MAX_LAUNCHES ? index : HR_MAX_LAUNCHES - 1];
   hr_launch_init(launch, image, entry, blocks, threads, shared_bytes);
   return launch;
 }
@@ -31,8 +35,8 @@ typedef enum {
 
 typedef struct hr_kernel hr_kernel;
 
-/* Give either `plan`, from which the harness derives the other three, or `supports` and `enqueue`
- * (and `workspace`, if any is needed). */
+/* Give either `build` (or `plan`), from which the harness derives the other three calls, or
+ * `supports` and `enqueue` (and `workspace`, if any is needed). */
 struct hr_kernel {
   size_t size;
   const char *name;
@@ -41,8 +45,7 @@ struct hr_kernel {
   int32_t priority; /* the highest that supports a problem is the preferred kernel */
   const void *data; /* the kernel's own */
 
-  /* A pure function. `plan` arrives empty. `workspace` is 256-byte aligned, or 0 when only sizes
-   * are wanted. */
+  /* Like `build`, but for at most HR_MAX_LAUNCHES launches, without attributes. */
   hr_status (*plan)(const hr_kernel *self, const void *problem, const hr_limits *limits,
                     hr_address workspace, hr_plan *plan, hr_reason *reason);
 
@@ -53,6 +56,11 @@ struct hr_kernel {
    */
   hr_status (*enqueue)(const hr_kernel *self, const void *problem, hr_device *device,
                        hr_address workspace, hr_stream stream, hr_reason *reason);
+
+  /* A pure function. The plan starts empty. `workspace` is 256-byte aligned, or 0 when only sizes
+   * are wanted. Where there is also a `plan`, for release 0.1.0, this is used. */
+  hr_status (*build)(const hr_kernel *self, const void *problem, const hr_limits *limits,
+                     hr_address workspace, hr_builder *builder, hr_reason *reason);
 };
 
 /* A plugin is a shared library that defines `const hr_plugin headroom_plugin`. */

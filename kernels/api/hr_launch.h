@@ -7,6 +7,10 @@
 
 #include "hr_tensor.h"
 
+/* Whether a struct that begins with its size is recent enough to have `member`. */
+#define HR_HAS(pointer, member) \
+  ((pointer)->size >= offsetof(__typeof__(*(pointer)), member) + sizeof((pointer)->member))
+
 /* A compiled module. A device caches it by address, so it must stay alive and unchanged. */
 typedef struct {
   size_t size;
@@ -16,6 +20,9 @@ typedef struct {
   const char *cubin; /* may be NULL; a GPU that cannot run it gets the PTX */
   const char *cubin_end;
   const char *report; /* the output of `ptxas -v`, or NULL */
+  /* As given to ptxas, such as "sm_90a"; NULL for the PTX's own .target. An image for sm_100a goes
+   * only to a 10.0 device, and one for sm_100f only to those of its family. */
+  const char *target;
 } hr_image;
 
 /* A TMA descriptor with zero fill: innermost first, with no stride for the innermost. */
@@ -48,6 +55,16 @@ typedef struct {
   hr_argument arguments[HR_MAX_ARGUMENTS];
   uint64_t argument_data[HR_ARGUMENT_BYTES / 8];
 } hr_launch;
+
+/* How a launch is scheduled. Zero is each attribute's default. A device refuses one that a later
+ * version has added and that is set. */
+typedef struct {
+  size_t size;
+  uint32_t cluster[3]; /* blocks; zeros for the kernel's own .reqnctapercluster, or for none */
+  /* Non-zero lets it start before the launch ahead of it has finished, on 9.0 and later. It must
+   * run `griddepcontrol.wait` before it uses that launch's memory. */
+  uint32_t dependent;
+} hr_launch_attributes;
 
 /* Starts a one-dimensional launch with no arguments. */
 static inline void hr_launch_init(hr_launch *launch, const hr_image *image, const char *entry,

@@ -20,6 +20,13 @@ hr_test(
     deps = [":images"],
 )
 
+hr_library(
+    name = "launch_plan",
+    srcs = ["launch_plan.c"],
+    hdrs = ["launch_plan.h"],
+    deps = ["//kernels/api"],
+)
+
 filegroup(
     name = "device_headers",
     srcs = glob(["*.cuh"]) + ["params.h"],
@@ -39,5 +46,8 @@ hr_library(
         "params.h",
         "plans.h",
     ],
-    deps = ["//kernels/api"],
+    deps = [
+        ":launch_plan",
+        "//kernels/api",
+    ],
 )

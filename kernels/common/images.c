@@ -1,5 +1,6 @@
 #include "kernels/common/images.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 
 static bool listed(const char *list, int value) {
@@ -15,6 +16,51 @@ static int first_of(const char *list) { return (int)strtol(list, NULL, 10); }
 static int newest_up_to(const char *list, int cc) {
   while (cc > first_of(list) && !listed(list, cc)) cc--;
   return cc;
+}
+
+/* Returns where the name ends. */
+static const char *read_target(const char *name, code_target *target) {
+  *target = (code_target){0};
+  if (strncmp(name, "sm_", 3) != 0 || !isdigit((unsigned char)name[3])) return name;
+  char *end = NULL;
+  target->cc = (int)strtol(name + 3, &end, 10);
+  if (*end == 'a' || *end == 'f') target->suffix = *end++;
+  return end;
+}
+
+static const char *skip_comment(const char *at) {
+  if (strncmp(at, "//", 2) == 0) return at + strcspn(at, "\n");
+  const char *end = strncmp(at, "/*", 2) == 0 ? strstr(at + 2, "*/") : NULL;
+  return end ? end + 2 : at;
+}
+
+code_target ptx_target(const char *ptx) {
+  static const char directive[] = ".target";
+  code_target target = {0};
+  while (*ptx && strncmp(ptx, directive, strlen(directive)) != 0) {
+    const char *past = skip_comment(ptx);
+    ptx = past > ptx ? past : ptx + 1;
+  }
+  const char *name = strstr(ptx, "sm_");
+  if (name) read_target(name, &target);
+  return target;
+}
+
+bool image_target(const hr_image *image, code_target *target) {
+  if (HR_HAS(image, target) && image->target)
+    return !*read_target(image->target, target) && target->cc > 0;
+  *target = ptx_target(image->ptx ? image->ptx : "");
+  return true;
+}
+
+bool target_runs_on(code_target target, int cc) {
+  if (target.suffix == 'a') return cc == target.cc;
+  return cc >= target.cc && (target.suffix != 'f' || cc / 10 == target.cc / 10);
+}
+
+bool image_excludes(const hr_image *image, int cc) {
+  code_target target;
+  return image_target(image, &target) && target.suffix && !target_runs_on(target, cc);
 }
 
 static hr_status refuse_left_out(const image_set *set, const image_module *module, int cc,
@@ -41,7 +87,8 @@ hr_status image_find(const image_set *set, const char *module, const hr_limits *
   *image = NULL;
   for (const hr_image *built = set->images; built->module; built++) {
     const bool fits = built->cc == limits->cc || (may_borrow && built->cc < limits->cc);
-    if (fits && strcmp(built->module, module) == 0) *image = built;
+    if (fits && strcmp(built->module, module) == 0 && !image_excludes(built, limits->cc))
+      *image = built;
   }
   if (*image) return HR_OK;
   for (const image_module *known = set->modules; known->name; known++) {

@@ -17,6 +17,19 @@ typedef struct {
   const char *all_archs;
 } image_set;
 
+/* What code was compiled for: sm_100a is {100, 'a'}. A `cc` of 0 is a target that is not known. */
+typedef struct {
+  int cc;
+  char suffix; /* 'a' for that architecture alone, 'f' for its family, or 0 */
+} code_target;
+
+code_target ptx_target(const char *ptx);
+/* The one that it names, or else its PTX's. False for a name that is not a target's. */
+bool image_target(const hr_image *image, code_target *target);
+bool target_runs_on(code_target target, int cc);
+/* Whether the image is for one architecture or family, and `cc` is not of it. */
+bool image_excludes(const hr_image *image, int cc);
+
 /* Finds the module's image for a device. HR_NOT_BUILT gives the flag that would build it. */
 hr_status image_find(const image_set *set, const char *module, const hr_limits *limits,
                      const hr_image **image, hr_reason *reason);

@@ -48,8 +48,41 @@ TEST(each_entry_gets_its_own_resources) {
   assert_false(image_resources_of(&image, "b", &resources));
 }
 
+TEST(code_for_one_architecture_or_family_is_lent_to_no_other) {
+  static const hr_image exact[] = {
+      {.size = sizeof(hr_image), .module = "a", .cc = 100, .target = "sm_100a"},
+      {.size = sizeof(hr_image), .module = "f", .cc = 100, .target = "sm_100f"},
+      {.size = sizeof(hr_image), .module = "both", .cc = 80, .target = "sm_80"},
+      {.size = sizeof(hr_image), .module = "both", .cc = 100, .target = "sm_100a"},
+      {0}};
+  static const image_module names[] = {{"a", 0}, {"f", 0}, {"both", 0}, {0}};
+  const image_set built = {exact, names, "64", "80,100", "80,100"};
+  static const struct {
+    const char *module;
+    int cc, index;
+  } cases[] = {{"a", 100, 0},  {"a", 103, -1},   {"f", 103, 1},
+               {"f", 110, -1}, {"both", 100, 3}, {"both", 103, 2}};
+  for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+    hr_reason why;
+    const hr_limits limits = {.cc = cases[i].cc};
+    const hr_status status = image_find(&built, cases[i].module, &limits, &found, &why);
+    assert_int_equal(status, cases[i].index < 0 ? HR_UNSUPPORTED : HR_OK);
+    assert_int_equal(found ? found - exact : -1, cases[i].index);
+  }
+}
+
+TEST(an_image_from_before_targets_has_that_of_its_ptx) {
+  const hr_image older = {.size = offsetof(hr_image, target),
+                          .ptx = "// .target sm_80\n/* .target sm_75 */ .target\tsm_100a, debug",
+                          .target = "not part of it"};
+  assert_false(image_excludes(&older, 100));
+  assert_true(image_excludes(&older, 103));
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
+      cmocka_unit_test(code_for_one_architecture_or_family_is_lent_to_no_other),
+      cmocka_unit_test(an_image_from_before_targets_has_that_of_its_ptx),
       cmocka_unit_test(a_card_without_its_own_cubin_borrows_the_nearest),
       cmocka_unit_test(what_was_left_out_names_its_flags),
       cmocka_unit_test(each_entry_gets_its_own_resources),

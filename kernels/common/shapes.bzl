@@ -60,7 +60,7 @@ const shape_set {name}_shapes = {{&{name}_images, shapes, tuned}};
 
 _VARIANT = """\
 &(const hr_kernel){{.size = sizeof(hr_kernel), .name = "{name}/{variant}", .op = "{op}",
-                   .role = HR_ROLE_VARIANT, .data = "{variant}", .plan = {name}_plan}},
+                   .role = HR_ROLE_VARIANT, .data = "{variant}", .build = {name}_plan}},
 """
 
 def attention_shapes(name, op, shapes, hdrs, families = ["75", "80"], by_head_dims = True, src = None, table = TUNING_TABLE, **kwargs):

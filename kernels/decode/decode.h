@@ -7,6 +7,6 @@
 extern const hr_kernel decode_mma_kernel;
 
 hr_status decode_mma_plan(const hr_kernel *self, const void *problem, const hr_limits *limits,
-                          hr_address workspace, hr_plan *plan, hr_reason *reason);
+                          hr_address workspace, hr_builder *plan, hr_reason *reason);
 
 #endif

@@ -4,7 +4,7 @@
 extern const shape_set decode_mma_shapes;
 
 hr_status decode_mma_plan(const hr_kernel *self, const void *problem, const hr_limits *limits,
-                          hr_address workspace, hr_plan *plan, hr_reason *reason) {
+                          hr_address workspace, hr_builder *plan, hr_reason *reason) {
   static const paged_kernel kernel = {
       .shapes = &decode_mma_shapes,
       .entries = {{"decode_mma_f16", "decode_mma_f16_e4m3"},
@@ -17,5 +17,5 @@ const hr_kernel decode_mma_kernel = {
     .size = sizeof(hr_kernel),
     .name = "decode_mma",
     .op = "decode",
-    .plan = decode_mma_plan,
+    .build = decode_mma_plan,
 };

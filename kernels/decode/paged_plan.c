@@ -48,7 +48,7 @@ static bool is_narrow(const hr_tensor *cache) {
 }
 
 hr_status paged_plan(const paged_kernel *kernel, const char *variant, const hr_decode_problem *p,
-                     const hr_limits *limits, hr_address workspace, hr_plan *plan,
+                     const hr_limits *limits, hr_address workspace, hr_builder *plan,
                      hr_reason *reason) {
   if (!split_check(p, kernel->latent, limits, reason)) return HR_UNSUPPORTED;
   const paged_job job = {p, kernel->latent};
@@ -76,11 +76,11 @@ hr_status paged_plan(const paged_kernel *kernel, const char *variant, const hr_d
   if (status != HR_OK || setup.blocks == 0) return status;
   setup.params.stages = stages;
   setup.params.narrow = is_narrow(&p->k_cache) || is_narrow(&p->v_cache);
-  snprintf(plan->tile, sizeof plan->tile, "%dx%d, d%d, %d warps, stages %d, splits %u", tiling.rows,
-           shape->keys, shape->head_dim, block.warps, stages, setup.params.splits.value);
+  hr_builder_set_tile(plan, "%dx%d, d%d, %d warps, stages %d, splits %u", tiling.rows, shape->keys,
+                      shape->head_dim, block.warps, stages, setup.params.splits.value);
   const char *entry = kernel->entries[p->q.dtype == HR_BF16][p->k_cache.dtype == HR_E4M3];
-  hr_launch *launch = hr_plan_add(plan, image, entry, setup.blocks, block.warps * 32,
-                                  shared_bytes(shape, &job, stages));
+  hr_launch *launch = hr_builder_add(plan, image, entry, setup.blocks, block.warps * 32,
+                                     shared_bytes(shape, &job, stages));
   hr_launch_add(launch, &setup.params, sizeof setup.params);
   return split_add_merge(&setup, limits, plan, reason);
 }

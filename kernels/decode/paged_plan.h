@@ -14,6 +14,6 @@ typedef struct {
 
 hr_status paged_plan(const paged_kernel *kernel, const char *variant,
                      const hr_decode_problem *problem, const hr_limits *limits,
-                     hr_address workspace, hr_plan *plan, hr_reason *reason);
+                     hr_address workspace, hr_builder *plan, hr_reason *reason);
 
 #endif

@@ -128,7 +128,7 @@ static tensor_view dense_view(const hr_tensor *q, hr_address data, int64_t bytes
 
 /* Points the main kernel at the workspace, and the merge from there to the outputs. */
 static bool set_up_merge(const hr_decode_problem *p, hr_address workspace, split_setup *setup,
-                         hr_plan *plan, hr_reason *reason) {
+                         hr_builder *plan, hr_reason *reason) {
   decode_params *params = &setup->params;
   const int64_t rows = plan_product(plan_product(p->q.shape[0], p->q.shape[1]), p->q.shape[2]);
   const int64_t slabs = plan_ceil_div(params->v_dim, MERGE_SLAB_CHANNELS);
@@ -151,12 +151,12 @@ static bool set_up_merge(const hr_decode_problem *p, hr_address workspace, split
   };
   params->out = dense_view(&p->q, setup->merge.partial_out, out_bytes);
   params->lse = dense_view(&p->q, setup->merge.partial_lse, splits * 4);
-  plan->workspace_bytes = rows * (out_bytes + splits * 4);
+  hr_builder_set_workspace(plan, rows * (out_bytes + splits * 4), 0);
   return true;
 }
 
 bool split_set_up(const hr_decode_problem *p, split_tiling tiling, const hr_limits *limits,
-                  hr_address workspace, split_setup *setup, hr_plan *plan, hr_reason *reason) {
+                  hr_address workspace, split_setup *setup, hr_builder *plan, hr_reason *reason) {
   *setup = (split_setup){.params = params_of(p)};
   const int64_t row_tiles = plan_ceil_div(split_rows(p), tiling.rows);
   const int64_t copies = row_tiles * p->k_cache.shape[2];
@@ -174,14 +174,14 @@ bool split_set_up(const hr_decode_problem *p, split_tiling tiling, const hr_limi
   return splits == 1 || set_up_merge(p, workspace, setup, plan, reason);
 }
 
-hr_status split_add_merge(const split_setup *setup, const hr_limits *limits, hr_plan *plan,
+hr_status split_add_merge(const split_setup *setup, const hr_limits *limits, hr_builder *plan,
                           hr_reason *reason) {
   if (setup->merge.warps == 0) return HR_OK;
   const hr_image *image = NULL;
   const hr_status status = image_find(&merge_images, "merge", limits, &image, reason);
   if (status != HR_OK) return status;
   const uint32_t blocks = plan_ceil_div(setup->merge.warps, MERGE_WARPS);
-  hr_launch *launch = hr_plan_add(plan, image, "merge_splits", blocks, MERGE_WARPS * 32, 0);
+  hr_launch *launch = hr_builder_add(plan, image, "merge_splits", blocks, MERGE_WARPS * 32, 0);
   hr_launch_add(launch, &setup->merge, sizeof setup->merge);
   return HR_OK;
 }

@@ -25,10 +25,10 @@ int64_t split_rows(const hr_decode_problem *problem);
 
 /* Fills in the grid, the parameters and the plan's workspace. Returns false if it cannot. */
 bool split_set_up(const hr_decode_problem *problem, split_tiling tiling, const hr_limits *limits,
-                  hr_address workspace, split_setup *setup, hr_plan *plan, hr_reason *reason);
+                  hr_address workspace, split_setup *setup, hr_builder *plan, hr_reason *reason);
 
 /* Adds the merge after the main launch, if there is more than one split. */
-hr_status split_add_merge(const split_setup *setup, const hr_limits *limits, hr_plan *plan,
+hr_status split_add_merge(const split_setup *setup, const hr_limits *limits, hr_builder *plan,
                           hr_reason *reason);
 
 #endif

@@ -8,8 +8,8 @@ extern const hr_kernel mla_mma_kernel;
 extern const hr_kernel mla_wgmma_kernel;
 
 hr_status mla_mma_plan(const hr_kernel *self, const void *problem, const hr_limits *limits,
-                       hr_address workspace, hr_plan *plan, hr_reason *reason);
+                       hr_address workspace, hr_builder *plan, hr_reason *reason);
 hr_status mla_wgmma_plan(const hr_kernel *self, const void *problem, const hr_limits *limits,
-                         hr_address workspace, hr_plan *plan, hr_reason *reason);
+                         hr_address workspace, hr_builder *plan, hr_reason *reason);
 
 #endif

@@ -4,7 +4,7 @@
 extern const shape_set mla_mma_shapes;
 
 hr_status mla_mma_plan(const hr_kernel *self, const void *problem, const hr_limits *limits,
-                       hr_address workspace, hr_plan *plan, hr_reason *reason) {
+                       hr_address workspace, hr_builder *plan, hr_reason *reason) {
   static const paged_kernel kernel = {
       .shapes = &mla_mma_shapes,
       .latent = true,
@@ -17,5 +17,5 @@ const hr_kernel mla_mma_kernel = {
     .size = sizeof(hr_kernel),
     .name = "mla_mma",
     .op = "mla_decode",
-    .plan = mla_mma_plan,
+    .build = mla_mma_plan,
 };

@@ -42,7 +42,7 @@ static hr_tensor_map cache_map(const hr_tensor *cache, int box_rows) {
 }
 
 hr_status mla_wgmma_plan(const hr_kernel *self, const void *problem, const hr_limits *limits,
-                         hr_address workspace, hr_plan *plan, hr_reason *reason) {
+                         hr_address workspace, hr_builder *plan, hr_reason *reason) {
   const hr_decode_problem *p = problem;
   if (!plan_check_hopper(limits, reason) || !split_check(p, true, limits, reason) ||
       !check_cache(&p->k_cache, reason)) {
@@ -62,11 +62,11 @@ hr_status mla_wgmma_plan(const hr_kernel *self, const void *problem, const hr_li
 
   const int64_t page_size = p->k_cache.shape[1];
   setup.params.box_rows = plan_min(page_size & -page_size, shape->keys);
-  snprintf(plan->tile, sizeof plan->tile, "%dx%d, d%d, %d warps, splits %u", shape->rows,
-           shape->keys, shape->head_dim, shape->warps, setup.params.splits.value);
+  hr_builder_set_tile(plan, "%dx%d, d%d, %d warps, splits %u", shape->rows, shape->keys,
+                      shape->head_dim, shape->warps, setup.params.splits.value);
   const char *entry = p->q.dtype == HR_BF16 ? "mla_wgmma_bf16" : "mla_wgmma_f16";
   hr_launch *launch =
-      hr_plan_add(plan, image, entry, setup.blocks, shape->warps * 32, shared_bytes(shape, p));
+      hr_builder_add(plan, image, entry, setup.blocks, shape->warps * 32, shared_bytes(shape, p));
   const hr_tensor_map map = cache_map(&p->k_cache, setup.params.box_rows);
   hr_launch_add_tensor_map(launch, &map);
   hr_launch_add(launch, &setup.params, sizeof setup.params);
@@ -78,5 +78,5 @@ const hr_kernel mla_wgmma_kernel = {
     .name = "mla_wgmma",
     .op = "mla_decode",
     .priority = 1,
-    .plan = mla_wgmma_plan,
+    .build = mla_wgmma_plan,
 };

@@ -8,8 +8,8 @@ extern const hr_kernel prefill_mma_kernel;
 extern const hr_kernel prefill_wgmma_kernel;
 
 hr_status prefill_mma_plan(const hr_kernel *self, const void *problem, const hr_limits *limits,
-                           hr_address workspace, hr_plan *plan, hr_reason *reason);
+                           hr_address workspace, hr_builder *plan, hr_reason *reason);
 hr_status prefill_wgmma_plan(const hr_kernel *self, const void *problem, const hr_limits *limits,
-                             hr_address workspace, hr_plan *plan, hr_reason *reason);
+                             hr_address workspace, hr_builder *plan, hr_reason *reason);
 
 #endif

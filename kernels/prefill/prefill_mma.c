@@ -10,7 +10,7 @@ static int shared_bytes(const tile_shape *shape, const void *problem) {
 }
 
 hr_status prefill_mma_plan(const hr_kernel *self, const void *problem, const hr_limits *limits,
-                           hr_address workspace, hr_plan *plan, hr_reason *reason) {
+                           hr_address workspace, hr_builder *plan, hr_reason *reason) {
   (void)workspace;
   const hr_prefill_problem *p = problem;
   prefill_setup setup;
@@ -18,8 +18,8 @@ hr_status prefill_mma_plan(const hr_kernel *self, const void *problem, const hr_
       prefill_set_up(self, &prefill_mma_shapes, shared_bytes, p, limits, &setup, plan, reason);
   if (status != HR_OK || setup.tiles == 0) return status;
   const char *entry = p->q.dtype == HR_BF16 ? "prefill_mma_bf16" : "prefill_mma_f16";
-  hr_launch *launch = hr_plan_add(plan, setup.image, entry, setup.tiles, setup.shape->warps * 32,
-                                  setup.shared_bytes);
+  hr_launch *launch = hr_builder_add(plan, setup.image, entry, setup.tiles, setup.shape->warps * 32,
+                                     setup.shared_bytes);
   hr_launch_add(launch, &setup.params, sizeof setup.params);
   return HR_OK;
 }
@@ -28,5 +28,5 @@ const hr_kernel prefill_mma_kernel = {
     .size = sizeof(hr_kernel),
     .name = "prefill_mma",
     .op = "prefill",
-    .plan = prefill_mma_plan,
+    .build = prefill_mma_plan,
 };

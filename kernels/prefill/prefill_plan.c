@@ -21,7 +21,7 @@ static bool check(const hr_prefill_problem *p, const hr_limits *limits, hr_reaso
 hr_status prefill_set_up(const hr_kernel *self, const shape_set *set,
                          int (*shared_bytes)(const tile_shape *, const void *),
                          const hr_prefill_problem *p, const hr_limits *limits, prefill_setup *setup,
-                         hr_plan *plan, hr_reason *reason) {
+                         hr_builder *plan, hr_reason *reason) {
   if (!check(p, limits, reason)) return HR_UNSUPPORTED;
   const shape_request request = {self->data,   p->q.shape[2], p->v.shape[2],
                                  p->max_q_len, shared_bytes,  p};
@@ -48,7 +48,7 @@ hr_status prefill_set_up(const hr_kernel *self, const shape_set *set,
       .head_dim = request.head_dim,
       .v_dim = request.v_dim,
   };
-  snprintf(plan->tile, sizeof plan->tile, "%dx%d, d%d, %d warps", shape->rows, shape->keys,
-           shape->head_dim, shape->warps);
+  hr_builder_set_tile(plan, "%dx%d, d%d, %d warps", shape->rows, shape->keys, shape->head_dim,
+                      shape->warps);
   return status;
 }

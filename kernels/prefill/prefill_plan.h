@@ -18,6 +18,6 @@ typedef struct {
 hr_status prefill_set_up(const hr_kernel *self, const shape_set *set,
                          int (*shared_bytes)(const tile_shape *, const void *),
                          const hr_prefill_problem *problem, const hr_limits *limits,
-                         prefill_setup *setup, hr_plan *plan, hr_reason *reason);
+                         prefill_setup *setup, hr_builder *plan, hr_reason *reason);
 
 #endif

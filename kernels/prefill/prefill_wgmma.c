@@ -53,7 +53,7 @@ static prefill_schedule schedule_of(const hr_prefill_problem *p, const prefill_s
 }
 
 hr_status prefill_wgmma_plan(const hr_kernel *self, const void *problem, const hr_limits *limits,
-                             hr_address workspace, hr_plan *plan, hr_reason *reason) {
+                             hr_address workspace, hr_builder *plan, hr_reason *reason) {
   const hr_prefill_problem *p = problem;
   if (!plan_check_hopper(limits, reason) || !plan_check_mappable(&p->q, "q", reason) ||
       !plan_check_mappable(&p->k, "k", reason) || !plan_check_mappable(&p->v, "v", reason)) {
@@ -65,10 +65,10 @@ hr_status prefill_wgmma_plan(const hr_kernel *self, const void *problem, const h
   if (status != HR_OK || setup.tiles == 0) return status;
 
   const uint32_t blocks = plan_min(setup.tiles, limits->multiprocessors);
-  if (blocks < setup.tiles) plan->workspace_bytes = plan->zeroed_bytes = sizeof(uint32_t);
+  if (blocks < setup.tiles) hr_builder_set_workspace(plan, sizeof(uint32_t), sizeof(uint32_t));
   const char *entry = p->q.dtype == HR_BF16 ? "prefill_wgmma_bf16" : "prefill_wgmma_f16";
   hr_launch *launch =
-      hr_plan_add(plan, setup.image, entry, blocks, setup.shape->warps * 32, setup.shared_bytes);
+      hr_builder_add(plan, setup.image, entry, blocks, setup.shape->warps * 32, setup.shared_bytes);
   const bool no_keys = p->k.shape[0] == 0; /* a map cannot be empty, so Q stands in, unread */
   const hr_tensor_map maps[] = {
       query_map(&p->q, setup.shape->rows),
@@ -87,5 +87,5 @@ const hr_kernel prefill_wgmma_kernel = {
     .name = "prefill_wgmma",
     .op = "prefill",
     .priority = 1,
-    .plan = prefill_wgmma_plan,
+    .build = prefill_wgmma_plan,
 };

@@ -40,7 +40,7 @@ static int64_t segment_tokens(const scan_setup *setup, int64_t blocks_per_token)
   return plan_ceil_div(longest, segments * SCAN_CHUNK) * SCAN_CHUNK;
 }
 
-static void place_slots(scan_setup *setup, hr_address workspace, hr_plan *plan) {
+static void place_slots(scan_setup *setup, hr_address workspace, hr_builder *plan) {
   scan_params *params = &setup->params;
   const int64_t slots = 2 * (setup->problem->x.shape[0] / params->segment_tokens.value);
   const int64_t heads = params->tensors.heads.value;
@@ -49,19 +49,20 @@ static void place_slots(scan_setup *setup, hr_address workspace, hr_plan *plan) 
   params->slot_states = (tensor_view){workspace, {heads * state, state, row}};
   params->slot_decays = (tensor_view){workspace + slots * heads * state,
                                       {heads * (int64_t)sizeof(float), sizeof(float)}};
-  plan->workspace_bytes = slots * heads * (state + sizeof(float));
+  hr_builder_set_workspace(plan, slots * heads * (state + sizeof(float)), 0);
 }
 
-static bool add_launch(hr_plan *plan, const hr_image *image, const char *entry, int threads,
+static bool add_launch(hr_builder *plan, const hr_image *image, const char *entry, int threads,
                        int shared, const scan_params *params, int batch, hr_reason *reason) {
   const int64_t blocks = plan_product((int64_t)batch * params->segments.value,
                                       (int64_t)params->tensors.heads.value * params->tiles.value);
   if (!plan_check_count(blocks, "blocks", reason)) return false;
-  hr_launch_add(hr_plan_add(plan, image, entry, blocks, threads, shared), params, sizeof *params);
+  hr_launch_add(hr_builder_add(plan, image, entry, blocks, threads, shared), params,
+                sizeof *params);
   return true;
 }
 
-static bool add_launches(const scan_setup *setup, hr_plan *plan, hr_reason *reason) {
+static bool add_launches(const scan_setup *setup, hr_builder *plan, hr_reason *reason) {
   const bool bf16 = setup->problem->x.dtype == HR_BF16;
   const int batch = setup->problem->batch;
   const scan_params *params = &setup->params;
@@ -99,7 +100,7 @@ static hr_status find_images(scan_setup *setup, hr_reason *reason) {
 }
 
 static hr_status plan_scan(const hr_kernel *self, const void *problem, const hr_limits *limits,
-                           hr_address workspace, hr_plan *plan, hr_reason *reason) {
+                           hr_address workspace, hr_builder *plan, hr_reason *reason) {
   (void)self;
   const hr_ssm_problem *p = problem;
   if (!ssm_plan_check(p, limits, reason) ||
@@ -121,8 +122,8 @@ static hr_status plan_scan(const hr_kernel *self, const void *problem, const hr_
       .segment_tokens = plan_divisor(tokens),
   };
   if (segments > 1) place_slots(&setup, workspace, plan);
-  snprintf(plan->tile, sizeof plan->tile, "%dx%d, n%d, %d segment%s", SCAN_CHUNK, SCAN_CHANNELS,
-           setup.state_dim, segments, segments > 1 ? "s" : "");
+  hr_builder_set_tile(plan, "%dx%d, n%d, %d segment%s", SCAN_CHUNK, SCAN_CHANNELS, setup.state_dim,
+                      segments, segments > 1 ? "s" : "");
   return add_launches(&setup, plan, reason) ? HR_OK : HR_UNSUPPORTED;
 }
 
@@ -130,5 +131,5 @@ const hr_kernel ssd_mma_kernel = {
     .size = sizeof(hr_kernel),
     .name = "ssd_mma",
     .op = "ssd_scan",
-    .plan = plan_scan,
+    .build = plan_scan,
 };

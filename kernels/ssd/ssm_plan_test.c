@@ -1,5 +1,6 @@
 /* The Mamba-2 plans, at sizes that are too large to simulate. */
 #include "kernels/api/hr_ssm.h"
+#include "kernels/common/launch_plan.h"
 #include "kernels/ssd/ssd.h"
 #include "tests/unit.h"
 
@@ -14,7 +15,7 @@ static const hr_limits h100 = {
     .cp_async = true,
 };
 
-static hr_plan plan;
+static launch_plan plan;
 static hr_reason reason;
 
 static hr_tensor dense(hr_dtype dtype, int rank, const int64_t *shape) {
@@ -41,8 +42,8 @@ static hr_ssm_problem problem_of(int batch, int length, int heads, int head_dim,
 }
 
 static hr_status make_plan(const hr_kernel *kernel, hr_ssm_problem problem, hr_limits limits) {
-  memset(&plan, 0, sizeof plan);
-  return kernel->plan(kernel, &problem, &limits, 0, &plan, &reason);
+  launch_plan_free(&plan);
+  return launch_plan_make(&plan, kernel, &problem, &limits, 0, &reason);
 }
 
 static void assert_refused(const hr_kernel *kernel, hr_ssm_problem problem, const char *text) {
@@ -56,7 +57,7 @@ TEST(one_long_sequence_fills_the_card_with_a_workspace_that_does_not_grow) {
       assert_int_equal(make_plan(&ssd_mma_kernel, problem_of(1, length, heads, 64, 128), h100),
                        HR_OK);
       assert_in_range(plan.launch_count, 1, 3);
-      assert_in_range(plan.launches[plan.launch_count - 1].grid[0], 132 * 3 / 2, 132 * 3);
+      assert_in_range(plan.launches[plan.launch_count - 1]->launch.grid[0], 132 * 3 / 2, 132 * 3);
       assert_in_range(plan.workspace_bytes, 0, 32 << 20);
     }
   }
@@ -72,7 +73,7 @@ TEST(sequences_and_heads_share_the_first_dimension_of_the_grid) {
   for (int i = 0; i < 4; i++) {
     const hr_ssm_problem problem = problem_of(i & 1 ? 70000 : 1, 1, i & 1 ? 1 : 70000, 64, 128);
     assert_int_equal(make_plan(i & 2 ? &ssd_mma_kernel : &ssm_step_kernel, problem, h100), HR_OK);
-    assert_int_equal(plan.launches[0].grid[0], 70000);
+    assert_int_equal(plan.launches[0]->launch.grid[0], 70000);
   }
 }
 

@@ -7,7 +7,7 @@ extern const image_set ssm_step_images;
 enum { LANE_COLUMNS = 8, WARP = 32 };
 
 static hr_status plan_step(const hr_kernel *self, const void *problem, const hr_limits *limits,
-                           hr_address workspace, hr_plan *plan, hr_reason *reason) {
+                           hr_address workspace, hr_builder *plan, hr_reason *reason) {
   (void)self;
   (void)workspace;
   const hr_ssm_problem *p = problem;
@@ -27,10 +27,10 @@ static hr_status plan_step(const hr_kernel *self, const void *problem, const hr_
   const hr_image *image = NULL;
   const hr_status status = image_find(&ssm_step_images, "step", limits, &image, reason);
   if (status != HR_OK || blocks == 0) return status;
-  snprintf(plan->tile, sizeof plan->tile, "%dx%d, %d threads",
-           (threads >> params.team_shift) * STEP_ROWS, LANE_COLUMNS << params.team_shift, threads);
+  hr_builder_set_tile(plan, "%dx%d, %d threads", (threads >> params.team_shift) * STEP_ROWS,
+                      LANE_COLUMNS << params.team_shift, threads);
   const char *entry = p->x.dtype == HR_BF16 ? "ssm_step_bf16" : "ssm_step_f16";
-  hr_launch_add(hr_plan_add(plan, image, entry, blocks, threads, STEP_SHARED_BYTES), &params,
+  hr_launch_add(hr_builder_add(plan, image, entry, blocks, threads, STEP_SHARED_BYTES), &params,
                 sizeof params);
   return HR_OK;
 }
@@ -39,5 +39,5 @@ const hr_kernel ssm_step_kernel = {
     .size = sizeof(hr_kernel),
     .name = "ssm_step",
     .op = "ssm_step",
-    .plan = plan_step,
+    .build = plan_step,
 };

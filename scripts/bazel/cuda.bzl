@@ -78,10 +78,11 @@ def _images_impl(ctx):
                 continue
             if family not in compiled:
                 compiled[family] = _nvcc(ctx, module, family)
-            files = (compiled[family],) + _ptxas(ctx, module, compiled[family], arch if family.isdigit() else family)
+            target = arch if family.isdigit() else family
+            files = (compiled[family],) + _ptxas(ctx, module, compiled[family], target)
             ptx, cubin, report = [blobs.setdefault(f, "%s_%d" % (ctx.attr.symbol, len(blobs))) for f in files]
-            images.append('  {sizeof(hr_image), "%s", %s, %s, %s, %s_end, %s},\n' %
-                          (module, arch, ptx, cubin, cubin, report))
+            images.append('  {sizeof(hr_image), "%s", %s, %s, %s, %s_end, %s, "sm_%s"},\n' %
+                          (module, arch, ptx, cubin, cubin, report, target))
     table = ctx.actions.declare_file(ctx.label.name + ".c")
     ctx.actions.write(table, _TABLE.format(
         blobs = "".join([_BLOB.format(name = name, path = f.path) for f, name in blobs.items()]),

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "kernels/common/launch_plan.h"
 #include "kernels/prefill/prefill.h"
 
 static const struct {
@@ -29,7 +30,7 @@ static int statements_at(const char *at) {
 }
 
 /* Blanks the statement and keeps its newlines, so that reports give the original's lines. */
-static bool remove_barrier(char *ptx, const char *entry, long index, hr_plan *plan) {
+static bool remove_barrier(char *ptx, const char *entry, long index, hr_builder *plan) {
   char heading[128];
   (void)snprintf(heading, sizeof heading, ".entry %s(", entry);
   char *at = strstr(ptx, heading);
@@ -37,7 +38,7 @@ static bool remove_barrier(char *ptx, const char *entry, long index, hr_plan *pl
   for (; at && *at && at != end; at++) {
     int statements = statements_at(at);
     if (!statements || index-- > 0) continue;
-    (void)snprintf(plan->tile, sizeof plan->tile, "%.*s", (int)strcspn(at, ";"), at);
+    hr_builder_set_tile(plan, "%.*s", (int)strcspn(at, ";"), at);
     for (; statements; at++) {
       statements -= *at == ';';
       if (*at != '\n') *at = ' ';
@@ -65,14 +66,15 @@ __attribute__((destructor)) static void free_images(void) {
 }
 
 static hr_status plan_without(const hr_kernel *self, const void *problem, const hr_limits *limits,
-                              hr_address workspace, hr_plan *plan, hr_reason *reason) {
+                              hr_address workspace, hr_builder *plan, hr_reason *reason) {
   const hr_kernel *real = self->data;
   const char *index = getenv("BARRIER_TO_REMOVE");
   hr_limits small = *limits;
   small.multiprocessors = 1; /* so that a persistent block takes several tiles */
-  const hr_status status = real->plan(real, problem, &small, workspace, plan, reason);
+  const hr_status status = real->build(real, problem, &small, workspace, plan, reason);
   if (status != HR_OK || !index) return status;
-  hr_launch *launch = &plan->launches[plan->launch_count - 1];
+  const launch_plan *made = launch_plan_of(plan);
+  hr_launch *launch = &made->launches[made->launch_count - 1]->launch;
   const size_t bytes = strlen(launch->image->ptx) + 1;
   changed_image *changed = malloc(sizeof *changed + bytes);
   if (!changed) return hr_refuse(reason, HR_FAILED, "out of memory");
@@ -87,7 +89,7 @@ static hr_status plan_without(const hr_kernel *self, const void *problem, const 
 #define WITHOUT_BARRIER(label, real)                                              \
   &(const hr_kernel) {                                                            \
     .size = sizeof(hr_kernel), .name = (label), .op = "prefill", .data = &(real), \
-    .plan = plan_without                                                          \
+    .build = plan_without                                                         \
   }
 
 static const hr_kernel *const kernels[] = {

@@ -3,6 +3,7 @@
 
 #include "harness/device/catalog.h"
 #include "kernels/common/images.h"
+#include "kernels/common/launch_plan.h"
 #include "kernels/decode/decode.h"
 #include "kernels/mla/mla.h"
 #include "kernels/prefill/prefill.h"
@@ -11,7 +12,7 @@
 static const int all_ccs[] = {75, 80, 86, 87, 89, 90, 100, 103, 110, 120, 121, 0};
 
 static device_info card;
-static hr_plan plan;
+static launch_plan plan;
 static hr_reason reason;
 
 static hr_tensor dense(hr_dtype dtype, int rank, int64_t a, int64_t b, int64_t c, int64_t d) {
@@ -61,15 +62,15 @@ static hr_decode_problem decode(int batch, int q_len, int heads, int kv_len, int
 
 static hr_status make(const hr_kernel *kernel, const void *problem, int cc) {
   assert_true(catalog_simulated(cc, &card));
-  memset(&plan, 0, sizeof plan);
-  return kernel->plan(kernel, problem, &card.limits, 0, &plan, &reason);
+  launch_plan_free(&plan);
+  return launch_plan_make(&plan, kernel, problem, &card.limits, 0, &reason);
 }
 
 static void assert_fits(const hr_kernel *kernel, const void *problem, int cc) {
   if (make(kernel, problem, cc) != HR_OK) fail_msg("%s on %d: %s", kernel->name, cc, reason.text);
   assert_true(plan.launch_count > 0);
-  for (const hr_launch *launch = plan.launches; launch < plan.launches + plan.launch_count;
-       launch++) {
+  for (int i = 0; i < plan.launch_count; i++) {
+    const hr_launch *launch = &plan.launches[i]->launch;
     image_resources used;
     assert_true(image_resources_of(launch->image, launch->entry, &used));
     assert_in_range(launch->shared_bytes + used.static_shared_bytes, 0,
@@ -116,7 +117,7 @@ TEST(chosen_shapes_up_to_128_never_spill) {
         const hr_prefill_problem problem = prefill(1, length, 1, dim, dim);
         assert_fits(&prefill_mma_kernel, &problem, *cc);
         image_resources used;
-        image_resources_of(plan.launches[0].image, plan.launches[0].entry, &used);
+        image_resources_of(plan.launches[0]->launch.image, plan.launches[0]->launch.entry, &used);
         if (used.spill_bytes) fail_msg("%s spills on %d", plan.tile, *cc);
       }
     }
@@ -126,7 +127,7 @@ TEST(chosen_shapes_up_to_128_never_spill) {
 TEST(large_counts_go_to_the_first_grid_dimension_or_are_refused) {
   hr_prefill_problem many = prefill(70000, 16, 1, 64, 64);
   assert_fits(&prefill_mma_kernel, &many, 80);
-  assert_int_equal(plan.launches[0].grid[0], 70000);
+  assert_int_equal(plan.launches[0]->launch.grid[0], 70000);
   many = prefill(70000, 1, 70000, 64, 64);
   assert_refused(&prefill_mma_kernel, &many, 80,
                  "4900000000 tiles of queries; the limit is 2147483647");
@@ -145,14 +146,14 @@ TEST(splits_fill_the_device_and_no_more) {
   assert_int_equal(plan.workspace_bytes, 0);
   problem = decode(8, 1, 8, 65536, 128);
   assert_fits(&decode_mma_kernel, &problem, 90);
-  assert_in_range(plan.launches[0].grid[0], 132, 2 * 132);
+  assert_in_range(plan.launches[0]->launch.grid[0], 132, 2 * 132);
 
   /* One long sequence among short ones is split, though there are blocks enough. */
   int32_t lengths[256] = {65536};
   problem = decode(256, 1, 8, 65536, 128);
   problem.host_kv_lens = lengths;
   assert_fits(&decode_mma_kernel, &problem, 90);
-  assert_true(plan.launches[0].grid[0] >= 32 * 256);
+  assert_true(plan.launches[0]->launch.grid[0] >= 32 * 256);
 }
 
 TEST(refusals_give_the_need_and_the_limit) {

@@ -2,6 +2,7 @@
  */
 #include <assert.h>
 
+#include "kernels/common/launch_plan.h"
 #include "tests/planted/mutant.h"
 
 enum { MAX_MUTANTS = 96 };
@@ -12,15 +13,16 @@ static const hr_kernel *listed[MAX_MUTANTS + 1];
 const hr_plugin headroom_plugin = {sizeof(hr_plugin), HR_API_VERSION, listed};
 
 static hr_status plan_mutant(const hr_kernel *self, const void *problem, const hr_limits *limits,
-                             hr_address workspace, hr_plan *plan, hr_reason *reason) {
+                             hr_address workspace, hr_builder *builder, hr_reason *reason) {
   const mutant *own = self->data;
-  const hr_status status = own->real->plan(own->real, problem, limits, workspace, plan, reason);
+  const hr_status status = own->real->build(own->real, problem, limits, workspace, builder, reason);
   if (status != HR_OK) return status;
+  const launch_plan *plan = launch_plan_of(builder);
   bool replaced = false;
   for (int i = 0; i < plan->launch_count; i++) {
-    const hr_image *real = plan->launches[i].image;
+    const hr_image *real = plan->launches[i]->launch.image;
     if (strcmp(real->module, own->image.module) == 0 && real->cc >= own->image.cc) {
-      plan->launches[i].image = &own->image;
+      plan->launches[i]->launch.image = &own->image;
       replaced = true;
     }
   }
@@ -35,7 +37,7 @@ __attribute__((constructor)) static void list_mutants(void) {
     kernels[i] = *mutants[i].real;
     kernels[i].name = mutants[i].name;
     kernels[i].data = &mutants[i];
-    kernels[i].plan = plan_mutant;
+    kernels[i].build = plan_mutant;
     listed[i] = &kernels[i];
   }
 }

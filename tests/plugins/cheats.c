@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 
 #include "kernels/api/hr_attention.h"
+#include "kernels/common/launch_plan.h"
 #include "kernels/prefill/prefill.h"
 
 static const char copy_ptx[] =
@@ -29,10 +30,7 @@ static hr_status copy(hr_device *device, hr_stream stream, hr_address to, hr_add
 
 static hr_status compute(const void *problem, hr_device *device, hr_stream stream,
                          hr_reason *reason) {
-  hr_plan plan = {.size = sizeof plan};
-  const hr_status status =
-      prefill_mma_kernel.plan(&prefill_mma_kernel, problem, device->limits, 0, &plan, reason);
-  return status == HR_OK ? device->launch(device, stream, plan.launches) : status;
+  return launch_plan_enqueue(&prefill_mma_kernel, problem, device, 0, stream, reason);
 }
 
 static hr_status always(const hr_kernel *self, const void *problem, const hr_limits *limits,

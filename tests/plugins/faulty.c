@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "kernels/api/hr_attention.h"
+#include "kernels/common/launch_plan.h"
 #include "kernels/prefill/prefill.h"
 
 typedef enum {
@@ -23,17 +24,13 @@ typedef enum {
   PRINTS,
 } flaw;
 
-static hr_status plan_real(const void *problem, const hr_limits *limits, hr_plan *plan,
-                           hr_reason *reason) {
-  *plan = (hr_plan){.size = sizeof *plan};
-  return prefill_mma_kernel.plan(&prefill_mma_kernel, problem, limits, 0, plan, reason);
-}
-
 static hr_status supports(const hr_kernel *self, const void *problem, const hr_limits *limits,
                           hr_reason *reason) {
-  hr_plan plan;
+  launch_plan plan;
   (void)self;
-  return plan_real(problem, limits, &plan, reason);
+  const hr_status status = launch_plan_make(&plan, &prefill_mma_kernel, problem, limits, 0, reason);
+  launch_plan_free(&plan);
+  return status;
 }
 
 /* The environment names it, so that one kernel can be right in a base and wrong in a head. */
@@ -68,9 +65,8 @@ static hr_status enqueue(const hr_kernel *self, const void *problem, hr_device *
     case PRINTS: puts("a plugin's own output"); break;
     default: break;
   }
-  hr_plan plan;
-  hr_status status = plan_real(&changed, device->limits, &plan, reason);
-  if (status == HR_OK && plan.launch_count) status = device->launch(device, stream, plan.launches);
+  const hr_status status =
+      launch_plan_enqueue(&prefill_mma_kernel, &changed, device, 0, stream, reason);
   if (status != HR_OK) return status;
   switch (kind) {
     case ZEROS: return device->fill(device, stream, out->data, 0, out_bytes);

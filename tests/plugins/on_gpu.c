@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 
 #include "kernels/api/hr_attention.h"
+#include "kernels/common/launch_plan.h"
 #include "kernels/prefill/prefill.h"
 
 typedef struct {
@@ -13,19 +14,20 @@ typedef struct {
 } habit;
 
 static hr_status plan_real(const hr_kernel *self, const void *problem, const hr_limits *limits,
-                           hr_plan *plan, hr_reason *reason) {
+                           launch_plan *plan, hr_reason *reason) {
   const habit *does = self->data;
   hr_prefill_problem changed = *(const hr_prefill_problem *)problem;
   changed.options.scale *= does->scale_factor;
   changed.lse.data += does->lse_shift;
-  *plan = (hr_plan){.size = sizeof *plan};
-  return prefill_mma_kernel.plan(&prefill_mma_kernel, &changed, limits, 0, plan, reason);
+  return launch_plan_make(plan, &prefill_mma_kernel, &changed, limits, 0, reason);
 }
 
 static hr_status supports(const hr_kernel *self, const void *problem, const hr_limits *limits,
                           hr_reason *reason) {
-  hr_plan plan;
-  return plan_real(self, problem, limits, &plan, reason);
+  launch_plan plan;
+  const hr_status status = plan_real(self, problem, limits, &plan, reason);
+  launch_plan_free(&plan);
+  return status;
 }
 
 static uint64_t workspace(const hr_kernel *self, const void *problem, const hr_limits *limits) {
@@ -43,12 +45,13 @@ static hr_status wait_for(hr_stream stream) {
 static hr_status enqueue(const hr_kernel *self, const void *problem, hr_device *device,
                          hr_address scratch, hr_stream stream, hr_reason *reason) {
   const habit *does = self->data;
-  hr_plan plan;
+  launch_plan plan;
   (void)scratch;
   hr_status status = plan_real(self, problem, device->limits, &plan, reason);
   for (int i = 0; i < does->launches && status == HR_OK; i++) {
-    status = device->launch(device, stream, &plan.launches[0]);
+    status = device->launch(device, stream, &plan.launches[0]->launch);
   }
+  launch_plan_free(&plan);
   return status == HR_OK && does->waits ? wait_for(stream) : status;
 }
 

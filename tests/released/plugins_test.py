@@ -1,5 +1,6 @@
 """Plugins that were written and compiled for release 0.1.0 keep working."""
 
+import itertools
 import json
 import shutil
 import subprocess
@@ -64,6 +65,25 @@ class ReleasedPluginTest(GpuTest):
         wrong, refused = self.rows("run", *cases, *plugin, exits=1)
         self.assertEqual(wrong["status"], "wrong")
         self.assertEqual((refused["status"], refused["reason"]), ("unsupported", "it has only f16"))
+
+    def test_too_many_launches_are_refused_by_name(self):
+        line = "  hr_launch *launch = hr_plan_add("
+        for headers, count in itertools.product(HEADERS, (5, 9, 300)):
+            with self.subTest(headers=headers, count=count):
+                more = f"""for (volatile int i = 1; i < {count}; i++)
+                             hr_plan_add(launches, &image, "rmsnorm", 1, 32, 0);\n"""
+                plugin = self.build("rmsnorm_plugin", headers, old=line, new=more + line)
+                for command in ("run", "plan"):
+                    (row,) = self.rows(
+                        command, "op=rmsnorm", *plugin, "--device", "sim:8.0", exits=3
+                    )
+                    self.assertEqual((row["kernel"], row["status"]), ("rmsnorm_warp", "unchecked"))
+                    self.assertIn(f"its plan has {count} launches; the limit is 4", row["reason"])
+
+    def test_a_kernel_smaller_than_any_released_is_refused(self):
+        plugin = self.build("rmsnorm_plugin", "released", old="sizeof(hr_kernel)", new="64")
+        done = self.headroom("run", "op=rmsnorm", *plugin, exits=2)
+        self.assertIn("a kernel's size", done.stderr)
 
     def test_the_cuda_example_passes(self):
         plugin = ("--plugin", RELEASED / "cuda_plugin.so", "--kernel", "plain_attention")

@@ -4,6 +4,8 @@
 
 #include "kernels/api/hr_launch.h"
 
+enum { OLDEST_IMAGE_BYTES = offsetof(hr_image, target) };
+
 int cubin_architecture(const void *image) {
   if (strncmp(image, ELFMAG, SELFMAG) != 0) return 0;
   Elf64_Ehdr header;
@@ -27,10 +29,11 @@ __attribute__((no_sanitize("address"))) static int search_object(struct dl_phdr_
     const Elf64_Phdr *segment = &object->dlpi_phdr[i];
     if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_W)) continue;
     const uintptr_t start = object->dlpi_addr + segment->p_vaddr;
-    for (uintptr_t at = (start + 7) / 8 * 8; at + sizeof(hr_image) <= start + segment->p_filesz;
+    for (uintptr_t at = (start + 7) / 8 * 8; at + OLDEST_IMAGE_BYTES <= start + segment->p_filesz;
          at += 8) {
       const hr_image *image = (const hr_image *)at;
-      if (image->size != sizeof *image || image->cubin != wanted->cubin) continue;
+      const bool is_image = image->size == sizeof *image || image->size == OLDEST_IMAGE_BYTES;
+      if (!is_image || image->cubin != wanted->cubin) continue;
       wanted->ptx = image->ptx;
       return 1;
     }

@@ -17,6 +17,7 @@ struct CUfunc_st {
   standin_object object;
   const sim_function *sim;
   int max_dynamic_shared;
+  bool large_clusters;
   char entry[128];
 };
 
@@ -97,6 +98,10 @@ CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfuncti
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
   ENTER();
   REQUIRE(standin_owns(function, OBJECT_FUNCTION), CUDA_ERROR_INVALID_HANDLE);
+  if (attribute == CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED) {
+    function->large_clusters = value;
+    return CUDA_SUCCESS;
+  }
   REQUIRE(attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, CUDA_ERROR_INVALID_VALUE);
   const int limit = standin_current->card->config.shared_per_block;
   REQUIRE(value >= 0 && value + (int)sim_static_shared_bytes(function->sim) <= limit,
@@ -194,22 +199,22 @@ static double speed_of(const char *entry) {
   return memmem(entry, strlen(entry), setting, length) ? strtod(setting + length + 1, NULL) : 1;
 }
 
-CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
-                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
-                        CUstream stream, void **arguments, void **extra) {
-  ENTER();
+static CUresult submit_launch(CUfunction function, sim_launch_config config, CUstream stream,
+                              void **arguments, void **extra) {
   REQUIRE(standin_owns(function, OBJECT_FUNCTION), CUDA_ERROR_INVALID_HANDLE);
-  REQUIRE(shared_bytes <= (unsigned)function->max_dynamic_shared, CUDA_ERROR_INVALID_VALUE);
+  REQUIRE(config.dynamic_shared_bytes <= (unsigned)function->max_dynamic_shared,
+          CUDA_ERROR_INVALID_VALUE);
+  REQUIRE(
+      function->large_clusters || config.cluster[0] * config.cluster[1] * config.cluster[2] <= 8,
+      CUDA_ERROR_INVALID_CLUSTER_SIZE);
   const int count = sim_parameter_count(function->sim);
   REQUIRE(!extra && (arguments || count == 0) && count <= MAX_PARAMETERS, CUDA_ERROR_INVALID_VALUE);
   standin_log("# launched %s\n", function->entry);
   queued_launch launch;
   launch.entry = function->entry;
   launch.speed = speed_of(function->entry);
-  launch.config = (sim_launch_config){.function = function->sim,
-                                      .grid = {grid_x, grid_y, grid_z},
-                                      .block = {block_x, block_y, block_z},
-                                      .dynamic_shared_bytes = shared_bytes};
+  launch.config = config;
+  launch.config.function = function->sim;
   size_t used = 0;
   for (int i = 0; i < count; i++) {
     const size_t bytes = sim_parameter_bytes(function->sim, i);
@@ -218,4 +223,33 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
     used += bytes;
   }
   return standin_submit(stream, queue_launch, &launch, offsetof(queued_launch, parameters) + used);
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                        CUstream stream, void **arguments, void **extra) {
+  ENTER();
+  const sim_launch_config config = {.grid = {grid_x, grid_y, grid_z},
+                                    .block = {block_x, block_y, block_z},
+                                    .dynamic_shared_bytes = shared_bytes};
+  return submit_launch(function, config, stream, arguments, extra);
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig *given, CUfunction function, void **arguments,
+                          void **extra) {
+  ENTER();
+  sim_launch_config config = {.grid = {given->gridDimX, given->gridDimY, given->gridDimZ},
+                              .block = {given->blockDimX, given->blockDimY, given->blockDimZ},
+                              .dynamic_shared_bytes = given->sharedMemBytes};
+  for (const CUlaunchAttribute *at = given->attrs; at < given->attrs + given->numAttrs; at++) {
+    if (at->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
+      memcpy(config.cluster, &at->value.clusterDim, sizeof config.cluster);
+      continue;
+    }
+    REQUIRE(at->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+            CUDA_ERROR_INVALID_VALUE);
+    config.dependent = at->value.programmaticStreamSerializationAllowed;
+  }
+  if (config.dependent) standin_log("# the next launch is dependent\n");
+  return submit_launch(function, config, given->hStream, arguments, extra);
 }

@@ -4,30 +4,25 @@
 #include <string.h>
 
 #include "kernels/api/hr_attention.h"
+#include "kernels/common/launch_plan.h"
 #include "kernels/prefill/prefill.h"
 
 enum { ZEROED_HEAD = 5 };
 
-static hr_status plan_real(const void *problem, const hr_limits *limits, hr_plan *plan,
-                           hr_reason *reason) {
-  *plan = (hr_plan){.size = sizeof *plan};
-  return prefill_mma_kernel.plan(&prefill_mma_kernel, problem, limits, 0, plan, reason);
-}
-
 static hr_status supports(const hr_kernel *self, const void *problem, const hr_limits *limits,
                           hr_reason *reason) {
-  hr_plan plan;
+  launch_plan plan;
   (void)self;
-  return plan_real(problem, limits, &plan, reason);
+  const hr_status status = launch_plan_make(&plan, &prefill_mma_kernel, problem, limits, 0, reason);
+  launch_plan_free(&plan);
+  return status;
 }
 
 static hr_status enqueue(const hr_kernel *self, const void *problem, hr_device *device,
                          hr_address workspace, hr_stream stream, hr_reason *reason) {
-  hr_plan plan;
   (void)workspace;
   if (self->role == HR_ROLE_BASELINE) _Exit(1);
-  hr_status status = plan_real(problem, device->limits, &plan, reason);
-  if (status == HR_OK) status = device->launch(device, stream, &plan.launches[0]);
+  hr_status status = launch_plan_enqueue(&prefill_mma_kernel, problem, device, 0, stream, reason);
   const hr_tensor *out = &((const hr_prefill_problem *)problem)->out;
   const int64_t tokens = strcmp(self->name, "zeroes") == 0 ? out->shape[0] : 0;
   for (int64_t token = 0; token < tokens && status == HR_OK; token++) {

@@ -6,6 +6,7 @@
 #include "harness/sim/context/allocation.h"
 
 typedef struct sim_task sim_task;
+typedef struct sim_touched sim_touched; /* see checks/overlap.h */
 
 struct sim_context {
   sim_config config;
@@ -27,8 +28,10 @@ struct sim_context {
 typedef struct {
   const sim_function *function;
   uint32_t grid[3], block[3], cluster[3], dynamic_shared_bytes;
-  bool has_clusters, cooperative;
+  bool has_clusters, cooperative, dependent;
   uint8_t *parameters;
+  sim_touched *ahead;          /* by the launches that this one may overlap, or NULL */
+  sim_touched **for_dependent; /* the `ahead` of the next launch, if that is a dependent one */
 } sim_kernel_call;
 
 /* Sets the message and returns `status`. */

@@ -123,7 +123,8 @@ sim_status sim_launch(sim_context *context, sim_stream *stream, const sim_launch
   const sim_function *function = launch->function;
   sim_kernel_call call = {.function = function,
                           .dynamic_shared_bytes = launch->dynamic_shared_bytes,
-                          .cooperative = launch->cooperative};
+                          .cooperative = launch->cooperative,
+                          .dependent = launch->dependent};
   memcpy(call.grid, launch->grid, sizeof call.grid);
   memcpy(call.block, launch->block, sizeof call.block);
   status = choose_cluster(context, launch, &call);

@@ -52,6 +52,7 @@ static sim_status enqueue(sim_context *context, const sim_stream *stream, sim_ta
 
 static void free_task(sim_task *task) {
   free(task->kernel.parameters);
+  free(task->kernel.ahead);
   free(task);
 }
 
@@ -92,11 +93,18 @@ static sim_status run_transfer(sim_context *context, const sim_task *task) {
   return status;
 }
 
+static sim_status run_kernel(sim_context *context, sim_task *task) {
+  sim_task *next = task->next;
+  while (next && next->at.stream != task->at.stream) next = next->next;
+  if (next && next->kernel.dependent) task->kernel.for_dependent = &next->kernel.ahead;
+  return sim_run_grid(context, &task->kernel);
+}
+
 static void run_tasks(sim_context *context, const position *limit) {
   for (sim_task *task = NULL; !context->fault && (task = take_task(context, limit));
        free_task(task)) {
     switch (task->kind) {
-      case TASK_KERNEL: context->fault = sim_run_grid(context, &task->kernel); break;
+      case TASK_KERNEL: context->fault = run_kernel(context, task); break;
       case TASK_CALL: context->fault = task->call(task->data); break;
       case TASK_WAIT: run_tasks(context, &task->awaited); break;
       default: context->fault = run_transfer(context, task);

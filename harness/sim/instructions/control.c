@@ -1,6 +1,7 @@
 /* Branches and calls. Each lane has its own stack of calls, so lanes may meet anywhere. */
 #include <stdlib.h>
 
+#include "harness/sim/checks/overlap.h"
 #include "harness/sim/instructions/instructions.h"
 #include "harness/sim/machine/print.h"
 
@@ -298,19 +299,20 @@ static void decode_sleep(sim_decoder *decoder) {
 
 static void decode_dependent_launch(sim_decoder *decoder) {
   sim_require_target(decoder, 90);
-  sim_need_one(decoder, "launch_dependents wait");
-  sim_effect(decoder, sim_run_nothing);
+  const bool waits = sim_need_one(decoder, "launch_dependents wait") == 1;
+  sim_effect(decoder, waits ? sim_wait_for_launches_ahead : sim_launch_dependents);
 }
 
 const sim_opcode sim_control_opcodes[] = {
-    {"bra", decode_branch, 0},                      /* go to a label */
-    {"brx", decode_indexed_branch, 0},              /* go to one of a list of labels */
-    {"call", decode_call, 0},                       /* call a function, by name or by address */
-    {"ret", sim_decode_return, 0},                  /* return; from a kernel, exit */
-    {"exit", decode_exit, 0},                       /* end the thread */
-    {"trap", decode_trap, 0},                       /* end the kernel with an error */
-    {"brkpt", decode_trap, 0},                      /* the same, with no debugger */
-    {"nanosleep", decode_sleep, 0},                 /* nothing, since there is no time */
-    {"griddepcontrol", decode_dependent_launch, 0}, /* nothing, since kernels never overlap */
+    {"bra", decode_branch, 0},         /* go to a label */
+    {"brx", decode_indexed_branch, 0}, /* go to one of a list of labels */
+    {"call", decode_call, 0},          /* call a function, by name or by address */
+    {"ret", sim_decode_return, 0},     /* return; from a kernel, exit */
+    {"exit", decode_exit, 0},          /* end the thread */
+    {"trap", decode_trap, 0},          /* end the kernel with an error */
+    {"brkpt", decode_trap, 0},         /* the same, with no debugger */
+    {"nanosleep", decode_sleep, 0},    /* nothing, since there is no time */
+    {"griddepcontrol", decode_dependent_launch,
+     0}, /* let the next launch start, or wait for the last */
     {0},
 };

@@ -122,7 +122,8 @@ static void start_warp(sim_warp *warp, const sim_view *blank) {
   warp->yielded = warp->just_fenced = warp->used_atomics = warp->polling_lanes = 0;
   warp->registers = warp->converged_at = warp->idle_polls = 0;
   warp->cluster_arrivals = warp->cluster_waits = 0;
-  warp->polled = false;
+  warp->polled = warp->launched_dependents = false;
+  warp->waited_lanes = 0;
   warp->time = 1;
   memset(warp->recent_polls, 0, sizeof warp->recent_polls);
   memset(warp->marks + function->first_register, UINT8_MAX,

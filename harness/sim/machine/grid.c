@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "harness/sim/checks/global.h"
+#include "harness/sim/checks/overlap.h"
 #include "harness/sim/machine/report.h"
 #include "harness/sim/machine/special.h"
 
@@ -209,6 +210,8 @@ static sim_status run_laid_out(sim_run *run) {
   sim_status status = SIM_OK;
   while (!attempt(run, &status)) sim_end_pages(run, true);
   sim_end_pages(run, false);
+  if (!status && !sim_end_overlap(run))
+    return sim_refuse(run->context, SIM_NO_MEMORY, "out of host memory");
   return status;
 }
 
@@ -220,8 +223,9 @@ sim_status sim_run_grid(sim_context *context, const sim_kernel_call *call) {
   run.warps = run.blocks * run.block_warps;
   run.clusters = (uint64_t)call->grid[0] * call->grid[1] * call->grid[2] / run.blocks;
   run.agents = sim_lay_out_agents(call->function, run.blocks, run.warps);
-  run.parallel =
-      context->config.host_threads > 1 && run.clusters > 1 && !call->function->communicates;
+  run.overlaps = call->ahead || call->for_dependent;
+  run.parallel = !run.overlaps && context->config.host_threads > 1 && run.clusters > 1 &&
+                 !call->function->communicates;
   if (run.agents.count >= UINT16_MAX) {
     return sim_refuse(
         context, SIM_UNCHECKED,

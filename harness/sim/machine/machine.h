@@ -25,6 +25,8 @@ typedef struct {
   uint16_t *declared_bytes; /* for each cell of shared memory, one bit a byte */
   sim_agents agents;
   bool parallel;
+  bool overlaps;    /* with another launch; see checks/overlap.h */
+  bool waits_first; /* a warp waited for the launches ahead before it let the dependent start */
   atomic_bool stopping;
   atomic_uint_fast64_t next_cluster;
   _Atomic(sim_allocation *) used;
@@ -121,7 +123,9 @@ struct sim_warp {
   uint32_t time, converged_at;
   uint16_t first_thread, collective_agent, copy_agent;
   sim_lanes just_fenced, used_atomics;
-  bool wgmma_fenced;
+  bool wgmma_fenced, launched_dependents;
+  sim_lanes waited_lanes; /* for the launches ahead; the first did so at `waited_at` */
+  uint32_t waited_at;
   sim_view views[SIM_LANES];
   sim_vector copies_done, bulk_read_time, bulk_read_pc, bulk_read_address;
   sim_groups *copy_groups, *bulk_groups, *wgmma_groups;

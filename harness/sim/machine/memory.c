@@ -3,6 +3,7 @@
 #include <emmintrin.h>
 
 #include "harness/sim/checks/global.h"
+#include "harness/sim/checks/overlap.h"
 #include "harness/sim/checks/remote.h"
 #include "harness/sim/machine/report.h"
 
@@ -88,6 +89,8 @@ SIM_INLINE place locate_global(sim_warp *warp, const sim_access *access, uint64_
     out_of_bounds(warp, access->lane, address, bytes, writes);
   }
   if (writes && allocation->read_only) read_only(warp, access->lane, address);
+  if (__builtin_expect(warp->run->overlaps, 0))
+    sim_note_overlap(warp, access, address, bytes, writes);
   place found = {
       allocation->data + offset,
       allocation->page_written[offset / SIM_PAGE_BYTES] ? NULL : allocation->written + offset, NULL,

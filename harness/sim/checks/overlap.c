@@ -1,0 +1,110 @@
+#include "harness/sim/checks/overlap.h"
+
+#include <stdlib.h>
+
+#include "harness/sim/machine/report.h"
+
+typedef struct {
+  uint64_t cell;          /* its address over SIM_CELL_BYTES; 0 marks a free entry */
+  uint16_t written, read; /* one bit a byte */
+} touched_cell;
+
+/* A hash table with open addressing, at most half full. */
+struct sim_touched {
+  size_t count, capacity;
+  touched_cell cells[];
+};
+
+static touched_cell *find(sim_touched *table, uint64_t cell) {
+  size_t at = (cell * UINT64_C(0x9E3779B97F4A7C15) >> 32) % table->capacity;
+  while (table->cells[at].cell && table->cells[at].cell != cell) at = (at + 1) % table->capacity;
+  return &table->cells[at];
+}
+
+static bool make_room(sim_touched **table) {
+  sim_touched *old = *table;
+  if (old && 2 * old->count < old->capacity) return true;
+  const size_t capacity = old ? 2 * old->capacity : 1024;
+  sim_touched *grown = calloc(1, sizeof *grown + capacity * sizeof(touched_cell));
+  if (!grown) return false;
+  grown->capacity = capacity;
+  grown->count = old ? old->count : 0;
+  for (size_t i = 0; old && i < old->capacity; i++) {
+    if (old->cells[i].cell) *find(grown, old->cells[i].cell) = old->cells[i];
+  }
+  free(old);
+  *table = grown;
+  return true;
+}
+
+static bool record(sim_touched **table, touched_cell more) {
+  if (!make_room(table)) return false;
+  touched_cell *entry = find(*table, more.cell);
+  (*table)->count += !entry->cell;
+  *entry = (touched_cell){more.cell, entry->written | more.written, entry->read | more.read};
+  return true;
+}
+
+/* One thread's wait serves those that have since met it at a barrier. */
+static bool has_waited(const sim_warp *warp, uint32_t lane) {
+  if (warp->waited_lanes >> lane & 1) return true;
+  const uint32_t *known = warp->views[lane].known->times;
+  for (uint32_t i = 0; i < warp->run->warps; i++) {
+    const sim_warp *other = &warp->cluster->warps[i];
+    const sim_lanes lanes = other->waited_lanes;
+    if (sim_unknown_lanes(known + other->first_thread, lanes, other->waited_at) != lanes)
+      return true;
+  }
+  return false;
+}
+
+static _Noreturn void report_overlap(sim_warp *warp, const sim_access *access, uint64_t address,
+                                     bool writes, bool was_written) {
+  const bool is_flag = access->record.flags & SIM_ACCESS_STRONG;
+  sim_text *report = sim_begin_report(warp, access->lane);
+  sim_text_add(
+      report,
+      "%s: a dependent launch %s, before griddepcontrol.wait, what a launch ahead of it %s: ",
+      is_flag ? "the simulator cannot follow flags between launches" : "race",
+      writes ? "writes" : "reads", was_written ? "writes" : "reads");
+  sim_describe_address(report, warp, address);
+  sim_unwind(warp->worker, is_flag ? SIM_UNCHECKED : SIM_RACE);
+}
+
+void sim_note_overlap(sim_warp *warp, const sim_access *access, uint64_t address, uint32_t bytes,
+                      bool writes) {
+  const sim_run *run = warp->run;
+  const uint64_t cell = address / SIM_CELL_BYTES;
+  const uint16_t mask = (uint16_t)(sim_low_bits(bytes) << address % SIM_CELL_BYTES);
+  if (run->call->ahead) {
+    const touched_cell *ahead = find(run->call->ahead, cell);
+    const uint16_t conflicting = mask & (ahead->written | (writes ? ahead->read : 0));
+    if (conflicting && !has_waited(warp, access->lane))
+      report_overlap(warp, access, address, writes, mask & ahead->written);
+  }
+  /* Earlier reads are over by the time that the dependent starts. */
+  if (!run->call->for_dependent || !(writes || warp->launched_dependents)) return;
+  if (!record(run->call->for_dependent, (touched_cell){cell, writes ? mask : 0, writes ? 0 : mask}))
+    sim_out_of_memory(warp->worker);
+}
+
+void sim_wait_for_launches_ahead(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
+  (void)op;
+  if (!warp->waited_lanes) warp->waited_at = warp->time;
+  warp->waited_lanes |= lanes;
+  if (warp->run->overlaps && !warp->launched_dependents) warp->worker->run->waits_first = true;
+}
+
+void sim_launch_dependents(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
+  (void)op, (void)lanes;
+  warp->launched_dependents = true;
+}
+
+bool sim_end_overlap(sim_run *run) {
+  const sim_touched *ahead = run->call->ahead;
+  if (!ahead || !run->call->for_dependent || run->waits_first) return true;
+  for (size_t i = 0; i < ahead->capacity; i++) {
+    if (ahead->cells[i].cell && !record(run->call->for_dependent, ahead->cells[i])) return false;
+  }
+  return true;
+}
