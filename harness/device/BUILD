@@ -16,6 +16,7 @@ hr_library(
         "//kernels/api",
         "//kernels/common:images",
         "//kernels/common:launch_plan",
+        "//kernels/common:limits",
         "//reference/cublas:blas",
         "//reference/cublas:dynamic_library",
         "@cuda//:headers",

@@ -11,9 +11,6 @@ typedef struct {
   device_info items[CATALOG_MAX_DEVICES];
 } device_list;
 
-/* Fills in what follows from `cc`, and no driver reports. */
-void catalog_set_features(hr_limits *limits);
-
 /* The limits of a compute capability, as a simulated device. False for one that is not known. */
 bool catalog_simulated(int cc, device_info *info);
 

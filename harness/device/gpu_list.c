@@ -3,6 +3,7 @@
 #include "harness/device/driver.h"
 #include "harness/device/gpu.h"
 #include "harness/device/monitor.h"
+#include "kernels/common/architectures.h"
 
 #define QUERY(why, call, ...) answered(driver.call(__VA_ARGS__), #call, why)
 
@@ -73,7 +74,7 @@ static bool describe(int ordinal, int version, device_info *info, diagnostic *wh
       !QUERY(why, cuDeviceGetUuid, &uuid, card)) {
     return failed_at(why, "gpu:%d", ordinal);
   }
-  catalog_set_features(&info->limits);
+  architecture_set_features(&info->limits);
   info->identity.cc = info->limits.cc;
   TEXT_SET(info->identity.id, "gpu:%d", ordinal);
   TEXT_SET(info->identity.name, "%s", info->limits.name);

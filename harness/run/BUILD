@@ -23,6 +23,7 @@ hr_library(
         "//kernels",
         "//kernels/common:images",
         "//kernels/common:launch_plan",
+        "//kernels/common:limits",
         "//reference/cublas",
     ],
 )

@@ -2,37 +2,7 @@
 
 #include "harness/base/text.h"
 #include "kernels/common/images.h"
-
-/* As in cuda_occupancy.h: a warp's registers come in units of 256, from one of four files. */
-enum { WARP = 32, REGISTER_UNIT = 256, REGISTER_FILES = 4 };
-
-static int64_t round_up(int64_t value, int64_t step) { return (value + step - 1) / step * step; }
-
-static void set_occupancy(result_resources *self, int64_t threads, int registers,
-                          const hr_limits *limits) {
-  const int64_t warps = threads > 0 ? round_up(threads, WARP) / WARP : 1;
-  const int64_t shared = round_up((int64_t)self->shared_bytes + limits->shared_reserved_per_block,
-                                  limits->shared_granularity);
-  const int64_t per_file = limits->registers_per_multiprocessor / REGISTER_FILES;
-  const struct {
-    const char *name;
-    int64_t blocks;
-  } bounds[] = {
-      {"threads", limits->threads_per_multiprocessor / WARP / warps},
-      {"blocks", limits->blocks_per_multiprocessor},
-      {"shared memory", shared ? limits->shared_per_multiprocessor / shared : INT32_MAX},
-      {"registers",
-       registers > 0 ? per_file / round_up(registers * WARP, REGISTER_UNIT) * REGISTER_FILES / warps
-                     : INT32_MAX},
-  };
-  int tightest = 0;
-  for (int i = 1; i < COUNT_OF(bounds); i++) {
-    if (bounds[i].blocks < bounds[tightest].blocks) tightest = i;
-  }
-  self->occupancy =
-      (double)(bounds[tightest].blocks * warps * WARP) / limits->threads_per_multiprocessor;
-  TEXT_SET(self->occupancy_bound, "%s", bounds[tightest].name);
-}
+#include "kernels/common/occupancy.h"
 
 static void take_footprint(result_resources *self, const footprint *used, const hr_limits *limits) {
   self->known = true;
@@ -40,7 +10,10 @@ static void take_footprint(result_resources *self, const footprint *used, const 
   self->shared_bytes = used->block.shared_bytes;
   self->registers = used->registers;
   self->spill_bytes = used->spill_bytes;
-  set_occupancy(self, used->block.threads, used->block.registers, limits);
+  const occupancy held = occupancy_of(
+      limits, (block_needs){used->block.threads, used->block.registers, used->block.shared_bytes});
+  self->occupancy = held.share;
+  TEXT_SET(self->occupancy_bound, "%s", held.bound);
 }
 
 static footprint planned_footprint(const hr_launch *launch) {

@@ -33,6 +33,7 @@ hr_library(
         "-pthread",
     ],
     visibility = ["//harness:internal"],
+    deps = ["//kernels/common:limits"],
 )
 
 hr_fuzzer(

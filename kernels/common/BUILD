@@ -27,6 +27,25 @@ hr_library(
     deps = ["//kernels/api"],
 )
 
+# It uses only hr_limits.h, so the simulator may use it too.
+hr_library(
+    name = "limits",
+    srcs = [
+        "architectures.c",
+        "occupancy.c",
+    ],
+    hdrs = [
+        "architectures.h",
+        "occupancy.h",
+    ],
+    deps = ["//kernels/api"],
+)
+
+hr_test(
+    name = "occupancy_test",
+    deps = [":limits"],
+)
+
 filegroup(
     name = "device_headers",
     srcs = glob(["*.cuh"]) + ["params.h"],
@@ -36,7 +55,10 @@ hr_library(
     name = "shapes",
     srcs = ["shapes.c"],
     hdrs = ["shapes.h"],
-    deps = [":images"],
+    deps = [
+        ":images",
+        ":limits",
+    ],
 )
 
 hr_library(

@@ -2,17 +2,6 @@
 
 enum { SMALLEST_SIZE = 64, WARPS_TO_HIDE_LATENCY = 8 };
 
-int shape_shared_budget(const hr_limits *limits, int blocks) {
-  const int share = limits->shared_per_multiprocessor / blocks;
-  const int budget = share - share % limits->shared_granularity - limits->shared_reserved_per_block;
-  return budget < limits->shared_per_block ? budget : limits->shared_per_block;
-}
-
-int shape_blocks_by_registers(const hr_limits *limits, int warps) {
-  const int blocks = limits->registers_per_multiprocessor / (warps * 32 * 256);
-  return blocks > 0 ? blocks : 1;
-}
-
 static bool holds(const tile_shape *shape, const shape_request *request) {
   return shape->head_dim >= request->head_dim && shape->v_dim >= request->v_dim;
 }
@@ -37,7 +26,7 @@ static merit merit_of(const shape_set *set, const tile_shape *shape, const shape
   if (bytes > limits->shared_per_block) return TOO_LARGE;
   if (picked) return PICKED;
   const int blocks = (WARPS_TO_HIDE_LATENCY + shape->warps - 1) / shape->warps;
-  return bytes <= shape_shared_budget(limits, blocks) ? FILLS : FITS;
+  return bytes <= occupancy_shared_budget(limits, blocks) ? FILLS : FITS;
 }
 
 static hr_status choose_in_size(const shape_set *set, int size, const shape_request *request,

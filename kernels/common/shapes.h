@@ -4,6 +4,7 @@
 #define KERNELS_COMMON_SHAPES_H
 
 #include "kernels/common/images.h"
+#include "kernels/common/occupancy.h"
 
 typedef struct {
   const char *name; /* of its module, and of its variant */
@@ -42,11 +43,5 @@ typedef struct {
  * fits. If the build left that size out, a larger one serves, up to the next power of two. */
 hr_status shape_choose(const shape_set *set, const shape_request *request, const hr_limits *limits,
                        const tile_shape **shape, const hr_image **image, hr_reason *reason);
-
-/* The most shared memory that a block may use if `blocks` are to share a multiprocessor. */
-int shape_shared_budget(const hr_limits *limits, int blocks);
-
-/* How many blocks of `warps` warps a multiprocessor has registers for, at 256 a thread. */
-int shape_blocks_by_registers(const hr_limits *limits, int warps);
 
 #endif

@@ -63,12 +63,14 @@ hr_status paged_plan(const paged_kernel *kernel, const char *variant, const hr_d
    * leave that to the other block. */
   const arrangement block = arrange(shape, p);
   const int least = limits->cp_async ? 2 : 1;
-  int resident = shape_blocks_by_registers(limits, block.warps);
-  while (resident > 1 && shared_bytes(shape, &job, least) > shape_shared_budget(limits, resident)) {
+  int resident =
+      plan_max(occupancy_warps_by_registers(limits, OCCUPANCY_MAX_REGISTERS) / block.warps, 1);
+  while (resident > 1 &&
+         shared_bytes(shape, &job, least) > occupancy_shared_budget(limits, resident)) {
     resident--;
   }
   const int stages =
-      limits->cp_async ? stages_within(shape, &job, shape_shared_budget(limits, resident)) : 1;
+      limits->cp_async ? stages_within(shape, &job, occupancy_shared_budget(limits, resident)) : 1;
 
   split_setup setup;
   const split_tiling tiling = {block.row_groups * 16, shape->keys, resident};

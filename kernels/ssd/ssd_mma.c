@@ -28,7 +28,8 @@ static int shared_bytes(const scan_setup *setup, bool outputs) {
 static int64_t segment_tokens(const scan_setup *setup, int64_t blocks_per_token) {
   const hr_ssm_problem *p = setup->problem;
   int resident = scan_resident_blocks(setup->state_dim, setup->limits->cp_async);
-  while (resident > 1 && shared_bytes(setup, true) > shape_shared_budget(setup->limits, resident)) {
+  while (resident > 1 &&
+         shared_bytes(setup, true) > occupancy_shared_budget(setup->limits, resident)) {
     resident--;
   }
   const int64_t longest = plan_max(p->max_seq_len, 1);

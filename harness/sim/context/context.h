@@ -42,7 +42,7 @@ void sim_discard_module(sim_context *context, sim_module *module);
 /* Takes over the call's parameters. */
 sim_status sim_queue_kernel(sim_context *context, sim_stream *stream, const sim_kernel_call *call);
 void sim_discard_queues(sim_context *context);
-/* The most blocks of this launch that the device runs at once, or a few more. */
+/* The most blocks of this launch that the device runs at once, if registers are no bound. */
 uint64_t sim_resident_blocks(const sim_config *config, const sim_kernel_call *call);
 sim_status sim_run_grid(sim_context *context, const sim_kernel_call *call);
 

@@ -3,12 +3,10 @@
 
 #include "harness/sim/context/context.h"
 #include "harness/sim/ptx/module.h"
+#include "kernels/common/architectures.h"
+#include "kernels/common/occupancy.h"
 
-enum {
-  STATIC_SHARED_LIMIT = 48 << 10,
-  BLOCKS_PER_MULTIPROCESSOR = 32,
-  THREADS_PER_MULTIPROCESSOR = 2048
-};
+enum { STATIC_SHARED_LIMIT = 48 << 10 };
 
 static sim_status exceeds(sim_context *context, const sim_launch_config *launch, const char *what,
                           uint64_t need, uint64_t limit) {
@@ -104,13 +102,15 @@ static sim_status choose_cluster(sim_context *context, const sim_launch_config *
 }
 
 uint64_t sim_resident_blocks(const sim_config *config, const sim_kernel_call *call) {
-  uint64_t each =
-      THREADS_PER_MULTIPROCESSOR /
-      sim_align_up((uint64_t)call->block[0] * call->block[1] * call->block[2], SIM_LANES);
-  uint64_t shared = call->function->static_shared_bytes + call->dynamic_shared_bytes;
-  if (each > BLOCKS_PER_MULTIPROCESSOR) each = BLOCKS_PER_MULTIPROCESSOR;
-  if (shared * each > (uint64_t)config->shared_per_block)
-    each = (uint64_t)config->shared_per_block / shared;
+  architecture simulated = *architecture_near(config->cc);
+  simulated.shared_per_block = config->shared_per_block;
+  const hr_limits limits = architecture_limits(&simulated);
+  /* PTX does not say how many registers a thread will take. */
+  const block_needs block = {
+      .threads = (int64_t)call->block[0] * call->block[1] * call->block[2],
+      .shared_bytes = (int64_t)call->function->static_shared_bytes + call->dynamic_shared_bytes};
+  const int fitting = occupancy_of(&limits, block).blocks;
+  const uint64_t each = fitting > 0 ? fitting : 1;
   return each * (uint64_t)(config->multiprocessors > 0 ? config->multiprocessors : 1);
 }
 
