@@ -1,7 +1,7 @@
 /* Dependent launches: each kernel is one block of two warps, with one word of memory at %word. */
 #include <stdlib.h>
 
-#include "harness/sim/testing/rig.h"
+#include "harness/sim/testing/snippet.h"
 #include "tests/unit.h"
 
 #define READ "ld.global.u32 %r, [%word];"
@@ -11,13 +11,13 @@
 
 /* Queues the bodies, which end with NULL, as dependent launches. */
 static sim_status run_chain(const char *const *bodies) {
-  const sim_config config = rig_config(90);
+  const sim_config config = snippet_config(90);
   sim_context *context = sim_create(&config);
   uint64_t word = 0;
   assert_int_equal(sim_alloc(context, 8, "word", &word), SIM_OK);
   assert_int_equal(sim_fill(context, NULL, word, 0, 8), SIM_OK);
   for (; *bodies; bodies++) {
-    char *ptx = rig_format(
+    char *ptx = snippet_format(
         ".version 8.0\n.target sm_90\n.address_size 64\n.entry k(.param .u64 p) {\n"
         ".reg .u64 %%word; .reg .u32 %%r; .reg .pred %%first_warp; ld.param.u64 %%word, [p];\n"
         "mov.u32 %%r, %%tid.x; setp.lt.u32 %%first_warp, %%r, 32;\n%s\nret; }",

@@ -1,6 +1,6 @@
 #include <sys/resource.h>
 
-#include "harness/sim/testing/rig.h"
+#include "harness/sim/testing/snippet.h"
 #include "tests/unit.h"
 
 static const char increment[] =
@@ -17,7 +17,7 @@ typedef struct {
 } fixture;
 
 static void open_fixture(fixture *self) {
-  sim_config config = rig_config(80);
+  sim_config config = snippet_config(80);
   *self =
       (fixture){.context = sim_create(&config),
                 .arguments = {&self->word},
@@ -132,55 +132,56 @@ TEST(a_launch_limit_gives_the_need_and_the_limit) {
   sim_destroy(self.context);
 }
 
-/* On two multiprocessors. A block also has the rig's tile, and from 8.0 on 1,024 reserved bytes. */
+/* On two multiprocessors. A block also has the snippet's tile, and from 8.0 on 1,024 reserved
+ * bytes. */
 TEST(a_cooperative_launch_fits_the_architectures_own_limits) {
   static const struct {
     int cc;
     uint32_t threads, shared_bytes, blocks;
-  } cases[] = {{75, 32, 0, 32}, {75, 1024, 0, 2},   {86, 32, 0, 32},   {86, 1024, 0, 2},
-               {89, 32, 0, 48}, {86, 32, 40000, 4}, {86, 32, 42000, 2}};
+  } cases[] = {{75, 256, 0, 8},  {75, 1024, 0, 2},   {80, 512, 0, 8},   {86, 512, 0, 6},
+               {86, 1024, 0, 2}, {86, 32, 40000, 4}, {86, 32, 42000, 2}};
   for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-    rig_kernel kernel = {.body = "",
-                         .target = "75",
-                         .cc = cases[i].cc,
-                         .threads = cases[i].threads,
-                         .blocks = cases[i].blocks,
-                         .cooperative = true};
+    snippet_kernel kernel = {.body = "",
+                             .target = "75",
+                             .cc = cases[i].cc,
+                             .threads = cases[i].threads,
+                             .blocks = cases[i].blocks,
+                             .cooperative = true};
     kernel.dynamic_shared_bytes = cases[i].shared_bytes;
-    rig_passes(kernel);
+    snippet_passes(kernel);
     kernel.blocks++;
-    rig_faults(kernel, SIM_LAUNCH_LIMIT, "blocks resident at once");
+    snippet_faults(kernel, SIM_LAUNCH_LIMIT, "blocks resident at once");
   }
 }
 
 TEST(a_cooperative_launch_has_a_workspace) {
-  rig_kernel kernel = {
+  snippet_kernel kernel = {
       .body =
           "mov.b32 %r1, %envreg2; mov.b32 %r2, %envreg1; mov.b64 %d1, {%r1, %r2}; @%first "
           "red.add.u32 [%d1+4], 1;"
           "spin: ld.acquire.gpu.b32 %r1, [%d1+4]; setp.ne.u32 %p1, %r1, 8; @%p1 bra spin;",
       .blocks = 8,
       .cooperative = true};
-  rig_passes(kernel);
+  snippet_passes(kernel);
   kernel.cooperative = false;
-  rig_faults(kernel, SIM_OUT_OF_BOUNDS, "address 0x4");
+  snippet_faults(kernel, SIM_OUT_OF_BOUNDS, "address 0x4");
 }
 
 TEST(a_tensor_map_keeps_the_drivers_rules) {
-  rig_kernel kernel = {.body = "",
-                       .map = {.element = SIM_ELEMENT_F16,
-                               .rank = 2,
-                               .dims = {64, 4},
-                               .stride_bytes = {128},
-                               .box = {64, 4},
-                               .swizzle_bytes = 128}};
-  rig_passes(kernel);
+  snippet_kernel kernel = {.body = "",
+                           .map = {.element = SIM_ELEMENT_F16,
+                                   .rank = 2,
+                                   .dims = {64, 4},
+                                   .stride_bytes = {128},
+                                   .box = {64, 4},
+                                   .swizzle_bytes = 128}};
+  snippet_passes(kernel);
   kernel.map.swizzle_bytes = 64;
-  rig_faults(kernel, SIM_INVALID, "no wider than the swizzle");
+  snippet_faults(kernel, SIM_INVALID, "no wider than the swizzle");
   kernel.map.stride_bytes[0] = 136;
-  rig_faults(kernel, SIM_INVALID, "stride[0] is 136");
+  snippet_faults(kernel, SIM_INVALID, "stride[0] is 136");
   kernel.map.box[0] = 257;
-  rig_faults(kernel, SIM_INVALID, "box[0] is 257");
+  snippet_faults(kernel, SIM_INVALID, "box[0] is 257");
 }
 
 int main(void) {
