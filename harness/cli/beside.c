@@ -37,7 +37,7 @@ static bool parse_value(const char *word, base_value *out, diagnostic *error) {
   out->kernel = *at ? at + 1 : NULL;
 
   const char *names[FIGURE_COUNT + 1] = {0};
-  for (int i = 0; i < FIGURE_COUNT; i++) names[i] = store_figure_name(i);
+  for (int i = 0; i < FIGURE_COUNT; i++) names[i] = result_figure_name(i);
   char name[64];
   TEXT_SET(name, "%.*s", (int)(sign - word), word);
   out->figure = text_find(names, name);
@@ -55,16 +55,8 @@ bool beside_parse(diagnostic *error) {
   return true;
 }
 
-/* -1 if the row lacks it. */
-static int64_t value_of(const result *row, int figure) {
-  const result_resources *used = &row->resources;
-  const int64_t resources[] = {used->shared_bytes, used->registers, used->spill_bytes};
-  if (figure >= COUNTER_COUNT) return used->known ? resources[figure - COUNTER_COUNT] : -1;
-  return row->counters.known ? (int64_t)row->counters.values[figure] : -1;
-}
-
 static void print_value(const base_value *base, int64_t value, FILE *out) {
-  fprintf(out, "  %s: base %" PRId64 ", ", store_figure_name(base->figure), base->value);
+  fprintf(out, "  %s: base %" PRId64 ", ", result_figure_name(base->figure), base->value);
   if (value < 0) {
     fputs("not recorded here\n", out);
     return;
@@ -78,7 +70,7 @@ void beside_print(const result *row, FILE *out) {
   if (row->outcome.status != STATUS_PASS) return;
   for (base_value *base = values; base < values + value_count; base++) {
     if (base->kernel && strcmp(base->kernel, row->kernel) != 0) continue;
-    print_value(base, value_of(row, base->figure), out);
+    print_value(base, result_figure(row, base->figure), out);
     base->used = true;
   }
 }

@@ -191,16 +191,9 @@ static bool synchronize(device *base) {
 }
 
 result_counters simulated_counters(sim_counters taken) {
-  return (result_counters){true,
-                           {
-                               [COUNTER_INSTRUCTIONS] = taken.instructions,
-                               [COUNTER_TENSOR_FLOPS] = taken.tensor_flops,
-                               [COUNTER_WGMMA_FLOPS] = taken.wgmma_flops,
-                               [COUNTER_GLOBAL_READ_SECTORS] = taken.global_read_sectors,
-                               [COUNTER_GLOBAL_WRITE_SECTORS] = taken.global_write_sectors,
-                               [COUNTER_SHARED_WAVEFRONTS] = taken.shared_wavefronts,
-                               [COUNTER_SHARED_BANK_CONFLICTS] = taken.shared_bank_conflicts,
-                           }};
+#define TAKE(index, name) [index] = taken.name,
+  return (result_counters){true, {RESULT_COUNTERS(TAKE)}};
+#undef TAKE
 }
 
 static void take_counters(device *base, result_counters *counters) {

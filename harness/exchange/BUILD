@@ -1,12 +1,15 @@
-load("//scripts/bazel:cc.bzl", "hr_library")
+load("//scripts/bazel:cc.bzl", "hr_library", "hr_test")
 
 hr_library(
     name = "exchange",
-    srcs = glob([
-        "*.c",
-        "*.h",
-        "tools/*",
-    ]),
+    srcs = glob(
+        [
+            "*.c",
+            "*.h",
+            "tools/*",
+        ],
+        exclude = ["*_test.c"],
+    ),
     hdrs = [
         "export.h",
         "import.h",
@@ -20,4 +23,9 @@ hr_library(
         "//harness/store",
         "//scripts/bazel:csv",
     ],
+)
+
+hr_test(
+    name = "fields_test",
+    deps = [":exchange"],
 )

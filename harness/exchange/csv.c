@@ -1,12 +1,15 @@
 #include "harness/exchange/csv.h"
 
+#include <pthread.h>
 #include <string.h>
 
 #include "harness/base/text.h"
 #include "harness/exchange/own_rows.h"
+#include "harness/result/fields.h"
 
+/* These keep their places, for those who read by position. Later fields follow by themselves. */
 // clang-format off
-static const char *const columns[] = {
+static const char *const released_columns[] = {
     "name", "kernel", "device", "cc", "simulated", "status", "time_us", "error_over_tolerance",
     "fault", "reason", "run.label", "run.commit", "run.dirty", "run.started_at",
     "resources.shared_bytes", "resources.shared_limit", "resources.registers",
@@ -21,8 +24,32 @@ static const char *const columns[] = {
     "op", "key", "case", "position", "kernel_hash", "device_name", "device_uuid", "driver",
     "run.uid", "run.finished_at", "run.suite", "run.source", "run.host", "run.toolkit",
     "run.cases_hash", "run.shard_index", "run.shard_count", "run.pair_count", "run.command",
-    "reproducer", "samples_us", "judged_share", NULL};
+    "reproducer", "samples_us"};
 // clang-format on
+
+static const char *column_list[TABLE_MAX_COLUMNS + 1];
+
+static void list_columns(void) {
+  static char names[TABLE_MAX_COLUMNS][64];
+  int count = COUNT_OF(released_columns);
+  memcpy(column_list, released_columns, sizeof released_columns);
+  for (int i = 0; i < result_field_count && count < TABLE_MAX_COLUMNS; i++) {
+    const result_field *field = &result_fields[i];
+    if (!field->key || !field->column) continue;
+    TEXT_SET(names[count], "%s%s%s", field->group ? field->group : "", field->group ? "." : "",
+             field->key);
+    if (text_find(column_list, names[count]) >= 0) continue;
+    column_list[count] = names[count];
+    count++;
+  }
+}
+
+/* Ends with NULL. */
+static const char *const *all_columns(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, list_columns);
+  return column_list;
+}
 
 /* Gives the object that holds a column, which `create` makes if need be, and the key in it. */
 static json_object *owner_of(json_object *row, const char *column, bool create, const char **key) {
@@ -36,6 +63,7 @@ static json_object *owner_of(json_object *row, const char *column, bool create, 
 }
 
 void csv_write_header(FILE *out) {
+  const char *const *columns = all_columns();
   for (int i = 0; columns[i]; i++) fprintf(out, "%s%c", columns[i], columns[i + 1] ? ',' : '\n');
 }
 
@@ -54,6 +82,7 @@ static void write_cell(FILE *out, json_object *value) {
 }
 
 void csv_write_row(FILE *out, json_object *row) {
+  const char *const *columns = all_columns();
   for (int i = 0; columns[i]; i++) {
     const char *key = NULL;
     json_object *owner = owner_of(row, columns[i], false, &key);
@@ -64,6 +93,7 @@ void csv_write_row(FILE *out, json_object *row) {
 }
 
 json_object *csv_column_set(void) {
+  const char *const *columns = all_columns();
   json_object *set = json_object_new_object();
   for (int i = 0; columns[i]; i++) json_set_bool(set, columns[i], true);
   return set;
@@ -77,6 +107,7 @@ bool csv_is_header(const table_line *header) {
 
 /* `order` gets the column of each cell, or NULL for one that is not ours. */
 static bool match_columns(const table *from, const char **order, diagnostic *error) {
+  const char *const *columns = all_columns();
   for (int i = 0; i < from->header.count; i++) {
     const char *cell = from->header.cells[i];
     for (int j = 0; columns[j]; j++) {

@@ -4,6 +4,7 @@
 
 #include "harness/base/text.h"
 #include "harness/exchange/csv.h"
+#include "harness/result/fields.h"
 #include "harness/result/result_json.h"
 #include "harness/store/cards.h"
 
@@ -58,7 +59,10 @@ static void write_baseline_row(FILE *out, json_object *row) {
   if (json_object_get_boolean(json_get(row, "simulated"))) json_object_object_del(row, "run");
   narrow(row, "run", (const char *[]){"uid", NULL});
   narrow(row, "timing", (const char *[]){"mode", "noise", NULL});
-  narrow(row, "resources", (const char *[]){"shared_bytes", "registers", "spill_bytes", NULL});
+  const char *compared[FIGURE_COUNT - COUNTER_COUNT + 1] = {0};
+  for (int i = COUNTER_COUNT; i < FIGURE_COUNT; i++)
+    compared[i - COUNTER_COUNT] = result_figure_name(i);
+  narrow(row, "resources", compared);
   json_object *line = pick(row, (const char *[]){"name", "kernel", "device", "status", "resources",
                                                  "counters", "time_us", "timing", "op", "key",
                                                  "device_name", "cc", "simulated", "run", NULL});

@@ -7,14 +7,16 @@
 
 #include "harness/base/stats.h"
 #include "harness/base/text.h"
+#include "harness/result/fields.h"
 
-/* Names that are too long end in a hash, so that they stay distinct. */
+/* Names that are too long end in a hash, so that they stay distinct, if there is room for one. */
 static void set_name(char *field, size_t size, const char *name) {
   enum { HASH_BYTES = 18 };
   const size_t length = strlen(name);
   *field = '\0';
-  text_append(field, length < size ? size : size - HASH_BYTES, "%s", name);
-  if (length < size) return;
+  const bool hashed = length >= size && size > HASH_BYTES;
+  text_append(field, hashed ? size - HASH_BYTES : size, "%s", name);
+  if (!hashed) return;
   text_append(field, size, "~%016" PRIx64, text_hash(TEXT_HASH_START, name, length));
 }
 
@@ -130,69 +132,46 @@ static void read_case(json_object *object, result *row, diagnostic *error) {
     COPY_TEXT(axes, "op", row->op);
     row->seed = json_object_get_int64(json_get(axes, "seed"));
   }
-  COPY_TEXT(object, "key", row->key);
   COPY_TEXT(object, "op", row->op);
-  COPY_TEXT(object, "kernel", row->kernel);
-  COPY_TEXT(object, "kernel_hash", row->kernel_hash);
-  COPY_TEXT(object, "reproducer", row->reproducer);
   row->position = get_integer(object, "position", -1, INT64_MAX / 2, error);
-  row->flops = get_real(object, "flops", 0, error);
-  row->bytes = get_real(object, "bytes", 0, error);
-  row->kv_heads_per_rank = get_integer(object, "kv_heads_per_rank", 0, INT64_MAX, error);
-  row->kv_cache_bytes_per_rank =
-      get_integer(object, "kv_cache_bytes_per_rank", 0, INT64_MAX, error);
 }
 
 static void read_device(json_object *object, result_device *device, diagnostic *error) {
-  COPY_TEXT(object, "device", device->id);
-  COPY_TEXT(object, "device", device->name);
-  COPY_TEXT(object, "device_name", device->name);
-  COPY_TEXT(object, "device_uuid", device->uuid);
-  COPY_TEXT(object, "driver", device->driver);
+  if (!json_get(object, "device_name")) COPY_TEXT(object, "device", device->name);
   const double cc = get_real(object, "cc", 0, error);
   if (cc >= 50) diagnostic_set(error, EXIT_BAD_INPUT, "'cc' is %g; write it like \"8.6\"", cc);
   device->cc = (int32_t)lround(fmin(cc, 50) * 10);
   device->simulated = get_bool(object, "simulated", error) || strncmp(device->id, "sim:", 4) == 0;
 }
 
-static void read_resources(json_object *object, result_resources *resources, diagnostic *error) {
-  if (!object) return;
-  resources->known = true;
-  resources->shared_bytes = get_integer(object, "shared_bytes", -1, INT32_MAX, error);
-  resources->shared_limit = get_integer(object, "shared_limit", 0, INT32_MAX, error);
-  resources->registers = get_integer(object, "registers", -1, INT32_MAX, error);
-  resources->spill_bytes = get_integer(object, "spill_bytes", -1, INT32_MAX, error);
-  resources->occupancy = get_real(object, "occupancy", 0, error);
-  COPY_TEXT(object, "tile", resources->tile);
-  COPY_TEXT(object, "occupancy_bound", resources->occupancy_bound);
-}
-
-static void read_counters(json_object *object, result_counters *counters, diagnostic *error) {
-  for (int i = 0; object && i < COUNTER_COUNT; i++) {
-    counters->values[i] = get_integer(object, result_counter_names[i], -1, INT64_MAX, error);
-    counters->known |= counters->values[i] != COUNTER_MISSING;
+/* Reads the fields that are plain text or numbers. One that is left out keeps its value. */
+static void read_plain_fields(json_object *object, result *row, diagnostic *error) {
+  result_begin_figures(row);
+  for (int i = 0; i < result_field_count; i++) {
+    const result_field *field = &result_fields[i];
+    json_object *owner =
+        field->group ? get_typed(object, field->group, json_type_object, error) : object;
+    if (!field->key || !json_get(owner, field->key)) continue;
+    void *place = field_place(field, row);
+    if (field->type == FIELD_TEXT) {
+      copy_text(owner, field->key, place, field->size, error);
+    } else if (field->type == FIELD_REAL) {
+      *(double *)place = get_real(owner, field->key, *(double *)place, error);
+    } else if (field->type == FIELD_INT32 || field->type == FIELD_INT64) {
+      const int64_t limit = field->type == FIELD_INT32 ? INT32_MAX : INT64_MAX;
+      field_set_integer(field, row,
+                        get_integer(owner, field->key, field_integer(field, row), limit, error));
+    }
   }
+  row->resources.known = json_get(object, "resources") != NULL;
+  result_end_figures(row);
 }
 
-static void read_timing(json_object *object, result *row, diagnostic *error) {
-  result_timing *timing = &row->timing;
-  row_read_samples(row, get_typed(object, "samples_us", json_type_array, error), 1, error);
-  timing->median_us = get_real(object, "time_us", timing->median_us, error);
-  if (timing->median_us > 0) TEXT_SET(timing->mode, "cold");
-  if (timing->median_us > 0 && row->device.simulated) {
+static void check_timing(result *row, diagnostic *error) {
+  if (row->timing.median_us <= 0) return;
+  if (!*row->timing.mode) TEXT_SET(row->timing.mode, "cold");
+  if (row->device.simulated)
     diagnostic_set(error, EXIT_BAD_INPUT, "a simulated result cannot have a time");
-  }
-  json_object *more = get_typed(object, "timing", json_type_object, error);
-  const char *mode = get_text(more, "mode", error);
-  if (mode) TEXT_SET(timing->mode, "%s", mode);
-  timing->noise = get_real(more, "noise", timing->noise, error);
-  timing->speedup = get_real(more, "speedup", 0, error);
-  timing->roofline_share = get_real(more, "roofline_share", 0, error);
-  timing->peak_tflops = get_real(more, "peak_tflops", 0, error);
-  timing->peak_gbps = get_real(more, "peak_gbps", 0, error);
-  timing->clock_mhz = get_integer(more, "clock_mhz", 0, INT32_MAX, error);
-  timing->dropped_samples = get_integer(more, "dropped_samples", 0, INT32_MAX, error);
-  timing->throttle_reasons = get_integer(more, "throttle_reasons", 0, INT64_MAX, error);
 }
 
 /* With no status, a fault or too large an error says what it is. */
@@ -200,8 +179,6 @@ static void read_outcome(json_object *object, result *row, diagnostic *error) {
   result_outcome *outcome = &row->outcome;
   outcome->status = get_choice(object, "status", result_status_names, error);
   outcome->fault = get_choice(object, "fault", result_fault_names, error);
-  COPY_TEXT(object, "reason", outcome->reason);
-  row->error_over_tolerance = get_real(object, "error_over_tolerance", NAN, error);
   if (!json_get(object, "status")) {
     if (row->error_over_tolerance > 1) outcome->status = STATUS_WRONG;
     if (outcome->fault != FAULT_NONE) outcome->status = STATUS_FAULT;
@@ -218,12 +195,12 @@ bool row_from_json(json_object *object, result *row, diagnostic *error) {
   if (!name || !*name) return bad_input(error, "a result needs a 'name'");
   row_start(row, name);
   read_case(object, row, error);
+  /* The samples give a time and a noise, unless the row has its own. */
+  row_read_samples(row, get_typed(object, "samples_us", json_type_array, error), 1, error);
+  read_plain_fields(object, row, error);
   read_device(object, &row->device, error);
   read_outcome(object, row, error);
-  row->judged_share = get_real(object, "judged_share", 0, error);
-  read_resources(get_typed(object, "resources", json_type_object, error), &row->resources, error);
-  read_counters(get_typed(object, "counters", json_type_object, error), &row->counters, error);
-  read_timing(object, row, error);
+  check_timing(row, error);
   if (*error->text) return false;
   return row->timing.median_us > 0 || json_get(object, "status") ||
          row->outcome.status != STATUS_PASS ||

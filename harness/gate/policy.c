@@ -15,7 +15,7 @@ enum { POLICY_MAX_BYTES = 1 << 20 };
 
 const char *policy_metric_name(int metric) {
   static const char *const others[] = {"time", "status", "coverage"};
-  return metric < FIGURE_COUNT ? store_figure_name(metric) : others[metric - FIGURE_COUNT];
+  return metric < FIGURE_COUNT ? result_figure_name(metric) : others[metric - FIGURE_COUNT];
 }
 
 typedef struct {

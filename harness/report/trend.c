@@ -152,10 +152,7 @@ void trend_plot_times(page *on, trend *self) {
 }
 
 static double figure_of(const result *row, int figure) {
-  const result_resources *used = &row->resources;
-  const int32_t resources[] = {used->shared_bytes, used->registers, used->spill_bytes};
-  if (figure < COUNTER_COUNT) return fmax((double)(int64_t)row->counters.values[figure], 0);
-  return fmax(resources[figure - COUNTER_COUNT], 0);
+  return fmax((double)result_figure(row, figure), 0);
 }
 
 static int liveliest_figure(double values[FIGURE_COUNT][STEPS_MAX_RUNS], int count) {
@@ -189,7 +186,7 @@ void trend_plot_figures(page *on, trend *self) {
     self->levels[self->stretch_count++] = values[figure][i];
   }
   self->starts[self->stretch_count] = self->count;
-  const char *name = store_figure_name(figure);
+  const char *name = result_figure_name(figure);
   char label[64];
   TEXT_SET(label, "%s (%s)", name, strstr(name, "bytes") ? "bytes" : "count");
   draw(on, self, &row, label, values[figure], 1);

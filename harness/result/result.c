@@ -13,10 +13,6 @@ const char *const result_fault_names[] = {
     "",         "out-of-bounds", "misaligned",       "uninitialized", "race",
     "deadlock", "launch-limit",  "unsupported-arch", "crash",         NULL};
 
-const char *const result_counter_names[] = {
-    "instructions",         "tensor_flops",      "wgmma_flops",           "global_read_sectors",
-    "global_write_sectors", "shared_wavefronts", "shared_bank_conflicts", NULL};
-
 void outcome_set(result_outcome *outcome, result_status status, result_fault fault,
                  const char *format, ...) {
   char reason[2 * sizeof outcome->reason];

@@ -30,21 +30,22 @@ typedef enum {
   FAULT_CRASH,
 } result_fault;
 
-typedef enum {
-  COUNTER_INSTRUCTIONS,
-  COUNTER_TENSOR_FLOPS,
-  COUNTER_WGMMA_FLOPS,
-  COUNTER_GLOBAL_READ_SECTORS,
-  COUNTER_GLOBAL_WRITE_SECTORS,
-  COUNTER_SHARED_WAVEFRONTS,
-  COUNTER_SHARED_BANK_CONFLICTS,
-  COUNTER_COUNT,
-} result_counter;
+/* Each has this name in sim_counters, and in every file and table. */
+#define RESULT_COUNTERS(X)                              \
+  X(COUNTER_INSTRUCTIONS, instructions)                 \
+  X(COUNTER_TENSOR_FLOPS, tensor_flops)                 \
+  X(COUNTER_WGMMA_FLOPS, wgmma_flops)                   \
+  X(COUNTER_GLOBAL_READ_SECTORS, global_read_sectors)   \
+  X(COUNTER_GLOBAL_WRITE_SECTORS, global_write_sectors) \
+  X(COUNTER_SHARED_WAVEFRONTS, shared_wavefronts)       \
+  X(COUNTER_SHARED_BANK_CONFLICTS, shared_bank_conflicts)
+
+#define RESULT_COUNTER_INDEX(index, name) index,
+typedef enum { RESULT_COUNTERS(RESULT_COUNTER_INDEX) COUNTER_COUNT } result_counter;
 
 /* The names in files and databases, by enum value; each list ends with NULL. No fault is "". */
 extern const char *const result_status_names[];
 extern const char *const result_fault_names[];
-extern const char *const result_counter_names[];
 
 typedef struct {
   result_status status;

@@ -4,18 +4,17 @@
 
 #include <sqlite3.h>
 
+#include "harness/result/fields.h"
 #include "harness/store/store.h"
 
 enum { STORE_MAX_STATEMENTS = 48, STORE_MAX_COLUMNS = 80 };
-
-typedef struct store_field store_field;
 
 typedef struct {
   const char *sql;
   sqlite3_stmt *handle;
   /* The fields of a result that its parameters and columns are named after; NULL for others. */
-  const store_field *parameters[STORE_MAX_COLUMNS];
-  const store_field *columns[STORE_MAX_COLUMNS];
+  const result_field *parameters[STORE_MAX_COLUMNS];
+  const result_field *columns[STORE_MAX_COLUMNS];
 } store_statement;
 
 struct store {
@@ -31,7 +30,7 @@ bool store_fail(store *db, diagnostic *error);
 
 bool store_execute(store *db, const char *sql, diagnostic *error);
 
-/* Prepares `sql`, a string literal, on first use. Returns it reset, or NULL. */
+/* Prepares `sql`, which never moves or changes, on first use. Returns it reset, or NULL. */
 store_statement *store_prepare(store *db, const char *sql, diagnostic *error);
 
 /* Runs a statement to its end. `value` gets the first column of its last row, or 0; may be NULL. */

@@ -4,6 +4,10 @@
 
 #include "harness/store/connection.h"
 
+/* Writes `start`, the columns of `table`, `values`, their parameters and `end` as one INSERT. */
+void fields_write_insert(char *sql, size_t size, field_table table, const char *start,
+                         const char *values, const char *end);
+
 /* Looks the names up, once for each statement. */
 void fields_resolve(store_statement *statement);
 

@@ -1,5 +1,6 @@
 #include "harness/store/history.h"
 
+#include <pthread.h>
 #include <string.h>
 
 #include "harness/base/text.h"
@@ -81,11 +82,6 @@ bool store_tally_run(store *db, int64_t run_id, store_tally *tally, diagnostic *
   return store_end_rows(db, query, status, error);
 }
 
-const char *store_figure_name(int figure) {
-  static const char *const resources[] = {"shared_bytes", "registers", "spill_bytes"};
-  return figure < COUNTER_COUNT ? result_counter_names[figure] : resources[figure - COUNTER_COUNT];
-}
-
 static void read_figures(sqlite3_stmt *row, bool with_values, store_figures *figures) {
   figures->address.position = sqlite3_column_int64(row, 0);
   figures->address.series_id = sqlite3_column_int64(row, 1);
@@ -104,14 +100,20 @@ static void read_figures(sqlite3_stmt *row, bool with_values, store_figures *fig
 
 #define SELECT_FIGURES "SELECT position, series_id, device_id, status, time_us, noise, time_mode"
 
+static char select_values[2048];
+
+static void write_select_values(void) {
+  TEXT_SET(select_values, SELECT_FIGURES);
+  for (int i = 0; i < FIGURE_COUNT; i++) TEXT_APPEND(select_values, ", %s", result_figure_name(i));
+  TEXT_APPEND(select_values, " FROM figures WHERE run_id = ?");
+}
+
 bool store_each_figures(store *db, int64_t run_id, bool with_values, store_figures_visitor *visit,
                         void *data, diagnostic *error) {
   static const char brief[] = SELECT_FIGURES " FROM figures WHERE run_id = ?";
-  static const char whole[] = SELECT_FIGURES
-      ", instructions, tensor_flops, wgmma_flops, global_read_sectors, global_write_sectors,"
-      " shared_wavefronts, shared_bank_conflicts, shared_bytes, registers, spill_bytes"
-      " FROM figures WHERE run_id = ?";
-  store_statement *query = query_by_id(db, with_values ? whole : brief, run_id, error);
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, write_select_values);
+  store_statement *query = query_by_id(db, with_values ? select_values : brief, run_id, error);
   if (!query) return false;
   int status;
   store_figures figures = {.address.run_id = run_id};

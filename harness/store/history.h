@@ -2,6 +2,7 @@
 #ifndef HARNESS_STORE_HISTORY_H
 #define HARNESS_STORE_HISTORY_H
 
+#include "harness/result/fields.h"
 #include "harness/store/store.h"
 
 typedef struct {
@@ -43,11 +44,6 @@ typedef struct {
 } store_tally;
 
 bool store_tally_run(store *db, int64_t run_id, store_tally *tally, diagnostic *error);
-
-/* The figures without noise: the counters, in their own order, and then these. */
-enum { FIGURE_SHARED_BYTES = COUNTER_COUNT, FIGURE_REGISTERS, FIGURE_SPILL_BYTES, FIGURE_COUNT };
-
-const char *store_figure_name(int figure);
 
 /* Names one result. A series is one case, by one kernel, on like devices. */
 typedef struct {

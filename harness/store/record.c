@@ -1,5 +1,6 @@
 /* Writes runs and their results. */
 #include <limits.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include "harness/base/text.h"
@@ -118,26 +119,16 @@ static bool find_or_add(store *db, const shared_table *table, const result *row,
   return true;
 }
 
-static const char add_figures[] =
-    "INSERT INTO figures (run_id, series_id, device_id, position, status, time_us, time_mode,"
-    "  noise, shared_bytes, registers, spill_bytes, instructions, tensor_flops, wgmma_flops,"
-    "  global_read_sectors, global_write_sectors, shared_wavefronts, shared_bank_conflicts)"
-    " VALUES (?1, ?2, ?3, :position, :status, :time_us, :time_mode,"
-    "  :noise, :shared_bytes, :registers, :spill_bytes, :instructions, :tensor_flops, :wgmma_flops,"
-    "  :global_read_sectors, :global_write_sectors, :shared_wavefronts, :shared_bank_conflicts)"
-    " ON CONFLICT DO NOTHING";
+static char add_figures[4096], add_details[4096];
 
-static const char add_details[] =
-    "INSERT INTO details (run_id, series_id, case_id, position, seed, kernel_hash, fault, reason,"
-    "  error_over_tolerance, flops, bytes, kv_heads_per_rank, kv_cache_bytes_per_rank,"
-    "  shared_limit, tile, occupancy, occupancy_bound, speedup, roofline_share, peak_tflops,"
-    "  peak_gbps, clock_mhz, dropped_samples, throttle_reasons, reproducer, samples_us,"
-    "  judged_share)"
-    " VALUES (?1, ?2, ?3, :position, :seed, :kernel_hash, :fault, :reason,"
-    "  :error_over_tolerance, :flops, :bytes, :kv_heads_per_rank, :kv_cache_bytes_per_rank,"
-    "  :shared_limit, :tile, :occupancy, :occupancy_bound, :speedup, :roofline_share, :peak_tflops,"
-    "  :peak_gbps, :clock_mhz, :dropped_samples, :throttle_reasons, :reproducer, :samples_us,"
-    "  :judged_share)";
+static void write_inserts(void) {
+  fields_write_insert(add_figures, sizeof add_figures, TABLE_FIGURES,
+                      "INSERT INTO figures (run_id, series_id, device_id, position",
+                      "?1, ?2, ?3, :position", " ON CONFLICT DO NOTHING");
+  fields_write_insert(add_details, sizeof add_details, TABLE_DETAILS,
+                      "INSERT INTO details (run_id, series_id, case_id, position",
+                      "?1, ?2, ?3, :position", "");
+}
 
 static bool add_result(store *db, int64_t run_id, const result *row, diagnostic *error) {
   int64_t series_id = 0;
@@ -158,6 +149,8 @@ static bool add_result(store *db, int64_t run_id, const result *row, diagnostic 
 
 bool store_add_results(store *db, int64_t run_id, const result *rows, int count,
                        diagnostic *error) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, write_inserts);
   const bool in_batch = !sqlite3_get_autocommit(db->sqlite);
   bool ok = in_batch || store_begin_batch(db, error);
   for (int i = 0; ok && i < count; i++) ok = add_result(db, run_id, &rows[i], error);
