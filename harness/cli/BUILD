@@ -18,7 +18,7 @@ hr_library(
         "//harness/bits",
         "//harness/device",
         "//harness/exchange",
-        "//harness/exec",
+        "//harness/devices/cuda/exec",
         "//harness/gate",
         "//harness/launch",
         "//harness/ops",

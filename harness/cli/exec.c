@@ -41,7 +41,7 @@ static int run_on_devices(const char *const *argv, const device_list *devices, i
     if (code == EXIT_PASS) {
       if (devices->count > 1) fprintf(stderr, "headroom: on %s\n", request.device->identity.id);
       fflush(stdout);
-      code = supervisor_run(&request, error);
+      code = supervise_program(&request, error);
     } else if (report && report->row_count) {
       result row = program_rows_start(&rows);
       outcome_set(&row.outcome, STATUS_UNCHECKED, FAULT_NONE,

@@ -13,7 +13,7 @@ hr_library(
     deps = [
         "//harness/base",
         "//harness/device",
-        "//harness/exec",
+        "//harness/devices/cuda/exec",
         "//harness/ops",
         "//harness/output",
         "//harness/result",

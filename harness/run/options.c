@@ -1,7 +1,7 @@
 #include "harness/run/options.h"
 
 #include "harness/base/text.h"
-#include "harness/exec/plugin_runtime.h"
+#include "harness/devices/cuda/exec/plugin_runtime.h"
 
 double run_options_reference_flops(const run_options *self) {
   return self->reference_flops > 0 ? self->reference_flops : 1e11; /* seconds, on a few cores */

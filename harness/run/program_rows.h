@@ -3,7 +3,7 @@
 #ifndef HARNESS_RUN_PROGRAM_ROWS_H
 #define HARNESS_RUN_PROGRAM_ROWS_H
 
-#include "harness/exec/supervisor.h"
+#include "harness/devices/cuda/exec/supervisor.h"
 
 typedef struct {
   const char *const *argv;

@@ -6,7 +6,7 @@
 #include <strings.h>
 
 #include "harness/base/text.h"
-#include "harness/exec/plugin_runtime.h"
+#include "harness/devices/cuda/exec/plugin_runtime.h"
 #include "harness/ops/op.h"
 #include "harness/ops/plugin_op.h"
 #include "kernels/builtin.h"

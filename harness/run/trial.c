@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "harness/base/text.h"
-#include "harness/exec/plugin_runtime.h"
+#include "harness/devices/cuda/exec/plugin_runtime.h"
 #include "harness/run/ranks.h"
 #include "harness/run/resources.h"
 #include "harness/run/stage.h"

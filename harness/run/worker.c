@@ -1,5 +1,5 @@
 #include "harness/device/catalog.h"
-#include "harness/exec/plugin_runtime.h"
+#include "harness/devices/cuda/exec/plugin_runtime.h"
 #include "harness/run/protocol.h"
 
 static void report(report_kind kind, const result *row, bool baseline) {

@@ -3,7 +3,7 @@
 _BUILD = """\
 package(default_visibility = ["//visibility:public"])
 
-exports_files(["bin/nvcc", "bin/ptxas", "include/cuda.h", "include/cuda_runtime_api.h"])
+exports_files(["bin/nvcc", "bin/ptxas", "include/cuda.h", "include/cudaTypedefs.h", "include/cuda_runtime_api.h"])
 
 cc_library(
     name = "headers",

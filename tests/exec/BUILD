@@ -43,6 +43,29 @@ hr_python_test(
 )
 
 cuda_program(
+    name = "driver_only",
+    srcs = ["driver_only.cu"],
+    flags = "-lcuda",
+)
+
+FORMS = [
+    "cubin",
+    "fatbin",
+    "ptx",
+]
+
+[cuda_program(
+    name = "kernels." + form,
+    srcs = ["driver_kernels.cu"],
+    flags = "-arch=sm_80 -" + form,
+) for form in FORMS]
+
+hr_python_test(
+    name = "driver_test",
+    data = ["driver_only"] + ["kernels." + form for form in FORMS],
+)
+
+cuda_program(
     name = "counted",
     srcs = ["counted.cu"],
     flags = "-cudart shared -arch=sm_80",
@@ -63,7 +86,7 @@ EXAMPLE = "//examples:cuda_plugin/plugin.cu"
 ) for name, source, flags in [
     ("example.so", EXAMPLE, "-cudart shared"),
     ("static.so", EXAMPLE, ""),
-    ("variants.so", "variants_plugin.cu", "-cudart shared"),
+    ("variants.so", "variants_plugin.cu", "-cudart shared -lcuda"),
 ]]
 
 hr_python_test(

@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
-# Runs programs that use Thrust, CUB and CUTLASS on the simulator. Needs scripts/setup --ci.
+# Runs programs that use Thrust, CUB, CUTLASS and NVRTC on the simulator. Needs scripts/setup --ci.
 # Usage: tests/exec/libraries.sh [HEADROOM], by default the one in bazel-bin.
 set -euo pipefail
 # shellcheck source=scripts/tools.sh
 . "$(dirname "$(readlink -f "$0")")/../../scripts/tools.sh"
 headroom=${1:-$root/bazel-bin/harness/headroom}
-nvcc=$(find_cuda)/bin/nvcc
+cuda=$(find_cuda)
+nvcc=$cuda/bin/nvcc
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
@@ -20,4 +21,5 @@ check cutlass_sm90 sim:9.0 "${cutlass[@]}" -arch=sm_90a -lcuda &
 hopper=$!
 check cutlass_sm80 sim:8.0,sim:8.6 "${cutlass[@]}" -arch=sm_80
 check thrust_cub sim:7.5,sim:9.0
+check nvrtc sim:8.6 -lcuda -Xlinker "-l:libnvrtc.so.13,-rpath,$cuda/lib64:$cuda/lib"
 wait "$hopper"

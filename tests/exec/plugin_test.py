@@ -68,6 +68,11 @@ class CudaPluginTest(CliTest):
         (variant,) = self.rows("run", *SMALL, *choose("variants.so", "forks_and_joins"))
         self.assertNotEqual(variant["kernel_hash"], own["kernel_hash"])
 
+    def test_a_launch_by_the_driver_api_is_checked_too(self):
+        (row,) = self.rows("run", *SMALL, *choose("variants.so", "traps_by_driver"), exits=1)
+        self.assertEqual(row["fault"], "crash")
+        self.assertIn("kernel stop", row["reason"])
+
     def test_each_device_is_seen_as_itself(self):
         two = "sim:7.5,sim:9.0"
         kernels = choose("variants.so", "forks_and_joins,keeps_memory", two)

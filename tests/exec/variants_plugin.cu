@@ -3,6 +3,8 @@
 #include "examples/cuda_plugin/plugin.cu"
 #undef headroom_plugin
 
+#include <cuda.h>
+
 #include <string>
 
 __global__ void touch(char *byte) { *byte = 0; }
@@ -35,6 +37,14 @@ static hr_status supports_variant(const hr_kernel *self, const void *, const hr_
   return seen == limits->cc ? HR_OK : hr_refuse(reason, HR_UNSUPPORTED, "it sees another device");
 }
 
+static void trap_by_driver(CUstream stream) {
+  CUmodule module;
+  CUfunction function;
+  cuModuleLoadData(&module, ".version 8.0\n.target sm_75\n.address_size 64\n.entry stop() {trap;}");
+  cuModuleGetFunction(&function, module, "stop");
+  cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, stream, nullptr, nullptr);
+}
+
 static hr_status enqueue_variant(const hr_kernel *self, const void *problem, hr_device *device,
                                  hr_address workspace, hr_stream given, hr_reason *reason) {
   static cudaStream_t side;
@@ -55,6 +65,7 @@ static hr_status enqueue_variant(const hr_kernel *self, const void *problem, hr_
     cudaFuncSetAttribute(use_static_shared, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
     use_static_shared<<<1, 32, bytes, handed>>>();
   }
+  if (name == "traps_by_driver") trap_by_driver(handed);
   if (name == "missing_call") cudaIpcCloseMemHandle(nullptr);
   if (name == "keeps_memory") {
     if (!kept) cudaMalloc(&kept, 1);
@@ -77,16 +88,10 @@ static const hr_kernel *variant(const char *name) {
   return next++;
 }
 
-static const hr_kernel *const listed[] = {variant("forks_and_joins"),
-                                          variant("keeps_memory"),
-                                          variant("default_stream"),
-                                          variant("never_forks"),
-                                          variant("never_joins"),
-                                          variant("host_waits"),
-                                          variant("overruns"),
-                                          variant("too_much_shared"),
-                                          variant("missing_call"),
-                                          variant("sized"),
-                                          nullptr};
+static const hr_kernel *const listed[] = {
+    variant("forks_and_joins"), variant("keeps_memory"),    variant("default_stream"),
+    variant("never_forks"),     variant("never_joins"),     variant("host_waits"),
+    variant("overruns"),        variant("too_much_shared"), variant("missing_call"),
+    variant("sized"),           variant("traps_by_driver"), nullptr};
 
 extern "C" const hr_plugin headroom_plugin = {sizeof(hr_plugin), HR_API_VERSION, listed};

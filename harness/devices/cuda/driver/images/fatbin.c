@@ -1,0 +1,96 @@
+/* NVIDIA does not document the layout; tests/exec checks it against what nvcc writes. */
+#include "harness/devices/cuda/driver/images/fatbin.h"
+
+#include <limits.h>
+#include <lz4.h>
+#include <stdlib.h>
+#include <string.h>
+#include <zstd.h>
+
+#define FATBIN_MAGIC UINT32_C(0xba55ed50)
+
+typedef struct {
+  uint32_t magic;
+  uint16_t version, header_bytes;
+  uint64_t bytes;
+} fatbin_header;
+
+typedef struct {
+  uint16_t kind, version;
+  uint32_t header_bytes;
+  uint64_t padded_bytes;
+  uint32_t packed_bytes, options_offset;
+  uint16_t minor, major;
+  uint32_t cc, name_offset, name_bytes;
+  uint64_t flags, reserved, unpacked_bytes;
+} entry_header;
+
+enum { KIND_PTX = 1, KIND_CUBIN = 2 };
+enum { FLAG_LZ4 = 0x2000, FLAG_ZSTD = 0x8000, FLAG_ARCH_ONLY = 0x100000, FLAG_FAMILY = 0x200000 };
+
+static const char *contents_of(const entry_header *entry) {
+  return (const char *)entry + entry->header_bytes;
+}
+
+size_t fatbin_bytes(const void *fatbin) {
+  fatbin_header header = {.magic = FATBIN_MAGIC};
+  if (strncmp(fatbin, (const char *)&header, sizeof header.magic) != 0) return 0;
+  memcpy(&header, fatbin, sizeof header);
+  return header.header_bytes + header.bytes;
+}
+
+bool fatbin_next(const void *fatbin, fatbin_image *image) {
+  const fatbin_header *header = fatbin;
+  if (header->magic != FATBIN_MAGIC) return false;
+  const char *first = (const char *)fatbin + header->header_bytes;
+  for (const entry_header *entry = image->entry;;) {
+    const char *next = entry ? contents_of(entry) + entry->padded_bytes : first;
+    if (next + sizeof *entry > first + header->bytes) return false;
+    entry = (const entry_header *)next;
+    if (entry->header_bytes < sizeof *entry) return false;
+    if (entry->kind != KIND_PTX && entry->kind != KIND_CUBIN) continue;
+    *image = (fatbin_image){entry->kind == KIND_PTX, (int)entry->cc, 0, entry};
+    if (entry->flags & FLAG_FAMILY) image->suffix = 'f';
+    if (entry->flags & FLAG_ARCH_ONLY) image->suffix = 'a';
+    return true;
+  }
+}
+
+bool fatbin_runs_on(const fatbin_image *image, int cc) {
+  if (image->suffix == 'a') return cc == image->cc;
+  return cc >= image->cc && ((image->is_ptx && !image->suffix) || cc / 10 == image->cc / 10);
+}
+
+static int preference(const fatbin_image *image) {
+  return 3 * image->cc + (image->suffix != 0) + (image->suffix == 'a');
+}
+
+bool fatbin_choose(const void *fatbin, bool ptx, int cc, fatbin_image *chosen) {
+  *chosen = (fatbin_image){0};
+  for (fatbin_image image = {0}; fatbin_next(fatbin, &image);) {
+    if (image.is_ptx == ptx && fatbin_runs_on(&image, cc) &&
+        preference(&image) > preference(chosen))
+      *chosen = image;
+  }
+  return chosen->entry != NULL;
+}
+
+char *fatbin_unpack(const fatbin_image *image, size_t *bytes) {
+  const entry_header *entry = image->entry;
+  const char *packed = contents_of(entry);
+  *bytes = entry->flags & (FLAG_ZSTD | FLAG_LZ4) ? entry->unpacked_bytes : entry->padded_bytes;
+  char *contents = calloc(1, *bytes + 1);
+  if (!contents) return NULL;
+  size_t done = *bytes;
+  if (entry->flags & FLAG_ZSTD) {
+    done = ZSTD_decompress(contents, *bytes, packed, entry->packed_bytes);
+  } else if (entry->flags & FLAG_LZ4) { /* what --compress-mode=speed writes */
+    const bool fits = *bytes <= INT_MAX && entry->packed_bytes <= INT_MAX;
+    done = fits ? LZ4_decompress_safe(packed, contents, (int)entry->packed_bytes, (int)*bytes) : -1;
+  } else {
+    memcpy(contents, packed, *bytes);
+  }
+  if (done == *bytes) return contents;
+  free(contents);
+  return NULL;
+}

@@ -1,0 +1,23 @@
+/* Runs an unmodified CUDA program with the simulator in place of the runtime. */
+#ifndef HARNESS_DEVICES_CUDA_EXEC_SUPERVISOR_H
+#define HARNESS_DEVICES_CUDA_EXEC_SUPERVISOR_H
+
+#include "harness/device/device.h"
+#include "harness/devices/cuda/exec/session.h"
+
+typedef struct {
+  const char *const *argv;
+  const device_info *device; /* a simulated one */
+  int threads;
+  bool stdout_is_taken; /* the program's output goes to standard error */
+  /* If given, each kernel is recorded, and this is called once a program that started has ended.
+   * `verdict` is Headroom's own, or NULL. */
+  void (*review)(const exec_session *session, int code, const diagnostic *verdict, void *data);
+  void *data;
+} supervision;
+
+/* Returns the program's exit code, or 128 plus the signal that ended it. If Headroom has a verdict
+ * of its own, returns that instead and sets `error`. */
+int supervise_program(const supervision *request, diagnostic *error);
+
+#endif
