@@ -14,6 +14,7 @@ static double sample_count(const result *row) { return row->timing.sample_count;
 
 /* Most fields have one name in the struct, in JSON and in SQL. */
 #define DETAIL(name, type, null) {NULL, #name, #name, TABLE_DETAILS, type, null, AT(name)}
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `group` is a member's name
 #define MEMBER(group, name, table, type, null) {#group, #name, #name, table, type, null, AT(group.name)}
 #define DERIVED(group, key, null, derive) {#group, key, NULL, TABLE_OTHER, FIELD_DERIVED, null, 0, 0, derive}
 #define COUNTER(index, name) \

@@ -9,15 +9,16 @@ typedef struct {
   uint16_t written, read; /* one bit a byte */
 } touched_cell;
 
-/* A hash table with open addressing, at most half full. */
+/* A hash table with open addressing, at most half full. Its capacity is a power of two. */
 struct sim_touched {
   size_t count, capacity;
   touched_cell cells[];
 };
 
 static touched_cell *find(sim_touched *table, uint64_t cell) {
-  size_t at = (cell * UINT64_C(0x9E3779B97F4A7C15) >> 32) % table->capacity;
-  while (table->cells[at].cell && table->cells[at].cell != cell) at = (at + 1) % table->capacity;
+  const size_t mask = table->capacity - 1;
+  size_t at = (cell * UINT64_C(0x9E3779B97F4A7C15) >> 32) & mask;
+  while (table->cells[at].cell && table->cells[at].cell != cell) at = (at + 1) & mask;
   return &table->cells[at];
 }
 
