@@ -8,7 +8,10 @@ package(default_visibility = [
 hr_library(
     name = "element",
     srcs = ["element.c"],
-    hdrs = ["element.h"],
+    hdrs = [
+        "dtype.h",
+        "element.h",
+    ],
     copts = [
         "-fopenmp-simd",
         "-fno-trapping-math",

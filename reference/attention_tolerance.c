@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "reference/dtype.h"
+
 /* On average, a tensor core cuts this share of a running sum off each product that it adds. */
 static const double CUT = 0x1p-25;
 
@@ -11,12 +13,9 @@ static const double MOST_TRUNCATION = 0.125;
 /* With more error than this in float32's logits, nearly any output would pass. */
 static const double MOST_LOGIT_ERROR = 0.5;
 
-static double rounding_unit(hr_dtype dtype) { return dtype == HR_F16 ? 0x1p-11 : 0x1p-8; }
-static double underflow_unit(hr_dtype dtype) { return dtype == HR_F16 ? 0x1p-25 : 0x1p-126; }
-
 void attention_sums_add(attention_sums *self, const double *weights, const double *v_norms,
                         int count) {
-  const double eta = underflow_unit(self->dtype);
+  const double eta = dtype_underflow_unit(self->dtype);
   attention_sums sums = *self;
   for (int j = 0; j < count; j++) {
     const double w = weights[j];
@@ -39,7 +38,7 @@ static double later_keys(const attention_sums *sums) {
 
 attention_tolerance attention_tolerance_of(const attention_sums *sums,
                                            const attention_row_norms *row) {
-  const double u = rounding_unit(sums->dtype);
+  const double u = dtype_rounding_unit(sums->dtype);
   const double p_max = row->total_weight > 0 ? 1 / row->total_weight : 0;
   const double size = hypot(row->out_norm, p_max * sqrt(sums->squares));
   const double eps = 0x1p-22 * (1 + row->scaled_q_norm * sums->largest_k);
@@ -49,7 +48,7 @@ attention_tolerance attention_tolerance_of(const attention_sums *sums,
   const double truncation = fmin(CUT * later_keys(sums) + logit_truncation, MOST_TRUNCATION);
   return (attention_tolerance){
       .out = (2 * u + truncation) * size + p_max * (eps * sums->spread + sums->underflow) +
-             underflow_unit(sums->dtype) * sqrt(row->v_dim),
+             dtype_underflow_unit(sums->dtype) * sqrt(row->v_dim),
       .lse = 2 * u + 4 * eps + logit_truncation + fmin(p_max * sums->absorbed, MOST_TRUNCATION),
   };
 }
@@ -57,7 +56,7 @@ attention_tolerance attention_tolerance_of(const attention_sums *sums,
 attention_tolerance attention_least_tolerance(hr_dtype dtype, int v_dim, double keys,
                                               double out_norm) {
   const double truncation = fmin(CUT * (keys - 1) / 2, MOST_TRUNCATION);
-  const double u = rounding_unit(dtype);
+  const double u = dtype_rounding_unit(dtype);
   return (attention_tolerance){
-      .out = (2 * u + truncation) * out_norm + underflow_unit(dtype) * sqrt(v_dim), .lse = 2 * u};
+      .out = (2 * u + truncation) * out_norm + dtype_underflow_unit(dtype) * sqrt(v_dim), .lse = 2 * u};
 }

@@ -3,38 +3,30 @@
 #include <math.h>
 #include <string.h>
 
-typedef struct {
-  int exponent_bits;
-  int fraction_bits;
-  unsigned overflow; /* the magnitude that too large a value becomes */
-} narrow_format;
-
-static const narrow_format formats[] = {
-    [HR_F16] = {5, 10, 0x7C00}, [HR_BF16] = {8, 7, 0x7F80}, [HR_E4M3] = {4, 3, 0x7E}};
-
-static double power_of_two(int exponent) {
-  const uint64_t bits = (uint64_t)(exponent + 1023) << 52;
-  double value;
-  memcpy(&value, &bits, sizeof value);
-  return value;
+/* The magnitude that too large a value becomes: infinity, or else the largest number. */
+static inline unsigned overflow_of(dtype_format format) {
+  const unsigned all_ones = (1U << (format.exponent_bits + format.fraction_bits)) - 1;
+  return format.saturates ? all_ones - 1 : all_ones >> format.fraction_bits << format.fraction_bits;
 }
 
 static inline double widen(hr_dtype dtype, unsigned bits) {
-  const narrow_format format = formats[dtype];
+  const dtype_format format = dtype_format_of(dtype);
+  const unsigned overflow = overflow_of(format);
   const int bias = (1 << (format.exponent_bits - 1)) - 1;
   const unsigned sign = 1U << (format.exponent_bits + format.fraction_bits);
   const unsigned one = 1U << format.fraction_bits;
   const unsigned magnitude = bits & (sign - 1);
   const int exponent = (int)(magnitude >> format.fraction_bits);
-  double value = exponent ? (one + magnitude % one) * power_of_two(exponent - bias) / one
-                          : magnitude * power_of_two(1 - bias) / one;
-  if (magnitude > format.overflow) value = NAN;
-  if (magnitude == format.overflow && dtype != HR_E4M3) value = INFINITY;
+  double value = exponent ? (one + magnitude % one) * dtype_power_of_two(exponent - bias) / one
+                          : magnitude * dtype_power_of_two(1 - bias) / one;
+  if (magnitude > overflow) value = NAN;
+  if (magnitude == overflow && !format.saturates) value = INFINITY;
   return value * (1 - 2 * (int)(bits / sign));
 }
 
 static inline unsigned narrow(hr_dtype dtype, double value) {
-  const narrow_format format = formats[dtype];
+  const dtype_format format = dtype_format_of(dtype);
+  const unsigned overflow = overflow_of(format);
   const int bias = (1 << (format.exponent_bits - 1)) - 1;
   const unsigned sign = 1U << (format.exponent_bits + format.fraction_bits);
   if (isnan(value)) return sign - 1;
@@ -42,14 +34,14 @@ static inline unsigned narrow(hr_dtype dtype, double value) {
   memcpy(&bits, &value, sizeof bits);
   const unsigned signed_zero = (unsigned)(bits >> 63) * sign;
   int exponent = (int)(bits >> 52 & 0x7FF) - 1023;
-  if (exponent > bias + 1) return signed_zero | format.overflow;
+  if (exponent > bias + 1) return signed_zero | overflow;
   if (exponent < 1 - bias) exponent = 1 - bias;
   /* Adding 2^52 rounds to an integer, and a carry out of the fraction raises the exponent. */
   const double steps =
-      fabs(value) * power_of_two(format.fraction_bits - exponent) + 0x1p52 - 0x1p52;
+      fabs(value) * dtype_power_of_two(format.fraction_bits - exponent) + 0x1p52 - 0x1p52;
   const unsigned magnitude =
       ((unsigned)(exponent + bias - 1) << format.fraction_bits) + (unsigned)steps;
-  return signed_zero | (magnitude < format.overflow ? magnitude : format.overflow);
+  return signed_zero | (magnitude < overflow ? magnitude : overflow);
 }
 
 double element_load(hr_dtype dtype, const void *element) {

@@ -2,7 +2,7 @@
 #ifndef REFERENCE_ELEMENT_H
 #define REFERENCE_ELEMENT_H
 
-#include "kernels/api/hr_tensor.h"
+#include "reference/dtype.h"
 
 /* Compiles a function twice; the loader picks the AVX2 copy where the processor has it. */
 #if defined(__clang__)

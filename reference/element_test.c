@@ -55,8 +55,24 @@ TEST(loading_many_agrees_with_loading_one) {
   }
 }
 
+TEST(each_dtype_has_its_own_units) {
+  const double units[DTYPE_COUNT][2] = {[HR_F16] = {0x1p-11, 0x1p-25},
+                                        [HR_BF16] = {0x1p-8, 0x1p-126},
+                                        [HR_E4M3] = {0x1p-4, 0x1p-10},
+                                        [HR_F32] = {0x1p-24, 0x1p-126},
+                                        [HR_F64] = {0x1p-53, 0x1p-1022}};
+  for (int dtype = 0; dtype < DTYPE_COUNT; dtype++) {
+    const dtype_format format = dtype_format_of(dtype);
+    assert_true(dtype_rounding_unit(dtype) == units[dtype][0]);
+    assert_true(dtype_underflow_unit(dtype) == units[dtype][1]);
+    if (dtype_is_floating(dtype))
+      assert_int_equal(1 + format.exponent_bits + format.fraction_bits, 8 * hr_dtype_bytes(dtype));
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
+      cmocka_unit_test(each_dtype_has_its_own_units),
       cmocka_unit_test(known_values_decode),
       cmocka_unit_test(every_value_round_trips_and_ties_go_to_even),
       cmocka_unit_test(overflow_is_infinite_except_in_e4m3),

@@ -31,8 +31,7 @@ struct ssm_tolerance {
   line rows[];
 };
 
-static double rounding_unit(hr_dtype dtype) { return dtype == HR_F16 ? 0x1p-11 : 0x1p-8; }
-static double underflow_unit(hr_dtype dtype) { return dtype == HR_F16 ? 0x1p-25 : FLUSHED; }
+static double underflow_unit(hr_dtype dtype) { return fmax(dtype_underflow_unit(dtype), FLUSHED); }
 
 static double square(double value) { return value * value; }
 static double squares(const double *values, int count) {
@@ -44,7 +43,7 @@ ssm_tolerance *ssm_tolerance_create(const ssm_head *head, hr_dtype dtype, bool c
   ssm_tolerance *self = calloc(1, sizeof *self + (head->head_dim + head->state_dim) * sizeof(line));
   if (!self) return NULL;
   self->chunked = chunked;
-  self->u = rounding_unit(dtype);
+  self->u = dtype_rounding_unit(dtype);
   self->eta = underflow_unit(dtype);
   self->columns = self->rows + head->head_dim;
   self->scratch =
@@ -158,5 +157,5 @@ double ssm_least_tolerance(const hr_ssm_problem *problem, bool of_state, double 
   const double length = (double)(of_state ? problem->b.shape[2] : problem->x.shape[2]);
   if (of_state && !problem->host_cu_seqlens) return 2 * EPS * size + FLUSHED * sqrt(length);
   const hr_dtype dtype = problem->x.dtype;
-  return 2 * rounding_unit(dtype) * size + 2 * underflow_unit(dtype) * sqrt(length);
+  return 2 * dtype_rounding_unit(dtype) * size + 2 * underflow_unit(dtype) * sqrt(length);
 }

@@ -32,7 +32,7 @@ static void fill_range(int64_t first, int64_t end, void *data) {
         element_store(dtype, (char *)target + i * hr_dtype_bytes(dtype),
                       initializer_value(&values, index + i));
       }
-    } else if (dtype == HR_E4M3) {
+    } else if (hr_dtype_bytes(dtype) == 1) {
       for (int64_t i = 0; i < length; i++)
         ((uint8_t *)target)[i] = (uint8_t)rounded[initializer_normal_choice(&values, index + i)];
     } else {
@@ -49,7 +49,7 @@ void workload_fill_rows(const hr_tensor *view, const initializer *values, int64_
   /* Rounding takes most of the time, so a large tensor's few normal values are each rounded once.
    */
   uint16_t rounded[INITIALIZER_NORMALS];
-  if (values->kind == INITIALIZE_NORMAL && view->dtype <= HR_E4M3 &&
+  if (values->kind == INITIALIZE_NORMAL && dtype_is_floating(view->dtype) && hr_dtype_bytes(view->dtype) <= 2 &&
       rows * length > INITIALIZER_NORMALS) {
     memset(rounded, 0, sizeof rounded);
     for (int i = 0; i < INITIALIZER_NORMALS; i++)

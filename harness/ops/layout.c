@@ -2,6 +2,7 @@
 #include "harness/base/text.h"
 #include "harness/ops/workload.h"
 #include "harness/tensor/view.h"
+#include "reference/dtype.h"
 
 enum { VECTOR_BYTES = 16 };
 
@@ -42,7 +43,7 @@ static workload_buffer *new_buffer(workload *self, const tensor_spec *spec) {
   workload_buffer *buffer = &self->buffers[self->buffer_count++];
   *buffer = (workload_buffer){.output = spec->output,
                               .pool = spec->pool,
-                              .floating = spec->dtype <= HR_F64,
+                              .floating = dtype_is_floating(spec->dtype),
                               .element_bytes = hr_dtype_bytes(spec->dtype)};
   return buffer;
 }

@@ -95,7 +95,11 @@ hr_status blas_begin(hr_device *device, hr_stream stream, hr_address workspace,
 }
 
 static cudaDataType type_of(hr_dtype dtype) {
-  return dtype == HR_F16 ? CUDA_R_16F : dtype == HR_BF16 ? CUDA_R_16BF : CUDA_R_32F;
+  static const cudaDataType types[] = {
+      [HR_F16] = CUDA_R_16F, [HR_BF16] = CUDA_R_16BF, [HR_E4M3] = CUDA_R_8F_E4M3,
+      [HR_F32] = CUDA_R_32F, [HR_F64] = CUDA_R_64F,   [HR_I32] = CUDA_R_32I,
+      [HR_I64] = CUDA_R_64I, [HR_U8] = CUDA_R_8U};
+  return types[dtype];
 }
 
 static cublasOperation_t operation_of(const blas_matrix *matrix) {

@@ -25,10 +25,9 @@ bool gemm_open(gemm *self, card_session *on, hr_dtype dtype) {
   }
   self->output = self->memory + 2 * bytes;
   self->spare = self->memory + 3 * bytes;
-  const qualify_noise_type type = dtype == HR_F16    ? NOISE_F16
-                                  : dtype == HR_BF16 ? NOISE_BF16
-                                                     : NOISE_F32;
-  const qualify_noise_params inputs = {self->memory, side * side, type};
+  static const qualify_noise_type types[] = {
+      [HR_F16] = NOISE_F16, [HR_BF16] = NOISE_BF16, [HR_F32] = NOISE_F32};
+  const qualify_noise_params inputs = {self->memory, side * side, types[dtype]};
   return card_session_launch(on, "qualify_noise", &inputs, sizeof inputs) &&
          gpu->api.fill(&gpu->api, gpu->stream, self->output, 0xFF, 2 * bytes) == HR_OK;
 }
@@ -103,7 +102,7 @@ static bool mark(const gemm *job, const char *name, answer_key *key) {
   device *gpu = job->session->gpu;
   const int64_t size = hr_dtype_bytes(job->dtype);
   /* The sums are exact, so this allows for the output's rounding twice over. */
-  const double step = job->dtype == HR_F16 ? 0x1p-10 : job->dtype == HR_BF16 ? 0x1p-7 : 0x1p-23;
+  const double step = 2 * dtype_rounding_unit(job->dtype);
   for (int64_t i = 0; i < key->count; i++) {
     if (!gpu->read(gpu, row, job->output + sampled(i) * job->side * size, job->side * size)) {
       return false;
