@@ -102,8 +102,8 @@ static void run_on_devices(replay *self, const char *refusal) {
 
 static void state_cast(const replay *self) {
   char names[256] = "";
-  for (int slot = 0; slot < WORKLOAD_MAX_TENSORS; slot++) {
-    const safetensors_entry *entry = case_file_rounded(&self->file, &self->load, slot);
+  for (int tensor_index = 0; tensor_index < self->load.tensor_count; tensor_index++) {
+    const safetensors_entry *entry = case_file_rounded(&self->file, &self->load, tensor_index);
     if (entry) TEXT_APPEND(names, "%s%s (%s)", *names ? ", " : "", entry->name, entry->type->name);
   }
   const hr_dtype dtype = (hr_dtype)case_get(&self->load.spec, DTYPE);

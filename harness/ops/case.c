@@ -147,8 +147,8 @@ json_object *case_to_json(const test_case *self) {
 static int share_out(const test_case *self, int ranks, test_case *local) {
   *local = *self;
   for (int i = 0; self->op->axes[i]; i++) {
-    const shard_mode mode = self->op->axes[i]->sharding;
-    if (mode == SHARD_REPLICATE) continue;
+    const hr_sharding mode = self->op->axes[i]->sharding;
+    if (mode == HR_SHARD_REPLICATE) continue;
     local->values[i] = (double)shard_units(case_get(self, i), mode, ranks);
     if (local->values[i] == 0) return i;
   }

@@ -25,8 +25,8 @@ typedef struct {
   double (*derive)(const test_case *self); /* from earlier axes */
   double min, max;
   const char *const *choices;
-  shard_mode sharding; /* of a count of heads */
-  bool in_name;        /* the op's own part of the name shows it */
+  hr_sharding sharding; /* of a count of heads */
+  bool in_name;         /* the op's own part of the name shows it */
 } axis;
 
 /* Every op's table of axes starts with COMMON_AXES. */

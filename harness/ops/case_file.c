@@ -1,7 +1,6 @@
 #include "harness/ops/case_file.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "harness/base/text.h"
@@ -59,8 +58,8 @@ bool case_file_set_axis(const safetensors *file, test_case *spec, int index, dia
   return true;
 }
 
-bool case_file_cumulative_lengths(const safetensors_entry *entry, int64_t total, test_case *spec,
-                                  int32_t **copy, int64_t *longest, diagnostic *error) {
+bool case_file_cumulative_lengths(const safetensors_entry *entry, int64_t total, workload *load,
+                                  const int32_t **copy, int64_t *longest, diagnostic *error) {
   const int32_t *ends = entry->data;
   if (entry->count < 2 || ends[0] != 0 || ends[entry->count - 1] != total) {
     return bad_input(error, "'%s' must run from 0 to the number of rows, %ld", entry->name, total);
@@ -69,12 +68,12 @@ bool case_file_cumulative_lengths(const safetensors_entry *entry, int64_t total,
   for (int64_t i = 1; i < entry->count; i++) {
     const int64_t length = (int64_t)ends[i] - ends[i - 1];
     if (length < 0) return bad_input(error, "'%s' falls at index %ld", entry->name, i);
-    if (length != ends[1]) case_set(spec, RAGGED, true);
+    if (length != ends[1]) case_set(&load->spec, RAGGED, true);
     if (length > *longest) *longest = length;
   }
-  *copy = malloc(safetensors_bytes(entry));
-  if (!*copy) return out_of_memory(error);
-  memcpy(*copy, ends, safetensors_bytes(entry));
+  int32_t *kept = workload_calloc(load, entry->count, sizeof *kept);
+  if (!kept) return out_of_memory(error);
+  *copy = memcpy(kept, ends, safetensors_bytes(entry));
   return true;
 }
 
@@ -85,7 +84,7 @@ static void append_shape(diagnostic *error, const char *lead, int rank, const in
   TEXT_APPEND(error->text, "]");
 }
 
-static bool check_shape(const safetensors_entry *entry, const tensor_spec *spec,
+static bool check_shape(const safetensors_entry *entry, const hr_tensor_spec *spec,
                         diagnostic *error) {
   const int rank = spec->file_rank ? spec->file_rank : spec->rank;
   const int64_t *shape = spec->file_rank ? spec->file_shape : spec->shape;
@@ -96,13 +95,13 @@ static bool check_shape(const safetensors_entry *entry, const tensor_spec *spec,
   return false;
 }
 
-static bool is_16_bit_input(const tensor_spec *spec) {
-  return spec->rank && !spec->output && (spec->dtype == HR_F16 || spec->dtype == HR_BF16);
+static bool is_16_bit_input(const hr_tensor_spec *spec) {
+  return tensor_is_input(spec) && (spec->dtype == HR_F16 || spec->dtype == HR_BF16);
 }
 
 const safetensors_entry *case_file_rounded(const safetensors *file, const workload *load,
-                                           int slot) {
-  const tensor_spec *spec = &load->tensors[slot].spec;
+                                           int tensor_index) {
+  const hr_tensor_spec *spec = &load->tensors[tensor_index].spec;
   const safetensors_entry *entry =
       is_16_bit_input(spec) ? safetensors_find(file, spec->name) : NULL;
   return entry && can_round(entry->type) && entry->type->hr_dtype != (int)spec->dtype ? entry
@@ -133,8 +132,8 @@ static double rounding_error(const safetensors_entry *entry, hr_dtype dtype) {
 
 double case_file_rounding_error(const safetensors *file, const workload *load, hr_dtype dtype) {
   double worst = 0;
-  for (int slot = 0; slot < WORKLOAD_MAX_TENSORS; slot++) {
-    const safetensors_entry *entry = case_file_rounded(file, load, slot);
+  for (int tensor_index = 0; tensor_index < load->tensor_count; tensor_index++) {
+    const safetensors_entry *entry = case_file_rounded(file, load, tensor_index);
     if (entry) worst = fmax(worst, rounding_error(entry, dtype));
   }
   return worst;
@@ -151,17 +150,41 @@ static bool check_rounding(const safetensors_entry *entry, hr_dtype dtype, bool 
                    hr_dtype_name(dtype));
 }
 
-static bool check_tensor(const safetensors *file, const workload *load, int slot, bool may_round,
-                         diagnostic *error) {
-  const tensor_spec *spec = &load->tensors[slot].spec;
+static bool is_left_to_forward(const safetensors *file, const hr_tensor_spec *spec) {
+  return spec->role == HR_TENSOR_FROM_FORWARD && !safetensors_find(file, spec->name);
+}
+
+/* The kernels get the op's own contents, so a file's must not differ. */
+static bool check_contents(const safetensors_entry *entry, const hr_tensor_spec *spec,
+                           diagnostic *error) {
+  return check_dtype(entry, spec->dtype, error) && check_shape(entry, spec, error) &&
+         (memcmp(entry->data, spec->contents, safetensors_bytes(entry)) == 0 ||
+          bad_input(error, "tensor '%s' differs from the one that the op makes", entry->name));
+}
+
+static bool check_input(const safetensors *file, const workload *load, int tensor_index,
+                        bool may_round, diagnostic *error) {
+  const hr_tensor_spec *spec = &load->tensors[tensor_index].spec;
+  if (!tensor_is_input(spec) || is_left_to_forward(file, spec)) return true;
   const safetensors_entry *entry = safetensors_find(file, spec->name);
-  if (!spec->rank || spec->contents || (spec->output && !entry)) return true;
+  if (spec->contents) return !entry || check_contents(entry, spec, error);
   if (!entry) return bad_input(error, "it has no tensor '%s'", spec->name);
-  const bool any_float = spec->output && entry->type->kind == 'f' && entry->type->hr_dtype >= 0;
-  return (case_file_rounded(file, load, slot)
+  return (case_file_rounded(file, load, tensor_index)
               ? check_rounding(entry, spec->dtype, may_round, error)
-              : any_float || check_dtype(entry, spec->dtype, error)) &&
+              : check_dtype(entry, spec->dtype, error)) &&
          check_shape(entry, spec, error);
+}
+
+static bool take_expected(const safetensors *file, workload_tensor *tensor, diagnostic *error) {
+  const hr_tensor_spec *spec = &tensor->spec;
+  const safetensors_entry *entry =
+      tensor_is_output(spec) ? safetensors_find(file, tensor_result_name(spec)) : NULL;
+  if (!entry) return true;
+  const bool any_float = entry->type->kind == 'f' && entry->type->hr_dtype >= 0;
+  if (!(any_float || check_dtype(entry, spec->dtype, error)) || !check_shape(entry, spec, error))
+    return false;
+  tensor->expected = view_dense(entry->data, entry->type->hr_dtype, spec->rank, spec->shape);
+  return true;
 }
 
 static void copy_rounded(const hr_tensor *target, const safetensors_entry *entry) {
@@ -174,16 +197,14 @@ static void copy_rounded(const hr_tensor *target, const safetensors_entry *entry
   }
 }
 
-static void take_tensor(const safetensors *file, workload *load, int slot) {
-  workload_tensor *tensor = &load->tensors[slot];
-  const safetensors_entry *entry = safetensors_find(file, tensor->spec.name);
-  if (!entry || tensor->spec.contents) return;
-  const hr_tensor source =
-      view_dense(entry->data, entry->type->hr_dtype, tensor->spec.rank, tensor->spec.shape);
-  const hr_tensor target = workload_host_view(load, slot);
-  if (tensor->spec.output) {
-    tensor->expected = source;
-  } else if (source.dtype == target.dtype) {
+static void take_input(const safetensors *file, const workload *load, int tensor_index) {
+  const hr_tensor_spec *spec = &load->tensors[tensor_index].spec;
+  const safetensors_entry *entry =
+      tensor_is_input(spec) && !spec->contents ? safetensors_find(file, spec->name) : NULL;
+  if (!entry) return;
+  const hr_tensor source = view_dense(entry->data, entry->type->hr_dtype, spec->rank, spec->shape);
+  const hr_tensor target = workload_host_view(load, tensor_index);
+  if (source.dtype == target.dtype) {
     view_copy(&target, &source);
   } else {
     copy_rounded(&target, entry);
@@ -194,15 +215,27 @@ static bool describe(const safetensors *file, workload *load, diagnostic *error)
   const char *name = safetensors_metadata(file, "op");
   if (!name) return bad_input(error, "its metadata names no op");
   load->spec.op = op_find(name, error);
-  return load->spec.op && load->spec.op->describe_file(load, file, error);
+  return load->spec.op && (workload_start(load) || out_of_memory(error)) &&
+         load->spec.op->describe_file(load, file, error);
 }
 
 static bool fill(const safetensors *file, workload *load, bool may_round, diagnostic *error) {
-  for (int slot = 0; slot < WORKLOAD_MAX_TENSORS; slot++) {
-    if (!check_tensor(file, load, slot, may_round, error)) return false;
+  bool needs_forward = false;
+  for (int i = 0; i < load->tensor_count; i++) {
+    if (!check_input(file, load, i, may_round, error) ||
+        !take_expected(file, &load->tensors[i], error)) {
+      return false;
+    }
+    needs_forward |= is_left_to_forward(file, &load->tensors[i].spec);
   }
   if (!workload_allocate(load, error)) return false;
-  for (int slot = 0; slot < WORKLOAD_MAX_TENSORS; slot++) take_tensor(file, load, slot);
+  for (int i = 0; i < load->tensor_count; i++) take_input(file, load, i);
+  if (!needs_forward) return true;
+  if (!load->spec.op->forward(load)) return out_of_memory(error);
+  /* That has also overwritten those of its tensors that the file gives. */
+  for (int i = 0; i < load->tensor_count; i++) {
+    if (load->tensors[i].spec.role == HR_TENSOR_FROM_FORWARD) take_input(file, load, i);
+  }
   return true;
 }
 
@@ -213,9 +246,10 @@ bool case_file_load_as(const safetensors *file, hr_dtype dtype, workload *load, 
 
 static bool has_only_wide_inputs(const safetensors *file, const workload *load) {
   bool any = false;
-  for (int slot = 0; slot < WORKLOAD_MAX_TENSORS; slot++) {
-    if (!is_16_bit_input(&load->tensors[slot].spec)) continue;
-    const safetensors_entry *entry = case_file_rounded(file, load, slot);
+  for (int tensor_index = 0; tensor_index < load->tensor_count; tensor_index++) {
+    const hr_tensor_spec *spec = &load->tensors[tensor_index].spec;
+    if (!is_16_bit_input(spec) || spec->contents || is_left_to_forward(file, spec)) continue;
+    const safetensors_entry *entry = case_file_rounded(file, load, tensor_index);
     if (!entry || entry->type->bytes == 2) return false;
     any = true;
   }
@@ -242,11 +276,11 @@ bool case_file_load(const safetensors *file, workload *load, diagnostic *error) 
 }
 
 bool case_file_add_outputs(const workload *load, safetensors *file, diagnostic *error) {
-  for (int slot = 0; slot < WORKLOAD_MAX_TENSORS; slot++) {
-    const tensor_spec *spec = &load->tensors[slot].spec;
-    if (!spec->output) continue;
-    const hr_tensor view = workload_host_view(load, slot);
-    if (!safetensors_add(file, spec->name, &view, error)) return false;
+  for (int tensor_index = 0; tensor_index < load->tensor_count; tensor_index++) {
+    const hr_tensor_spec *spec = &load->tensors[tensor_index].spec;
+    if (!tensor_is_output(spec)) continue;
+    const hr_tensor view = workload_output_view(load, tensor_index);
+    if (!safetensors_add(file, tensor_result_name(spec), &view, error)) return false;
     if (!spec->file_rank) continue;
     safetensors_entry *added = &file->entries[file->count - 1];
     added->rank = spec->file_rank;

@@ -11,8 +11,9 @@ bool case_file_load(const safetensors *file, workload *load, diagnostic *error);
 /* The same, but rounds all that the kernels take in 16 bits to `dtype`. */
 bool case_file_load_as(const safetensors *file, hr_dtype dtype, workload *load, diagnostic *error);
 
-/* The file's tensor for this slot, if it is an input that has to be rounded; else NULL. */
-const safetensors_entry *case_file_rounded(const safetensors *file, const workload *load, int slot);
+/* The file's tensor of this index, if it is an input that has to be rounded; else NULL. */
+const safetensors_entry *case_file_rounded(const safetensors *file, const workload *load,
+                                           int tensor_index);
 /* The largest relative L2 change that rounding to `dtype` makes to one of those. */
 double case_file_rounding_error(const safetensors *file, const workload *load, hr_dtype dtype);
 
@@ -34,7 +35,7 @@ bool case_file_set_dtype(const safetensors_entry *entry, test_case *spec, int in
 bool case_file_set_axis(const safetensors *file, test_case *spec, int index, diagnostic *error);
 /* Copies cumulative lengths that must start at 0, never fall, and end at `total`. Gives the
  * longest, and marks the case as ragged unless all are equal. */
-bool case_file_cumulative_lengths(const safetensors_entry *entry, int64_t total, test_case *spec,
-                                  int32_t **copy, int64_t *longest, diagnostic *error);
+bool case_file_cumulative_lengths(const safetensors_entry *entry, int64_t total, workload *load,
+                                  const int32_t **copy, int64_t *longest, diagnostic *error);
 
 #endif

@@ -6,17 +6,19 @@
 #include "harness/tensor/view.h"
 
 static bool uses_tensor(const workload *load, const char *name) {
-  for (int slot = 0; slot < WORKLOAD_MAX_TENSORS; slot++) {
-    const tensor_spec *spec = &load->tensors[slot].spec;
-    if (spec->rank && strcmp(spec->name, name) == 0) return true;
+  for (int tensor_index = 0; tensor_index < load->tensor_count; tensor_index++) {
+    const hr_tensor_spec *spec = &load->tensors[tensor_index].spec;
+    if (spec->rank &&
+        (strcmp(spec->name, name) == 0 || strcmp(tensor_result_name(spec), name) == 0))
+      return true;
   }
   return false;
 }
 
 /* An axis is followed if the case has that value, whether it came from here or from a shape. */
 static bool follows_metadata(const workload *load, const char *key, const char *text) {
-  for (int i = 0; i < COUNT_OF(load->scalar_keys); i++) {
-    if (load->scalar_keys[i] && strcmp(load->scalar_keys[i], key) == 0) return true;
+  for (const char *const *own = load->spec.op->metadata_keys; own && *own; own++) {
+    if (strcmp(*own, key) == 0) return true;
   }
   const int index = op_find_axis(load->spec.op, key);
   if (index < 0) return strcmp(key, "op") == 0;
@@ -50,23 +52,23 @@ json_object *case_review_not_understood(const safetensors *file, const workload 
 }
 
 bool case_review_has_expected(const workload *load) {
-  for (int slot = 0; slot < WORKLOAD_MAX_TENSORS; slot++) {
-    if (hr_present(&load->tensors[slot].expected)) return true;
+  for (int tensor_index = 0; tensor_index < load->tensor_count; tensor_index++) {
+    if (hr_present(&load->tensors[tensor_index].expected)) return true;
   }
   return false;
 }
 
-bool case_review_judge_expected(const safetensors *file, const workload *load,
+bool case_review_judge_expected(const safetensors *file, workload *load,
                                 const judge_request *request, verdict *answer) {
-  workload stored = *load; /* borrows the buffers */
-  for (int slot = 0; slot < WORKLOAD_MAX_TENSORS; slot++) {
-    const safetensors_entry *entry = case_file_rounded(file, load, slot);
+  for (int i = 0; i < load->tensor_count; i++) {
+    const safetensors_entry *entry = case_file_rounded(file, load, i);
+    workload_tensor *tensor = &load->tensors[i];
     if (!entry) continue;
-    workload_tensor *tensor = &stored.tensors[slot];
-    tensor->view =
+    tensor->unrounded =
         view_dense(entry->data, entry->type->hr_dtype, tensor->spec.rank, tensor->spec.shape);
-    tensor->view.data -= (uintptr_t)load->buffers[tensor->buffer].host; /* it is an offset */
   }
   *answer = (verdict){.of_file = true};
-  return load->spec.op->judge(&stored, request, answer);
+  const bool ok = load->spec.op->judge(load, request, answer);
+  for (int i = 0; i < load->tensor_count; i++) load->tensors[i].unrounded = (hr_tensor){0};
+  return ok;
 }

@@ -12,7 +12,7 @@ json_object *case_review_not_understood(const safetensors *file, const workload 
 bool case_review_has_expected(const workload *load);
 /* Compares the file's expected tensors with the float64 reference of its inputs as they were
  * stored, before any rounding. False: out of memory. */
-bool case_review_judge_expected(const safetensors *file, const workload *load,
+bool case_review_judge_expected(const safetensors *file, workload *load,
                                 const judge_request *request, verdict *answer);
 
 #endif

@@ -34,6 +34,9 @@ static bool describe_file(workload *self, const safetensors *file, diagnostic *e
 const op decode_op = {
     .name = "decode",
     .axes = axes,
+    .tensor_count = PAGED_TENSOR_COUNT,
+    .state_bytes = sizeof(paged_state),
+    .metadata_keys = paged_metadata_keys,
     .validate = paged_validate,
     .append_name = attention_append_name,
     .draw = draw,
@@ -42,4 +45,5 @@ const op decode_op = {
     .generate = paged_generate,
     .bind = paged_bind,
     .judge = paged_judge,
+    .kv_cache = paged_kv_cache,
 };

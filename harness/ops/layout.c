@@ -2,7 +2,6 @@
 #include "harness/base/text.h"
 #include "harness/ops/workload.h"
 #include "harness/tensor/view.h"
-#include "reference/dtype.h"
 
 enum { VECTOR_BYTES = 16 };
 
@@ -12,8 +11,8 @@ static int layout_of(const workload *self) {
   return case_get(&self->spec, TP) > 1 ? LAYOUT_FUSED : (int)case_get(&self->spec, LAYOUT);
 }
 
-static bool has_rows(const tensor_spec *spec) {
-  return spec->sharding != SHARD_REPLICATE && spec->head_axis > 0;
+static bool has_rows(const hr_tensor_spec *spec) {
+  return spec->sharding != HR_SHARD_REPLICATE && spec->head_axis > 0;
 }
 
 static int64_t product(const int64_t *shape, int begin, int end) {
@@ -22,9 +21,9 @@ static int64_t product(const int64_t *shape, int begin, int end) {
   return size;
 }
 
-static dimension columns_of(const tensor_spec *spec) {
-  if (spec->sharding == SHARD_REPLICATE) {
-    return dimension_plain(product(spec->shape, 0, spec->rank), SHARD_REPLICATE);
+static dimension columns_of(const hr_tensor_spec *spec) {
+  if (spec->sharding == HR_SHARD_REPLICATE) {
+    return dimension_plain(product(spec->shape, 0, spec->rank), HR_SHARD_REPLICATE);
   }
   return dimension_composite(product(spec->shape, 1, spec->head_axis), spec->shape[spec->head_axis],
                              product(spec->shape, spec->head_axis + 1, spec->rank), spec->sharding);
@@ -39,21 +38,22 @@ static void set_strides(hr_tensor *view, const int *order, int64_t padding) {
   }
 }
 
-static workload_buffer *new_buffer(workload *self, const tensor_spec *spec) {
+static workload_buffer *new_buffer(workload *self, const hr_tensor_spec *spec) {
   workload_buffer *buffer = &self->buffers[self->buffer_count++];
-  *buffer = (workload_buffer){.output = spec->output,
-                              .pool = spec->pool,
-                              .floating = dtype_is_floating(spec->dtype),
+  *buffer = (workload_buffer){.input = tensor_is_input(spec),
+                              .output = tensor_is_output(spec),
+                              .summed = spec->summed,
+                              .dtype = spec->dtype,
                               .element_bytes = hr_dtype_bytes(spec->dtype)};
   return buffer;
 }
 
-static hr_tensor *place_in_last_buffer(workload *self, const tensor_spec *spec) {
+static hr_tensor *place_in_last_buffer(workload *self, const hr_tensor_spec *spec) {
   workload_buffer *buffer = &self->buffers[self->buffer_count - 1];
   TEXT_APPEND(buffer->name, "%s%s", *buffer->name ? "|" : "", spec->name);
   const dimension columns = columns_of(spec);
   dimension_concatenate(&buffer->columns, &columns);
-  workload_tensor *tensor = &self->tensors[spec->slot];
+  workload_tensor *tensor = &self->tensors[spec->index];
   *tensor = (workload_tensor){.spec = *spec,
                               .buffer = self->buffer_count - 1,
                               .view = view_dense(NULL, spec->dtype, spec->rank, spec->shape)};
@@ -67,7 +67,7 @@ static void set_rows(workload_buffer *buffer, int64_t rows, int64_t used, int64_
   buffer->bytes = rows ? (uint64_t)(rows - 1) * buffer->pitch + buffer->row_bytes : 0;
 }
 
-void workload_add(workload *self, const tensor_spec *spec) {
+void workload_add(workload *self, const hr_tensor_spec *spec) {
   workload_buffer *buffer = new_buffer(self, spec);
   hr_tensor *view = place_in_last_buffer(self, spec);
   const int layout = has_rows(spec) ? layout_of(self) : LAYOUT_PACKED;
@@ -90,7 +90,7 @@ void workload_add(workload *self, const tensor_spec *spec) {
   set_rows(buffer, spec->shape[0], used, view->stride[0]);
 }
 
-void workload_add_projection(workload *self, const tensor_spec *specs, int count) {
+void workload_add_projection(workload *self, const hr_tensor_spec *specs, int count) {
   if (layout_of(self) != LAYOUT_FUSED) {
     for (int i = 0; i < count; i++) workload_add(self, &specs[i]);
     return;
@@ -105,6 +105,6 @@ void workload_add_projection(workload *self, const tensor_spec *specs, int count
   /* Rows stay aligned for vector loads, whatever the width of the last segment. */
   const int64_t pitch =
       round_up(dimension_size(&buffer->columns, 1), VECTOR_BYTES / buffer->element_bytes);
-  for (int i = 0; i < count; i++) self->tensors[specs[i].slot].view.stride[0] = pitch;
+  for (int i = 0; i < count; i++) self->tensors[specs[i].index].view.stride[0] = pitch;
   set_rows(buffer, rows, pitch, pitch);
 }

@@ -9,7 +9,7 @@ static const axis one_head_axis = {.name = "kv_heads",
                                    .fallback = 1,
                                    .min = 1,
                                    .max = MAX_HEADS,
-                                   .sharding = SHARD_GROUPS,
+                                   .sharding = HR_SHARD_GROUPS,
                                    .in_name = true};
 static const axis page_size_axis = {
     .name = "page_size", .fallback = 64, .min = 1, .max = MAX_LENGTH};
@@ -49,6 +49,9 @@ static bool describe_file(workload *self, const safetensors *file, diagnostic *e
 const op mla_decode_op = {
     .name = "mla_decode",
     .axes = axes,
+    .tensor_count = PAGED_TENSOR_COUNT,
+    .state_bytes = sizeof(paged_state),
+    .metadata_keys = paged_metadata_keys,
     .validate = validate,
     .append_name = attention_append_name,
     .draw = draw,
@@ -57,4 +60,5 @@ const op mla_decode_op = {
     .generate = paged_generate,
     .bind = paged_bind,
     .judge = paged_judge,
+    .kv_cache = paged_kv_cache,
 };

@@ -44,6 +44,15 @@ int op_find_axis(const op *self, const char *name) {
   return -1;
 }
 
+bool op_describe(workload *load) { return workload_start(load) && load->spec.op->describe(load); }
+
+bool op_make_inputs(workload *load) {
+  const op *of = load->spec.op;
+  diagnostic unused;
+  return workload_allocate(load, &unused) && of->generate(load) &&
+         (!of->forward || of->forward(load));
+}
+
 int64_t op_roll(op_dice *dice, int64_t low, int64_t high) {
   return low + random_below(dice->seed, dice->drawn++, high - low + 1);
 }

@@ -23,9 +23,18 @@ typedef struct {
   uint64_t seed, drawn;
 } op_dice;
 
+/* What one rank keeps of a KV cache. */
+typedef struct {
+  int64_t heads, bytes;
+} op_kv_cache;
+
+/* hr_op_definition.h gives plugins the same, through plugin_op.c. */
 struct op {
   const char *name;
-  const axis *const *axes; /* ends with NULL */
+  const axis *const *axes;          /* ends with NULL */
+  int tensor_count;                 /* a case may leave some absent */
+  size_t state_bytes;               /* of a workload's `state`, which starts zeroed */
+  const char *const *metadata_keys; /* what describe_file reads beside axes; NULL, or ends so */
 
   /* Given every axis, refuses a shape that cannot exist, naming the cause. */
   bool (*validate)(const test_case *self, diagnostic *error);
@@ -34,17 +43,21 @@ struct op {
   /* Draws its own axes and head_dim from their whole domain, at sizes that simulate quickly. */
   void (*draw)(test_case *self, op_dice *dice);
 
-  /* Sets the lengths, declares the tensors and counts the work, for `spec`. False: out of memory.
+  /* Sets the state, declares the tensors and counts the work, for `spec`. False: out of memory.
    */
   bool (*describe)(workload *self);
   /* Does the same from a replay file's shapes and metadata, and sets `spec`. */
   bool (*describe_file)(workload *self, const safetensors *file, diagnostic *error);
   /* Fills the allocated inputs. False: out of memory. */
   bool (*generate)(const workload *self);
-  /* Writes the problem struct that kernels get, with `views` by slot. */
+  /* Then computes those that a forward pass makes; NULL where there are none. */
+  bool (*forward)(const workload *self);
+  /* Writes the problem struct that kernels get, with `views` by the tensors' indices. */
   void (*bind)(const workload *self, const hr_tensor *views, op_problem *problem);
   /* Compares the outputs with the float64 reference. False: out of memory. */
   bool (*judge)(const workload *self, const judge_request *request, verdict *answer);
+  /* NULL for an op with no KV cache. */
+  op_kv_cache (*kv_cache)(const workload *self);
 };
 
 enum { OP_MAX_OPS = 32 };
@@ -58,6 +71,11 @@ const op *op_find(const char *name, diagnostic *error);
 int op_index(const op *self);
 /* The axis's index, or -1. */
 int op_find_axis(const op *self, const char *name);
+
+/* Starts and describes a workload that has only its `spec`. False: out of memory. */
+bool op_describe(workload *load);
+/* Allocates a described workload, and makes all its inputs. False: out of memory. */
+bool op_make_inputs(workload *load);
 
 /* From `low` to `high`, both included. */
 int64_t op_roll(op_dice *dice, int64_t low, int64_t high);

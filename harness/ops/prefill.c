@@ -1,11 +1,16 @@
 /* Attention over sequences that lie end to end. */
 #include <math.h>
-#include <stdlib.h>
 
 #include "harness/ops/attention/attention.h"
 
-enum { SLOT_CU_SEQLENS_Q = FIRST_OP_SLOT, SLOT_CU_SEQLENS_K };
-enum { QUERIES, KEYS }; /* the workload's lengths, both cumulative */
+enum { TENSOR_CU_SEQLENS_Q = FIRST_OP_TENSOR, TENSOR_CU_SEQLENS_K, TENSOR_COUNT };
+enum { QUERIES, KEYS };
+
+typedef struct {
+  const int32_t *ends[2]; /* the cumulative lengths of QUERIES and KEYS */
+} prefill_state;
+
+static prefill_state *state_of(const workload *self) { return self->state; }
 
 /* A ragged batch long enough to spare them has one sequence with no keys and one with no queries.
  */
@@ -44,50 +49,50 @@ static void draw(test_case *self, op_dice *dice) {
   attention_draw_options(self, dice);
 }
 
-static tensor_spec tokens_by_heads(const workload *self, const char *name, int slot, int lengths,
-                                   int heads, int width) {
+static hr_tensor_spec tokens_by_heads(const workload *self, const char *name, int tensor_index,
+                                      int lengths, int heads, int width) {
   const test_case *spec = &self->spec;
-  return (tensor_spec){
+  return (hr_tensor_spec){
       .name = name,
-      .slot = slot,
+      .index = tensor_index,
       .dtype = (hr_dtype)case_get(spec, DTYPE),
       .rank = 3,
-      .shape = {self->lengths[lengths][case_get(spec, BATCH)], case_get(spec, heads),
+      .shape = {state_of(self)->ends[lengths][case_get(spec, BATCH)], case_get(spec, heads),
                 case_get(spec, width)},
       .sharding = axes[heads]->sharding,
       .head_axis = 1,
   };
 }
 
-static void declare_lengths(workload *self, const char *name, int slot, int lengths) {
-  workload_add(self, &(tensor_spec){.name = name,
-                                    .slot = slot,
-                                    .dtype = HR_I32,
-                                    .rank = 1,
-                                    .shape = {case_get(&self->spec, BATCH) + 1},
-                                    .contents = self->lengths[lengths]});
+static void declare_lengths(workload *self, const char *name, int tensor_index, int lengths) {
+  workload_add(self, &(hr_tensor_spec){.name = name,
+                                       .index = tensor_index,
+                                       .dtype = HR_I32,
+                                       .rank = 1,
+                                       .shape = {case_get(&self->spec, BATCH) + 1},
+                                       .contents = state_of(self)->ends[lengths]});
 }
 
 static void declare(workload *self) {
-  const tensor_spec qkv[] = {tokens_by_heads(self, "q", SLOT_Q, QUERIES, Q_HEADS, HEAD_DIM),
-                             tokens_by_heads(self, "k", SLOT_K, KEYS, KV_HEADS, HEAD_DIM),
-                             tokens_by_heads(self, "v", SLOT_V, KEYS, KV_HEADS, V_DIM)};
+  const hr_tensor_spec qkv[] = {tokens_by_heads(self, "q", TENSOR_Q, QUERIES, Q_HEADS, HEAD_DIM),
+                                tokens_by_heads(self, "k", TENSOR_K, KEYS, KV_HEADS, HEAD_DIM),
+                                tokens_by_heads(self, "v", TENSOR_V, KEYS, KV_HEADS, V_DIM)};
   workload_add_projection(self, qkv, 3);
   attention_declare_rest(self, &qkv[0]);
-  declare_lengths(self, "cu_seqlens_q", SLOT_CU_SEQLENS_Q, QUERIES);
-  declare_lengths(self, "cu_seqlens_k", SLOT_CU_SEQLENS_K, KEYS);
-  const int32_t *queries = self->lengths[QUERIES];
-  const int32_t *keys = self->lengths[KEYS];
+  declare_lengths(self, "cu_seqlens_q", TENSOR_CU_SEQLENS_Q, QUERIES);
+  declare_lengths(self, "cu_seqlens_k", TENSOR_CU_SEQLENS_K, KEYS);
+  const int32_t *queries = state_of(self)->ends[QUERIES];
+  const int32_t *keys = state_of(self)->ends[KEYS];
   const int64_t key_bytes = 2 * (case_get(&self->spec, HEAD_DIM) + case_get(&self->spec, V_DIM));
   for (int64_t i = 0; i < case_get(&self->spec, BATCH); i++) {
     attention_count_work(self, queries[i + 1] - queries[i], keys[i + 1] - keys[i], key_bytes);
   }
 }
 
-static int32_t *cumulative_lengths(const workload *self, int length_axis, int32_t empty) {
+static int32_t *cumulative_lengths(workload *self, int length_axis, int32_t empty) {
   const int64_t batch = case_get(&self->spec, BATCH);
   const bool has_empty = case_get(&self->spec, RAGGED) && batch >= BATCH_WITH_EMPTIES;
-  int32_t *ends = calloc(batch + 1, sizeof *ends);
+  int32_t *ends = workload_calloc(self, batch + 1, sizeof *ends);
   for (int32_t i = 0; ends && i < batch; i++) {
     const int32_t length = workload_ragged_length(self, i, case_get(&self->spec, length_axis));
     ends[i + 1] = ends[i] + (has_empty && i == empty ? 0 : length);
@@ -96,9 +101,9 @@ static int32_t *cumulative_lengths(const workload *self, int length_axis, int32_
 }
 
 static bool describe(workload *self) {
-  self->lengths[QUERIES] = cumulative_lengths(self, Q_LEN, SEQUENCE_WITHOUT_QUERIES);
-  self->lengths[KEYS] = cumulative_lengths(self, KV_LEN, SEQUENCE_WITHOUT_KEYS);
-  if (!self->lengths[QUERIES] || !self->lengths[KEYS]) return false;
+  state_of(self)->ends[QUERIES] = cumulative_lengths(self, Q_LEN, SEQUENCE_WITHOUT_QUERIES);
+  state_of(self)->ends[KEYS] = cumulative_lengths(self, KV_LEN, SEQUENCE_WITHOUT_KEYS);
+  if (!state_of(self)->ends[QUERIES] || !state_of(self)->ends[KEYS]) return false;
   declare(self);
   return true;
 }
@@ -107,7 +112,7 @@ static bool read_lengths(workload *self, const safetensors *file, const char *na
                          int length_axis, int64_t total, diagnostic *error) {
   const safetensors_entry *entry = case_file_integers(file, name, 1, error);
   int64_t longest = 0;
-  if (!entry || !case_file_cumulative_lengths(entry, total, &self->spec, &self->lengths[lengths],
+  if (!entry || !case_file_cumulative_lengths(entry, total, self, &state_of(self)->ends[lengths],
                                               &longest, error)) {
     return false;
   }
@@ -142,15 +147,15 @@ static hr_prefill_problem problem_of(const workload *self, const hr_tensor *view
       .batch = (int32_t)case_get(&self->spec, BATCH),
       .max_q_len = (int32_t)case_get(&self->spec, Q_LEN),
       .max_kv_len = (int32_t)case_get(&self->spec, KV_LEN),
-      .q = views[SLOT_Q],
-      .k = views[SLOT_K],
-      .v = views[SLOT_V],
-      .cu_seqlens_q = views[SLOT_CU_SEQLENS_Q],
-      .cu_seqlens_k = views[SLOT_CU_SEQLENS_K],
-      .out = views[SLOT_OUT],
-      .lse = views[SLOT_LSE],
-      .host_cu_seqlens_q = self->lengths[QUERIES],
-      .host_cu_seqlens_k = self->lengths[KEYS],
+      .q = views[TENSOR_Q],
+      .k = views[TENSOR_K],
+      .v = views[TENSOR_V],
+      .cu_seqlens_q = views[TENSOR_CU_SEQLENS_Q],
+      .cu_seqlens_k = views[TENSOR_CU_SEQLENS_K],
+      .out = views[TENSOR_OUT],
+      .lse = views[TENSOR_LSE],
+      .host_cu_seqlens_q = state_of(self)->ends[QUERIES],
+      .host_cu_seqlens_k = state_of(self)->ends[KEYS],
       .options = attention_bind_options(self, views),
   };
 }
@@ -161,7 +166,7 @@ static void bind(const workload *self, const hr_tensor *views, op_problem *probl
 }
 
 static attention_batch host_batch(const workload *self) {
-  hr_tensor views[WORKLOAD_MAX_TENSORS];
+  hr_tensor views[TENSOR_COUNT];
   workload_views(self, NULL, views);
   const hr_prefill_problem problem = problem_of(self, views);
   return attention_batch_of_prefill(&problem);
@@ -180,6 +185,8 @@ static bool judge(const workload *self, const judge_request *request, verdict *a
 const op prefill_op = {
     .name = "prefill",
     .axes = axes,
+    .tensor_count = TENSOR_COUNT,
+    .state_bytes = sizeof(prefill_state),
     .validate = validate,
     .append_name = attention_append_name,
     .draw = draw,

@@ -1,14 +1,10 @@
 /* The Mamba-2 scan over sequences that lie end to end. */
 #include <math.h>
-#include <stdlib.h>
 
 #include "harness/base/text.h"
 #include "harness/ops/ssm/ssm.h"
 
 enum { SEQ_LEN = FIRST_SCAN_AXIS, HAS_INITIAL_STATE };
-
-/* A ragged batch long enough to spare one has an empty sequence. */
-enum { EMPTY_SEQUENCE = 2, BATCH_WITH_EMPTY = 4 };
 
 static const axis seq_len_axis = {
     .name = "seq_len", .fallback = 128, .max = 1 << 30, .in_name = true};
@@ -48,14 +44,8 @@ static void declare(workload *self, bool batched_file) {
 }
 
 static bool describe(workload *self) {
-  const int64_t batch = case_get(&self->spec, BATCH);
-  const bool has_empty = case_get(&self->spec, RAGGED) && batch >= BATCH_WITH_EMPTY;
-  int32_t *ends = self->lengths[SEQUENCE_ENDS] = calloc(batch + 1, sizeof *ends);
-  if (!ends) return false;
-  for (int32_t i = 0; i < batch; i++) {
-    const int32_t length = workload_ragged_length(self, i, case_get(&self->spec, SEQ_LEN));
-    ends[i + 1] = ends[i] + (has_empty && i == EMPTY_SEQUENCE ? 0 : length);
-  }
+  ssm_sequences_of(self)->ends = workload_sequence_ends(self, case_get(&self->spec, SEQ_LEN));
+  if (!ssm_sequences_of(self)->ends) return false;
   declare(self, !case_get(&self->spec, RAGGED));
   return true;
 }
@@ -65,8 +55,8 @@ static bool describe_ragged_file(workload *self, const safetensors *file, diagno
   const safetensors_entry *ends = case_file_integers(file, "cu_seqlens", 1, error);
   const safetensors_entry *x = ends ? ssm_read_axes(file, 3, &self->spec, error) : NULL;
   int64_t longest = 0;
-  if (!x || !case_file_cumulative_lengths(ends, x->shape[0], &self->spec,
-                                          &self->lengths[SEQUENCE_ENDS], &longest, error)) {
+  if (!x || !case_file_cumulative_lengths(ends, x->shape[0], self, &ssm_sequences_of(self)->ends,
+                                          &longest, error)) {
     return false;
   }
   case_set(&self->spec, BATCH, (double)(ends->count - 1));
@@ -92,6 +82,8 @@ static bool describe_file(workload *self, const safetensors *file, diagnostic *e
 const op ssd_scan_op = {
     .name = "ssd_scan",
     .axes = axes,
+    .tensor_count = SSM_TENSOR_COUNT,
+    .state_bytes = sizeof(ssm_sequences),
     .validate = validate,
     .append_name = append_name,
     .draw = draw,

@@ -22,6 +22,8 @@ static bool describe_file(workload *self, const safetensors *file, diagnostic *e
 const op ssm_step_op = {
     .name = "ssm_step",
     .axes = axes,
+    .tensor_count = SSM_TENSOR_COUNT,
+    .state_bytes = sizeof(ssm_sequences),
     .validate = validate,
     .append_name = ssm_append_name,
     .draw = ssm_draw,

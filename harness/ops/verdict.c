@@ -16,14 +16,14 @@ typedef struct {
 } stored_row;
 
 static stored_row output_row(const workload *load, const verdict_row *row) {
-  const workload_tensor *tensor = &load->tensors[row->slot];
+  const workload_tensor *tensor = &load->tensors[row->tensor_index];
   const hr_dtype dtype = tensor->view.dtype;
   const uintptr_t start = (uintptr_t)load->buffers[tensor->buffer].host + tensor->view.data;
   return (stored_row){dtype, (const char *)start + row->offset * hr_dtype_bytes(dtype)};
 }
 
 static stored_row judged_row(const verdict *self, const workload *load, const verdict_row *row) {
-  const hr_tensor *file = &load->tensors[row->slot].expected;
+  const hr_tensor *file = &load->tensors[row->tensor_index].expected;
   if (!self->of_file) return output_row(load, row);
   return (stored_row){file->dtype,
                       hr_present(file) ? element_at(file, row->expected_offset) : NULL};
@@ -112,7 +112,7 @@ bool verdict_compare(verdict *self, const workload *load, const verdict_row *row
   }
   if (ratio <= self->error_over_tolerance) return false;
   self->error_over_tolerance = ratio;
-  name_worst_channel(self, load->tensors[row->slot].spec.name, judged, row);
+  name_worst_channel(self, tensor_result_name(&load->tensors[row->tensor_index].spec), judged, row);
   return true;
 }
 
@@ -122,10 +122,10 @@ bool verdict_is_wrong(const verdict *self, double factor) {
 }
 
 void verdict_append_undefined(const verdict *self, char *text, size_t size) {
-  text_append(text, size,
-              "the reference gives no answer for %ld of the rows: their inputs hold an infinity or "
-              "a NaN, or are too large for float32 to settle them",
-              self->undefined_rows);
+  static const char usual[] =
+      "their inputs hold an infinity or a NaN, or are too large for float32 to settle them";
+  text_append(text, size, "the reference gives no answer for %ld of the rows: %s",
+              self->undefined_rows, self->undefined_cause ?: usual);
 }
 
 verdict_difference verdict_differ(const verdict *self, const workload *load,

@@ -20,12 +20,13 @@ typedef struct {
   double unchecked_share;      /* and those that nothing has confirmed */
   /* Rows that no output could fail: their reference is NaN, or their tolerance is not finite. */
   int64_t undefined_rows;
+  const char *undefined_cause; /* static words in place of the usual ones; may be NULL */
   bool of_file; /* set beforehand, to judge a replay file's expected tensors and not the outputs */
 } verdict;
 
 /* One row of an output, with the float64 reference's values for it. */
 typedef struct {
-  int slot;
+  int tensor_index;
   int64_t offset;          /* of its first element in the output */
   int64_t expected_offset; /* and in the file's expected tensor, if there is one */
   int64_t length;

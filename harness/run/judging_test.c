@@ -12,18 +12,17 @@ static diagnostic error;
 
 static void make_inputs(workload *load, const test_case *spec) {
   *load = (workload){.spec = *spec};
-  assert_true(spec->op->describe(load) && workload_allocate(load, &error) &&
-              spec->op->generate(load));
+  assert_true(op_describe(load) && op_make_inputs(load));
 }
 
 static attention_batch batch_of(const workload *load) {
-  hr_tensor views[WORKLOAD_MAX_TENSORS];
+  hr_tensor views[load->tensor_count];
   op_problem bound;
   hr_prefill_problem prefill;
   hr_decode_problem decode;
   workload_views(load, NULL, views);
   load->spec.op->bind(load, views, &bound);
-  if (views[SLOT_Q].rank == 3)
+  if (views[TENSOR_Q].rank == 3)
     return attention_batch_of_prefill(memcpy(&prefill, &bound, sizeof prefill));
   return attention_batch_of_decode(memcpy(&decode, &bound, sizeof decode));
 }
@@ -80,7 +79,7 @@ TEST(the_right_answer_passes_and_zeros_fail_wherever_there_is_a_key) {
     make_inputs(&load, &cases.items[i].spec);
     store_right_outputs(&load);
     assert_true(judge(&load, &(judge_request){0}) <= 0.5);
-    workload_fill(&load, SLOT_OUT, INITIALIZE_NORMAL, 0, 0);
+    workload_fill(&load, TENSOR_OUT, INITIALIZE_NORMAL, 0, 0);
     assert_int_equal(judge(&load, &(judge_request){0}) > 1, case_get(&load.spec, KV_LEN) > 0);
     workload_free(&load);
   }
@@ -107,8 +106,8 @@ static void free_both(right_twice *self) {
   workload_free(&self->load);
 }
 
-static void add_to_element(const workload *load, int slot, int64_t index, double change) {
-  const hr_tensor view = workload_host_view(load, slot);
+static void add_to_element(const workload *load, int tensor_index, int64_t index, double change) {
+  const hr_tensor view = workload_host_view(load, tensor_index);
   element_store(view.dtype, element_at(&view, index), element_get(&view, index) + change);
 }
 
@@ -116,15 +115,15 @@ TEST(a_sampled_check_finds_one_bad_element_anywhere) {
   for (int bits = 0; bits < 4; bits++) {
     right_twice both;
     make_right_twice(&both, bits & 1 ? "op=prefill" : "op=decode");
-    const int slot = bits & 2 ? SLOT_OUT : SLOT_LSE;
-    const hr_tensor output = workload_host_view(&both.load, slot);
+    const int tensor_index = bits & 2 ? TENSOR_OUT : TENSOR_LSE;
+    const hr_tensor output = workload_host_view(&both.load, tensor_index);
     const int64_t count = view_element_count(&output);
     const judge_request with_witness = {true, &both.witness, 1, 0};
     int missed_by_the_sample = 0;
     for (int64_t index = 11; index < count; index += count / 13) {
       const double right = element_get(&output, index);
       if (isinf(right)) continue;
-      add_to_element(&both.load, slot, index, 0.05);
+      add_to_element(&both.load, tensor_index, index, 0.05);
       missed_by_the_sample += judge(&both.load, &(judge_request){true, &both.load, 1, 0}) <= 1;
       assert_true(judge(&both.load, &with_witness) > 1);
       assert_true(judge(&both.load, &(judge_request){true, NULL, 1, 1e9}) > 1);
@@ -153,10 +152,10 @@ TEST(rows_that_nothing_confirms_are_unchecked) {
 TEST(a_wrong_witness_hides_no_fault_and_makes_none) {
   right_twice both;
   make_right_twice(&both, "op=prefill");
-  const hr_tensor lse = workload_host_view(&both.load, SLOT_LSE);
+  const hr_tensor lse = workload_host_view(&both.load, TENSOR_LSE);
   const int64_t count = view_element_count(&lse);
   for (int64_t index = 0; index < count; index += 2)
-    add_to_element(&both.witness, SLOT_LSE, index, 100);
+    add_to_element(&both.witness, TENSOR_LSE, index, 100);
   const judge_request request = {true, &both.witness, 1, 1e9};
   const verdict right = verdict_on(&both.load, &request);
   assert_true(right.error_over_tolerance <= 0.5 && right.unchecked_share == 0);
@@ -164,9 +163,9 @@ TEST(a_wrong_witness_hides_no_fault_and_makes_none) {
               0);
   for (int64_t index = 1; index < count; index += 2 * (count / 22)) {
     if (isinf(element_get(&lse, index))) continue;
-    add_to_element(&both.load, SLOT_LSE, index, 0.01);
+    add_to_element(&both.load, TENSOR_LSE, index, 0.01);
     assert_true(judge(&both.load, &request) > 1);
-    add_to_element(&both.load, SLOT_LSE, index, -0.01);
+    add_to_element(&both.load, TENSOR_LSE, index, -0.01);
   }
   free_both(&both);
 }

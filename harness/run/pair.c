@@ -63,16 +63,17 @@ static bool describe(prepared *self) {
   self->local = ranks > 1 ? &self->rank : self->whole;
   if (!case_shard(&self->whole->spec, &self->rank.spec, &why))
     return refuse(self, STATUS_UNSUPPORTED, why.text);
-  if ((!self->whole->buffer_count && !of->describe(self->whole)) ||
-      (ranks > 1 && !of->describe(&self->rank))) {
+  if ((!self->whole->buffer_count && !op_describe(self->whole)) ||
+      (ranks > 1 && !op_describe(&self->rank))) {
     return refuse(self, STATUS_UNCHECKED, "the host ran out of memory");
   }
   if (ranks > 1 && !ranks_check(self->whole, self->local, ranks, &why))
     return refuse(self, STATUS_WRONG, why.text);
   self->row.flops = self->local->flops;
   self->row.bytes = self->local->bytes;
-  self->row.kv_heads_per_rank = self->local->cache_heads;
-  self->row.kv_cache_bytes_per_rank = self->local->cache_bytes;
+  const op_kv_cache cache = of->kv_cache ? of->kv_cache(self->local) : (op_kv_cache){0};
+  self->row.kv_heads_per_rank = cache.heads;
+  self->row.kv_cache_bytes_per_rank = cache.bytes;
   return true;
 }
 
@@ -88,9 +89,7 @@ static bool choose_kernels(prepared *self) {
   const registry *all = self->pair->kernels;
   const hr_limits *limits = &self->pair->device->limits;
   const char *names = self->pair->options->kernels;
-  hr_tensor views[WORKLOAD_MAX_TENSORS];
-  workload_views(self->local, (const hr_address[WORKLOAD_MAX_TENSORS]){0}, views);
-  self->local->spec.op->bind(self->local, views, &self->problem);
+  self->local->spec.op->bind(self->local, workload_offset_views(self->local), &self->problem);
 
   outcome_set(&self->row.outcome, STATUS_UNSUPPORTED, FAULT_NONE, "no chosen kernel implements %s",
               self->row.op);
@@ -188,8 +187,7 @@ static bool check_size(prepared *self) {
 static bool make_inputs(prepared *self) {
   diagnostic error;
   const bool loaded = self->whole->buffers[0].host != NULL;
-  if ((loaded ||
-       (workload_allocate(self->whole, &error) && self->whole->spec.op->generate(self->whole))) &&
+  if ((loaded || op_make_inputs(self->whole)) &&
       (self->local == self->whole || workload_allocate(self->local, &error))) {
     return true;
   }

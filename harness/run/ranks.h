@@ -8,6 +8,12 @@
 bool ranks_check(const workload *whole, const workload *local, int ranks, diagnostic *why);
 
 void ranks_cut_inputs(const workload *whole, const workload *local, shard part);
-void ranks_gather_outputs(const workload *whole, const workload *local, shard part);
+/* Comes before the first rank, so that a part that no rank writes is seen. */
+void ranks_clear_outputs(const workload *whole);
+/* Takes the ranks in order, and the last one any number of times. Where ranks hold the same
+ * elements, a summed output adds theirs. Any other keeps the last, and is named in `disagreement`
+ * if they differ. */
+void ranks_gather_outputs(const workload *whole, const workload *local, shard part,
+                          const char **disagreement);
 
 #endif

@@ -74,6 +74,10 @@ static bool add_plugin(registry *self, const char *path, diagnostic *error) {
   for (const hr_op *const *added = dlsym(library, "headroom_ops"); added && *added; added++) {
     if (!plugin_op_add(*added, error)) return false;
   }
+  for (const hr_op_definition *const *added = dlsym(library, "headroom_op_definitions");
+       added && *added; added++) {
+    if (!plugin_op_add_definition(*added, error)) return false;
+  }
   for (int i = 0; plugin->kernels && plugin->kernels[i]; i++) {
     if (self->count == REGISTRY_MAX_KERNELS)
       return bad_input(error, "more than %d kernels", REGISTRY_MAX_KERNELS);

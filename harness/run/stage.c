@@ -1,5 +1,6 @@
 #include "harness/run/stage.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "harness/tensor/view.h"
@@ -26,7 +27,7 @@ static bool allocate(stage *self, const char *name, uint64_t bytes) {
 bool stage_poison_outputs(const stage *self) {
   for (int i = 0; i < self->load->buffer_count; i++) {
     const workload_buffer *buffer = &self->load->buffers[i];
-    for (int64_t n = 0; buffer->output && n < buffer->extent_count; n++) {
+    for (int64_t n = 0; !buffer->input && n < buffer->extent_count; n++) {
       if (!poison(self, self->bases[i] + buffer->extents[n].offset, buffer->extents[n].bytes))
         return false;
     }
@@ -34,28 +35,49 @@ bool stage_poison_outputs(const stage *self) {
   return true;
 }
 
-bool stage_set_inputs(const stage *self, bool zeros) {
+static bool upload(const stage *self, int index, bool zeros) {
   device *on = self->device;
-  for (int i = 0; i < self->load->buffer_count; i++) {
-    const workload_buffer *buffer = &self->load->buffers[i];
-    for (int64_t n = 0; !buffer->output && n < buffer->extent_count; n++) {
-      const extent part = buffer->extents[n];
-      const hr_address target = self->bases[i] + part.offset;
-      const bool ok = zeros && buffer->floating
-                          ? on->api.fill(&on->api, on->stream, target, 0, part.bytes) == HR_OK
-                          : on->write(on, target, buffer->host + part.offset, part.bytes);
-      if (!ok) return false;
-    }
+  const workload_buffer *buffer = &self->load->buffers[index];
+  for (int64_t n = 0; n < buffer->extent_count; n++) {
+    const extent part = buffer->extents[n];
+    const hr_address target = self->bases[index] + part.offset;
+    const bool ok =
+        zeros && dtype_is_floating(buffer->dtype)
+            ? on->api.fill(&on->api, on->stream, target, 0, part.bytes) == HR_OK
+            : on->write(on, target, workload_input_bytes(buffer) + part.offset, part.bytes);
+    if (!ok) return false;
   }
-  return stage_poison_outputs(self) && on->synchronize(on);
+  return true;
+}
+
+bool stage_set_inputs(const stage *self, bool zeros) {
+  for (int i = 0; i < self->load->buffer_count; i++) {
+    if (self->load->buffers[i].input && !upload(self, i, zeros)) return false;
+  }
+  return stage_poison_outputs(self) && self->device->synchronize(self->device);
+}
+
+bool stage_restore_in_place(const stage *self) {
+  for (int i = 0; i < self->load->buffer_count; i++) {
+    if (self->load->buffers[i].initial && !upload(self, i, false)) return false;
+  }
+  return true;
 }
 
 bool stage_open(stage *self, device *on, const workload *load, uint64_t workspace_bytes) {
   *self = (stage){
       .device = on, .load = load, .guard_bytes = on->info.limits.simulated ? 0 : GUARD_BYTES};
+  self->bases = calloc(load->buffer_count + 1, sizeof *self->bases);
+  self->sizes = calloc(load->buffer_count + 1, sizeof *self->sizes);
+  self->views = calloc(load->tensor_count, sizeof *self->views);
+  if (!self->bases || !self->sizes || !self->views) {
+    outcome_set(&on->failure, STATUS_UNCHECKED, FAULT_NONE, "the host ran out of memory");
+    return false;
+  }
   for (int i = 0; i < load->buffer_count; i++) {
     if (!allocate(self, load->buffers[i].name, load->buffers[i].bytes)) return false;
   }
+  workload_views(load, self->bases, self->views);
   return allocate(self, "workspace", workspace_bytes);
 }
 
@@ -148,19 +170,25 @@ static uint64_t count_written(const char *bytes, uint64_t length) {
 }
 
 /* The padding between an output's rows belongs to someone else. */
-static bool check_gaps(const stage *self, int slot) {
-  const workload_tensor *tensor = &self->load->tensors[slot];
-  if (!tensor->spec.output) return true;
-  const workload_buffer *buffer = &self->load->buffers[tensor->buffer];
-  const hr_tensor view = workload_host_view(self->load, slot);
-  const uint64_t row_bytes = (uint64_t)view_row_length(&view) * buffer->element_bytes;
-  if (view_row_count(&view) * row_bytes == buffer->rows * buffer->row_bytes) return true;
+static bool check_gaps(const stage *self, int index) {
+  const workload *load = self->load;
+  const workload_buffer *buffer = &load->buffers[index];
+  if (!buffer->output) return true;
+  uint64_t used = 0;
+  for (int i = 0; i < load->tensor_count; i++) {
+    if (load->tensors[i].buffer == index) used += view_element_count(&load->tensors[i].view);
+  }
+  if (used * buffer->element_bytes == buffer->rows * buffer->row_bytes) return true;
   uint64_t stray = 0;
   for (int64_t n = 0; n < buffer->extent_count; n++) {
     stray += count_written(buffer->host + buffer->extents[n].offset, buffer->extents[n].bytes);
   }
-  for (int64_t row = 0; row < view_row_count(&view); row++) {
-    stray -= count_written(element_at(&view, view_row_offset(&view, row)), row_bytes);
+  for (int i = 0; i < load->tensor_count; i++) {
+    if (load->tensors[i].buffer != index) continue;
+    const hr_tensor view = workload_output_view(load, i);
+    const uint64_t row_bytes = (uint64_t)view_row_length(&view) * buffer->element_bytes;
+    for (int64_t row = 0; row < view_row_count(&view); row++)
+      stray -= count_written(element_at(&view, view_row_offset(&view, row)), row_bytes);
   }
   if (stray == 0) return true;
   outcome_set(&self->device->failure, STATUS_FAULT, FAULT_OUT_OF_BOUNDS,
@@ -172,7 +200,7 @@ bool stage_check(const stage *self) {
   bool ok = true;
   for (int i = 0; ok && i < self->count; i++) ok = check_guards(self, i);
   for (int i = 0; ok && i < self->load->buffer_count; i++) ok = check_unchanged(self, i);
-  for (int slot = 0; ok && slot < WORKLOAD_MAX_TENSORS; slot++) ok = check_gaps(self, slot);
+  for (int i = 0; ok && i < self->load->buffer_count; i++) ok = check_gaps(self, i);
   return ok;
 }
 
@@ -181,4 +209,8 @@ void stage_close(stage *self) {
     self->count--;
     self->device->free(self->device, self->bases[self->count] - self->guard_bytes);
   }
+  free(self->bases);
+  free(self->sizes);
+  free(self->views);
+  *self = (stage){0};
 }

@@ -10,8 +10,9 @@ typedef struct {
   const workload *load;
   uint64_t guard_bytes; /* on each side; the simulator needs none */
   int count;            /* the workload's buffers, and then the workspace */
-  hr_address bases[WORKLOAD_MAX_TENSORS + 1];
-  uint64_t sizes[WORKLOAD_MAX_TENSORS + 1];
+  hr_address *bases;
+  uint64_t *sizes;
+  hr_tensor *views; /* the workload's tensors, on the device */
 } stage;
 
 /* Each returns false with the cause in the device's `failure`. stage_close is needed either way. */
@@ -19,7 +20,9 @@ typedef struct {
 bool stage_open(stage *self, device *on, const workload *load, uint64_t workspace_bytes);
 /* Uploads the inputs, with `zeros` in place of the floating-point ones, and poisons the outputs. */
 bool stage_set_inputs(const stage *self, bool zeros);
-/* Only queues the work. */
+/* Uploads again the inputs that a kernel overwrites. */
+bool stage_restore_in_place(const stage *self);
+/* Only queues the work, and spares what is also an input. */
 bool stage_poison_outputs(const stage *self);
 /* Waits, and downloads the outputs. */
 bool stage_download(const stage *self);

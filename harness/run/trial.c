@@ -30,12 +30,11 @@ typedef struct {
   verdict *answer;
   bool unjudged;
   uint64_t answer_to_zeros; /* a hash of the outputs, for a plugin's kernel */
+  const char *disagreement; /* an output whose copies on two ranks differ, or NULL */
 } attempt;
 
-static void bind_problem(attempt *self, const hr_address *bases) {
+static void bind_problem(attempt *self, const hr_tensor *views) {
   const workload *local = self->trial->local;
-  hr_tensor views[WORKLOAD_MAX_TENSORS];
-  workload_views(local, bases, views);
   local->spec.op->bind(local, views, &self->problem);
 }
 
@@ -63,7 +62,7 @@ static bool collect(attempt *self) {
   if (!stage_download(&self->stage)) return false;
   if (!self->unjudged && !stage_check(&self->stage)) return false;
   if (self->part.ranks > 1)
-    ranks_gather_outputs(self->trial->whole, self->trial->local, self->part);
+    ranks_gather_outputs(self->trial->whole, self->trial->local, self->part, &self->disagreement);
   return true;
 }
 
@@ -79,10 +78,10 @@ static bool execute_rank(attempt *self) {
   device *on = self->device;
   stage_close(&self->stage);
   if (self->part.ranks > 1) ranks_cut_inputs(self->trial->whole, self->trial->local, self->part);
-  bind_problem(self, (const hr_address[WORKLOAD_MAX_TENSORS]){0});
+  bind_problem(self, workload_offset_views(self->trial->local));
   const uint64_t workspace = kernel_workspace(self->kernel, &self->problem, &on->info.limits);
   if (!stage_open(&self->stage, on, self->trial->local, workspace)) return false;
-  bind_problem(self, self->stage.bases);
+  bind_problem(self, self->stage.views);
   if (self->kernel->from_plugin && !self->unjudged && !run_on_zeros(self, &self->answer_to_zeros))
     return false;
   if (!stage_set_inputs(&self->stage, false)) return false;
@@ -140,6 +139,13 @@ static bool judge(attempt *self, const char *when) {
     verdict_append_undefined(self->answer, failure->reason, sizeof failure->reason);
     return false;
   }
+  if (self->disagreement) {
+    outcome_set(failure, STATUS_UNCHECKED, FAULT_NONE,
+                "%sranks that hold the same part of '%s' wrote different values, and only the "
+                "last one's were judged",
+                when, self->disagreement);
+    return false;
+  }
   if (!other || self->answer->unchecked_share == 0) return true;
   fail_as_unchecked(self, when);
   return false;
@@ -171,7 +177,8 @@ static bool enqueue_behind_poison(void *data) {
 
 static bool keeps_to_its_stream(attempt *self) {
   const timing_work work = {.enqueue = enqueue_behind_poison, .data = self};
-  return timing_run_held(self->trial->bench->timing, &work) &&
+  return stage_restore_in_place(&self->stage) &&
+         timing_run_held(self->trial->bench->timing, &work) &&
          judge_again(self, "it works on another stream than the one that it is given; ");
 }
 
@@ -185,6 +192,16 @@ static bool still_computes(attempt *self) {
   return false;
 }
 
+/* Timing has applied an update in place many times over, so such an op is judged on one more run.
+ */
+static bool rerun_if_in_place(attempt *self) {
+  const workload *local = self->trial->local;
+  bool in_place = false;
+  for (int i = 0; i < local->buffer_count; i++) in_place |= local->buffers[i].initial != NULL;
+  return !in_place || (stage_restore_in_place(&self->stage) && stage_poison_outputs(&self->stage) &&
+                       enqueue(self));
+}
+
 /* The outputs are poisoned again first, so that only work done while timing can pass. */
 static bool time_and_judge(attempt *self) {
   bench *on = self->trial->bench;
@@ -194,7 +211,7 @@ static bool time_and_judge(attempt *self) {
   if (!on->timing) on->timing = timing_open(self->device, &self->trial->options->timing);
   const bool ok = on->timing && (trusted || keeps_to_its_stream(self)) &&
                   stage_poison_outputs(&self->stage) &&
-                  timing_measure(on->timing, &work, &timing) &&
+                  timing_measure(on->timing, &work, &timing) && rerun_if_in_place(self) &&
                   judge_again(self, "after timing, ") && (trusted || still_computes(self));
   if (ok) self->row->timing = timing;
   return ok;
@@ -210,11 +227,7 @@ static attempt start_attempt(const trial *self, const kernel *candidate, result 
 }
 
 static bool execute_ranks(attempt *self) {
-  const workload *whole = self->trial->whole;
-  /* A lone rank's download replaces everything. Several might leave a part out between them. */
-  for (int i = 0; self->part.ranks > 1 && i < whole->buffer_count; i++) {
-    if (whole->buffers[i].output) workload_poison(&whole->buffers[i]);
-  }
+  if (self->part.ranks > 1) ranks_clear_outputs(self->trial->whole);
   bool ok = execute_rank(self);
   while (ok && self->part.rank + 1 < self->part.ranks) {
     self->part.rank++;

@@ -11,7 +11,10 @@ hr_library(
         "initializer.c",
     ],
     hdrs = glob(["*.h"]),
-    deps = ["//harness/base"],
+    deps = [
+        "//harness/base",
+        "//kernels/api:op_definition",
+    ],
 )
 
 hr_test(

@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-dimension dimension_plain(int64_t size, shard_mode mode) {
+dimension dimension_plain(int64_t size, hr_sharding mode) {
   return dimension_composite(1, size, 1, mode);
 }
 
-dimension dimension_composite(int64_t outer, int64_t parallel, int64_t inner, shard_mode mode) {
+dimension dimension_composite(int64_t outer, int64_t parallel, int64_t inner, hr_sharding mode) {
   return (dimension){1, {{outer, parallel, inner, mode}}};
 }
 
@@ -17,10 +17,10 @@ bool dimension_concatenate(dimension *self, const dimension *next) {
   return true;
 }
 
-int64_t shard_units(int64_t units, shard_mode mode, int ranks) {
-  if (mode == SHARD_REPLICATE) return units;
+int64_t shard_units(int64_t units, hr_sharding mode, int ranks) {
+  if (mode == HR_SHARD_REPLICATE) return units;
   if (units % ranks == 0) return units / ranks;
-  return mode == SHARD_GROUPS && ranks % units == 0;
+  return mode == HR_SHARD_GROUPS && ranks % units == 0;
 }
 
 bool dimension_can_shard(const dimension *self, int ranks) {
@@ -44,7 +44,7 @@ static runs runs_of(const dimension *self, int index, shard part) {
   }
   const dimension_segment *segment = &self->segments[index];
   const int64_t first_unit =
-      segment->mode == SHARD_REPLICATE ? 0 : part.rank * segment->parallel / part.ranks;
+      segment->mode == HR_SHARD_REPLICATE ? 0 : part.rank * segment->parallel / part.ranks;
   return (runs){
       .first = start + first_unit * segment->inner,
       .length = shard_units(segment->parallel, segment->mode, part.ranks) * segment->inner,

@@ -6,16 +6,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
-typedef enum {
-  SHARD_REPLICATE, /* every rank has it all */
-  SHARD_SPLIT,     /* the ranks must divide it */
-  SHARD_GROUPS,    /* split, or with fewer units than ranks, one unit for each run of ranks */
-} shard_mode;
+#include "kernels/api/hr_tensor_spec.h"
 
 /* outer x parallel x inner elements, of which only the middle factor is shared out. */
 typedef struct {
   int64_t outer, parallel, inner;
-  shard_mode mode;
+  hr_sharding mode;
 } dimension_segment;
 
 enum { DIMENSION_MAX_SEGMENTS = 8 };
@@ -30,13 +26,13 @@ typedef struct {
   int rank, ranks;
 } shard;
 
-dimension dimension_plain(int64_t size, shard_mode mode);
-dimension dimension_composite(int64_t outer, int64_t parallel, int64_t inner, shard_mode mode);
+dimension dimension_plain(int64_t size, hr_sharding mode);
+dimension dimension_composite(int64_t outer, int64_t parallel, int64_t inner, hr_sharding mode);
 /* Returns false, changing nothing, where there would be too many segments. */
 bool dimension_concatenate(dimension *self, const dimension *next);
 
 /* How many of `units` each rank gets; 0 where the ranks cannot share them. */
-int64_t shard_units(int64_t units, shard_mode mode, int ranks);
+int64_t shard_units(int64_t units, hr_sharding mode, int ranks);
 
 bool dimension_can_shard(const dimension *self, int ranks);
 

@@ -67,9 +67,9 @@ TEST(initializers_give_the_same_global_tensor_for_every_tp) {
 TEST(mambas_projection_is_cut_segment_by_segment) {
   enum { H = 4, P = 2, G = 2, N = 3 };
   const dimension parts[] = {
-      dimension_composite(1, H, P, SHARD_SPLIT), dimension_composite(1, H, P, SHARD_SPLIT),
-      dimension_composite(1, G, N, SHARD_GROUPS), dimension_composite(1, G, N, SHARD_GROUPS),
-      dimension_plain(H, SHARD_SPLIT)};
+      dimension_composite(1, H, P, HR_SHARD_SPLIT), dimension_composite(1, H, P, HR_SHARD_SPLIT),
+      dimension_composite(1, G, N, HR_SHARD_GROUPS), dimension_composite(1, G, N, HR_SHARD_GROUPS),
+      dimension_plain(H, HR_SHARD_SPLIT)};
   dimension projection = {0};
   for (int i = 0; i < COUNT_OF(parts); i++)
     assert_true(dimension_concatenate(&projection, &parts[i]));

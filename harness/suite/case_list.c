@@ -56,7 +56,7 @@ typedef struct {
 /* In FLOPs. Making and moving a byte takes about as long as ten, and any case has a set-up. */
 static bool estimate_cost(const test_case *spec, double *cost) {
   workload load = {.spec = *spec};
-  const bool ok = spec->op->describe(&load);
+  const bool ok = op_describe(&load);
   *cost = 1e7 + load.flops + 10 * load.bytes;
   workload_free(&load);
   return ok;

@@ -1,14 +1,39 @@
 load("//scripts/bazel:cc.bzl", "hr_library")
 
+# Kept apart, so that a change to them rebuilds no CUDA code.
+OP_DEFINITION = [
+    "hr_op_definition.h",
+    "hr_tensor_spec.h",
+]
+
+hr_library(
+    name = "op_definition",
+    hdrs = OP_DEFINITION,
+    visibility = ["//visibility:public"],
+    deps = [":api"],
+)
+
+filegroup(
+    name = "op_definition_headers",
+    srcs = OP_DEFINITION,
+    visibility = ["//visibility:public"],
+)
+
 hr_library(
     name = "api",
-    hdrs = glob(["*.h"]),
+    hdrs = glob(
+        ["*.h"],
+        exclude = OP_DEFINITION,
+    ),
     visibility = ["//visibility:public"],
 )
 
 filegroup(
     name = "headers",
-    srcs = glob(["*.h"]),
+    srcs = glob(
+        ["*.h"],
+        exclude = OP_DEFINITION,
+    ),
     visibility = ["//visibility:public"],
 )
 

@@ -26,7 +26,16 @@ extern const axis q_heads_axis, kv_heads_axis, v_dim_axis, causal_axis, window_a
     alibi_axis, sinks_axis, scale_axis;
 #define OPTION_AXES &causal_axis, &window_axis, &softcap_axis, &alibi_axis, &sinks_axis, &scale_axis
 
-enum { SLOT_Q, SLOT_K, SLOT_V, SLOT_OUT, SLOT_LSE, SLOT_SINKS, SLOT_ALIBI, FIRST_OP_SLOT };
+enum {
+  TENSOR_Q,
+  TENSOR_K,
+  TENSOR_V,
+  TENSOR_OUT,
+  TENSOR_LSE,
+  TENSOR_SINKS,
+  TENSOR_ALIBI,
+  FIRST_OP_TENSOR
+};
 
 /* axes.c */
 bool attention_validate(const test_case *self, diagnostic *error);
@@ -38,7 +47,7 @@ bool attention_read_axes(const safetensors *file, const safetensors_entry *q, te
                          diagnostic *error);
 
 /* tensors.c: declares out and lse to match q, and the optional tensors. */
-void attention_declare_rest(workload *self, const tensor_spec *q);
+void attention_declare_rest(workload *self, const hr_tensor_spec *q);
 hr_attention_options attention_bind_options(const workload *self, const hr_tensor *views);
 /* Adds one sequence's FLOPs and bytes. `key_bytes` is what one key and value of one head take. */
 void attention_count_work(workload *self, int64_t q_len, int64_t kv_len, int64_t key_bytes);

@@ -11,13 +11,13 @@ const axis q_heads_axis = {.name = "q_heads",
                            .fallback = 4,
                            .min = 1,
                            .max = MAX_HEADS,
-                           .sharding = SHARD_SPLIT,
+                           .sharding = HR_SHARD_SPLIT,
                            .in_name = true};
 const axis kv_heads_axis = {.name = "kv_heads",
                             .derive = same_as_q_heads,
                             .min = 1,
                             .max = MAX_HEADS,
-                            .sharding = SHARD_GROUPS,
+                            .sharding = HR_SHARD_GROUPS,
                             .in_name = true};
 const axis v_dim_axis = {
     .name = "v_dim", .derive = same_as_head_dim, .min = 1, .max = 1 << 16, .in_name = true};

@@ -40,13 +40,13 @@ static attention_place place_of(const judge *self, int64_t unit) {
   return place;
 }
 
-static verdict_row row_at(const judge *self, int slot, attention_place place) {
-  const workload_tensor *tensor = &self->load->tensors[slot];
+static verdict_row row_at(const judge *self, int tensor_index, attention_place place) {
+  const workload_tensor *tensor = &self->load->tensors[tensor_index];
   return (verdict_row){
-      .slot = slot,
+      .tensor_index = tensor_index,
       .offset = attention_query_offset(self->batch, &tensor->view, place),
       .expected_offset = attention_query_offset(self->batch, &tensor->expected, place),
-      .length = slot == SLOT_OUT ? self->batch->v_dim : 1};
+      .length = tensor_index == TENSOR_OUT ? self->batch->v_dim : 1};
 }
 
 static double keys_at(const judge *self, attention_place place) {
@@ -69,16 +69,16 @@ static bool in_sample(int64_t unit, void *data) {
   const attention_batch *batch = self->batch;
   const attention_place at = place_of(self, unit);
   const bool at_tile_edge = at.query <= 256 && (at.query + 1) % 64 <= 1;
-  return (at_tile_edge ||
-          samples(self, SLOT_Q, at.query, attention_q_len(batch, at.sequence), SAMPLED_QUERIES)) &&
-         samples(self, SLOT_K, at.sequence, batch->sequences, SAMPLED_SEQUENCES) &&
-         samples(self, SLOT_V, at.head / self->group, batch->kv_heads, SAMPLED_KV_HEADS);
+  return (at_tile_edge || samples(self, TENSOR_Q, at.query, attention_q_len(batch, at.sequence),
+                                  SAMPLED_QUERIES)) &&
+         samples(self, TENSOR_K, at.sequence, batch->sequences, SAMPLED_SEQUENCES) &&
+         samples(self, TENSOR_V, at.head / self->group, batch->kv_heads, SAMPLED_KV_HEADS);
 }
 
 static double dispute_of(int64_t unit, void *data) {
   const judge *self = data;
   const attention_place place = place_of(self, unit);
-  const verdict_row rows[] = {row_at(self, SLOT_OUT, place), row_at(self, SLOT_LSE, place)};
+  const verdict_row rows[] = {row_at(self, TENSOR_OUT, place), row_at(self, TENSOR_LSE, place)};
   const verdict_difference out = verdict_differ(self->answer, self->load, self->witness, &rows[0]);
   const verdict_difference lse = verdict_differ(self->answer, self->load, self->witness, &rows[1]);
   const attention_tolerance least = attention_least_tolerance(
@@ -91,9 +91,9 @@ typedef struct {
   verdict *part;
 } block_judge;
 
-static void compare(const block_judge *self, int slot, attention_place place,
+static void compare(const block_judge *self, int tensor_index, attention_place place,
                     const double *reference, double tolerance) {
-  verdict_row row = row_at(self->judge, slot, place);
+  verdict_row row = row_at(self->judge, tensor_index, place);
   row.reference = reference;
   row.tolerance = tolerance;
   if (verdict_compare(self->part, self->judge->load, &row)) {
@@ -103,8 +103,8 @@ static void compare(const block_judge *self, int slot, attention_place place,
 }
 
 static void compare_row(const attention_row *row, void *data) {
-  compare(data, SLOT_OUT, row->place, row->out, row->tolerance.out);
-  compare(data, SLOT_LSE, row->place, &row->lse, row->tolerance.lse);
+  compare(data, TENSOR_OUT, row->place, row->out, row->tolerance.out);
+  compare(data, TENSOR_LSE, row->place, &row->lse, row->tolerance.lse);
 }
 
 static bool judge_block(int64_t index, verdict *part, void *data) {

@@ -14,13 +14,14 @@ static void choose_pages(uint64_t seed, int64_t pool, int64_t used, int32_t *pag
 
 /* The used pages and their neighbours are touched, so that a read just past a page meets NaN. */
 static bool mark_touched(workload *self, int64_t pool, const int32_t *pages, int64_t used) {
-  self->pool_rows = malloc((3 * used + 1) * sizeof *self->pool_rows);
-  if (!self->pool_rows) return false;
+  paged_state *state = paged_state_of(self);
+  state->touched_pages = workload_calloc(self, 3 * used, sizeof *state->touched_pages);
+  if (!state->touched_pages) return false;
   int64_t next = 0;
   for (int64_t i = 0; i < used; i++) {
     if (next < pages[i] - 1) next = pages[i] - 1;
     for (; next <= (int64_t)pages[i] + 1 && next < pool; next++) {
-      self->pool_rows[self->pool_row_count++] = (int32_t)next;
+      state->touched_pages[state->touched_count++] = (int32_t)next;
     }
   }
   return true;
@@ -39,12 +40,13 @@ bool page_table_make(workload *self, int64_t columns) {
   const int64_t batch = case_get(&self->spec, BATCH);
   const int64_t pool = case_get(&self->spec, POOL_PAGES);
   const int64_t page_size = case_get(&self->spec, PAGE_SIZE);
-  const int32_t *kv_lens = self->lengths[KV_LENS];
-  const uint64_t seed = workload_seed(self, SLOT_PAGE_TABLE);
+  const int32_t *kv_lens = paged_state_of(self)->kv_lens;
+  const uint64_t seed = workload_seed(self, TENSOR_PAGE_TABLE);
   int64_t used = 0;
   for (int64_t i = 0; i < batch; i++) used += pages_for(kv_lens[i], page_size);
 
-  int32_t *table = self->lengths[PAGE_TABLE] = malloc(batch * columns * sizeof *table);
+  int32_t *table = paged_state_of(self)->page_table =
+      workload_calloc(self, batch * columns, sizeof *table);
   int32_t *pages = calloc(used + 1, sizeof *pages);
   bool ok = table && pages;
   if (ok) {

@@ -1,9 +1,8 @@
 #include "harness/ops/attention/paged.h"
 
 #include <math.h>
-#include <stdlib.h>
 
-/* A ragged batch long enough to spare one has an empty slot. */
+/* A ragged batch long enough to spare one has an empty sequence. */
 enum { EMPTY_SEQUENCE = 2, BATCH_WITH_EMPTY = 4 };
 enum { MAX_TABLE_ENTRIES = 1 << 28 };
 
@@ -59,25 +58,25 @@ void paged_draw(test_case *self, op_dice *dice, int64_t longest) {
   }
 }
 
-static tensor_spec cache_spec(const test_case *spec, const char *name, int slot, int width) {
-  return (tensor_spec){
+static hr_tensor_spec cache_spec(const test_case *spec, const char *name, int tensor_index,
+                                 int width) {
+  return (hr_tensor_spec){
       .name = name,
-      .slot = slot,
+      .index = tensor_index,
       .dtype = (hr_dtype)case_get(spec, KV_DTYPE),
       .rank = 4,
       .shape = {case_get(spec, POOL_PAGES), case_get(spec, PAGE_SIZE), case_get(spec, KV_HEADS),
                 case_get(spec, width)},
       .sharding = kv_heads_axis.sharding,
       .head_axis = 2,
-      .pool = true,
   };
 }
 
 /* Returns the bytes of one key and value of one head. */
 static int64_t declare_cache(workload *self, bool shared_cache) {
   const test_case *spec = &self->spec;
-  tensor_spec caches[] = {cache_spec(spec, "k_cache", SLOT_K, HEAD_DIM),
-                          cache_spec(spec, "v_cache", SLOT_V, V_DIM)};
+  hr_tensor_spec caches[] = {cache_spec(spec, "k_cache", TENSOR_K, HEAD_DIM),
+                             cache_spec(spec, "v_cache", TENSOR_V, V_DIM)};
   if (shared_cache) {
     caches[0].name = "kv_cache";
     caches[0].file_rank = 3;
@@ -85,7 +84,11 @@ static int64_t declare_cache(workload *self, bool shared_cache) {
     caches[0].file_shape[1] = caches[0].shape[1];
     caches[0].file_shape[2] = caches[0].shape[3];
   }
-  workload_add_projection(self, caches, shared_cache ? 1 : 2);
+  const paged_state *state = paged_state_of(self);
+  const int count = shared_cache ? 1 : 2;
+  workload_add_projection(self, caches, count);
+  for (int i = 0; i < count; i++)
+    workload_set_live_rows(self, caches[i].index, state->touched_pages, state->touched_count);
   const int64_t channels = case_get(spec, HEAD_DIM) + (shared_cache ? 0 : case_get(spec, V_DIM));
   return channels * hr_dtype_bytes(caches[0].dtype);
 }
@@ -93,9 +96,9 @@ static int64_t declare_cache(workload *self, bool shared_cache) {
 void paged_declare(workload *self, bool shared_cache, int64_t table_columns) {
   const test_case *spec = &self->spec;
   const int64_t batch = case_get(spec, BATCH);
-  const tensor_spec q = {
+  const hr_tensor_spec q = {
       .name = "q",
-      .slot = SLOT_Q,
+      .index = TENSOR_Q,
       .dtype = (hr_dtype)case_get(spec, DTYPE),
       .rank = 4,
       .shape = {batch, case_get(spec, Q_LEN), case_get(spec, Q_HEADS), case_get(spec, HEAD_DIM)},
@@ -105,30 +108,33 @@ void paged_declare(workload *self, bool shared_cache, int64_t table_columns) {
   workload_add(self, &q);
   const int64_t key_bytes = declare_cache(self, shared_cache);
   attention_declare_rest(self, &q);
-  workload_add(self, &(tensor_spec){.name = "page_table",
-                                    .slot = SLOT_PAGE_TABLE,
-                                    .dtype = HR_I32,
-                                    .rank = 2,
-                                    .shape = {batch, table_columns},
-                                    .contents = self->lengths[PAGE_TABLE]});
-  workload_add(self, &(tensor_spec){.name = "kv_lens",
-                                    .slot = SLOT_KV_LENS,
-                                    .dtype = HR_I32,
-                                    .rank = 1,
-                                    .shape = {batch},
-                                    .contents = self->lengths[KV_LENS]});
+  workload_add(self, &(hr_tensor_spec){.name = "page_table",
+                                       .index = TENSOR_PAGE_TABLE,
+                                       .dtype = HR_I32,
+                                       .rank = 2,
+                                       .shape = {batch, table_columns},
+                                       .contents = paged_state_of(self)->page_table});
+  workload_add(self, &(hr_tensor_spec){.name = "kv_lens",
+                                       .index = TENSOR_KV_LENS,
+                                       .dtype = HR_I32,
+                                       .rank = 1,
+                                       .shape = {batch},
+                                       .contents = paged_state_of(self)->kv_lens});
   for (int64_t i = 0; i < batch; i++) {
-    attention_count_work(self, case_get(spec, Q_LEN), self->lengths[KV_LENS][i], key_bytes);
+    attention_count_work(self, case_get(spec, Q_LEN), paged_state_of(self)->kv_lens[i], key_bytes);
   }
-  self->cache_heads = case_get(spec, KV_HEADS);
-  self->cache_bytes =
-      case_get(spec, POOL_PAGES) * case_get(spec, PAGE_SIZE) * self->cache_heads * key_bytes;
+  const int64_t heads = case_get(spec, KV_HEADS);
+  paged_state_of(self)->cache = (op_kv_cache){
+      heads, case_get(spec, POOL_PAGES) * case_get(spec, PAGE_SIZE) * heads * key_bytes};
 }
+
+op_kv_cache paged_kv_cache(const workload *self) { return paged_state_of(self)->cache; }
 
 bool paged_describe(workload *self, bool shared_cache) {
   const test_case *spec = &self->spec;
   const int64_t batch = case_get(spec, BATCH);
-  int32_t *kv_lens = self->lengths[KV_LENS] = malloc(batch * sizeof(int32_t));
+  paged_state *state = paged_state_of(self);
+  int32_t *kv_lens = state->kv_lens = workload_calloc(self, batch, sizeof *kv_lens);
   if (!kv_lens) return false;
   for (int32_t i = 0; i < batch; i++)
     kv_lens[i] = workload_ragged_length(self, i, case_get(spec, KV_LEN));
@@ -137,8 +143,8 @@ bool paged_describe(workload *self, bool shared_cache) {
   /* Scales that use most of e4m3's range, differ, and are not powers of two. */
   const bool e4m3 = case_get(spec, KV_DTYPE) == HR_E4M3;
   const double e4m3_v_scale = case_get(spec, INPUTS) == INPUTS_FLAT ? 12 : 5.0 / 256;
-  self->scalars[V_SCALE] = e4m3 ? e4m3_v_scale : 1;
-  self->scalars[K_SCALE] = e4m3 && !shared_cache ? 3.0 / 128 : self->scalars[V_SCALE];
+  state->v_scale = e4m3 ? e4m3_v_scale : 1;
+  state->k_scale = e4m3 && !shared_cache ? 3.0 / 128 : state->v_scale;
 
   const int64_t columns = longest_in_pages(spec) ? longest_in_pages(spec) : 1;
   if (!page_table_make(self, columns)) return false;
@@ -151,16 +157,16 @@ static hr_decode_problem problem_of(const workload *self, const hr_tensor *views
       .size = sizeof problem,
       .max_kv_len = (int32_t)case_get(&self->spec, KV_LEN),
       .splits = (int32_t)case_get(&self->spec, SPLITS),
-      .k_scale = (float)self->scalars[K_SCALE],
-      .v_scale = (float)self->scalars[V_SCALE],
-      .q = views[SLOT_Q],
-      .k_cache = views[SLOT_K],
-      .v_cache = views[hr_present(&views[SLOT_V]) ? SLOT_V : SLOT_K],
-      .page_table = views[SLOT_PAGE_TABLE],
-      .kv_lens = views[SLOT_KV_LENS],
-      .out = views[SLOT_OUT],
-      .lse = views[SLOT_LSE],
-      .host_kv_lens = self->lengths[KV_LENS],
+      .k_scale = (float)paged_state_of(self)->k_scale,
+      .v_scale = (float)paged_state_of(self)->v_scale,
+      .q = views[TENSOR_Q],
+      .k_cache = views[TENSOR_K],
+      .v_cache = views[hr_present(&views[TENSOR_V]) ? TENSOR_V : TENSOR_K],
+      .page_table = views[TENSOR_PAGE_TABLE],
+      .kv_lens = views[TENSOR_KV_LENS],
+      .out = views[TENSOR_OUT],
+      .lse = views[TENSOR_LSE],
+      .host_kv_lens = paged_state_of(self)->kv_lens,
       .options = attention_bind_options(self, views),
   };
   problem.v_cache.shape[3] = case_get(&self->spec, V_DIM);
@@ -173,7 +179,7 @@ void paged_bind(const workload *self, const hr_tensor *views, op_problem *proble
 }
 
 static attention_batch host_batch(const workload *self) {
-  hr_tensor views[WORKLOAD_MAX_TENSORS];
+  hr_tensor views[PAGED_TENSOR_COUNT];
   workload_views(self, NULL, views);
   const hr_decode_problem problem = problem_of(self, views);
   return attention_batch_of_decode(&problem);

@@ -6,10 +6,19 @@
 #include "harness/ops/attention/attention.h"
 
 enum { PAGE_SIZE = FIRST_PAGED_AXIS, KV_DTYPE, SPLITS, POOL_PAGES };
-enum { SLOT_PAGE_TABLE = FIRST_OP_SLOT, SLOT_KV_LENS };
-enum { KV_LENS, PAGE_TABLE }; /* the workload's lengths */
-enum { K_SCALE, V_SCALE };    /* and its scalars */
+enum { TENSOR_PAGE_TABLE = FIRST_OP_TENSOR, TENSOR_KV_LENS, PAGED_TENSOR_COUNT };
 
+typedef struct {
+  int32_t *kv_lens, *page_table;
+  double k_scale, v_scale;
+  int32_t *touched_pages; /* ascending; NULL means all */
+  int64_t touched_count;
+  op_kv_cache cache;
+} paged_state;
+
+static inline paged_state *paged_state_of(const workload *self) { return self->state; }
+
+extern const char *const paged_metadata_keys[];
 extern const axis paged_q_len_axis, paged_kv_len_axis, kv_dtype_axis, splits_axis, pool_pages_axis;
 
 /* paged.c */
@@ -20,6 +29,7 @@ void paged_declare(workload *self, bool shared_cache, int64_t table_columns);
 bool paged_generate(const workload *self);
 void paged_bind(const workload *self, const hr_tensor *views, op_problem *problem);
 bool paged_judge(const workload *self, const judge_request *request, verdict *answer);
+op_kv_cache paged_kv_cache(const workload *self);
 
 /* page_table.c: gives each sequence shuffled pages from all over the pool. False: out of memory. */
 bool page_table_make(workload *self, int64_t columns);

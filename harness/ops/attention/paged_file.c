@@ -1,6 +1,6 @@
-#include <stdlib.h>
-
 #include "harness/ops/attention/paged.h"
+
+const char *const paged_metadata_keys[] = {"k_scale", "v_scale", NULL};
 
 static bool check_sequence(const safetensors_entry *table, const safetensors_entry *cache,
                            int64_t sequence, int32_t kv_len, diagnostic *error) {
@@ -20,8 +20,8 @@ static bool check_sequence(const safetensors_entry *table, const safetensors_ent
   return true;
 }
 
-static int32_t *copy_of(const safetensors_entry *entry) {
-  int32_t *copy = malloc(safetensors_bytes(entry) + 1);
+static int32_t *copy_of(workload *self, const safetensors_entry *entry) {
+  int32_t *copy = workload_calloc(self, 1, safetensors_bytes(entry));
   return copy ? memcpy(copy, entry->data, safetensors_bytes(entry)) : NULL;
 }
 
@@ -41,9 +41,10 @@ static bool read_sequences(workload *self, const safetensors_entry *table,
     if (kv_lens[i] > case_get(&self->spec, KV_LEN)) case_set(&self->spec, KV_LEN, kv_lens[i]);
     if (kv_lens[i] != kv_lens[0]) case_set(&self->spec, RAGGED, true);
   }
-  self->lengths[KV_LENS] = copy_of(lens);
-  self->lengths[PAGE_TABLE] = copy_of(table);
-  return (self->lengths[KV_LENS] && self->lengths[PAGE_TABLE]) || out_of_memory(error);
+  paged_state *state = paged_state_of(self);
+  state->kv_lens = copy_of(self, lens);
+  state->page_table = copy_of(self, table);
+  return (state->kv_lens && state->page_table) || out_of_memory(error);
 }
 
 static bool read_scale(const safetensors *file, const char *name, double otherwise, double *scale,
@@ -61,9 +62,7 @@ bool paged_describe_file(workload *self, const safetensors *file, const safetens
   const safetensors_entry *lens = table ? case_file_integers(file, "kv_lens", 1, error) : NULL;
   if (!lens) return false;
   test_case *spec = &self->spec;
-  double *scales = self->scalars;
-  self->scalar_keys[K_SCALE] = "k_scale";
-  self->scalar_keys[V_SCALE] = "v_scale";
+  paged_state *state = paged_state_of(self);
   case_set(spec, BATCH, (double)q->shape[0]);
   case_set(spec, Q_LEN, (double)q->shape[1]);
   case_set(spec, PAGE_SIZE, (double)cache->shape[1]);
@@ -71,8 +70,8 @@ bool paged_describe_file(workload *self, const safetensors *file, const safetens
       !case_file_set_dtype(cache, spec, KV_DTYPE, error) ||
       !case_file_set_axis(file, spec, SPLITS, error) ||
       !read_sequences(self, table, lens, cache, error) ||
-      !read_scale(file, "k_scale", 1, &scales[K_SCALE], error) ||
-      !read_scale(file, "v_scale", shared_cache ? scales[K_SCALE] : 1, &scales[V_SCALE], error) ||
+      !read_scale(file, "k_scale", 1, &state->k_scale, error) ||
+      !read_scale(file, "v_scale", shared_cache ? state->k_scale : 1, &state->v_scale, error) ||
       !case_complete(spec, error)) {
     return false;
   }

@@ -115,18 +115,18 @@ static bool aim_queries(const workload *self, const attention_batch *batch, bool
 bool attention_generate(const workload *self, const attention_batch *batch) {
   const int64_t pattern = case_get(&self->spec, INPUTS);
   const bool flat = pattern == INPUTS_FLAT;
-  const bool v_is_k = !self->tensors[SLOT_V].spec.rank;
-  const initializer k = {INITIALIZE_NORMAL, workload_seed(self, SLOT_K), 0, 1 / batch->k_scale};
-  const initializer v = {INITIALIZE_NORMAL, workload_seed(self, SLOT_V),
+  const bool v_is_k = !self->tensors[TENSOR_V].spec.rank;
+  const initializer k = {INITIALIZE_NORMAL, workload_seed(self, TENSOR_K), 0, 1 / batch->k_scale};
+  const initializer v = {INITIALIZE_NORMAL, workload_seed(self, TENSOR_V),
                          (flat ? 2048 : 0) / batch->v_scale, (flat ? 512 : 1) / batch->v_scale};
   if (!fill_keys(batch, &batch->k, v_is_k ? &v : &k)) return false;
   if (!v_is_k && !fill_keys(batch, &batch->v, &v)) return false;
 
   /* Where the large values are also the keys, the queries shrink to keep the weights flat. */
   const double flat_spread = v_is_k ? 1.0 / 8 / 512 : 1.0 / 8;
-  workload_fill(self, SLOT_Q, INITIALIZE_NORMAL, 0, flat ? flat_spread : 1);
-  workload_fill(self, SLOT_SINKS, INITIALIZE_UNIFORM, 1, 2);
-  workload_fill(self, SLOT_ALIBI, INITIALIZE_ALIBI, 0, 8.0 / batch->q_heads);
+  workload_fill(self, TENSOR_Q, INITIALIZE_NORMAL, 0, flat ? flat_spread : 1);
+  workload_fill(self, TENSOR_SINKS, INITIALIZE_UNIFORM, 1, 2);
+  workload_fill(self, TENSOR_ALIBI, INITIALIZE_ALIBI, 0, 8.0 / batch->q_heads);
   return (pattern != INPUTS_EDGES && pattern != INPUTS_SWEEP) ||
          aim_queries(self, batch, pattern == INPUTS_EDGES);
 }

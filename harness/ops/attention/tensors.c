@@ -2,32 +2,32 @@
 
 #include "harness/ops/attention/attention.h"
 
-static void declare_per_head(workload *self, int slot, const char *name) {
-  workload_add(self, &(tensor_spec){.name = name,
-                                    .slot = slot,
-                                    .dtype = HR_F32,
-                                    .rank = 1,
-                                    .shape = {case_get(&self->spec, Q_HEADS)},
-                                    .sharding = SHARD_SPLIT});
+static void declare_per_head(workload *self, int tensor_index, const char *name) {
+  workload_add(self, &(hr_tensor_spec){.name = name,
+                                       .index = tensor_index,
+                                       .dtype = HR_F32,
+                                       .rank = 1,
+                                       .shape = {case_get(&self->spec, Q_HEADS)},
+                                       .sharding = HR_SHARD_SPLIT});
 }
 
-void attention_declare_rest(workload *self, const tensor_spec *q) {
-  tensor_spec out = *q;
+void attention_declare_rest(workload *self, const hr_tensor_spec *q) {
+  hr_tensor_spec out = *q;
   out.name = "out";
-  out.slot = SLOT_OUT;
-  out.output = true;
+  out.index = TENSOR_OUT;
+  out.role = HR_TENSOR_OUT;
   out.shape[out.rank - 1] = case_get(&self->spec, V_DIM);
   workload_add(self, &out);
 
-  tensor_spec lse = out;
+  hr_tensor_spec lse = out;
   lse.name = "lse";
-  lse.slot = SLOT_LSE;
+  lse.index = TENSOR_LSE;
   lse.dtype = HR_F32;
   lse.rank--;
   workload_add(self, &lse);
 
-  if (case_get(&self->spec, SINKS)) declare_per_head(self, SLOT_SINKS, "sinks");
-  if (case_get(&self->spec, ALIBI)) declare_per_head(self, SLOT_ALIBI, "alibi_slopes");
+  if (case_get(&self->spec, SINKS)) declare_per_head(self, TENSOR_SINKS, "sinks");
+  if (case_get(&self->spec, ALIBI)) declare_per_head(self, TENSOR_ALIBI, "alibi_slopes");
 }
 
 hr_attention_options attention_bind_options(const workload *self, const hr_tensor *views) {
@@ -36,8 +36,8 @@ hr_attention_options attention_bind_options(const workload *self, const hr_tenso
       .softcap = (float)self->spec.values[SOFTCAP],
       .window = (int32_t)case_get(&self->spec, WINDOW),
       .causal = case_get(&self->spec, CAUSAL),
-      .sinks = views[SLOT_SINKS],
-      .alibi_slopes = views[SLOT_ALIBI],
+      .sinks = views[TENSOR_SINKS],
+      .alibi_slopes = views[TENSOR_ALIBI],
   };
 }
 

@@ -7,13 +7,13 @@ const axis ssm_heads_axis = {.name = "heads",
                              .fallback = 4,
                              .min = 1,
                              .max = MAX_HEADS,
-                             .sharding = SHARD_SPLIT,
+                             .sharding = HR_SHARD_SPLIT,
                              .in_name = true};
 const axis ssm_groups_axis = {.name = "groups",
                               .fallback = 1,
                               .min = 1,
                               .max = MAX_HEADS,
-                              .sharding = SHARD_GROUPS,
+                              .sharding = HR_SHARD_GROUPS,
                               .in_name = true};
 const axis ssm_state_dim_axis = {
     .name = "state_dim", .fallback = 64, .min = 1, .max = MAX_STATE_DIM, .in_name = true};

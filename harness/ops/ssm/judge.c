@@ -39,10 +39,10 @@ static head_judge head_of(const judge *self, int64_t unit) {
 
 static verdict_row row_at(const head_judge *self, const ssm_row *row) {
   const hr_ssm_problem *problem = &self->judge->problem;
-  const int slot = row->of_state ? SLOT_FINAL_STATE : SLOT_OUT;
-  const workload_tensor *tensor = &self->judge->load->tensors[slot];
+  const int tensor_index = row->of_state ? TENSOR_FINAL_STATE : TENSOR_OUT;
+  const workload_tensor *tensor = &self->judge->load->tensors[tensor_index];
   return (verdict_row){
-      .slot = slot,
+      .tensor_index = tensor_index,
       .offset = ssm_row_offset(problem, &tensor->view, self->sequence, self->head, row),
       .expected_offset =
           ssm_row_offset(problem, &tensor->expected, self->sequence, self->head, row),
@@ -83,9 +83,9 @@ static double flops_of(int64_t unit, void *data) {
 static bool in_sample(int64_t unit, void *data) {
   const judge *self = data;
   const head_judge at = head_of(self, unit);
-  return verdict_samples(workload_seed(self->load, SLOT_CU_SEQLENS), at.sequence,
+  return verdict_samples(workload_seed(self->load, TENSOR_CU_SEQLENS), at.sequence,
                          self->problem.batch, SAMPLED_SEQUENCES) &&
-         verdict_samples(workload_seed(self->load, SLOT_OUT), at.head, self->problem.x.shape[1],
+         verdict_samples(workload_seed(self->load, TENSOR_OUT), at.head, self->problem.x.shape[1],
                          SAMPLED_HEADS);
 }
 

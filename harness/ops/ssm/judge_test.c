@@ -28,8 +28,7 @@ static void store_row(const ssm_row *row, void *data) {
 static void make_right(workload *load, test_case spec) {
   assert_true(case_complete(&spec, &error));
   *load = (workload){.spec = spec};
-  assert_true(spec.op->describe(load) && workload_allocate(load, &error) &&
-              spec.op->generate(load));
+  assert_true(op_describe(load) && op_make_inputs(load));
   writer at = {.problem = ssm_host_problem(load)};
   for (at.sequence = 0; at.sequence < at.problem.batch; at.sequence++) {
     for (at.head = 0; at.head < case_get(&spec, HEADS); at.head++) {
@@ -63,7 +62,7 @@ TEST(the_right_answer_passes_and_zeros_fail) {
     workload load;
     make_right(&load, spec);
     assert_true(judge(&load, &(judge_request){0}) <= 0.5);
-    workload_fill(&load, bits & 16 ? SLOT_OUT : SLOT_FINAL_STATE, INITIALIZE_NORMAL, 0, 0);
+    workload_fill(&load, bits & 16 ? TENSOR_OUT : TENSOR_FINAL_STATE, INITIALIZE_NORMAL, 0, 0);
     assert_true(judge(&load, &(judge_request){0}) > 20);
     workload_free(&load);
   }
@@ -84,7 +83,7 @@ TEST(a_sampled_check_finds_one_bad_element_anywhere) {
     assert_true(ssm_judge(&load, &request, &answer));
     assert_true(answer.unchecked_share == 0 && answer.judged_share < 1);
 
-    const hr_tensor output = workload_host_view(&load, bits & 2 ? SLOT_OUT : SLOT_FINAL_STATE);
+    const hr_tensor output = workload_host_view(&load, bits & 2 ? TENSOR_OUT : TENSOR_FINAL_STATE);
     const int64_t count = view_element_count(&output);
     int missed = 0;
     for (int64_t index = 0; index < count; index += count / 23) {

@@ -53,12 +53,14 @@ static void fill_rates(const generator *self) {
   const double heads = (double)self->problem.x.shape[1];
   const double longest = fmin(fmax(self->problem.max_seq_len, TILE), LONGEST_SWEEP);
   switch (self->pattern) {
-    case INPUTS_EDGES: workload_fill(self->load, SLOT_A, INITIALIZE_UNIFORM, -0.25, 0.125); break;
+    case INPUTS_EDGES: workload_fill(self->load, TENSOR_A, INITIALIZE_UNIFORM, -0.25, 0.125); break;
     case INPUTS_SWEEP:
-      workload_fill(self->load, SLOT_A, INITIALIZE_UNIFORM, -48 / longest, 16 / longest);
+      workload_fill(self->load, TENSOR_A, INITIALIZE_UNIFORM, -48 / longest, 16 / longest);
       break;
-    case INPUTS_FLAT: workload_fill(self->load, SLOT_A, INITIALIZE_UNIFORM, -0.1875, 0.0625); break;
-    default: workload_fill(self->load, SLOT_A, INITIALIZE_MAMBA_A, 0, fmin(1, 16 / heads));
+    case INPUTS_FLAT:
+      workload_fill(self->load, TENSOR_A, INITIALIZE_UNIFORM, -0.1875, 0.0625);
+      break;
+    default: workload_fill(self->load, TENSOR_A, INITIALIZE_MAMBA_A, 0, fmin(1, 16 / heads));
   }
 }
 
@@ -84,9 +86,9 @@ static void store_step(const generator *self, token_place at) {
 static void fill_steps(const generator *self) {
   const hr_ssm_problem *problem = &self->problem;
   if (problem->dt_softplus) {
-    workload_fill(self->load, SLOT_DT_BIAS, INITIALIZE_MAMBA_DT, 0, 0);
+    workload_fill(self->load, TENSOR_DT_BIAS, INITIALIZE_MAMBA_DT, 0, 0);
   } else {
-    workload_fill(self->load, SLOT_DT_BIAS, INITIALIZE_UNIFORM, 0.002, 0.001);
+    workload_fill(self->load, TENSOR_DT_BIAS, INITIALIZE_UNIFORM, 0.002, 0.001);
   }
   for (int32_t sequence = 0; sequence < problem->batch; sequence++) {
     const int64_t first = ssm_first_token(problem, sequence);
@@ -102,17 +104,17 @@ static void fill_steps(const generator *self) {
 /* Nothing cancels, and the state climbs towards 16,384. */
 static void fill_flat(const workload *self) {
   const double c = 1 / (4 * self->spec.values[STATE_DIM]);
-  workload_fill(self, SLOT_X, INITIALIZE_NORMAL, 2048, 512);
-  workload_fill(self, SLOT_Z, INITIALIZE_UNIFORM, 0, 2);
-  workload_fill(self, SLOT_B, INITIALIZE_NORMAL, 1, 0.25);
-  workload_fill(self, SLOT_C, INITIALIZE_NORMAL, c, c / 4);
-  workload_fill(self, SLOT_INITIAL_STATE, INITIALIZE_NORMAL, 8192, 2048);
+  workload_fill(self, TENSOR_X, INITIALIZE_NORMAL, 2048, 512);
+  workload_fill(self, TENSOR_Z, INITIALIZE_UNIFORM, 0, 2);
+  workload_fill(self, TENSOR_B, INITIALIZE_NORMAL, 1, 0.25);
+  workload_fill(self, TENSOR_C, INITIALIZE_NORMAL, c, c / 4);
+  workload_fill(self, TENSOR_INITIAL_STATE, INITIALIZE_NORMAL, 8192, 2048);
 }
 
 static void fill_normal(const workload *self) {
-  const int slots[] = {SLOT_X, SLOT_Z, SLOT_B, SLOT_C, SLOT_INITIAL_STATE};
-  for (size_t i = 0; i < sizeof slots / sizeof *slots; i++) {
-    workload_fill(self, slots[i], INITIALIZE_NORMAL, 0, 1);
+  const int inputs[] = {TENSOR_X, TENSOR_Z, TENSOR_B, TENSOR_C, TENSOR_INITIAL_STATE};
+  for (size_t i = 0; i < sizeof inputs / sizeof *inputs; i++) {
+    workload_fill(self, inputs[i], INITIALIZE_NORMAL, 0, 1);
   }
 }
 
@@ -121,11 +123,11 @@ bool ssm_generate(const workload *self) {
       .load = self,
       .problem = ssm_host_problem(self),
       .pattern = (int)case_get(&self->spec, INPUTS),
-      .noise = {INITIALIZE_NORMAL, workload_seed(self, SLOT_DT), 0, 1},
-      .biases = {INITIALIZE_MAMBA_DT, workload_seed(self, SLOT_DT_BIAS), 0, 0},
+      .noise = {INITIALIZE_NORMAL, workload_seed(self, TENSOR_DT), 0, 1},
+      .biases = {INITIALIZE_MAMBA_DT, workload_seed(self, TENSOR_DT_BIAS), 0, 0},
   };
   (state.pattern == INPUTS_FLAT ? fill_flat : fill_normal)(self);
-  workload_fill(self, SLOT_D, INITIALIZE_UNIFORM, 1, 0.5);
+  workload_fill(self, TENSOR_D, INITIALIZE_UNIFORM, 1, 0.5);
   fill_rates(&state);
   fill_steps(&state);
   return true;

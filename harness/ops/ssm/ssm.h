@@ -23,22 +23,28 @@ extern const axis ssm_heads_axis, ssm_groups_axis, ssm_state_dim_axis, ssm_z_axi
       &ssm_d_axis, &ssm_dt_bias_axis, &ssm_dt_softplus_axis
 
 enum {
-  SLOT_Z,
-  SLOT_X,
-  SLOT_B,
-  SLOT_C,
-  SLOT_DT,
-  SLOT_A,
-  SLOT_D,
-  SLOT_DT_BIAS,
-  SLOT_CU_SEQLENS,
-  SLOT_INITIAL_STATE,
-  SLOT_OUT,
-  SLOT_FINAL_STATE,
+  TENSOR_Z,
+  TENSOR_X,
+  TENSOR_B,
+  TENSOR_C,
+  TENSOR_DT,
+  TENSOR_A,
+  TENSOR_D,
+  TENSOR_DT_BIAS,
+  TENSOR_CU_SEQLENS,
+  TENSOR_INITIAL_STATE,
+  TENSOR_OUT,
+  TENSOR_FINAL_STATE,
+  SSM_TENSOR_COUNT,
 };
 
-/* The workload's `lengths` that hold cu_seqlens, and its scalar that holds the longest length. */
-enum { SEQUENCE_ENDS = 0, LONGEST_SEQUENCE = 0 };
+/* The workload's `state`. */
+typedef struct {
+  const int32_t *ends; /* cu_seqlens; NULL in a step */
+  int64_t longest;
+} ssm_sequences;
+
+static inline ssm_sequences *ssm_sequences_of(const workload *self) { return self->state; }
 
 /* axes.c */
 bool ssm_validate(const test_case *self, double tokens, diagnostic *error);
