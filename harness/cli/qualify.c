@@ -64,7 +64,7 @@ static bool read_limits(profile *limits, diagnostic *error) {
 static bool read_cases(setup *work, diagnostic *error) {
   suite source = {0};
   const bool ok = shipped_or_file_read(flags.suite ? flags.suite : "qualify", &source, error) &&
-                  expand_suite(&source, &(setting_group){0}, &work->cases, error) &&
+                  expand_suite(&builtin_ops, &source, &(setting_group){0}, &work->cases, error) &&
                   setup_without_cases(work, source.ccs, error);
   work->options.timing.mode = TIMING_OFF;
   suite_free(&source);

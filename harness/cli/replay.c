@@ -45,8 +45,9 @@ typedef struct {
 static bool read_file(replay *self, diagnostic *error) {
   if (!safetensors_read(self->path, &self->file, error)) return false;
   const hr_dtype dtype = (hr_dtype)self->all->cast_dtype;
-  return (cast ? case_file_load_as(&self->file, dtype, &self->load, error)
-               : case_file_load(&self->file, &self->load, error)) ||
+  const op_table *ops = &self->all->work.kernels.ops;
+  return (cast ? case_file_load_as(ops, &self->file, dtype, &self->load, error)
+               : case_file_load(ops, &self->file, &self->load, error)) ||
          failed_at(error, "%s", self->path);
 }
 

@@ -173,8 +173,9 @@ bool setup_from_arguments(setup *self, const char *const *arguments, diagnostic 
   self->options.plugin_tolerance = source.tolerance;
   ok = ok && setup_without_cases(self, source.ccs, error) &&
        (!flags.model || model_read(flags.model, &self->devices, &source, error)) &&
-       (flags.random == NOT_GIVEN ? expand_suite(&source, &axes, &self->cases, error)
-                                  : expand_random(flags.random, &axes, &self->cases, error));
+       (flags.random == NOT_GIVEN
+            ? expand_suite(&self->kernels.ops, &source, &axes, &self->cases, error)
+            : expand_random(&self->kernels.ops, flags.random, &axes, &self->cases, error));
   TEXT_SET(self->name, "%s",
            *source.name || !source.origin ? source.name : basename(source.origin));
   suite_free(&source);

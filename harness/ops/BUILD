@@ -24,3 +24,8 @@ hr_test(
     srcs = ["ssm/judge_test.c"],
     deps = [":ops"],
 )
+
+hr_test(
+    name = "op_table_test",
+    deps = [":ops"],
+)

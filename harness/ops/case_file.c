@@ -211,10 +211,11 @@ static void take_input(const safetensors *file, const workload *load, int tensor
   }
 }
 
-static bool describe(const safetensors *file, workload *load, diagnostic *error) {
+static bool describe(const op_table *ops, const safetensors *file, workload *load,
+                     diagnostic *error) {
   const char *name = safetensors_metadata(file, "op");
   if (!name) return bad_input(error, "its metadata names no op");
-  load->spec.op = op_find(name, error);
+  load->spec.op = op_table_find(ops, name, error);
   return load->spec.op && (workload_start(load) || out_of_memory(error)) &&
          load->spec.op->describe_file(load, file, error);
 }
@@ -239,9 +240,10 @@ static bool fill(const safetensors *file, workload *load, bool may_round, diagno
   return true;
 }
 
-bool case_file_load_as(const safetensors *file, hr_dtype dtype, workload *load, diagnostic *error) {
+bool case_file_load_as(const op_table *ops, const safetensors *file, hr_dtype dtype, workload *load,
+                       diagnostic *error) {
   case_set(&load->spec, DTYPE, dtype);
-  return describe(file, load, error) && fill(file, load, true, error);
+  return describe(ops, file, load, error) && fill(file, load, true, error);
 }
 
 static bool has_only_wide_inputs(const safetensors *file, const workload *load) {
@@ -267,12 +269,13 @@ static hr_dtype choose_dtype(const safetensors *file, const workload *load) {
   return bf16 ? HR_BF16 : HR_F16;
 }
 
-bool case_file_load(const safetensors *file, workload *load, diagnostic *error) {
-  if (!describe(file, load, error)) return false;
+bool case_file_load(const op_table *ops, const safetensors *file, workload *load,
+                    diagnostic *error) {
+  if (!describe(ops, file, load, error)) return false;
   if (!has_only_wide_inputs(file, load)) return fill(file, load, false, error);
   const hr_dtype dtype = choose_dtype(file, load);
   workload_free(load);
-  return case_file_load_as(file, dtype, load, error);
+  return case_file_load_as(ops, file, dtype, load, error);
 }
 
 bool case_file_add_outputs(const workload *load, safetensors *file, diagnostic *error) {

@@ -2,14 +2,16 @@
 #ifndef HARNESS_OPS_CASE_FILE_H
 #define HARNESS_OPS_CASE_FILE_H
 
-#include "harness/ops/op.h"
+#include "harness/ops/op_table.h"
 
 /* Describes, allocates and fills a zeroed workload, whose expected tensors stay in `file`. Where
  * all that the kernels take in 16 bits is F32 or F64, it is rounded to the metadata's `dtype`, or
  * else to the type that changes it less. */
-bool case_file_load(const safetensors *file, workload *load, diagnostic *error);
+bool case_file_load(const op_table *ops, const safetensors *file, workload *load,
+                    diagnostic *error);
 /* The same, but rounds all that the kernels take in 16 bits to `dtype`. */
-bool case_file_load_as(const safetensors *file, hr_dtype dtype, workload *load, diagnostic *error);
+bool case_file_load_as(const op_table *ops, const safetensors *file, hr_dtype dtype, workload *load,
+                       diagnostic *error);
 
 /* The file's tensor of this index, if it is an input that has to be rounded; else NULL. */
 const safetensors_entry *case_file_rounded(const safetensors *file, const workload *load,

@@ -3,39 +3,6 @@
 #include <string.h>
 
 #include "harness/base/random.h"
-#include "harness/base/text.h"
-
-extern const op prefill_op, decode_op, mla_decode_op, ssd_scan_op, ssm_step_op;
-
-const op *all_ops[OP_MAX_OPS + 1] = {&prefill_op,  &decode_op,   &mla_decode_op,
-                                     &ssd_scan_op, &ssm_step_op, NULL};
-
-const op *op_find(const char *name, diagnostic *error) {
-  const char *names[COUNT_OF(all_ops)] = {0};
-  for (int i = 0; all_ops[i]; i++) names[i] = all_ops[i]->name;
-  const int found = text_find(names, name);
-  if (found >= 0) return all_ops[found];
-  diagnostic_set(error, EXIT_BAD_INPUT, "op: unknown value '%.100s'", name);
-  text_append_suggestion(error->text, sizeof error->text, names, name);
-  return NULL;
-}
-
-bool op_add(const op *added, diagnostic *error) {
-  int count = 0;
-  for (; all_ops[count]; count++) {
-    if (strcmp(all_ops[count]->name, added->name) == 0)
-      return bad_input(error, "its name is taken");
-  }
-  if (count == OP_MAX_OPS) return bad_input(error, "there can be only %d ops", OP_MAX_OPS);
-  all_ops[count] = added;
-  return true;
-}
-
-int op_index(const op *self) {
-  int index = 0;
-  while (all_ops[index] != self) index++;
-  return index;
-}
 
 int op_find_axis(const op *self, const char *name) {
   for (int i = 0; self->axes[i]; i++) {

@@ -60,15 +60,6 @@ struct op {
   op_kv_cache (*kv_cache)(const workload *self);
 };
 
-enum { OP_MAX_OPS = 32 };
-
-/* The built-in ops and then the plugins'. Ends with NULL. */
-extern const op *all_ops[OP_MAX_OPS + 1];
-
-bool op_add(const op *added, diagnostic *error);
-const op *op_find(const char *name, diagnostic *error);
-/* Its place in all_ops. */
-int op_index(const op *self);
 /* The axis's index, or -1. */
 int op_find_axis(const op *self, const char *name);
 

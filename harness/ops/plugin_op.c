@@ -168,13 +168,12 @@ static bool add_axes(plugin_op *self, diagnostic *error) {
   return true;
 }
 
-static bool add(const hr_op_definition *api, const void *origin, diagnostic *error) {
-  static plugin_op added[OP_MAX_OPS];
-  static int count;
-  for (int i = 0; i < count; i++) {
-    if (added[i].origin == origin) return true;
+static bool add(plugin_op_list *list, op_table *table, const hr_op_definition *api,
+                const void *origin, diagnostic *error) {
+  for (int i = 0; i < list->count; i++) {
+    if (list->items[i].origin == origin) return true;
   }
-  plugin_op *self = &added[count];
+  plugin_op *self = &list->items[list->count];
   *self = (plugin_op){.api = *api,
                       .origin = origin,
                       .adapted = origin != api,
@@ -191,28 +190,29 @@ static bool add(const hr_op_definition *api, const void *origin, diagnostic *err
                                .forward = forward,
                                .bind = bind,
                                .judge = plugin_judge}};
-  if (!add_axes(self, error) || !op_add(&self->base, error))
+  if (!add_axes(self, error) || !op_table_add(table, &self->base, error))
     return failed_at(error, "op %s", api->name);
-  count++;
+  list->count++;
   return true;
 }
 
-bool plugin_op_add_definition(const hr_op_definition *api, diagnostic *error) {
+bool plugin_op_add_definition(plugin_op_list *list, op_table *table, const hr_op_definition *api,
+                              diagnostic *error) {
   if (api->size < sizeof *api || !is_plain_name(api->name) || api->tensor_count < 1 ||
       !api->describe || !api->generate || !api->unit_of || !api->reference) {
     return bad_input(error,
                      "an op needs its size, tensor_count, describe, generate, unit_of, reference, "
                      "and a name of up to 23 of a-z, 0-9 and _");
   }
-  return add(api, api, error);
+  return add(list, table, api, api, error);
 }
 
-bool plugin_op_add(const hr_op *api, diagnostic *error) {
+bool plugin_op_add(plugin_op_list *list, op_table *table, const hr_op *api, diagnostic *error) {
   if (api->size < sizeof *api || !is_plain_name(api->name) || !api->describe || !api->reference) {
     return bad_input(
         error,
         "an op needs its size, describe, reference, and a name of up to 23 of a-z, 0-9 and _");
   }
   const hr_op_definition adapted = plugin_adapt(api);
-  return add(&adapted, api, error);
+  return add(list, table, &adapted, api, error);
 }

@@ -93,7 +93,8 @@ static bool parse_key(const char *key, test_case *spec) {
   case_list cases = {0};
   diagnostic not_a_case;
   const bool ok = target_add_words(&words, key, &not_a_case) && group_find(&words, "op") &&
-                  expand_suite(&(suite){0}, &words, &cases, &not_a_case) && cases.count == 1;
+                  expand_suite(&builtin_ops, &(suite){0}, &words, &cases, &not_a_case) &&
+                  cases.count == 1;
   if (ok) *spec = cases.items[0].spec;
   case_list_free(&cases);
   group_free(&words);

@@ -40,10 +40,10 @@ static bool names_op(const setting_group *cases, const op *candidate) {
 /* Some op of the target must have the axis, and take the value. */
 static bool check_value(const setting_group *cases, const char *name, const char *text,
                         diagnostic *error) {
-  if (strcmp(name, "op") == 0) return op_find(text, error) != NULL;
+  if (strcmp(name, "op") == 0) return op_table_find(&builtin_ops, text, error) != NULL;
   diagnostic why;
   diagnostic_set(&why, EXIT_BAD_INPUT, "no op of this target has an axis '%.100s'", name);
-  for (const op *const *each = all_ops; *each; each++) {
+  for (const op *const *each = builtin_ops.items; *each; each++) {
     const int index = names_op(cases, *each) ? op_find_axis(*each, name) : -1;
     double value = 0;
     if (index >= 0 && axis_parse((*each)->axes[index], text, &value, &why)) return true;
@@ -119,7 +119,7 @@ bool targets_read(const char *path, target_list *list, diagnostic *error) {
 bool targets_limit_to_suite(target_list *list, const char *word, diagnostic *error) {
   suite source = {0};
   const bool ok = shipped_or_file_read(word, &source, error) &&
-                  expand_suite(&source, &(setting_group){0}, &list->suite, error);
+                  expand_suite(&builtin_ops, &source, &(setting_group){0}, &list->suite, error);
   suite_free(&source);
   return ok;
 }

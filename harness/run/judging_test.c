@@ -64,8 +64,8 @@ static case_list cases_from(int random_count, const char *const *words) {
   setting_group arguments = {0};
   case_list cases = {0};
   for (; *words; words++) assert_true(group_add_argument(&arguments, *words, &error));
-  assert_true(random_count ? expand_random(random_count, &arguments, &cases, &error)
-                           : expand_suite(&(suite){0}, &arguments, &cases, &error));
+  assert_true(random_count ? expand_random(&builtin_ops, random_count, &arguments, &cases, &error)
+                           : expand_suite(&builtin_ops, &(suite){0}, &arguments, &cases, &error));
   group_free(&arguments);
   return cases;
 }

@@ -6,6 +6,7 @@
 
 #include "harness/base/array.h"
 #include "harness/base/clock.h"
+#include "harness/base/text.h"
 #include "harness/run/process.h"
 #include "harness/run/protocol.h"
 
@@ -83,11 +84,11 @@ static bool give_work(supervisor *self, worker *child) {
   const listed_case *listed = &work->cases->items[position / work->devices->count];
   const int index = (int)(position % work->devices->count);
   child->task = (worker_task){.position = position,
-                              .op_index = op_index(listed->spec.op),
                               .spec = listed->spec,
                               .gpu_only = listed->gpu_only,
                               .device_index = index,
                               .device = work->devices->items[index]};
+  TEXT_SET(child->task.op, "%s", listed->spec.op->name);
   return send_task(self, child);
 }
 

@@ -13,7 +13,7 @@ enum { WORKER_SOCKET = 3 };
 
 typedef struct {
   int64_t position;
-  int op_index; /* in place of the case's pointer, which means nothing in another process */
+  char op[32]; /* in place of the case's pointer, which means nothing in another process */
   test_case spec;
   bool gpu_only;
   int first_kernel;

@@ -7,8 +7,6 @@
 
 #include "harness/base/text.h"
 #include "harness/devices/cuda/exec/plugin_runtime.h"
-#include "harness/ops/op.h"
-#include "harness/ops/plugin_op.h"
 #include "kernels/builtin.h"
 #include "reference/cublas/cublas_kernels.h"
 
@@ -41,12 +39,14 @@ static void add(registry *self, const hr_kernel *api, void *plugin, const char *
 }
 
 void registry_init(registry *self) {
+  self->ops = builtin_ops;
+  self->plugin_ops.count = 0;
   self->count = 0;
   for (int i = 0; builtin_kernels[i]; i++) add(self, builtin_kernels[i], NULL, NULL);
   for (int i = 0; cublas_kernels[i]; i++) add(self, cublas_kernels[i], NULL, NULL);
 }
 
-static bool check_kernel(const hr_kernel *api, diagnostic *error) {
+static bool check_kernel(const registry *self, const hr_kernel *api, diagnostic *error) {
   if (api->size < LEAST_KERNEL_BYTES)
     return bad_input(error, "a kernel's size is not sizeof(hr_kernel)");
   if (!api->name || !api->op || !*api->name || strlen(api->name) > 63 || strchr(api->name, ',')) {
@@ -55,7 +55,7 @@ static bool check_kernel(const hr_kernel *api, diagnostic *error) {
   if (!launch_plan_offered(api) && !(api->supports && api->enqueue)) {
     return bad_input(error, "kernel %s needs a plan (`build`), or supports and enqueue", api->name);
   }
-  return op_find(api->op, error) || failed_at(error, "kernel %s", api->name);
+  return op_table_find(&self->ops, api->op, error) || failed_at(error, "kernel %s", api->name);
 }
 
 static bool add_plugin(registry *self, const char *path, diagnostic *error) {
@@ -72,16 +72,16 @@ static bool add_plugin(registry *self, const char *path, diagnostic *error) {
                      plugin->api_version, HR_API_VERSION);
   }
   for (const hr_op *const *added = dlsym(library, "headroom_ops"); added && *added; added++) {
-    if (!plugin_op_add(*added, error)) return false;
+    if (!plugin_op_add(&self->plugin_ops, &self->ops, *added, error)) return false;
   }
   for (const hr_op_definition *const *added = dlsym(library, "headroom_op_definitions");
        added && *added; added++) {
-    if (!plugin_op_add_definition(*added, error)) return false;
+    if (!plugin_op_add_definition(&self->plugin_ops, &self->ops, *added, error)) return false;
   }
   for (int i = 0; plugin->kernels && plugin->kernels[i]; i++) {
     if (self->count == REGISTRY_MAX_KERNELS)
       return bad_input(error, "more than %d kernels", REGISTRY_MAX_KERNELS);
-    if (!check_kernel(plugin->kernels[i], error)) return false;
+    if (!check_kernel(self, plugin->kernels[i], error)) return false;
     if (plugin->kernels[i]->enqueue && !plugin_runtime_check(path, library, error)) return false;
     add(self, plugin->kernels[i], library, path);
   }

@@ -1,8 +1,8 @@
-/* The kernels that can run: built in, the cuBLAS baselines, and those of plugins. */
+/* The kernels that can run: built in, the cuBLAS baselines, and those of plugins; and their ops. */
 #ifndef HARNESS_RUN_REGISTRY_H
 #define HARNESS_RUN_REGISTRY_H
 
-#include "harness/base/diagnostic.h"
+#include "harness/ops/plugin_op.h"
 #include "kernels/common/launch_plan.h"
 
 enum { REGISTRY_MAX_KERNELS = 256 };
@@ -18,6 +18,8 @@ typedef struct {
 typedef struct {
   int count;
   kernel items[REGISTRY_MAX_KERNELS];
+  op_table ops;
+  plugin_op_list plugin_ops;
 } registry;
 
 void registry_init(registry *self);

@@ -56,7 +56,8 @@ bool worker_serve(diagnostic *error) {
                        .detour = report_detour};
     bench *on = &benches[task.device_index];
     workload whole = {.spec = task.spec};
-    whole.spec.op = all_ops[task.op_index];
+    whole.spec.op = op_table_find(&kernels.ops, task.op, error);
+    if (!whole.spec.op) return false;
     pair_run(&work, &whole, on);
     workload_free(&whole);
     poisoned = on->device && on->device->poisoned;

@@ -54,10 +54,11 @@ static bool file_row(exclusions *self, int index, diagnostic *error) {
   return added != NULL;
 }
 
-static bool add_row(exclusions *self, const setting_group *settings, const op *of,
-                    const char *origin, diagnostic *error) {
+static bool add_row(exclusions *self, const op_table *table, const setting_group *settings,
+                    const op *of, const char *origin, diagnostic *error) {
   selection *row = ARRAY_APPEND(self->rows, self->row_count, error);
   if (!row) return false;
+  row->table = table;
   row->op = of;
   if (!selection_set_all(row, settings, origin, error)) return false;
   selection_sort(row);
@@ -73,11 +74,11 @@ static int by_axes(const void *left, const void *right) {
   return (int)*(const axis_set *)left - (int)*(const axis_set *)right;
 }
 
-exclusions *exclusions_make(const group_list *rows, const op *of, const char *origin,
-                            diagnostic *error) {
+exclusions *exclusions_make(const op_table *table, const group_list *rows, const op *of,
+                            const char *origin, diagnostic *error) {
   exclusions *self = array_checked(calloc(1, sizeof *self), error);
   for (int i = 0; self && i < rows->count; i++) {
-    if (add_row(self, &rows->items[i], of, origin, error)) continue;
+    if (add_row(self, table, &rows->items[i], of, origin, error)) continue;
     exclusions_free(self);
     return NULL;
   }

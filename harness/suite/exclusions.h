@@ -7,8 +7,8 @@
 typedef struct exclusions exclusions;
 
 /* NULL on failure. `origin` is the suite's path, for messages. */
-exclusions *exclusions_make(const group_list *rows, const op *of, const char *origin,
-                            diagnostic *error);
+exclusions *exclusions_make(const op_table *table, const group_list *rows, const op *of,
+                            const char *origin, diagnostic *error);
 void exclusions_free(exclusions *self);
 
 /* Adds the look-ups and comparisons that it took to `steps`. Rows that differ only in several lists

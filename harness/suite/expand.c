@@ -6,6 +6,7 @@
 enum { SPARE_STEPS = 10000000, STEPS_A_CASE = 100 };
 
 typedef struct {
+  const op_table *table;
   const suite *source;
   const setting_group *arguments;
   bool narrows[GROUP_MAX_SETTINGS]; /* by argument; the others set their axis */
@@ -62,7 +63,7 @@ static bool find_ops(const expansion *self, const sweep *from, const setting_gro
     diagnostic_set(self->error, EXIT_BAD_INPUT, "op lists more than %d", OP_MAX_OPS);
     return failed_in(self, from, row);
   }
-  if (names) return selection_ops(names, self->source->origin, ops, self->error);
+  if (names) return selection_ops(self->table, names, self->source->origin, ops, self->error);
   diagnostic_set(self->error, EXIT_BAD_INPUT, "no op is given; add one, such as op%sprefill",
                  self->source->origin ? ": " : "=");
   return failed_in(self, from, row);
@@ -103,7 +104,8 @@ static bool add_case(expansion *self, const product *work, int64_t number) {
   }
   case_fill_defaults(&spec);
   if (!selection_matches(&work->filter, &spec)) return true;
-  const bool excluded = exclusions_match(self->excluded[op_index(spec.op)], &spec, &self->steps);
+  const bool excluded =
+      exclusions_match(self->excluded[op_table_index(self->table, spec.op)], &spec, &self->steps);
   if (!check_steps(self, work)) return false;
   if (excluded) return true;
   if (!case_complete(&spec, self->error)) return failed_in(self, work->from, work->row);
@@ -112,7 +114,7 @@ static bool add_case(expansion *self, const product *work, int64_t number) {
 
 static bool expand_product(expansion *self, const sweep *from, const setting_group *row,
                            const op *of) {
-  product work = {from, row, {.op = of}, {.op = of}};
+  product work = {from, row, {.table = self->table, .op = of}, {.table = self->table, .op = of}};
   self->steps += value_count(&from->settings) + value_count(self->arguments);
   bool ok = check_steps(self, &work) && select_values(self, &work);
   double size = !work.filter.foreign;
@@ -126,9 +128,10 @@ static bool expand_product(expansion *self, const sweep *from, const setting_gro
     ok = failed_in(self, from, row);
   }
   if (ok && self->cases) {
-    exclusions **excluded = &self->excluded[op_index(of)];
+    exclusions **excluded = &self->excluded[op_table_index(self->table, of)];
     if (!*excluded)
-      *excluded = exclusions_make(&from->exclude, of, self->source->origin, self->error);
+      *excluded =
+          exclusions_make(self->table, &from->exclude, of, self->source->origin, self->error);
     ok = *excluded != NULL;
     for (int64_t number = 0; ok && number < (int64_t)size; number++)
       ok = add_case(self, &work, number);
@@ -143,11 +146,11 @@ static bool expand_sweep(expansion *self, const sweep *from) {
   for (int row = 0; ok && row < row_count(from); row++) {
     op_set ops = 0;
     ok = find_ops(self, from, row_of(from, row), &ops);
-    for (int i = 0; ok && all_ops[i]; i++) {
-      if (ops & 1U << i) ok = expand_product(self, from, row_of(from, row), all_ops[i]);
+    for (int i = 0; ok && self->table->items[i]; i++) {
+      if (ops & 1U << i) ok = expand_product(self, from, row_of(from, row), self->table->items[i]);
     }
   }
-  for (int i = 0; all_ops[i]; i++) {
+  for (int i = 0; self->table->items[i]; i++) {
     exclusions_free(self->excluded[i]);
     self->excluded[i] = NULL;
   }
@@ -178,29 +181,32 @@ static bool survey_sweep(expansion *self, const sweep *from, op_set *all) {
     if (!find_ops(self, from, row_of(from, row), &ops)) return false;
   }
   for (int row = 0; row < from->each.count; row++) {
-    if (!selection_check_names(row_of(from, row), ops, origin, self->error)) return false;
+    if (!selection_check_names(self->table, row_of(from, row), ops, origin, self->error))
+      return false;
     note_mentions(self, row_of(from, row));
   }
   for (int row = 0; row < from->exclude.count; row++) {
-    if (!selection_check_names(&from->exclude.items[row], ops, origin, self->error)) return false;
+    if (!selection_check_names(self->table, &from->exclude.items[row], ops, origin, self->error))
+      return false;
   }
   note_mentions(self, &from->settings);
   *all |= ops;
-  return selection_check_names(&from->settings, ops, origin, self->error);
+  return selection_check_names(self->table, &from->settings, ops, origin, self->error);
 }
 
-bool expand_suite(const suite *source, const setting_group *arguments, case_list *cases,
-                  diagnostic *error) {
+bool expand_suite(const op_table *table, const suite *source, const setting_group *arguments,
+                  case_list *cases, diagnostic *error) {
   sweep alone = {.settings = *arguments};
   const suite from_arguments = {.count = 1, .sweeps = &alone};
-  expansion self = {.source = source->count ? source : &from_arguments,
+  expansion self = {.table = table,
+                    .source = source->count ? source : &from_arguments,
                     .arguments = source->count ? arguments : &no_settings,
                     .error = error};
   op_set ops = 0;
   for (int i = 0; i < self.source->count; i++) {
     if (!survey_sweep(&self, &self.source->sweeps[i], &ops)) return false;
   }
-  if (!selection_check_names(self.arguments, ops, NULL, error) || !expand_sweeps(&self))
+  if (!selection_check_names(table, self.arguments, ops, NULL, error) || !expand_sweeps(&self))
     return false;
   self.cases = cases;
   if (!expand_sweeps(&self)) return false;

@@ -41,9 +41,9 @@ static bool draw_case(const selection *fixed, op_dice *dice, test_case *spec, di
   return true;
 }
 
-static bool add_drawn(const op *of, const setting_group *arguments, case_list *cases,
-                      diagnostic *error) {
-  selection fixed = {.op = of};
+static bool add_drawn(const op_table *table, const op *of, const setting_group *arguments,
+                      case_list *cases, diagnostic *error) {
+  selection fixed = {.table = table, .op = of};
   bool ok = selection_set_all(&fixed, arguments, NULL, error);
   const int before = cases->count;
   const uint64_t seed = ok && fixed.axes[SEED].count ? (uint64_t)fixed.axes[SEED].values[0] : 0;
@@ -59,16 +59,18 @@ static bool add_drawn(const op *of, const setting_group *arguments, case_list *c
   return ok;
 }
 
-bool expand_random(int count, const setting_group *arguments, case_list *cases, diagnostic *error) {
+bool expand_random(const op_table *table, int count, const setting_group *arguments,
+                   case_list *cases, diagnostic *error) {
   if (count < 1 || count > CASE_LIST_LIMIT) {
     return bad_input(error, "--random takes from 1 to a million cases, not %d", count);
   }
   const setting *names = group_find(arguments, "op");
   op_set ops = names ? 0 : ~0U;
-  if (names && !selection_ops(names, NULL, &ops, error)) return false;
-  if (!selection_check_names(arguments, ops, NULL, error)) return false;
-  for (int i = 0; cases->count < count; i = all_ops[i + 1] ? i + 1 : 0) {
-    if ((ops & 1U << i) && !add_drawn(all_ops[i], arguments, cases, error)) return false;
+  if (names && !selection_ops(table, names, NULL, &ops, error)) return false;
+  if (!selection_check_names(table, arguments, ops, NULL, error)) return false;
+  for (int i = 0; cases->count < count; i = table->items[i + 1] ? i + 1 : 0) {
+    if ((ops & 1U << i) && !add_drawn(table, table->items[i], arguments, cases, error))
+      return false;
   }
   return true;
 }

@@ -12,26 +12,27 @@ static bool failed_in(const setting *place, const char *origin, diagnostic *erro
                    place->count ? place->values[0] : "", place->count > 1 ? ",..." : "");
 }
 
-bool selection_ops(const setting *names, const char *origin, op_set *ops, diagnostic *error) {
+bool selection_ops(const op_table *table, const setting *names, const char *origin, op_set *ops,
+                   diagnostic *error) {
   for (int i = 0; i < names->count; i++) {
-    const op *found = op_find(names->values[i], error);
+    const op *found = op_table_find(table, names->values[i], error);
     if (!found) return failed_in(names, origin, error);
-    *ops |= 1U << op_index(found);
+    *ops |= 1U << op_table_index(table, found);
   }
   return true;
 }
 
 enum { MAX_NAMES = 127 };
 
-bool selection_check_names(const setting_group *group, op_set ops, const char *origin,
-                           diagnostic *error) {
+bool selection_check_names(const op_table *table, const setting_group *group, op_set ops,
+                           const char *origin, diagnostic *error) {
   const char *names[MAX_NAMES + 1] = {"op"};
   char of[256] = "";
   int count = 1;
-  for (int i = 0; all_ops[i]; i++) {
+  for (int i = 0; table->items[i]; i++) {
     if (!(ops & 1U << i)) continue;
-    TEXT_APPEND(of, "%s%s", *of ? " or " : "", all_ops[i]->name);
-    for (const axis *const *known = all_ops[i]->axes; *known && count < MAX_NAMES; known++) {
+    TEXT_APPEND(of, "%s%s", *of ? " or " : "", table->items[i]->name);
+    for (const axis *const *known = table->items[i]->axes; *known && count < MAX_NAMES; known++) {
       if (text_find(names, (*known)->name) < 0) names[count++] = (*known)->name;
     }
   }
@@ -48,8 +49,8 @@ bool selection_check_names(const setting_group *group, op_set ops, const char *o
 bool selection_set(selection *self, const setting *from, const char *origin, diagnostic *error) {
   if (strcmp(from->name, "op") == 0) {
     op_set ops = 0;
-    if (!selection_ops(from, origin, &ops, error)) return false;
-    self->foreign |= !(ops & 1U << op_index(self->op));
+    if (!selection_ops(self->table, from, origin, &ops, error)) return false;
+    self->foreign |= !(ops & 1U << op_table_index(self->table, self->op));
     return true;
   }
   const int index = op_find_axis(self->op, from->name);

@@ -2,7 +2,7 @@
 #ifndef HARNESS_SUITE_SELECTION_H
 #define HARNESS_SUITE_SELECTION_H
 
-#include "harness/ops/op.h"
+#include "harness/ops/op_table.h"
 #include "harness/suite/suite.h"
 
 typedef struct {
@@ -10,21 +10,23 @@ typedef struct {
   double *values;
 } value_list;
 
-/* Start from {.op = ...}. */
+/* Start from {.table = ..., .op = ...}. */
 typedef struct {
+  const op_table *table;
   const op *op;
   value_list axes[CASE_MAX_AXES];
   bool foreign; /* a setting named another op, or an axis that this one lacks */
 } selection;
 
-/* A bit for each of all_ops. */
+/* A bit for each op of a table. */
 typedef unsigned op_set;
 
 /* `origin` is the suite's path, for messages; a setting without a line is an argument. */
-bool selection_ops(const setting *names, const char *origin, op_set *ops, diagnostic *error);
+bool selection_ops(const op_table *table, const setting *names, const char *origin, op_set *ops,
+                   diagnostic *error);
 /* Refuses a setting that none of `ops` has. */
-bool selection_check_names(const setting_group *group, op_set ops, const char *origin,
-                           diagnostic *error);
+bool selection_check_names(const op_table *table, const setting_group *group, op_set ops,
+                           const char *origin, diagnostic *error);
 
 /* Sets one axis's values, in place of any that it had. */
 bool selection_set(selection *self, const setting *from, const char *origin, diagnostic *error);

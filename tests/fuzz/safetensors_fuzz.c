@@ -6,7 +6,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   diagnostic error;
   workload load = {0};
   if (!safetensors_parse((const char *)data, size, &file, &error)) return 0;
-  if (case_file_load(&file, &load, &error) && load.flops < 1e6) {
+  if (case_file_load(&builtin_ops, &file, &load, &error) && load.flops < 1e6) {
     load.spec.op->judge(&load, &(judge_request){0}, &(verdict){0});
   }
   workload_free(&load);

@@ -7,7 +7,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   case_list cases = {0};
   diagnostic error;
   if (yaml_suite_parse("input", (const char *)data, size, &source, &error)) {
-    expand_suite(&source, &(setting_group){0}, &cases, &error);
+    expand_suite(&builtin_ops, &source, &(setting_group){0}, &cases, &error);
   }
   for (int i = 0; i < cases.count && i < 4; i++) {
     char text[256];

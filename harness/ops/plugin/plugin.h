@@ -2,18 +2,7 @@
 #ifndef HARNESS_OPS_PLUGIN_PLUGIN_H
 #define HARNESS_OPS_PLUGIN_PLUGIN_H
 
-#include "harness/ops/op.h"
 #include "harness/ops/plugin_op.h"
-
-typedef struct {
-  op base; /* first, so that a case's op leads here */
-  hr_op_definition api;
-  const void *origin; /* the plugin's own struct */
-  bool adapted;       /* that is an hr_op */
-  axis own_axes[HR_MAX_OWN_AXES];
-  axis patterns_axis;
-  const axis *axes[FIRST_OP_AXIS + HR_MAX_OWN_AXES + 1];
-} plugin_op;
 
 static inline const plugin_op *plugin_op_of(const test_case *spec) {
   return (const plugin_op *)spec->op;

@@ -44,7 +44,7 @@ static double judge(const workload *load, const judge_request *request) {
 }
 
 static test_case small_case(const char *op_name) {
-  test_case spec = {.op = op_find(op_name, &error)};
+  test_case spec = {.op = op_table_find(&builtin_ops, op_name, &error)};
   const int seq_len = op_find_axis(spec.op, "seq_len");
   if (seq_len >= 0) case_set(&spec, seq_len, 70);
   case_set(&spec, HEAD_DIM, 8);

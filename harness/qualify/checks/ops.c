@@ -5,6 +5,7 @@
 
 #include "harness/base/clock.h"
 #include "harness/base/text.h"
+#include "harness/ops/op_table.h"
 
 typedef struct {
   int pairs, passed, failed, refused;
@@ -23,7 +24,7 @@ typedef struct {
 } counter;
 
 static uint32_t op_bit(const pool *work, int64_t index) {
-  return 1U << op_index(work->cases->items[index].spec.op);
+  return 1U << op_table_index(&builtin_ops, work->cases->items[index].spec.op);
 }
 
 /* Whether no kernel could do the case on this model. A case that had a plan and then no memory, or
