@@ -58,5 +58,6 @@ attention_tolerance attention_least_tolerance(hr_dtype dtype, int v_dim, double 
   const double truncation = fmin(CUT * (keys - 1) / 2, MOST_TRUNCATION);
   const double u = dtype_rounding_unit(dtype);
   return (attention_tolerance){
-      .out = (2 * u + truncation) * out_norm + dtype_underflow_unit(dtype) * sqrt(v_dim), .lse = 2 * u};
+      .out = (2 * u + truncation) * out_norm + dtype_underflow_unit(dtype) * sqrt(v_dim),
+      .lse = 2 * u};
 }

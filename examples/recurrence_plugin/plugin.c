@@ -159,7 +159,7 @@ static void add_tensor(hr_launch *launch, const hr_tensor *tensor) {
 }
 
 static hr_status build(const hr_kernel *self, const void *given, const hr_limits *limits,
-                      hr_address workspace, hr_builder *plan, hr_reason *reason) {
+                       hr_address workspace, hr_builder *plan, hr_reason *reason) {
   const hr_problem *problem = given;
   const hr_case *spec = problem->spec;
   (void)self, (void)limits, (void)workspace, (void)reason;

@@ -22,9 +22,9 @@ typedef struct {
   const char *name; /* also its name in a replay file */
   int32_t index;    /* the op's number for it, from 0 */
   hr_dtype dtype;
+  hr_tensor_role role;
   int32_t rank;
   int64_t shape[HR_MAX_RANK];
-  hr_tensor_role role;
   const char *result_name; /* in place only: the output's name in a replay file */
   hr_sharding sharding;    /* of `head_axis`; a replicated tensor has none, and is always dense */
   int32_t head_axis;

@@ -41,7 +41,9 @@ static hr_status describe(hr_workload *load, hr_reason *reason) {
   gradients[0].summed = gradients[1].summed = true;
   hr_declare(load, gradients, 2);
   static const int32_t table[] = {7};
-  hr_declare(load, &(hr_tensor_spec){"table", TABLE, HR_I32, 1, {1}, .contents = table}, 1);
+  hr_declare(load,
+             &(hr_tensor_spec){"table", TABLE, HR_I32, .rank = 1, .shape = {1}, .contents = table},
+             1);
   load->unit_count = PAIRS + 2;
   return HR_OK;
 }

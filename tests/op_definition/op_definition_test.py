@@ -46,9 +46,7 @@ class RecurrenceTest(DefinitionTest):
         self.build()
         axes = ("tp=1,2,4", "layout=packed,padded,head_major,spread", "inputs=normal,long_memory")
         rows = self.rows("run", *self.RAGGED, *axes, *ON)
-        self.assertEqual(
-            [(row["status"], row["judged_share"]) for row in rows], [("pass", 1)] * 24
-        )
+        self.assertEqual([(row["status"], row["judged_share"]) for row in rows], [("pass", 1)] * 24)
         whole = rows[0]["flops"]
         self.assertLess(whole, 3 * 4 * 9 * 4 * 8, "a sequence is empty, and others are short")
         self.assertEqual({row["flops"] * row["case"]["tp"] for row in rows}, {whole})
@@ -221,7 +219,11 @@ class CopiesTest(DefinitionTest):
             ('"k", K,', '"in3", K,', "'in3' shares a name"),
             (".forward = forward", ".forward = 0 ? forward : 0", "the op has no forward"),
             ("HR_TENSOR_FROM_FORWARD", "HR_TENSOR_IN_PLACE", "needs a result_name"),
-            ("hr_declare(load, &doubled", "doubled.summed = 1; hr_declare(load, &doubled", "summed"),
+            (
+                "hr_declare(load, &doubled",
+                "doubled.summed = 1; hr_declare(load, &doubled",
+                "summed",
+            ),
             ("gradients[0].summed = ", "", "'dk' is in a projection"),
             (".head_axis = 1", ".head_axis = 3", "no such head_axis"),
             ("load->unit_count = PAIRS + 2;", "", "sets no unit_count"),

@@ -86,6 +86,11 @@ class ReleaseTest(cli.CliTest):
         plugin = self.build_example("rmsnorm_plugin", "plugin.c")
         self.assertEqual(len(self.passes_of(plugin, "op=rmsnorm", "head_dim=100,4096")), 2)
 
+    def test_the_recurrence_example(self):
+        plugin = self.build_example("recurrence_plugin", "plugin.c")
+        case = ("op=recurrence", "batch=5", "ragged=true", "tp=1,2")
+        self.assertEqual(len(self.passes_of(plugin, *case)), 2)
+
     def test_the_triton_example(self):
         plugin = self.build_example("triton_plugin", "plugin.c")
         self.assertGreaterEqual(

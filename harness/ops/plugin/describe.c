@@ -147,7 +147,8 @@ static const int32_t *declare_sequences(hr_workload *api, int tensor, const char
   const int32_t *ends = NULL;
   self->ok = self->ok && (name || bad_input(self->error, "tensor %d has no name", tensor)) &&
              find_sequences(self, name, longest, &ends);
-  const hr_tensor_spec spec = {name, tensor, HR_I32, 1, {api->spec->batch + 1}, .contents = ends};
+  const hr_tensor_spec spec = {
+      name, tensor, HR_I32, .rank = 1, .shape = {api->spec->batch + 1}, .contents = ends};
   hr_declare(api, &spec, 1);
   return self->ok ? ends : NULL;
 }
