@@ -202,6 +202,7 @@ static void streams() {
   CU(cuMemcpyDtoHAsync(pinned, value, 4, second));
   EXPECT(!cuStreamSynchronize(second) && *pinned == 29);
   EXPECT(!cuGraphExecDestroy(instance) && !cuGraphDestroy(graph));
+  EXPECT(cuGraphLaunch(instance, first) == CUDA_ERROR_INVALID_VALUE);
 }
 
 static void *find(const char *name, int version, cuuint64_t flags = 0) {

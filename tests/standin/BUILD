@@ -1,4 +1,4 @@
-load("//scripts/bazel:cc.bzl", "hr_binary")
+load("//scripts/bazel:cc.bzl", "hr_binary", "hr_python_test")
 load(":links.bzl", "links")
 
 package(
@@ -12,10 +12,11 @@ hr_binary(
         "*.c",
         "*.h",
     ]),
-    linkopts = ["-Wl,--version-script=$(location exports.lds)"],
+    linkopts = ["-Wl,-Bsymbolic,--version-script=$(location exports.lds)"],
     linkshared = True,
     deps = [
         "exports.lds",
+        "//harness/devices/cuda/driver",
         "//harness/sim",
         "//kernels/qualify:params",
         "//reference:element",
@@ -43,4 +44,10 @@ filegroup(
         "//tests/clock:stopped",
         "//tests/plugins:on_gpu.so",
     ],
+)
+
+hr_python_test(
+    name = "misuse_test",
+    data = [":gpu"],
+    tags = ["no-asan"],  # Python loads the library
 )

@@ -7,11 +7,14 @@
 #include "tests/standin/standin.h"
 
 struct cublasContext {
-  standin_object object;
+  CUcontext context;
   CUstream stream;
   uint64_t workspace, workspace_bytes;
   bool warm;
+  LIST_ENTRY(cublasContext) link;
 };
+
+static LIST_HEAD(, cublasContext) handles;
 
 /* Column-major, as stored. */
 typedef struct {
@@ -28,11 +31,35 @@ typedef struct {
   uint64_t workspace, workspace_bytes;
 } product;
 
+static int lock(void) {
+  driver_lock();
+  driver.calls++;
+  active = context_current();
+  return 0;
+}
+
+static void unlock(const int *unused) {
+  (void)unused;
+  driver_unlock();
+}
+
+/* Holds the driver's lock until the function returns. */
+#define LOCK() __attribute__((cleanup(unlock), unused)) const int held = lock()
+#define ENTER(handle) \
+  LOCK();             \
+  TRY(enter(__func__, handle))
+
 static cublasStatus_t enter(const char *call, cublasHandle_t handle) {
   TRY(standin_called(call));
   /* A handle works only in the context that made it. */
-  REQUIRE(standin_owns(handle, OBJECT_CUBLAS), CUBLAS_STATUS_NOT_INITIALIZED);
-  return standin_current->lasting_error ? CUBLAS_STATUS_EXECUTION_FAILED : CUBLAS_STATUS_SUCCESS;
+  cublasHandle_t known = LIST_FIRST(&handles);
+  while (known && known != handle) known = LIST_NEXT(known, link);
+  REQUIRE(known && known->context == active && active->sim, CUBLAS_STATUS_NOT_INITIALIZED);
+  return active->sticky ? CUBLAS_STATUS_EXECUTION_FAILED : CUBLAS_STATUS_SUCCESS;
+}
+
+static bool is_allocated(uint64_t address, uint64_t bytes) {
+  return sim_is_device_address(address) && sim_holds(active->sim, address, bytes);
 }
 
 const char *cublasGetStatusName(cublasStatus_t status) {
@@ -41,37 +68,44 @@ const char *cublasGetStatusName(cublasStatus_t status) {
 }
 
 cublasStatus_t cublasCreate(cublasHandle_t *handle) {
+  LOCK();
   TRY(standin_called(__func__));
-  REQUIRE(standin_current && standin_current->sim, CUBLAS_STATUS_NOT_INITIALIZED);
-  if (standin_wait()) return CUBLAS_STATUS_NOT_INITIALIZED;
-  *handle = standin_new(OBJECT_CUBLAS, sizeof **handle);
+  REQUIRE(active && !context_open(active), CUBLAS_STATUS_NOT_INITIALIZED);
+  if (active->sticky || standin_wait()) return CUBLAS_STATUS_NOT_INITIALIZED;
+  *handle = calloc(1, sizeof **handle);
+  if (!*handle) abort();
+  (*handle)->context = active;
+  LIST_INSERT_HEAD(&handles, *handle, link);
+  standin_active_card()->handles++;
   return CUBLAS_STATUS_SUCCESS;
 }
 
 cublasStatus_t cublasDestroy(cublasHandle_t handle) {
-  TRY(enter(__func__, handle));
-  standin_delete(handle);
+  ENTER(handle);
+  LIST_REMOVE(handle, link);
+  free(handle);
+  standin_active_card()->handles--;
   return standin_wait() ? CUBLAS_STATUS_EXECUTION_FAILED : CUBLAS_STATUS_SUCCESS;
 }
 
 cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream) {
-  TRY(enter(__func__, handle));
+  ENTER(handle);
   handle->stream = stream;
   handle->workspace = handle->workspace_bytes = 0;
   return CUBLAS_STATUS_SUCCESS;
 }
 
 cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void *workspace, size_t bytes) {
-  TRY(enter(__func__, handle));
+  ENTER(handle);
   const uint64_t address = (uintptr_t)workspace;
-  REQUIRE(address % 256 == 0 && standin_allocated(address, bytes), CUBLAS_STATUS_INVALID_VALUE);
+  REQUIRE(address % 256 == 0 && is_allocated(address, bytes), CUBLAS_STATUS_INVALID_VALUE);
   handle->workspace = address;
   handle->workspace_bytes = bytes;
   return CUBLAS_STATUS_SUCCESS;
 }
 
 cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) {
-  TRY(enter(__func__, handle));
+  ENTER(handle);
   REQUIRE((mode & ~CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION) == CUBLAS_DEFAULT_MATH,
           CUBLAS_STATUS_INVALID_VALUE);
   return CUBLAS_STATUS_SUCCESS;
@@ -88,9 +122,9 @@ static sim_status transfer(const matrix *stored, int64_t entry, float *values, b
       for (int64_t i = 0; i < stored->rows; i++) {
         element_store(stored->dtype, raw + i * size, values[i]);
       }
-      status = sim_write(standin_current->sim, column, raw, bytes);
+      status = sim_write(active->sim, column, raw, bytes);
     } else {
-      status = sim_read(standin_current->sim, raw, column, bytes);
+      status = sim_read(active->sim, raw, column, bytes);
       for (int64_t i = 0; i < stored->rows && !status; i++) {
         values[i] = (float)element_load(stored->dtype, raw + i * size);
       }
@@ -110,8 +144,8 @@ static sim_status multiply_entry(const product *job, int64_t entry, float *a) {
   cblas_sgemm(CblasColMajor, job->a.transposed ? CblasTrans : CblasNoTrans,
               job->b.transposed ? CblasTrans : CblasNoTrans, job->c.rows, job->c.columns,
               job->depth, job->alpha, a, job->a.rows, b, job->b.rows, job->beta, c, job->c.rows);
-  if (standin_has(standin_current->card, "wrong_gemm")) cblas_sscal(count_of(&job->c), 1.01F, c, 1);
-  if (standin_suffers(standin_current->card, "unsteady_gemm")) c[count_of(&job->c) / 2] += 1;
+  if (standin_has(standin_active_card(), "wrong_gemm")) cblas_sscal(count_of(&job->c), 1.01F, c, 1);
+  if (standin_suffers(standin_active_card(), "unsteady_gemm")) c[count_of(&job->c) / 2] += 1;
   return transfer(&job->c, entry, c, true);
 }
 
@@ -123,8 +157,8 @@ static sim_status multiply(void *payload) {
   if (standin_is_idle()) return SIM_OK;
   /* Spoils both ends of the workspace, in case the caller keeps something there. */
   const uint64_t junk = UINT64_MAX;
-  TRY(sim_write(standin_current->sim, job->workspace, &junk, 8));
-  TRY(sim_write(standin_current->sim, job->workspace + job->workspace_bytes - 8, &junk, 8));
+  TRY(sim_write(active->sim, job->workspace, &junk, 8));
+  TRY(sim_write(active->sim, job->workspace + job->workspace_bytes - 8, &junk, 8));
   float *values = calloc(count, sizeof *values);
   sim_status status = values ? SIM_OK : SIM_NO_MEMORY;
   for (int64_t i = 0; i < job->batch && !status; i++) status = multiply_entry(job, i, values);
@@ -132,16 +166,12 @@ static sim_status multiply(void *payload) {
   return status;
 }
 
-static sim_status queue_product(sim_stream *stream, void *payload) {
-  return sim_call(standin_current->sim, stream, multiply, payload);
-}
-
 static cublasStatus_t describe(const void *data, cudaDataType type, cublasOperation_t operation,
                                int64_t rows, int64_t columns, int64_t leading, int64_t stride,
                                int64_t batch, matrix *stored) {
-  REQUIRE(type == CUDA_R_16F || type == CUDA_R_32F ||
-              (type == CUDA_R_16BF && standin_current->card->config.cc >= 80),
-          CUBLAS_STATUS_NOT_SUPPORTED);
+  REQUIRE(
+      type == CUDA_R_16F || type == CUDA_R_32F || (type == CUDA_R_16BF && active->limits->cc >= 80),
+      CUBLAS_STATUS_NOT_SUPPORTED);
   const bool transposed = operation != CUBLAS_OP_N;
   const hr_dtype dtype = type == CUDA_R_16F ? HR_F16 : type == CUDA_R_32F ? HR_F32 : HR_BF16;
   *stored = (matrix){
@@ -151,7 +181,7 @@ static cublasStatus_t describe(const void *data, cudaDataType type, cublasOperat
   const int64_t span = (batch - 1) * stride + (stored->columns - 1) * leading + stored->rows;
   REQUIRE(leading >= stored->rows, CUBLAS_STATUS_INVALID_VALUE);
   REQUIRE(stored->address % size == 0, CUBLAS_STATUS_INVALID_VALUE);
-  REQUIRE(standin_allocated(stored->address, span * size), CUBLAS_STATUS_EXECUTION_FAILED);
+  REQUIRE(is_allocated(stored->address, span * size), CUBLAS_STATUS_EXECUTION_FAILED);
   /* Legal, but cuBLAS would leave its fastest kernels, and a baseline must be fair. */
   if (size == 2) {
     REQUIRE(stored->address % 16 == 0 && leading % 8 == 0 && stride % 8 == 0,
@@ -168,7 +198,7 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
                                           const void *beta, void *c, cudaDataType c_type,
                                           int c_leading, long long c_stride, int batch,
                                           cublasComputeType_t compute, cublasGemmAlgo_t algorithm) {
-  TRY(enter(__func__, handle));
+  ENTER(handle);
   REQUIRE(m > 0 && n > 0 && k > 0 && batch > 0 && alpha && beta, CUBLAS_STATUS_INVALID_VALUE);
   REQUIRE(compute == CUBLAS_COMPUTE_32F && algorithm == CUBLAS_GEMM_DEFAULT && a_type == b_type &&
               (c_type == a_type || c_type == CUDA_R_32F),
@@ -189,7 +219,8 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
   /* The first product loads a kernel. */
   if (!handle->warm && standin_wait()) return CUBLAS_STATUS_EXECUTION_FAILED;
   handle->warm = true;
-  return standin_submit(handle->stream, queue_product, &job, sizeof job)
-             ? CUBLAS_STATUS_EXECUTION_FAILED
-             : CUBLAS_STATUS_SUCCESS;
+  const operation work = {OPERATION_TASK, __func__, .task = multiply, .data = &job,
+                          .data_bytes = sizeof job};
+  return stream_submit(handle->stream, &work) ? CUBLAS_STATUS_EXECUTION_FAILED
+                                              : CUBLAS_STATUS_SUCCESS;
 }

@@ -32,8 +32,8 @@ bool standin_suffers(const standin_card *card, const char *fault) {
 }
 
 double standin_slowdown(void) {
-  if (standin_has(standin_current->card, "slow")) return 3;
-  return standin_suffers(standin_current->card, "throttled") ? 2 : 1;
+  if (standin_has(standin_active_card(), "slow")) return 3;
+  return standin_suffers(standin_active_card(), "throttled") ? 2 : 1;
 }
 
 static char *blind(const char *ptx) {
@@ -82,7 +82,7 @@ static char *flip_sums(const char *ptx) {
 }
 
 char *standin_spoil_ptx(const char *ptx) {
-  const standin_card *card = standin_current->card;
+  const standin_card *card = standin_active_card();
   if (standin_has(card, "blind")) return blind(ptx);
   if (standin_has(card, "odd_sums")) return flip_sums(ptx);
   return standin_has(card, "wrong_multiprocessor") ? spoil_multiprocessor(ptx) : NULL;
@@ -92,9 +92,9 @@ static sim_status flip_bit(const void *parameters) {
   qualify_memory_params written;
   uint8_t byte = 0;
   memcpy(&written, parameters, sizeof written);
-  TRY(sim_read(standin_current->sim, &byte, written.data + FLIPPED_OFFSET, 1));
+  TRY(sim_read(active->sim, &byte, written.data + FLIPPED_OFFSET, 1));
   byte ^= 1 << FLIPPED_BIT;
-  return sim_write(standin_current->sim, written.data + FLIPPED_OFFSET, &byte, 1);
+  return sim_write(active->sim, written.data + FLIPPED_OFFSET, &byte, 1);
 }
 
 static bool starts_onset(const char *entry) {
@@ -102,7 +102,7 @@ static bool starts_onset(const char *entry) {
   const char *onset = standin_text("STANDIN_ONSET", "");
   const char *colon = strchr(onset, ':');
   if (!colon || strncmp(onset, entry, colon - onset) != 0 ||
-      standin_has(standin_current->card, "none") || launches++ < strtol(colon + 1, NULL, 10)) {
+      standin_has(standin_active_card(), "none") || launches++ < strtol(colon + 1, NULL, 10)) {
     return false;
   }
   const int mark = open(standin_text("STANDIN_ONSET_FILE", ""), O_CREAT | O_EXCL | O_WRONLY, 0600);
@@ -111,7 +111,7 @@ static bool starts_onset(const char *entry) {
 
 sim_status standin_after_launch(const char *entry, const void *parameters) {
   static int writes;
-  const standin_card *card = standin_current->card;
+  const standin_card *card = standin_active_card();
   if (starts_onset(entry)) {
     if (standin_has(card, "crashes")) raise(SIGKILL);
     while (standin_has(card, "hangs")) pause();

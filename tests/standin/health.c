@@ -103,7 +103,7 @@ nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t device, nvmlMemoryErrorTyp
 nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t device, unsigned *corrected,
                                        unsigned *uncorrected, unsigned *pending, unsigned *failed) {
   ENTER_CARD();
-  if (card->config.cc < 80 || standin_has(card, "no_ecc") || standin_has(card, "mig")) {
+  if (card->device.limits.cc < 80 || standin_has(card, "no_ecc") || standin_has(card, "mig")) {
     return NVML_ERROR_NOT_SUPPORTED;
   }
   *corrected = 0;
@@ -115,7 +115,7 @@ nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t device, unsigned *corrected,
 nvmlReturn_t nvmlDeviceGetRetiredPagesPendingStatus(nvmlDevice_t device,
                                                     nvmlEnableState_t *pending) {
   ENTER_CARD();
-  if (card->config.cc >= 80 || standin_has(card, "no_ecc")) return NVML_ERROR_NOT_SUPPORTED;
+  if (card->device.limits.cc >= 80 || standin_has(card, "no_ecc")) return NVML_ERROR_NOT_SUPPORTED;
   unsigned waiting = 0;
   TRY(standin_reading(card, "PAGES_PENDING", standin_has(card, "pending_rows"), &waiting));
   *pending = waiting ? NVML_FEATURE_ENABLED : NVML_FEATURE_DISABLED;
@@ -124,14 +124,14 @@ nvmlReturn_t nvmlDeviceGetRetiredPagesPendingStatus(nvmlDevice_t device,
 
 nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t device, unsigned *current, unsigned *pending) {
   ENTER_CARD();
-  if (card->config.cc < 80) return NVML_ERROR_NOT_SUPPORTED;
+  if (card->device.limits.cc < 80) return NVML_ERROR_NOT_SUPPORTED;
   *current = *pending = standin_has(card, "mig") ? NVML_DEVICE_MIG_ENABLE : NVML_DEVICE_MIG_DISABLE;
   return standin_reading(card, "MIG", *current, current);
 }
 
 nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t device, unsigned link, nvmlEnableState_t *up) {
   ENTER_CARD();
-  if (card->config.cc != 80) return NVML_ERROR_NOT_SUPPORTED;
+  if (card->device.limits.cc != 80) return NVML_ERROR_NOT_SUPPORTED;
   if (link >= NVLINKS) return NVML_ERROR_INVALID_ARGUMENT;
   *up = link == 1 && standin_has(card, "links_down") ? NVML_FEATURE_DISABLED : NVML_FEATURE_ENABLED;
   return NVML_SUCCESS;

@@ -47,7 +47,7 @@ nvmlReturn_t nvmlSystemGetDriverVersion(char *version, unsigned length) {
 nvmlReturn_t nvmlDeviceGetHandleByPciBusId(const char *bus_id, nvmlDevice_t *device) {
   TRY(standin_enter_nvml(__func__));
   for (int i = 0; standin_card_at(i); i++) {
-    if (strcasecmp(standin_card_at(i)->bus_id, bus_id) != 0) continue;
+    if (strcasecmp(standin_card_at(i)->device.bus_id, bus_id) != 0) continue;
     *device = (nvmlDevice_t)standin_card_at(i);
     return NVML_SUCCESS;
   }

@@ -1,12 +1,13 @@
 /* Stand-ins for the CUDA driver, cuBLAS and NVML, for tests alone. They are one library under
- * three names, so they share this state. README.md lists their settings. */
+ * three names, so they share this state. The driver is the one that `exec` uses, and this is its
+ * owner. README.md lists their settings. */
 #ifndef TESTS_STANDIN_STANDIN_H
 #define TESTS_STANDIN_STANDIN_H
 
 #include <cuda.h>
 #include <stdio.h>
 
-#include "harness/sim/sim.h"
+#include "harness/devices/cuda/driver/owner.h"
 
 /* settings.c */
 
@@ -34,75 +35,33 @@ static inline int standin_misuse(int code, const char *call, const char *rule) {
 enum { STANDIN_DEFAULT_MHZ = 1000 };
 
 typedef struct {
-  sim_config config;
-  int index; /* among all cards, as NVML counts them */
-  char bus_id[16];
-  CUuuid uuid;
+  driver_device device;
+  int index;        /* among all cards, as NVML counts them */
   unsigned samples; /* elapsed times read so far */
+  double clock_us;  /* synthetic */
+  int queued;       /* calls that have queued work since the last wait */
+  int handles;      /* its live graphs and cuBLAS handles, which the driver does not list */
 } standin_card;
 
 /* NULL past the last. The first is by physical index, the second by CUDA ordinal. */
 standin_card *standin_card_at(int index);
-standin_card *standin_visible_card(int ordinal);
+driver_device *standin_visible_device(CUdevice ordinal);
+static inline standin_card *standin_active_card(void) { return (standin_card *)active->device; }
 /* The clock for the card's `sample`th timed sample. */
 int standin_mhz(unsigned sample);
 
-/* context.c */
+/* calls.c */
 
-typedef enum {
-  OBJECT_MEMORY,
-  OBJECT_HOST_MEMORY,
-  OBJECT_MODULE,
-  OBJECT_STREAM,
-  OBJECT_EVENT,
-  OBJECT_GRAPH,
-  OBJECT_GRAPH_EXEC,
-  OBJECT_CUBLAS,
-  /* The caller need not give these back. */
-  OBJECT_FUNCTION,
-  OBJECT_WORK,
-} standin_kind;
-
-/* Every handle starts with this. */
-typedef struct standin_object {
-  standin_kind kind;
-  struct standin_object *next;
-} standin_object;
-
-struct CUctx_st {
-  standin_card *card;
-  sim_context *sim;
-  int references;
-  CUresult lasting_error;
-  standin_object *objects;
-  CUstream capturing;
-  uint32_t peers;  /* a bit for each card that it has access to */
-  int queued;      /* since the device was last waited for */
-  double clock_us; /* synthetic */
-};
-
-extern _Thread_local CUcontext standin_current;
-
-/* Begins a call that needs a current, healthy context. */
-#define ENTER() TRY(standin_enter(__func__))
-CUresult standin_enter(const char *call);
-
-void *standin_new(standin_kind kind, size_t bytes);
-/* Whether the current context has such an object. */
-bool standin_owns(const void *handle, standin_kind kind);
-void standin_delete(void *handle);
-
-/* The driver's code for a status; a kernel's fault lasts. */
-CUresult standin_result(sim_status status);
-/* Runs all queued work. Calls that may wait for the device, such as loading code, use it too. */
+/* Runs all queued work, for a call that may wait for the device, such as one that loads code. */
 CUresult standin_wait(void);
 
-/* memory.c */
+/* work.c */
 
-bool standin_allocated(CUdeviceptr address, uint64_t bytes);
-/* Mapped host memory has a twin in the simulator, which these two keep in step round a kernel. */
-sim_status standin_push_host_memory(void *unused);
-sim_status standin_pull_host_memory(void);
+CUresult standin_queuing(operation *work, CUstream stream);
+CUresult standin_queued(const operation *work, CUstream stream);
+sim_status standin_finished(const operation *work);
+/* Advances the synthetic clock by the time of this much work. */
+void standin_spend(double flops, double bytes);
 
 /* faults.c */
 
@@ -117,14 +76,11 @@ sim_status standin_after_launch(const char *entry, const void *parameters);
 
 /* idle.c */
 
-typedef struct idle_write idle_write;
-
 bool standin_is_idle(void);
-/* Notes an upload or, without a `source`, a fill. */
-void idle_add(idle_write **writes, uint64_t start, uint64_t bytes, const void *source,
-              uint8_t value);
-void idle_read(const idle_write *writes, uint64_t start, uint64_t bytes, char *target);
-void idle_free(idle_write *writes);
+/* Does a copy or fill at once, on the list of writes. */
+void idle_transfer(const operation *work);
+/* Drops the lists of memory that has been freed. */
+void idle_sweep(void);
 
 /* watcher.c */
 
@@ -136,14 +92,5 @@ void standin_wait_for_watcher(const char *entry);
 int standin_enter_nvml(const char *call);
 /* Gives NVML's answer for `item`: what STANDIN_NVML_<item> says, or else `usual`. */
 int standin_reading(const standin_card *card, const char *item, unsigned usual, unsigned *value);
-
-/* streams.c */
-
-typedef sim_status standin_step(sim_stream *stream, void *payload);
-
-/* Copies `payload`, and queues `step` on the stream or adds it to the graph being captured. */
-CUresult standin_submit(CUstream stream, standin_step *step, const void *payload, size_t bytes);
-/* For queued host code: advances the synthetic clock by the time of this much work. */
-void standin_spend(double flops, double bytes);
 
 #endif

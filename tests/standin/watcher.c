@@ -28,7 +28,7 @@ void standin_count_sample(const standin_card *card) {
 
 void standin_wait_for_watcher(const char *entry) {
   static int rounds;
-  const standin_card *card = standin_current->card;
+  const standin_card *card = standin_active_card();
   char path[PATH_MAX];
   struct stat first, now;
   if (strcmp(entry, "qualify_compute") != 0 || ++rounds > ROUNDS_IN_STEP ||

@@ -10,7 +10,16 @@ struct CUgraph_st {
   CUstream origin;
   bool invalid;
   int holders; /* the graph's handle and those of its instances, which are the same pointer */
+  LIST_ENTRY(CUgraph_st) link;
 };
+
+static LIST_HEAD(, CUgraph_st) graphs;
+
+static bool exists(CUgraph handle) {
+  CUgraph graph = LIST_FIRST(&graphs);
+  while (graph && graph != handle) graph = LIST_NEXT(graph, link);
+  return graph != NULL;
+}
 
 CUresult graph_invalidate(CUgraph graph) {
   graph->invalid = true;
@@ -27,12 +36,13 @@ CUresult graph_add(CUgraph graph, const operation *work) {
 }
 
 CUresult graph_release(CUgraph graph) {
-  if (!graph) return CUDA_ERROR_INVALID_VALUE;
+  if (!exists(graph)) return CUDA_ERROR_INVALID_VALUE;
   if (--graph->holders) return CUDA_SUCCESS;
   for (operation *work = TAILQ_FIRST(&graph->operations), *next = NULL; work; work = next) {
     next = TAILQ_NEXT(work, link);
     operation_free(work);
   }
+  LIST_REMOVE(graph, link);
   free(graph);
   return CUDA_SUCCESS;
 }
@@ -44,7 +54,8 @@ CUresult graph_begin_capture(CUstream stream) {
   if (error || stream->capture) return error ?: CUDA_ERROR_ILLEGAL_STATE;
   CUgraph graph = malloc(sizeof *graph);
   if (!graph) return CUDA_ERROR_OUT_OF_MEMORY;
-  *graph = (struct CUgraph_st){TAILQ_HEAD_INITIALIZER(graph->operations), stream, false, 1};
+  *graph = (struct CUgraph_st){TAILQ_HEAD_INITIALIZER(graph->operations), stream, .holders = 1};
+  LIST_INSERT_HEAD(&graphs, graph, link);
   stream->capture = graph;
   return CUDA_SUCCESS;
 }
@@ -65,7 +76,7 @@ CUstreamCaptureStatus graph_capture_status(CUgraph graph) {
 }
 
 CUresult graph_instantiate(CUgraphExec *instance, CUgraph graph) {
-  if (!instance || !graph) return CUDA_ERROR_INVALID_VALUE;
+  if (!instance || !exists(graph)) return CUDA_ERROR_INVALID_VALUE;
   graph->holders++;
   *instance = (CUgraphExec)graph;
   return CUDA_SUCCESS;
@@ -81,7 +92,7 @@ static CUresult check_still_loaded(const operation *work) {
 }
 
 CUresult graph_launch(CUgraph graph, CUstream stream) {
-  if (!graph) return CUDA_ERROR_INVALID_VALUE;
+  if (!exists(graph)) return CUDA_ERROR_INVALID_VALUE;
   CUresult error = CUDA_SUCCESS;
   for (const operation *work = TAILQ_FIRST(&graph->operations); work && !error;
        work = TAILQ_NEXT(work, link)) {
