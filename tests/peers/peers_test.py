@@ -91,11 +91,13 @@ class PeersTest(CliTest):
         # The imitation allocates last, after the ceilings have been measured.
         calls = log.read_text()
         calls = calls[calls.rindex("cuMemAlloc_v2") :]
-        return row, {name: calls.count(f"# launched timing_{name}") for name in ("gate", "flush")}
+        return row, {
+            name: calls.count(f"# launched timing_{name}") for name in ("blocker", "flush")
+        }
 
     def test_flash_attention_2s_paged_call_is_timed_without_the_blocking_kernel(self):
         row, launches = self.timed("op=decode", "kv_len=300", "page_size=256")
-        self.assertEqual(launches["gate"], 0)
+        self.assertEqual(launches["blocker"], 0)
         self.assertGreater(launches["flush"], 10)
         self.assertAlmostEqual(row["time_us"], 100, places=3)
         self.assertIn("waits for the device", row["reason"])
@@ -144,7 +146,7 @@ class PeersTest(CliTest):
 
     def test_times_come_from_the_harness_and_land_beside_ours(self):
         row, launches = self.timed(*TINY)
-        self.assertGreater(launches["gate"], 10)
+        self.assertGreater(launches["blocker"], 10)
         self.assertEqual((row["device"], row["device_name"]), ("gpu:0", "Stand-in 8.0"))
         self.assertAlmostEqual(row["time_us"], 100, places=3)  # a megabyte at 10 GB/s
         self.assertAlmostEqual(row["timing"]["peak_gbps"], 10, places=3)
