@@ -61,6 +61,7 @@ hr_python_test(name = "suite_test")
     "gate_causes_test",
     "gate_checkout_test",
     "gate_head_test",
+    "gate_reuse_test",
     "gate_test",
     "gate_timing_test",
 ]]

@@ -201,6 +201,36 @@ class SilentJobTest(CheckoutCase):
         self.gate("--base", "base", "--head", last, exits=0)
 
 
+class OtherJobsTest(CheckoutCase):
+    def test_an_extra_run_is_no_job_until_it_is_a_habit(self):
+        for history, exits in [("-x", 0), ("x-xx", 0), ("-xx", 3), ("x-xxx", 3)]:
+            self.db.unlink(missing_ok=True)
+            for mark in history:
+                self.push(GOOD, *[FULL] * (mark == "x"))
+            self.push(GOOD)
+            self.assertIn("only: full on", self.gate(exits=exits)["notes"][0])
+
+    def test_a_named_commit_has_the_other_jobs_of_a_matrix(self):
+        self.push(GOOD, HOPPER)
+        self.push(GOOD)
+        outcome = self.gate("--base", "HEAD~1", "--head", "HEAD", exits=0)
+        self.assertIn("base's commit only", outcome["notes"][0])
+        self.assertIn("lacks a run", self.reason("--base", "HEAD~1"))
+
+    def test_a_device_that_one_job_dropped_is_still_lost(self):
+        self.push(GOOD + HOPPER)
+        self.push(GOOD)
+        self.gate("--base", "HEAD~1", "--head", "HEAD", exits=1)
+
+    def test_a_base_label_sheds_a_suite_that_it_no_longer_runs(self):
+        for runs, exits in [([GOOD, FULL], 3), ([GOOD], 0)]:
+            self.push()
+            self.store(*runs, label="base")
+            self.push()
+            self.store(GOOD, label="head")
+            self.gate("--base", "base", "--head", "head", exits=exits)
+
+
 class DisplacedTest(CheckoutCase):
     def test_an_import_of_another_project_hides_nothing_and_is_gated_too(self):
         for rows, time_us, exits in [(BROKEN, 100, 1), (GOOD, 900, 1), (GOOD, 100, 0)]:

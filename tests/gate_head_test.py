@@ -98,6 +98,11 @@ class IncompleteTest(GateCase):
 
 
 class BlankTest(GateCase):
+    def test_a_new_case_that_was_only_planned(self):
+        head = [timed("a"), timed("b", None, status="planned")]
+        outcome = self.between(head[:1], head, exits=3)
+        self.assertEqual(self.kinds(outcome["unchecked"]), [("unchecked", "b")])
+
     def test_times_that_the_head_lacks(self):
         base = [timed("a"), timed("b")]
         for blank in ({"time_us": None}, {"time_us": 0}, {"timing": {"mode": "graph"}}):

@@ -43,6 +43,46 @@ class DoubtTest(GateCase):
         self.assertEqual(names, {f"short {i}" for i in range(12)})
 
 
+class SplitTest(GateCase):
+    def runs(self, *factors):
+        """A run for each factor, by which all of its cases are slower."""
+        first = self.file_count
+        return [noisy(first + i, slow=dict.fromkeys(range(20), x)) for i, x in enumerate(factors)]
+
+    def test_earlier_runs_under_the_label_do_not_hide_a_slow_head(self):
+        for factors in [(1, 2), (1, 1, 1, 2), (1, 1, 1, 2, 2, 2), (1, 1, 1, *[2] * 9)]:
+            self.db.unlink(missing_ok=True)
+            self.store(*self.runs(1, 1, 1), label="base")
+            self.store(*self.runs(*factors), label="head")
+            outcome = self.gate("--base", "base", "--head", "head", exits=3)
+            self.assertIn("head's runs disagree", outcome["reason"])
+            self.assertEqual(
+                [round(item["percent"], -2) for item in outcome["unchecked"]], [100] * 20
+            )
+
+    def test_a_slow_run_that_later_ones_do_not_repeat_is_an_outlier(self):
+        self.store(*self.runs(1, 1, 1), label="base")
+        self.store(*self.runs(2, 1, 1), label="head")
+        self.gate("--base", "base", "--head", "head", exits=0)
+
+    def test_a_lone_parent_that_differs_from_its_ancestors(self):
+        for older, parent, head, exits in [
+            (2, [1], 2, 3),
+            (2, [1], 1.5, 3),
+            (2, [1], 1, 0),
+            (1, [1.3], 1.3, 3),
+            (1, [1.3], 1, 0),
+            (1, [1.3, 1.3], 1.3, 0),
+        ]:
+            with self.subTest(older=older, parent=parent, head=head):
+                self.db.unlink(missing_ok=True)
+                for factors in ([older] * 10, parent, [head] * 3):
+                    self.commit(str(self.file_count))
+                    self.store(*self.runs(*factors))
+                reason = self.gate(exits=exits)["reason"] or ""
+                self.assertEqual("base's newest run" in reason, exits == 3)
+
+
 class DetectableTest(GateCase):
     def setUp(self):
         super().setUp()

@@ -53,22 +53,24 @@ static bool add_line(listing *list, uint64_t hash, const char *name) {
   return added;
 }
 
-/* `folder` is "" for the top, else a submodule's path with a slash at its end. */
-static bool list_folder(listing *list, const char *folder) {
+/* `folder` is "" for the top, else a submodule's path with a slash at its end. `since` is a commit,
+ * or NULL for the folder's own. */
+static bool list_folder(listing *list, const char *folder, const char *since) {
   char path[PATH_MAX];
   TEXT_SET(path, "./%s%s", list->top, folder);
-  char *changes = git_changes(path);
+  char *changes = since ? git_changes_since(path, since) : git_changes(path);
   bool ok = changes;
   for (const char *entry = changes; ok && *entry; entry += strlen(entry) + 1) {
     char name[PATH_MAX];
     struct stat status = {0}; /* as it stays for a file that is gone */
-    TEXT_SET(name, "%s%s", folder, entry + 3);
+    TEXT_SET(name, "%s%s", folder, since ? entry : entry + 3);
     TEXT_SET(path, "./%s%s", list->top, name);
     lstat(path, &status);
     ok = add_line(list, hash_entry(path, &status), name);
     TEXT_APPEND(path, "/.git");
     TEXT_APPEND(name, "/");
-    if (ok && S_ISDIR(status.st_mode) && access(path, F_OK) == 0) ok = list_folder(list, name);
+    if (ok && S_ISDIR(status.st_mode) && access(path, F_OK) == 0)
+      ok = list_folder(list, name, NULL);
   }
   free(changes);
   return ok;
@@ -95,16 +97,27 @@ char *checkout_top(void) {
   return top;
 }
 
-bool checkout_read(checkout *state) {
-  *state = (checkout){0};
-  if (!git_resolve("HEAD", &state->commit)) return false;
+static bool read_edits(checkout *state, const char *since) {
   char *top = checkout_top();
   listing list = {.top = top};
-  const bool listed = top && list_folder(&list, "");
+  const bool listed = top && list_folder(&list, "", since);
   state->dirty = !listed || list.count;
   if (listed && list.count) state->edits = join_lines(&list);
   for (int i = 0; i < list.count; i++) free(list.lines[i]);
   free(list.lines);
   free(top);
+  return listed;
+}
+
+bool checkout_read(checkout *state) {
+  *state = (checkout){0};
+  if (!git_resolve("HEAD", &state->commit)) return false;
+  read_edits(state, NULL);
   return true;
+}
+
+bool checkout_read_since(const char *commit, checkout *state) {
+  *state = (checkout){0};
+  return git_resolve(commit, &state->commit) && read_edits(state, state->commit.text) &&
+         (state->edits || !state->dirty);
 }

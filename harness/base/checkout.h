@@ -17,6 +17,10 @@ typedef struct {
 /* False outside a checkout. */
 bool checkout_read(checkout *state);
 
+/* What the checkout would be with the same files, had it stayed at `commit`. False if git cannot
+ * tell. */
+bool checkout_read_since(const char *commit, checkout *state);
+
 /* The way from the current folder to the top of the checkout, such as "../"; the caller frees it.
  */
 char *checkout_top(void);

@@ -51,6 +51,11 @@ char *git_changes(const char *folder) {
                     "--untracked-files=no", "--ignore-submodules=untracked");
 }
 
+char *git_changes_since(const char *folder, const char *commit) {
+  return GIT_OUTPUT("-C", folder, "diff", "--name-only", "-z", "--no-renames",
+                    "--ignore-submodules=untracked", commit, "--");
+}
+
 int git_parents(const char *commit, git_commit parents[2]) {
   char *text = GIT_OUTPUT("cat-file", "commit", "--end-of-options", commit);
   int count = 0;

@@ -21,6 +21,9 @@ bool git_is_hash(const char *text);
  * space, its path and a NUL, and an empty one ends them. As for git_output. */
 char *git_changes(const char *folder);
 
+/* The same, against another commit, and with only the paths. */
+char *git_changes_since(const char *folder, const char *commit);
+
 /* Resolves a branch, tag or short hash. */
 bool git_resolve(const char *name, git_commit *commit);
 

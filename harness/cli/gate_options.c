@@ -35,6 +35,9 @@ struct poptOption gate_output_options[] = {
 
 gate_request gate_options_request(void) {
   request.db_path = command_db_path();
+  request.outputs[0] = command_json_path();
+  request.outputs[1] = junit_path;
+  request.outputs[2] = markdown_path;
   return request;
 }
 

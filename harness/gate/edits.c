@@ -63,6 +63,46 @@ static void note_time(workspace *here, const char *path) {
   }
 }
 
+/* An empty commit, or a revert, asks for a run of its own. */
+static bool only_repeats(const char *commit) {
+  char *is_ancestor = GIT_OUTPUT("merge-base", "--is-ancestor", commit, "HEAD");
+  char *is_same = is_ancestor ? GIT_OUTPUT("diff-tree", "--quiet", "-r", commit, "HEAD") : NULL;
+  const bool repeats = is_same;
+  free(is_ancestor);
+  free(is_same);
+  return repeats;
+}
+
+static bool drop_inputs_at(const input_list *inputs, store_catalog *catalog, const char *commit) {
+  bool has_run = false;
+  for (int i = 0; i < catalog->run_count; i++) {
+    store_run *run = &catalog->runs[i].about;
+    if (!store_same_text(run->commit, commit)) continue;
+    drop_inputs(inputs, run);
+    has_run = true;
+  }
+  return has_run;
+}
+
+/* Committing or rewording changes no file, so the latest run may still be of what is here. */
+static void look_before_commit(workspace *here, store_catalog *catalog, const input_list *inputs) {
+  const store_run *latest = &catalog->runs[catalog->run_count - 1].about;
+  checkout then;
+  if (!git_is_hash(latest->commit) || !checkout_read_since(latest->commit, &then)) return;
+  store_run as_run = {.commit = latest->commit, .dirty = then.dirty, .edits = then.edits};
+  drop_inputs(inputs, &as_run);
+  drop_inputs_at(inputs, catalog, latest->commit);
+  here->was_committed = store_same_checkout(latest, &as_run) &&
+                        (latest->dirty ? latest->edits != NULL : !only_repeats(latest->commit));
+  if (here->was_committed) {
+    free(here->state.edits);
+    here->state = then;
+    here->as_run = as_run;
+  } else {
+    free(then.edits);
+  }
+}
+
 void edits_read(workspace *here, store_catalog *catalog, const char *const *inputs, int count) {
   *here = (workspace){0};
   if (!checkout_read(&here->state)) return;
@@ -71,9 +111,8 @@ void edits_read(workspace *here, store_catalog *catalog, const char *const *inpu
   char *top = checkout_top();
   const input_list list = {top ? top : "", inputs, count};
   drop_inputs(&list, &here->as_run);
-  for (int i = 0; i < catalog->run_count; i++) {
-    store_run *run = &catalog->runs[i].about;
-    if (store_same_text(run->commit, here->as_run.commit)) drop_inputs(&list, run);
+  if (!drop_inputs_at(&list, catalog, here->as_run.commit) && catalog->run_count) {
+    look_before_commit(here, catalog, &list);
   }
   store_find_wholes(catalog);
   for (const char *line = here->as_run.edits; line && *line; line += line_length(line)) {

@@ -9,13 +9,16 @@
 
 typedef struct {
   checkout state;
-  store_run as_run;   /* what a run made now would record; no commit outside a checkout */
+  store_run as_run; /* what a run made now would record; no commit outside a checkout */
+  /* The commit has no run, and its files were run before it was made. Then `as_run` describes them
+   * as that run did. */
+  bool was_committed;
   char last_edit[40]; /* in the form of a run's `started_at`, so that strcmp orders the two */
   char last_edited[PATH_MAX]; /* that file */
 } workspace;
 
-/* Reads the checkout. The gate's own `inputs`, some of which may be NULL, are no part of the code,
- * so it takes changes to them out of the checkout's edits and each run's. */
+/* Reads the checkout. The gate's own files, `inputs`, some of which may be NULL, are no part of the
+ * code, so it takes changes to them out of the checkout's edits and each run's. */
 void edits_read(workspace *here, store_catalog *catalog, const char *const *inputs, int count);
 void edits_free(workspace *here);
 

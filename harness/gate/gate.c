@@ -71,7 +71,8 @@ static bool compare_status(gate_outcome *outcome, const series_pair *pair, bool 
   } else if (in_head && pair->head.status == STATUS_PASS) {
     if (passed || !in_base) return true;
     change.role = ROLE_IMPROVEMENT;
-  } else if (in_head && pair->head.status == STATUS_UNCHECKED) {
+  } else if (in_head && (pair->head.status == STATUS_UNCHECKED ||
+                         (pair->head.status == STATUS_PLANNED && (!passed || !pair->duty)))) {
     change.role = ROLE_UNCHECKED;
   } else {
     if (!passed || pair->duty == DUTY_NONE) return true;
@@ -141,7 +142,13 @@ static const char *const doubt_reasons[] = {
         "the short cases are slower together and the long ones are not, which a slower host would "
         "explain; `headroom compare` tells a host from a change",
     [DOUBT_WIDESPREAD] =
-        "too many cases are slower for chance, though each is within its noise; repeat the runs"};
+        "too many cases are slower for chance, though each is within its noise; repeat the runs",
+    [DOUBT_SPLIT_HEAD] =
+        "the head's runs disagree: the newest is far slower in most cases, and the earlier ones "
+        "may be of other code; repeat the runs under a new label, and name it with --head",
+    [DOUBT_SPLIT_BASE] =
+        "the base's newest run is far from its older ones in most cases, and the head is far "
+        "slower than one of the two; run the base again, or name one with --base"};
 
 /* With no finding, whether all was checked. */
 static bool is_pass(const gate_outcome *outcome, const pairing *paired, diagnostic *why) {
@@ -268,7 +275,8 @@ bool gate_run(const gate_request *request, gate_outcome *outcome, diagnostic *er
   const sides_request named = {.db_path = request->db_path,
                                .base = request->base,
                                .head = request->head,
-                               .default_branch = request->default_branch};
+                               .default_branch = request->default_branch,
+                               .outputs = request->outputs};
   return run_all(request, named, outcome, error);
 }
 

@@ -62,7 +62,8 @@ typedef struct {
   const char *head;
   const char *policy_path;
   const char *default_branch;
-  bool interleaved; /* the sides took turns on one host */
+  const char *outputs[SIDES_OUTPUT_COUNT]; /* the files that will be written; NULL for none */
+  bool interleaved;                        /* the sides took turns on one host */
 } gate_request;
 
 enum { GATE_MAX_NOTES = 12, GATE_SHOWN_CAUSES = 40 };

@@ -142,6 +142,26 @@ typedef struct {
   const workspace *here;
 } trimmer;
 
+/* A build's hash also covers its cards and options, so all of those must be as they were. */
+static bool is_same_command(const store_entry *later, const store_entry *run) {
+  const store_run *a = &later->about;
+  const store_run *b = &run->about;
+  return later->build_hash && run->build_hash && store_same_text(a->command, b->command) &&
+         store_same_text(a->cases_hash, b->cases_hash) && store_same_text(a->label, b->label) &&
+         store_same_text(a->host, b->host) && store_same_text(a->toolkit, b->toolkit) &&
+         a->shard_index == b->shard_index && later->device_count == run->device_count &&
+         memcmp(later->devices, run->devices, run->device_count * sizeof *run->devices) == 0;
+}
+
+/* Whether the run's command was last given to another binary or plugin, which git may not see. */
+static bool was_rebuilt(const store_entry *run, const run_set *set) {
+  for (int i = set->count - 1; run->device_count && set->runs[i] != run; i--) {
+    const store_entry *later = set->runs[i];
+    if (is_same_command(later, run)) return strcmp(later->build_hash, run->build_hash) != 0;
+  }
+  return false;
+}
+
 static bool replaces(const trimmer *self, const store_entry *later, const store_entry *run) {
   const store_catalog *catalog = self->catalog;
   const store_run *a = &later->about;
@@ -166,7 +186,7 @@ static bool is_not_replaced(const store_entry *run, const run_set *set, const vo
   for (int i = set->count - 1; set->runs[i] != run; i--) {
     if (replaces(self, set->runs[i], run)) return false;
   }
-  return true;
+  return !was_rebuilt(run, set);
 }
 
 static bool is_of_version(const store_entry *run, const run_set *set, const void *version) {

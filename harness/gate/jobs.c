@@ -22,19 +22,21 @@ static bool may_be_trial(const gate_sides *sides, const store_entry *run) {
                                                          : !run->about.suite;
 }
 
+/* What came before a commit, as depths; INT_MAX for none. */
 typedef struct {
-  int previous; /* the depth of the next commit that has runs */
-  int last;     /* and of the next that ran this job; INT_MAX for none */
+  int previous; /* the next commit that has runs */
+  int last;     /* and the next that ran this job */
 } habit;
 
-static habit habit_of(const gate_sides *sides, const int *depths, const store_entry *job) {
+static habit habit_of(const gate_sides *sides, const int *depths, const store_entry *job,
+                      int depth) {
   const store_catalog *catalog = &sides->catalog;
   const store_run *about = &job->about;
   const bool suite_tells = !may_be_trial(sides, job) && !kinship_is_of_files(about);
   habit found = {INT_MAX, INT_MAX};
   for (int i = 0; i < catalog->run_count; i++) {
     const store_run *run = &catalog->runs[i].about;
-    if (depths[i] <= depths[job - catalog->runs] || run->dirty != about->dirty) continue;
+    if (depths[i] <= depth || run->dirty != about->dirty) continue;
     if (depths[i] < found.previous) found.previous = depths[i];
     if (depths[i] < found.last && store_same_text(run->suite, about->suite) &&
         kinship_shares_device(catalog, &catalog->runs[i], job) &&
@@ -74,9 +76,12 @@ static bool is_due(const gate_sides *sides, const int *depths, const store_entry
       (shares_head_device(sides, run) || !runs_have_suite(&sides->head, run->about.suite))) {
     return false;
   }
-  /* A job that has skipped commits before, as a nightly one does, may skip this one. */
-  const habit seen = habit_of(sides, depths, run);
-  return seen.last == INT_MAX ? !may_be_trial(sides, run) : seen.last == seen.previous;
+  const habit seen = habit_of(sides, depths, run, depths[run - sides->catalog.runs]);
+  if (seen.previous == INT_MAX) return !may_be_trial(sides, run);
+  if (seen.last != seen.previous) return false;
+  /* A suite that comes and goes, as a nightly one does, may land on two commits in a row. */
+  const habit before = habit_of(sides, depths, run, seen.last);
+  return may_be_trial(sides, run) || before.last == INT_MAX || before.last == before.previous;
 }
 
 static void list_job(gate_sides *sides, const store_entry *run) {
@@ -119,4 +124,40 @@ bool jobs_find_left_out(gate_sides *sides, const int *depths, diagnostic *error)
     }
   }
   return true;
+}
+
+static bool is_not_retired(const store_entry *run, const run_set *base, const void *head) {
+  const store_run *about = &run->about;
+  if (!about->label || !about->commit || !about->suite || runs_have_suite(head, about->suite)) {
+    return true;
+  }
+  int last = base->count - 1;
+  while (!store_same_text(base->runs[last]->about.label, about->label)) last--;
+  return store_same_text(base->runs[last]->about.commit, about->commit);
+}
+
+/* Cards stay, so that a note names those that only the base has. */
+static bool is_of_this_job(const store_entry *run, const run_set *base, const void *sides) {
+  (void)base;
+  return shares_head_device(sides, run) || has_card(&((const gate_sides *)sides)->catalog, run);
+}
+
+bool jobs_trim_named_base(gate_sides *sides, diagnostic *error) {
+  run_set *base = &sides->base;
+  if (!base->names_commit) {
+    return !base->names_label || runs_keep(base, is_not_retired, &sides->head, error);
+  }
+  bool any_shared = false;
+  for (int i = 0; i < base->count; i++) any_shared |= shares_head_device(sides, base->runs[i]);
+  if (!any_shared || (sides->head_is_named && !sides->head.names_commit)) return true;
+  for (int i = 0; i < base->count; i++) {
+    const store_entry *run = base->runs[i];
+    if (!run->device_count || shares_head_device(sides, run) || has_card(&sides->catalog, run) ||
+        kinship_is_single_case(&run->about)) {
+      continue;
+    }
+    list_job(sides, run);
+    if (!sides->head_is_named && !runs_add(&sides->missed, run, error)) return false;
+  }
+  return !sides->head_is_named || runs_keep(base, is_of_this_job, sides, error);
 }

@@ -8,4 +8,8 @@
  * `depths` has each run's distance from the head on the mainline, or -1. */
 bool jobs_find_left_out(gate_sides *sides, const int *depths, diagnostic *error);
 
+/* For a base that the user named. A commit's runs on other devices are other jobs, and a label
+ * sheds the suites that it no longer runs. */
+bool jobs_trim_named_base(gate_sides *sides, diagnostic *error);
+
 #endif

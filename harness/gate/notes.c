@@ -44,10 +44,11 @@ static void note_left_out(gate_outcome *outcome) {
   if (*sides->left_out) note(outcome, "Run at the base's commit only: %s.", sides->left_out);
   git_commit checkout;
   const char *commit = runs_newest(&sides->head)->commit;
-  if (sides->head_is_named && commit && git_resolve("HEAD", &checkout) &&
+  if ((sides->head_is_named || sides->was_committed) && commit && git_resolve("HEAD", &checkout) &&
       strcmp(commit, checkout.text) != 0) {
-    note(outcome, "The head is of commit %.10s, and the checkout is at %.10s.", commit,
-         checkout.text);
+    note(outcome, "The head is of commit %.10s, and the checkout is at %.10s%s.", commit,
+         checkout.text,
+         sides->was_committed && !sides->head_is_named ? ", with the files that were run" : "");
   }
 }
 
@@ -75,6 +76,12 @@ void notes_on_runs(gate_outcome *outcome, const pairing *paired) {
                        (pair->values && !pair->base_is_read));
   }
   if (still_failing) note(outcome, "Failing in both the base and the head: %d.", still_failing);
+  if (paired->unrepeated_count) {
+    note(outcome,
+         "Failures that a later run of the head did not repeat: %d. They count, since no change "
+         "to the code is known. If there was a fix, give --head %lld, or use a new label.",
+         paired->unrepeated_count, (long long)paired->passing_run_id);
+  }
   if (added) note(outcome, "New and passing, with no baseline yet: %d.", added);
   if (first_measured)
     note(outcome, "With times or counters in the head, but none in the base: %d.", first_measured);

@@ -130,6 +130,17 @@ static void note_slow_card(reader *from) {
   from->card_excess = 0;
 }
 
+static void count_unrepeated(pairing *paired, const pair_side *later,
+                             const store_figures *figures) {
+  const int64_t run_id = later->address.run_id;
+  if (!run_id || run_id == figures->address.run_id || later->status != STATUS_PASS ||
+      !result_is_finding(figures->status)) {
+    return;
+  }
+  paired->unrepeated_count++;
+  paired->passing_run_id = run_id;
+}
+
 static void read_head(const store_figures *figures, void *data) {
   reader *from = data;
   from->pair_count += !from->pair_count || figures->address.position != from->position;
@@ -142,6 +153,7 @@ static void read_head(const store_figures *figures, void *data) {
   if (!pair) return;
   from->paired->in_head[device->model] = true;
   from->head_is_simulated |= device->identity.simulated;
+  if (!from->only_times) count_unrepeated(from->paired, &pair->head, figures);
   if (!from->only_times) set_if_worse(&pair->head, figures);
   if (figures->status != STATUS_PASS) return;
   if (!pair->values && !from->only_times && has_values(figures)) {

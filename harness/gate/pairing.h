@@ -52,7 +52,9 @@ typedef struct {
   int64_t cut_pair_count;
   const store_run *slow_card; /* a head run whose card is far slower than another's, over all */
   double slow_card_percent;
-  int other_label_count; /* the head's times that were taken for other experiments */
+  int unrepeated_count;   /* the head's failures that a later run of it passed */
+  int64_t passing_run_id; /* one such run */
+  int other_label_count;  /* the head's times that were taken for other experiments */
 } pairing;
 
 /* Free the pairing whether or not this succeeds. */

@@ -9,6 +9,7 @@
 #include "harness/exchange/merge.h"
 #include "harness/gate/baseline.h"
 #include "harness/gate/head.h"
+#include "harness/gate/jobs.h"
 #include "harness/gate/kinship.h"
 #include "harness/gate/stale.h"
 
@@ -89,6 +90,7 @@ static bool move_to_scratch(gate_sides *sides, const char *base, const char *hea
   static const char head_label[] = "the head's file";
   gate_sides copy = {.db = store_open_scratch(error),
                      .head_is_named = sides->head_is_named,
+                     .was_committed = sides->was_committed,
                      .head_is_unplaced = sides->head_is_unplaced};
   TEXT_SET(copy.stale, "%s", sides->stale);
   const bool ok = copy.db && copy_side(copy.db, sides->db, &sides->base, base, base_label, error) &&
@@ -139,8 +141,10 @@ bool sides_open(const sides_request *request, gate_sides *sides, diagnostic *err
                         .head_is_named = request->head};
   if (sides->db) store_read_catalog(sides->db, &sides->catalog, &db_error);
   workspace here;
-  const char *const inputs[] = {request->db_path, request->base, request->policy_path};
-  edits_read(&here, &sides->catalog, inputs, COUNT_OF(inputs));
+  const char *const own_files[] = {request->db_path,    request->base,       request->policy_path,
+                                   request->outputs[0], request->outputs[1], request->outputs[2]};
+  edits_read(&here, &sides->catalog, own_files, COUNT_OF(own_files));
+  sides->was_committed = here.was_committed;
   const bool found =
       (!request->base || find_named(sides, &db_error, request->base, &sides->base, error)) &&
       find_head(sides, &db_error, request, &here, error) && narrow_head(sides, &here, error);
@@ -149,6 +153,7 @@ bool sides_open(const sides_request *request, gate_sides *sides, diagnostic *err
   const bool has_file = !sides->head.count || (request->base && !sides->base.count);
   if (!request->base && has_file) return bad_input(error, "a file as --head needs a --base");
   if ((!request->base && !baseline_choose(sides, request, error)) ||
+      (request->base && !has_file && !jobs_trim_named_base(sides, error)) ||
       (has_file && !move_to_scratch(sides, request->base, request->head, error))) {
     return false;
   }

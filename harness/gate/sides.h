@@ -20,6 +20,7 @@ typedef struct {
   run_set reproducers;   /* of the head's results; they count only where they fail */
   bool head_is_named;    /* else it stands for the checkout as it is */
   bool head_is_unplaced; /* it is no run of the checkout, which has runs too */
+  bool was_committed;    /* the checkout's files were run before its commit was made */
   own_commit own;
   run_set missed;     /* of the base: jobs that the head should have run too */
   char stale[400];    /* if set, why the head is not of the code that is meant */
@@ -27,12 +28,15 @@ typedef struct {
   char left_out[200]; /* what the nearest base commit ran, and the head did not */
 } gate_sides;
 
+enum { SIDES_OUTPUT_COUNT = 3 };
+
 typedef struct {
   const char *db_path;
   const char *base; /* runs, or a file that `import` reads; NULL for the default, as are the rest */
   const char *head;
   const char *default_branch;
   const char *policy_path;
+  const char *const *outputs;
   bool skips_own_commit; /* as the base of uncommitted work */
   bool skips_unplaced;   /* as the head */
 } sides_request;

@@ -1,5 +1,7 @@
 #include "harness/gate/stale.h"
 
+#include <string.h>
+
 #include "harness/base/text.h"
 #include "harness/gate/kinship.h"
 
@@ -22,6 +24,20 @@ static bool is_in_this_repository(const char *commit) {
   return git_parents("HEAD", found) && store_same_text(found[0].text, commit);
 }
 
+/* Imports under two labels are a comparison made by hand, until a label recurs at another commit.
+ */
+static bool is_one_comparison(const gate_sides *sides) {
+  const store_run *head = runs_newest(&sides->head);
+  if (!sides->base.names_label || strcmp(head->source, "run") == 0) return false;
+  for (int i = 0; i < sides->catalog.run_count; i++) {
+    const store_run *run = &sides->catalog.runs[i].about;
+    if (store_same_text(run->label, head->label) && !store_same_text(run->commit, head->commit)) {
+      return false;
+    }
+  }
+  return true;
+}
+
 /* A job gives each commit's run the same label, so when it stores nothing, the last one answers. */
 static void check_label(gate_sides *sides, const workspace *here) {
   const char *commit = runs_newest(&sides->head)->commit;
@@ -29,7 +45,7 @@ static void check_label(gate_sides *sides, const workspace *here) {
   for (int i = 0; i < sides->catalog.run_count; i++) {
     if (store_same_text(sides->catalog.runs[i].about.commit, here->as_run.commit)) return;
   }
-  if (!is_in_this_repository(commit)) return;
+  if (is_one_comparison(sides) || !is_in_this_repository(commit)) return;
   TEXT_SET(sides->stale,
            "the checkout's commit, %.10s, has no run, and the label is of %.10s; to gate that "
            "commit, give --head %.10s",

@@ -6,6 +6,7 @@
 #include "harness/base/stats.h"
 #include "harness/gate/stats/host.h"
 #include "harness/gate/stats/noise.h"
+#include "harness/gate/stats/splits.h"
 #include "harness/gate/stats/student.h"
 
 static const double FALSE_ALARM_RATE = 0.01; /* for the whole gate */
@@ -129,6 +130,7 @@ bool slowdown_judge(timed_case *cases, int count, slowdown_summary *summary) {
     *summary = (slowdown_summary){model.typical, model.assumed};
   }
   host_restore_runs(cases, &trimmed);
+  if (ok) splits_doubt_slowdowns(cases, count);
   noise_free(&model);
   bands_free(&bands);
   free(scratch);

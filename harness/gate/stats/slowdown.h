@@ -11,6 +11,8 @@ typedef enum {
   DOUBT_NONE,
   DOUBT_HOST,       /* the short cases are slower together, as on a slower host */
   DOUBT_WIDESPREAD, /* many cases are slower, though none is beyond its own noise */
+  DOUBT_SPLIT_HEAD, /* the head's newest run is far slower than an earlier one, in most cases */
+  DOUBT_SPLIT_BASE, /* the base's newest run is far from the others, and the head is the slower */
 } slowdown_doubt;
 
 /* What a case's runs can show, as logarithms. */
