@@ -1,5 +1,5 @@
 filegroup(
     name = "migrations",
     srcs = glob(["migrations/*.sql"]),
-    visibility = ["//harness/store:__pkg__"],
+    visibility = ["//harness/history/store:__pkg__"],
 )

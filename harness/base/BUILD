@@ -1,6 +1,6 @@
 load("//scripts/bazel:cc.bzl", "hr_library", "hr_test")
 
-package(default_visibility = ["//harness:internal"])
+package(default_visibility = ["//harness:users_of_base"])
 
 hr_library(
     name = "base",

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "harness/base/text.h"
-#include "harness/store/history.h"
+#include "harness/history/store/history.h"
 
 enum { MAX_VALUES = 64 };
 

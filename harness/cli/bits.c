@@ -1,7 +1,7 @@
 #include "harness/base/file.h"
 #include "harness/base/text.h"
-#include "harness/bits/compare.h"
 #include "harness/cli/setup.h"
+#include "harness/run/bits/compare.h"
 
 static struct {
   const char *device, *recordings;

@@ -2,7 +2,7 @@
 
 #include "harness/base/file_guard.h"
 #include "harness/cli/gate_options.h"
-#include "harness/gate/interleave.h"
+#include "harness/history/gate/interleave.h"
 
 static interleave_request request = {.rounds = 5};
 static const char **kernels;

@@ -1,8 +1,8 @@
 #include "harness/base/json.h"
 #include "harness/base/text.h"
 #include "harness/cli/command.h"
-#include "harness/device/catalog.h"
-#include "harness/device/gpu.h"
+#include "harness/devices/backends/catalog.h"
+#include "harness/devices/backends/gpu.h"
 
 static struct poptOption options[] = {COMMAND_INCLUDE(command_json_option),
                                       COMMAND_INCLUDE(command_unused_db_option), POPT_TABLEEND};

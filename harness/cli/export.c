@@ -1,4 +1,4 @@
-#include "harness/exchange/export.h"
+#include "harness/history/exchange/export.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -7,8 +7,8 @@
 #include "harness/base/file.h"
 #include "harness/base/text.h"
 #include "harness/cli/command.h"
-#include "harness/gate/runs.h"
-#include "harness/store/cards.h"
+#include "harness/history/gate/select/runs.h"
+#include "harness/history/store/cards.h"
 
 static const char *out_path = "-";
 static const char *format_name;

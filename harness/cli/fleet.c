@@ -4,7 +4,7 @@
 
 #include "harness/base/file.h"
 #include "harness/cli/command.h"
-#include "harness/report/render.h"
+#include "harness/history/report/render.h"
 
 static struct {
   const char *nodes, *out, *profile;

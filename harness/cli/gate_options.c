@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "harness/base/file.h"
-#include "harness/gate/output.h"
+#include "harness/history/gate/output/output.h"
 
 static gate_request request;
 static const char *junit_path;

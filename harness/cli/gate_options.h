@@ -3,7 +3,7 @@
 #define HARNESS_CLI_GATE_OPTIONS_H
 
 #include "harness/cli/command.h"
-#include "harness/gate/gate.h"
+#include "harness/history/gate/gate.h"
 
 extern struct poptOption gate_sides_options[]; /* --base, --head, --db */
 extern struct poptOption gate_policy_option[];

@@ -1,4 +1,4 @@
-#include "harness/exchange/import.h"
+#include "harness/history/exchange/import.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "harness/base/json.h"
 #include "harness/cli/setup.h"
-#include "harness/run/pair.h"
+#include "harness/run/check/case_runner.h"
 
 static struct poptOption options[] = {
     COMMAND_INCLUDE(setup_case_options), COMMAND_INCLUDE(setup_device_option),
@@ -45,13 +45,13 @@ static bool print_kernels(const tally *counted, diagnostic *error) {
 static exit_code list_kernels(const char *const *arguments, diagnostic *error) {
   static setup work;
   tally counted = {.kernels = &work.kernels};
-  pair one = {
+  case_runner one = {
       .options = &work.options, .kernels = &work.kernels, .finish = count_row, .data = &counted};
   const bool ok = setup_from_arguments(&work, arguments, error);
   for (int i = 0; ok && i < work.cases.count; i++) {
     for (int n = 0; n < work.devices.count; n++) {
       one.device = &work.devices.items[n];
-      pair_plan(&one, &work.cases.items[i].spec);
+      case_runner_plan(&one, &work.cases.items[i].spec);
     }
   }
   setup_free(&work);

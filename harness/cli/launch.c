@@ -1,6 +1,6 @@
 #include "harness/base/text.h"
 #include "harness/cli/reporter.h"
-#include "harness/launch/launch_run.h"
+#include "harness/run/launch/launch_run.h"
 
 static const char *out_path;
 

@@ -1,4 +1,4 @@
-#include "harness/exchange/merge.h"
+#include "harness/history/exchange/merge.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -6,7 +6,7 @@
 #include "harness/base/file.h"
 #include "harness/base/json.h"
 #include "harness/cli/command.h"
-#include "harness/exchange/shards.h"
+#include "harness/history/exchange/shards.h"
 
 static struct poptOption options[] = {COMMAND_INCLUDE(command_db_option),
                                       COMMAND_INCLUDE(command_json_option), POPT_TABLEEND};

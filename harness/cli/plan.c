@@ -1,5 +1,5 @@
 #include "harness/cli/setup.h"
-#include "harness/run/pair.h"
+#include "harness/run/check/case_runner.h"
 
 static struct poptOption options[] = {COMMAND_INCLUDE(setup_case_options),
                                       COMMAND_INCLUDE(setup_device_options),
@@ -20,11 +20,12 @@ static exit_code plan_cases(const char *const *arguments, diagnostic *error) {
   sink *out = setup_from_arguments(&work, arguments, error)
                   ? setup_open_sink(work.name, SINK_PLAN, error)
                   : NULL;
-  pair one = {.options = &work.options, .kernels = &work.kernels, .finish = take_row, .data = out};
+  case_runner one = {
+      .options = &work.options, .kernels = &work.kernels, .finish = take_row, .data = out};
   for (int i = 0; out && i < work.cases.count; i++) {
     for (one.device = work.devices.items; one.device < work.devices.items + work.devices.count;
          one.device++) {
-      pair_plan(&one, &work.cases.items[i].spec);
+      case_runner_plan(&one, &work.cases.items[i].spec);
     }
   }
   setup_free(&work);

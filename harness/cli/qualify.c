@@ -4,13 +4,13 @@
 
 #include "harness/base/file.h"
 #include "harness/base/text.h"
+#include "harness/cases/suite/expand.h"
+#include "harness/cases/suite/shipped.h"
 #include "harness/cli/setup.h"
+#include "harness/history/report/render.h"
 #include "harness/qualify/fleet/fleet.h"
 #include "harness/qualify/output/card_output.h"
 #include "harness/qualify/shared_card.h"
-#include "harness/report/render.h"
-#include "harness/suite/expand.h"
-#include "harness/suite/shipped.h"
 
 enum { KNOWN_GOOD_PERCENT = 90 };
 

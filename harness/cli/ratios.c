@@ -1,5 +1,5 @@
 #include "harness/cli/command.h"
-#include "harness/ratios/output.h"
+#include "harness/run/ratios/output.h"
 
 static const char *targets_path;
 static const char *suite_word;

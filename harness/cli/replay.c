@@ -2,10 +2,10 @@
 #include <sys/stat.h>
 
 #include "harness/base/text.h"
+#include "harness/cases/ops/case_file.h"
+#include "harness/cases/ops/case_review.h"
 #include "harness/cli/reporter.h"
-#include "harness/ops/case_file.h"
-#include "harness/ops/case_review.h"
-#include "harness/run/pair.h"
+#include "harness/run/check/case_runner.h"
 
 static const char *out_path;
 static const char *cast;
@@ -79,25 +79,25 @@ static void run_on_devices(replay *self, const char *refusal) {
   char words[RUN_MAX_PATH] = "replay";
   text_append_shell_word(words, sizeof words, self->path);
   if (cast) TEXT_APPEND(words, " --cast %s", hr_dtype_name((hr_dtype)self->all->cast_dtype));
-  pair one = {.options = &work->options,
-              .kernels = &work->kernels,
-              .words = words,
-              .finish = take_row,
-              .data = self};
+  case_runner one = {.options = &work->options,
+                     .kernels = &work->kernels,
+                     .words = words,
+                     .finish = take_row,
+                     .data = self};
   for (int i = 0; i < work->devices.count; i++) {
     one.device = &work->devices.items[i];
-    if (i == 0) pair_start_row(&one, &self->load.spec, &self->first_row);
+    if (i == 0) case_runner_start_row(&one, &self->load.spec, &self->first_row);
     if (refusal || self->all->poisoned[i]) {
       result row;
-      pair_start_row(&one, &self->load.spec, &row);
+      case_runner_start_row(&one, &self->load.spec, &row);
       outcome_set(&row.outcome, STATUS_UNCHECKED, FAULT_NONE, "%s", refusal ?: after_fault);
       take_row(&row, NULL, NULL, self);
       continue;
     }
-    bench on = {0};
-    pair_run(&one, &self->load, &on);
+    device_session on = {0};
+    case_runner_run(&one, &self->load, &on);
     self->all->poisoned[i] = on.device && on.device->poisoned;
-    bench_close(&on);
+    device_session_close(&on);
   }
 }
 

@@ -1,4 +1,4 @@
-#include "harness/report/report.h"
+#include "harness/history/report/report.h"
 
 #include "harness/cli/gate_options.h"
 

@@ -4,7 +4,7 @@
 #define HARNESS_CLI_REPORTER_H
 
 #include "harness/cli/setup.h"
-#include "harness/store/store.h"
+#include "harness/history/store/store.h"
 
 extern struct poptOption reporter_options[]; /* --db, --label, --beside */
 

@@ -1,11 +1,11 @@
 #include "harness/base/text.h"
 #include "harness/cli/beside.h"
 #include "harness/cli/setup.h"
-#include "harness/output/row_text.h"
+#include "harness/history/store/shrunk.h"
+#include "harness/result/output/row_text.h"
 #include "harness/result/result_json.h"
 #include "harness/run/recording.h"
 #include "harness/run/shrink.h"
-#include "harness/store/shrunk.h"
 
 enum { FEW_PAIRS = 12, MAX_SHRUNK = 8, MAX_SHARDS = 10000 };
 

@@ -3,8 +3,8 @@
 
 #include "harness/base/text.h"
 #include "harness/cli/command.h"
-#include "harness/exchange/export.h"
-#include "harness/gate/describe.h"
+#include "harness/history/exchange/export.h"
+#include "harness/history/gate/output/describe.h"
 
 enum { DEFAULT_LIMIT = 30 };
 

@@ -4,9 +4,9 @@
 
 #include "harness/base/parallel.h"
 #include "harness/base/text.h"
-#include "harness/suite/expand.h"
-#include "harness/suite/model.h"
-#include "harness/suite/shipped.h"
+#include "harness/cases/suite/expand.h"
+#include "harness/cases/suite/model.h"
+#include "harness/cases/suite/shipped.h"
 
 enum { NOT_GIVEN = INT32_MIN };
 

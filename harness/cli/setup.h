@@ -4,8 +4,8 @@
 #define HARNESS_CLI_SETUP_H
 
 #include "harness/cli/command.h"
-#include "harness/output/sink.h"
-#include "harness/run/pool.h"
+#include "harness/result/output/sink.h"
+#include "harness/run/workers/pool.h"
 
 extern struct poptOption setup_device_options[]; /* --device, --jobs, --json, --junit, --strict */
 extern struct poptOption setup_device_option[];

@@ -5,7 +5,7 @@
 #include "harness/base/file_guard.h"
 #include "harness/base/text.h"
 #include "harness/cli/reporter.h"
-#include "harness/tune/winners.h"
+#include "harness/run/tune/winners.h"
 
 enum { MAX_TABLE_BYTES = 1 << 20 };
 

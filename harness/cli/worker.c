@@ -1,5 +1,5 @@
 #include "harness/cli/command.h"
-#include "harness/run/protocol.h"
+#include "harness/run/workers/protocol.h"
 
 static struct poptOption options[] = {POPT_TABLEEND};
 

@@ -1,7 +1,7 @@
 load("//scripts/bazel:cc.bzl", "hr_library", "hr_test")
 load("//scripts/bazel:embed.bzl", "hr_embed_text")
 
-package(default_visibility = ["//harness:internal"])
+package(default_visibility = ["//harness:users_of_qualify"])
 
 hr_embed_text(
     name = "qualify_profiles",
@@ -17,13 +17,13 @@ hr_library(
     hdrs = glob(["**/*.h"]),
     deps = [
         "//harness/base",
-        "//harness/device",
-        "//harness/gate",
-        "//harness/report",
+        "//harness/devices/backends",
+        "//harness/devices/timing",
+        "//harness/history/gate",
+        "//harness/history/report",
+        "//harness/history/store",
         "//harness/result",
         "//harness/run",
-        "//harness/store",
-        "//harness/timing",
         "//kernels/qualify:params",
         "//kernels/qualify:qualify_images",
         "//reference:element",

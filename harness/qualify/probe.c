@@ -2,9 +2,9 @@
 #include <sys/mman.h>
 
 #include "harness/base/clock.h"
-#include "harness/device/catalog.h"
+#include "harness/devices/backends/catalog.h"
 #include "harness/qualify/checks/card_session.h"
-#include "harness/run/protocol.h"
+#include "harness/run/workers/protocol.h"
 
 static const struct {
   bool (*run)(card_session *self);

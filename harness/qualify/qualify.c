@@ -7,12 +7,12 @@
 #include "harness/base/checkout.h"
 #include "harness/base/clock.h"
 #include "harness/base/text.h"
-#include "harness/device/gpu.h"
+#include "harness/devices/backends/gpu.h"
+#include "harness/history/store/cards.h"
 #include "harness/qualify/checks/judge.h"
 #include "harness/qualify/checks/ops.h"
 #include "harness/qualify/checks/peers.h"
 #include "harness/run/recording.h"
-#include "harness/store/cards.h"
 
 static const char *const phase_titles[PHASE_COUNT] = {
     "reading health", "opening",        "memory patterns", "device copies", "host copies",

@@ -2,11 +2,11 @@
 #ifndef HARNESS_QUALIFY_QUALIFY_H
 #define HARNESS_QUALIFY_QUALIFY_H
 
+#include "harness/history/store/store.h"
 #include "harness/qualify/card.h"
 #include "harness/qualify/profile.h"
 #include "harness/qualify/schedule.h"
-#include "harness/run/pool.h"
-#include "harness/store/store.h"
+#include "harness/run/workers/pool.h"
 
 typedef struct {
   const pool *work; /* the devices, and the cases for the ops */

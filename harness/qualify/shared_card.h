@@ -5,7 +5,7 @@
 
 #include <stdatomic.h>
 
-#include "harness/device/health.h"
+#include "harness/devices/backends/health.h"
 #include "harness/qualify/card.h"
 #include "harness/qualify/schedule.h"
 

@@ -8,7 +8,7 @@
 
 #include "harness/base/clock.h"
 #include "harness/base/text.h"
-#include "harness/run/protocol.h"
+#include "harness/run/workers/protocol.h"
 
 enum { POLL_MS = 100, LEAST_SPARE_SECONDS = 1, LEAST_HANG_SECONDS = 5, EXIT_SECONDS = 10 };
 

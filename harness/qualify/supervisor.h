@@ -2,9 +2,9 @@
 #ifndef HARNESS_QUALIFY_SUPERVISOR_H
 #define HARNESS_QUALIFY_SUPERVISOR_H
 
-#include "harness/device/catalog.h"
+#include "harness/devices/backends/catalog.h"
 #include "harness/qualify/shared_card.h"
-#include "harness/run/process.h"
+#include "harness/run/workers/process.h"
 
 typedef struct {
   schedule plan;

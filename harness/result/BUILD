@@ -1,6 +1,6 @@
 load("//scripts/bazel:cc.bzl", "hr_library", "hr_test")
 
-package(default_visibility = ["//harness:internal"])
+package(default_visibility = ["//harness:users_of_result"])
 
 # The simulator's CUDA runtime takes it without the rest.
 hr_library(

@@ -1,25 +1,25 @@
 load("//scripts/bazel:cc.bzl", "hr_library", "hr_test")
 
-package(default_visibility = ["//harness:internal"])
+package(default_visibility = ["//harness:users_of_run"])
 
 hr_library(
     name = "run",
     srcs = glob(
-        ["*.c"],
+        ["**/*.c"],
         exclude = ["*_test.c"],
     ),
-    hdrs = glob(["*.h"]),
+    hdrs = glob(["**/*.h"]),
     linkopts = ["-l:libsupc++.a"],  # for __cxa_demangle
     deps = [
         "//harness/base",
-        "//harness/device",
+        "//harness/cases/ops",
+        "//harness/cases/suite",
+        "//harness/devices/backends",
         "//harness/devices/cuda/exec",
-        "//harness/ops",
-        "//harness/output",
+        "//harness/devices/timing",
+        "//harness/history/store",
         "//harness/result",
-        "//harness/store",
-        "//harness/suite",
-        "//harness/timing",
+        "//harness/result/output",
         "//kernels",
         "//kernels/common:images",
         "//kernels/common:launch_plan",

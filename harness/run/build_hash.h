@@ -3,8 +3,8 @@
 #ifndef HARNESS_RUN_BUILD_HASH_H
 #define HARNESS_RUN_BUILD_HASH_H
 
-#include "harness/run/pool.h"
-#include "harness/store/store.h"
+#include "harness/history/store/store.h"
+#include "harness/run/workers/pool.h"
 
 /* Covers the commit and edits in `about`; the contents of this binary, of the loaded plugins and of
  * the libraries that they brought; each card and its driver; and the options that change a result.

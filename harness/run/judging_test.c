@@ -1,9 +1,9 @@
 /* The judge, on outputs that no kernel made. */
 #include <math.h>
 
-#include "harness/ops/attention/attention.h"
-#include "harness/suite/expand.h"
-#include "harness/tensor/view.h"
+#include "harness/cases/ops/attention/attention.h"
+#include "harness/cases/suite/expand.h"
+#include "harness/cases/tensor/view.h"
 #include "reference/attention.h"
 #include "reference/element.h"
 #include "tests/unit.h"

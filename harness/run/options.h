@@ -2,8 +2,8 @@
 #ifndef HARNESS_RUN_OPTIONS_H
 #define HARNESS_RUN_OPTIONS_H
 
+#include "harness/devices/timing/timing.h"
 #include "harness/run/registry.h"
-#include "harness/timing/timing.h"
 
 enum { RUN_MAX_PLUGINS = 8, RUN_MAX_PATH = 1024 };
 

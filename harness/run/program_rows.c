@@ -6,7 +6,7 @@
 
 #include "harness/base/json.h"
 #include "harness/base/text.h"
-#include "harness/device/simulated.h"
+#include "harness/devices/backends/simulated.h"
 #include "harness/run/resources.h"
 
 /* From the C++ runtime, whose header is not for C. */

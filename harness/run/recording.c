@@ -4,8 +4,8 @@
 
 #include "harness/base/checkout.h"
 #include "harness/base/text.h"
-#include "harness/device/gpu.h"
-#include "harness/output/progress.h"
+#include "harness/devices/backends/gpu.h"
+#include "harness/result/output/progress.h"
 #include "harness/run/build_hash.h"
 
 static uint64_t hash_text(uint64_t hash, const char *text) {

@@ -2,8 +2,8 @@
 #ifndef HARNESS_RUN_RECORDING_H
 #define HARNESS_RUN_RECORDING_H
 
-#include "harness/run/pool.h"
-#include "harness/store/store.h"
+#include "harness/history/store/store.h"
+#include "harness/run/workers/pool.h"
 
 /* What --resume and `merge` know a run by. Take it before the cases are cut down to a shard. */
 void recording_hash_cases(const pool *work, char *text, size_t size);

@@ -2,7 +2,7 @@
 #ifndef HARNESS_RUN_REGISTRY_H
 #define HARNESS_RUN_REGISTRY_H
 
-#include "harness/ops/plugin_op.h"
+#include "harness/cases/ops/plugin_op.h"
 #include "kernels/common/launch_plan.h"
 
 enum { REGISTRY_MAX_KERNELS = 256 };

@@ -1,7 +1,7 @@
 #include "harness/run/resources.h"
 
 #include "harness/base/text.h"
-#include "harness/device/catalog.h"
+#include "harness/devices/backends/catalog.h"
 #include "tests/unit.h"
 
 TEST(occupancy_names_its_tightest_bound) {

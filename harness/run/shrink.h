@@ -2,7 +2,7 @@
 #ifndef HARNESS_RUN_SHRINK_H
 #define HARNESS_RUN_SHRINK_H
 
-#include "harness/run/pool.h"
+#include "harness/run/workers/pool.h"
 
 /* `failure` is a row of the pool's run, and becomes the row of the smallest case. No single axis of
  * that case can be put back to its default, halved or lowered a step without the failure going. */

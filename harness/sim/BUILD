@@ -4,7 +4,7 @@ load("//scripts/bazel:cc.bzl", "hr_binary", "hr_fuzzer", "hr_library", "hr_test"
 hr_library(
     name = "header",
     hdrs = ["sim.h"],
-    visibility = ["//harness:internal"],
+    visibility = ["//harness:users_of_sim"],
 )
 
 hr_library(
@@ -32,7 +32,7 @@ hr_library(
         "-lm",
         "-pthread",
     ],
-    visibility = ["//harness:internal"],
+    visibility = ["//harness:users_of_sim"],
     deps = ["//kernels/common:limits"],
 )
 

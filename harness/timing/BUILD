@@ -1,67 +1,10 @@
-load("//scripts/bazel:cc.bzl", "hr_binary", "hr_library", "hr_test")
-load("//scripts/bazel:cuda.bzl", "cuda_images")
+load("//scripts/bazel:cc.bzl", "hr_binary")
 
-package(default_visibility = ["//harness:internal"])
-
-cuda_images(
-    name = "timing_blocker_images",
-    src = "blocker.cu",
-    hdrs = ["blocker.h"],
-    families = ["75"],
-    modules = {"blocker": []},
-)
-
-cuda_images(
-    name = "timing_flush_images",
-    src = "flush.cu",
-    families = ["75"],
-    modules = {"flush": []},
-)
-
-hr_library(
-    name = "stopping",
-    srcs = ["stopping.c"],
-    hdrs = ["stopping.h"],
-    deps = ["//harness/result"],
-)
-
-hr_library(
-    name = "timing",
-    srcs = [
-        "ceilings.c",
-        "sampler.c",
-        "series.c",
-        "timing.c",
-    ],
-    hdrs = [
-        "ceilings.h",
-        "blocker.h",
-        "sampler.h",
-        "series.h",
-        "timing.h",
-    ],
-    deps = [
-        ":stopping",
-        ":timing_flush_images",
-        ":timing_blocker_images",
-        "//harness/base",
-        "//harness/device",
-        "//reference/cublas:blas",
-    ],
-)
-
-hr_test(
-    name = "stopping_test",
-    deps = [":stopping"],
-)
-
+# Keeps a released label and path.
 hr_binary(
     name = "libheadroom_timing.so",
-    srcs = [
-        "bridge.c",
-        "bridge.h",
-    ],
     linkopts = ["-Wl,-Bsymbolic"],  # PyTorch's libraries must not replace its globals
     linkshared = True,
-    deps = [":timing"],
+    visibility = ["//harness:internal"],
+    deps = ["//harness/devices/timing:bridge"],
 )

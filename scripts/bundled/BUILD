@@ -1,6 +1,6 @@
 exports_files(
     ["targets.tsv"],
-    visibility = ["//harness/ratios:__pkg__"],
+    visibility = ["//harness/run/ratios:__pkg__"],
 )
 
 filegroup(

@@ -1,4 +1,4 @@
-"""Times a Python call with Headroom's own timing code (harness/timing/bridge.h)."""
+"""Times a Python call with Headroom's own timing code (harness/devices/timing/bridge.h)."""
 
 import ctypes
 from collections.abc import Callable

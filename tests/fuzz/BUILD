@@ -3,25 +3,25 @@ load("//scripts/bazel:cc.bzl", "hr_fuzzer")
 hr_fuzzer(
     name = "import_fuzz",
     deps = [
-        "//harness/exchange",
-        "//harness/gate",
+        "//harness/history/exchange",
+        "//harness/history/gate",
     ],
 )
 
 hr_fuzzer(
     name = "json_fuzz",
     deps = [
-        "//harness/launch",
-        "//harness/suite",
+        "//harness/cases/suite",
+        "//harness/run/launch",
     ],
 )
 
 hr_fuzzer(
     name = "safetensors_fuzz",
-    deps = ["//harness/ops"],
+    deps = ["//harness/cases/ops"],
 )
 
 hr_fuzzer(
     name = "suite_fuzz",
-    deps = ["//harness/suite"],
+    deps = ["//harness/cases/suite"],
 )

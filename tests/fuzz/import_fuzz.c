@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "harness/base/text.h"
-#include "harness/exchange/import.h"
-#include "harness/gate/policy.h"
+#include "harness/history/exchange/import.h"
+#include "harness/history/gate/policy.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   static store *db;

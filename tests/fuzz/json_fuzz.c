@@ -1,8 +1,8 @@
 /* Any bytes, as a launch file and as a model's config. */
 #include "harness/base/json_keys.h"
-#include "harness/launch/launch_file.h"
-#include "harness/suite/model_config.h"
-#include "harness/tensor/view.h"
+#include "harness/cases/suite/model_config.h"
+#include "harness/cases/tensor/view.h"
+#include "harness/run/launch/launch_file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   static const float values[4];

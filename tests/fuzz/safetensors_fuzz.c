@@ -1,5 +1,5 @@
 /* Any bytes, as a safetensors file and then as a case to replay. */
-#include "harness/ops/case_file.h"
+#include "harness/cases/ops/case_file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   safetensors file;

@@ -1,6 +1,6 @@
 /* Any bytes, as a suite. */
-#include "harness/suite/expand.h"
-#include "harness/suite/yaml_suite.h"
+#include "harness/cases/suite/expand.h"
+#include "harness/cases/suite/yaml_suite.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   suite source = {0};

@@ -6,8 +6,8 @@ hr_binary(
     srcs = ["ignore_verdicts.c"],
     linkopts = ["-Wl,--wrap=coverage_judge"],
     deps = [
+        "//harness/cases/ops",
         "//harness/cli",
-        "//harness/ops",
     ],
 )
 

@@ -2,7 +2,7 @@
  * all wrong, so the real program would stop early. This one does the work of a pass instead. */
 #include <math.h>
 
-#include "harness/ops/coverage.h"
+#include "harness/cases/ops/coverage.h"
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
 bool __real_coverage_judge(const coverage_units *units, const judge_request *request,

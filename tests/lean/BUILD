@@ -13,7 +13,7 @@ hr_python_test(name = "corners_test")
 hr_test(
     name = "plans_test",
     deps = [
-        "//harness/device",
+        "//harness/devices/backends",
         "//kernels",
         "//kernels/common:images",
         "//kernels/common:plans",
@@ -40,6 +40,6 @@ hr_test(
     name = "tuning_test",
     deps = [
         ":tuned_shapes",
-        "//harness/device",
+        "//harness/devices/backends",
     ],
 )

@@ -1,7 +1,7 @@
 /* The attention plans against every architecture's limits, and what they refuse. */
 #include "kernels/common/plans.h"
 
-#include "harness/device/catalog.h"
+#include "harness/devices/backends/catalog.h"
 #include "kernels/common/images.h"
 #include "kernels/common/launch_plan.h"
 #include "kernels/decode/decode.h"

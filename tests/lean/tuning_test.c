@@ -1,5 +1,5 @@
 /* A tuning table reaches the default build and the choice of shapes. BUILD holds this one. */
-#include "harness/device/catalog.h"
+#include "harness/devices/backends/catalog.h"
 #include "kernels/common/shapes.h"
 #include "tests/unit.h"
 

@@ -10,7 +10,7 @@ PLANTED = {
 
 [genrule(
     name = name + "_source",
-    srcs = ["//harness/shard:dimension.c"],
+    srcs = ["//harness/cases/shard:dimension.c"],
     outs = [name + ".c"],
     cmd = "sed '%s' $< >$@ && ! cmp -s $< $@" % edit,
 ) for name, edit in PLANTED.items()]
@@ -19,8 +19,8 @@ PLANTED = {
     name = name,
     srcs = [name + ".c"],
     deps = [
+        "//harness/cases/shard",
         "//harness/cli",
-        "//harness/shard",
     ],
 ) for name in PLANTED]
 

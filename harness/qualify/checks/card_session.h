@@ -2,8 +2,8 @@
 #ifndef HARNESS_QUALIFY_CHECKS_CARD_SESSION_H
 #define HARNESS_QUALIFY_CHECKS_CARD_SESSION_H
 
+#include "harness/devices/timing/sampler.h"
 #include "harness/qualify/shared_card.h"
-#include "harness/timing/sampler.h"
 #include "kernels/qualify/params.h"
 
 typedef struct {

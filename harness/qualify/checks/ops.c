@@ -5,7 +5,7 @@
 
 #include "harness/base/clock.h"
 #include "harness/base/text.h"
-#include "harness/ops/op_table.h"
+#include "harness/cases/ops/op_table.h"
 
 typedef struct {
   int pairs, passed, failed, refused;

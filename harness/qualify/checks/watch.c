@@ -5,7 +5,7 @@
 #include "harness/base/clock.h"
 #include "harness/base/text.h"
 #include "harness/qualify/shared_card.h"
-#include "harness/run/protocol.h"
+#include "harness/run/workers/protocol.h"
 
 enum {
   XID_CLEANUP = 45, /* follows the killing of a process, or an error that has its own Xid */

@@ -7,9 +7,9 @@
 #include "harness/base/array.h"
 #include "harness/base/stats.h"
 #include "harness/base/text.h"
-#include "harness/gate/runs.h"
+#include "harness/history/gate/select/runs.h"
+#include "harness/history/store/cards.h"
 #include "harness/qualify/fleet/nodes.h"
-#include "harness/store/cards.h"
 
 bool fleet_is_slow(double share) { return share <= 1 - FLEET_SLOW_PERCENT / 100.0 + 1e-9; }
 

@@ -2,9 +2,9 @@
 #ifndef HARNESS_QUALIFY_FLEET_FLEET_H
 #define HARNESS_QUALIFY_FLEET_FLEET_H
 
+#include "harness/history/store/store.h"
 #include "harness/qualify/card.h"
 #include "harness/qualify/profile.h"
-#include "harness/store/store.h"
 
 enum { FLEET_SLOW_PERCENT = 5, FLEET_MAX_CARDS = 20000 };
 

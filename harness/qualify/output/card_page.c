@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "harness/base/text.h"
+#include "harness/history/report/plot.h"
+#include "harness/history/report/render.h"
 #include "harness/qualify/output/card_output.h"
-#include "harness/report/plot.h"
-#include "harness/report/render.h"
 
 enum { TRACE_HEIGHT = 250 };
 

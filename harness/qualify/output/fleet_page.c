@@ -5,10 +5,10 @@
 
 #include "harness/base/stats.h"
 #include "harness/base/text.h"
+#include "harness/history/report/plot.h"
+#include "harness/history/report/render.h"
 #include "harness/qualify/fleet/fleet.h"
 #include "harness/qualify/output/card_output.h"
-#include "harness/report/plot.h"
-#include "harness/report/render.h"
 
 enum { SPREAD_WIDTH = 356, SPREAD_HEIGHT = 230, OPEN_RANKING = 32 };
 

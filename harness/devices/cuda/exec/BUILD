@@ -1,7 +1,7 @@
 load("//scripts/bazel:cc.bzl", "hr_library")
 load("//scripts/bazel:embed.bzl", "hr_embed_file")
 
-package(default_visibility = ["//harness:internal"])
+package(default_visibility = ["//harness:users_of_devices"])
 
 hr_library(
     name = "contracts",
@@ -60,6 +60,6 @@ hr_library(
         ":embedded_program_runtime",
         ":embedded_unversioned_driver",
         "//harness/base",
-        "//harness/device",
+        "//harness/devices/backends",
     ],
 )

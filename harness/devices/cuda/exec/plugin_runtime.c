@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "harness/base/file.h"
-#include "harness/device/simulated.h"
+#include "harness/devices/backends/simulated.h"
 #include "harness/devices/cuda/exec/bridge.h"
 #include "harness/devices/cuda/exec/memory_file.h"
 

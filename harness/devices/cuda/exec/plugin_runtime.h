@@ -4,7 +4,7 @@
 #ifndef HARNESS_DEVICES_CUDA_EXEC_PLUGIN_RUNTIME_H
 #define HARNESS_DEVICES_CUDA_EXEC_PLUGIN_RUNTIME_H
 
-#include "harness/device/device.h"
+#include "harness/devices/backends/device.h"
 
 /* Comes before the first plugin is opened. */
 bool plugin_runtime_load(diagnostic *error);

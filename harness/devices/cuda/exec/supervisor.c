@@ -11,7 +11,7 @@
 
 #include "harness/base/file.h"
 #include "harness/base/text.h"
-#include "harness/device/simulated.h"
+#include "harness/devices/backends/simulated.h"
 #include "harness/devices/cuda/exec/memory_file.h"
 
 enum { LOADER_FAILED = 127, MAX_PROGRAM_BYTES = 1 << 30, MAX_KERNELS = 1 << 16 };

@@ -2,7 +2,7 @@
 #ifndef HARNESS_DEVICES_CUDA_EXEC_SUPERVISOR_H
 #define HARNESS_DEVICES_CUDA_EXEC_SUPERVISOR_H
 
-#include "harness/device/device.h"
+#include "harness/devices/backends/device.h"
 #include "harness/devices/cuda/exec/session.h"
 
 typedef struct {

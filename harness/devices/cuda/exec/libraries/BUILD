@@ -24,8 +24,8 @@ hr_library(
     hdrs = ["symbols.h"],
     deps = [
         "//harness/base:hash",
-        "//harness/devices/cuda/exec:contracts",
         "//harness/devices/cuda/driver",
+        "//harness/devices/cuda/exec:contracts",
         "//harness/devices/cuda/runtime",
         "@cuda//:headers",
     ],

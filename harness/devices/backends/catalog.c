@@ -1,0 +1,116 @@
+#include "harness/devices/backends/catalog.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "harness/base/text.h"
+#include "harness/devices/backends/gpu.h"
+#include "kernels/common/architectures.h"
+
+bool catalog_simulated(int cc, device_info *info) {
+  for (int i = 0; architectures[i].cc; i++) {
+    if (architectures[i].cc != cc) continue;
+    *info = (device_info){.identity = {.cc = cc, .simulated = true},
+                          .limits = architecture_limits(&architectures[i])};
+    TEXT_SET(info->identity.id, "sim:%d.%d", cc / 10, cc % 10);
+    TEXT_SET(info->identity.name, "simulated %d.%d", cc / 10, cc % 10);
+    TEXT_SET(info->limits.name, "%s", info->identity.name);
+    return true;
+  }
+  return false;
+}
+
+bool catalog_parse_cc(const char *text, int *cc, diagnostic *error) {
+  double value = 0;
+  if (text_to_real(strncasecmp(text, "sm_", 3) == 0 ? text + 3 : text, &value)) {
+    for (int i = 0; architectures[i].cc; i++) {
+      *cc = architectures[i].cc;
+      if (value == *cc || value == *cc / 10.0) return true;
+    }
+  }
+  diagnostic_set(error, EXIT_BAD_INPUT, "unknown compute capability '%s'; choose from", text);
+  for (int i = 0; architectures[i].cc; i++) {
+    TEXT_APPEND(error->text, "%s %d.%d", i ? "," : "", architectures[i].cc / 10,
+                architectures[i].cc % 10);
+  }
+  return false;
+}
+
+static void add_once(device_list *list, const device_info *info) {
+  for (int i = 0; i < list->count; i++) {
+    if (strcmp(list->items[i].identity.id, info->identity.id) == 0) return;
+  }
+  list->items[list->count++] = *info;
+}
+
+static void add_cc(device_list *list, int cc) {
+  device_info info;
+  if (catalog_simulated(cc, &info)) add_once(list, &info);
+}
+
+void catalog_add_simulated(device_list *list) {
+  for (int i = 0; architectures[i].cc; i++) {
+    if (architectures[i].own_cubin) add_cc(list, architectures[i].cc);
+  }
+}
+
+static bool add_auto(const int *fallback_ccs, device_list *list, diagnostic *note,
+                     diagnostic *error) {
+  device_info gpus[CATALOG_MAX_GPUS];
+  diagnostic why = {0};
+  const int count = gpu_list(gpus, CATALOG_MAX_GPUS, &why);
+  if (count < 0) return no_verdict(error, "%s; --device sim:all needs no driver", why.text);
+  for (int i = 0; i < count; i++) add_once(list, &gpus[i]);
+  if (count > 0) return true;
+  *note = why;
+  for (const int *cc = fallback_ccs; *cc; cc++) add_cc(list, *cc);
+  if (!*fallback_ccs) catalog_add_simulated(list);
+  return true;
+}
+
+static bool add_gpu(int64_t ordinal, device_list *list, diagnostic *error) {
+  device_info gpus[CATALOG_MAX_GPUS];
+  diagnostic why = {0};
+  const int count = gpu_list(gpus, CATALOG_MAX_GPUS, &why);
+  if (count <= 0) return no_verdict(error, "no gpu:%ld: %s", ordinal, why.text);
+  if (ordinal >= count) {
+    return no_verdict(error, "no gpu:%ld: the last visible GPU is gpu:%d", ordinal, count - 1);
+  }
+  add_once(list, &gpus[ordinal]);
+  return true;
+}
+
+static bool add_named(const char *name, const int *fallback_ccs, device_list *list,
+                      diagnostic *note, diagnostic *error) {
+  int64_t ordinal = 0;
+  int cc = 0;
+  if (strcasecmp(name, "auto") == 0) return add_auto(fallback_ccs, list, note, error);
+  if (strncasecmp(name, "gpu:", 4) == 0 && text_to_integer(name + 4, &ordinal) && ordinal >= 0) {
+    return add_gpu(ordinal, list, error);
+  }
+  if (strncasecmp(name, "sim:", 4) != 0) {
+    return bad_input(error, "--device: '%s' is not auto, gpu:N, sim:CC or sim:all", name);
+  }
+  if (strcasecmp(name + 4, "all") == 0) {
+    catalog_add_simulated(list);
+    return true;
+  }
+  if (!catalog_parse_cc(name + 4, &cc, error)) return failed_at(error, "--device");
+  add_cc(list, cc);
+  return true;
+}
+
+bool catalog_resolve(const char *names, const int *fallback_ccs, device_list *list,
+                     diagnostic *note, diagnostic *error) {
+  char *copy = strdup(names ? names : "auto");
+  if (!copy) return out_of_memory(error);
+  list->count = 0;
+  bool ok = true;
+  char *rest = NULL;
+  for (char *name = strtok_r(copy, ", ", &rest); ok && name; name = strtok_r(NULL, ", ", &rest)) {
+    ok = add_named(name, fallback_ccs, list, note, error);
+  }
+  free(copy);
+  return ok && (list->count > 0 || bad_input(error, "--device names no device"));
+}

@@ -1,0 +1,30 @@
+/* Runs every case on every device, in worker processes: one for each GPU, and `jobs` that share the
+ * simulated devices. A worker that crashes, hangs or poisons its device costs only that row. */
+#ifndef HARNESS_RUN_WORKERS_POOL_H
+#define HARNESS_RUN_WORKERS_POOL_H
+
+#include "harness/cases/suite/case_list.h"
+#include "harness/devices/backends/catalog.h"
+#include "harness/run/options.h"
+
+enum { POOL_MAX_JOBS = 1024 };
+
+typedef struct {
+  const case_list *cases;
+  const device_list *devices;
+  const run_options *options;
+  int jobs;
+  double timeout_seconds; /* for one kernel on one case */
+  const bool *skip;       /* by position, case * devices + device; may be NULL */
+
+  /* Gets all the rows of one case on one device. Returning false ends the run. */
+  bool (*deliver)(const result *rows, int count, void *data, diagnostic *error);
+  void *data;
+  double deadline; /* for the whole run, by clock_seconds; 0 for none */
+} pool;
+
+/* False where the run ended early, as it does at SIGINT or SIGTERM. No worker is left either way.
+ */
+bool pool_run(const pool *self, diagnostic *error);
+
+#endif
