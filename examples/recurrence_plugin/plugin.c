@@ -1,7 +1,7 @@
 /* A plugin that defines a ragged, sharded recurrence. For each sequence and token, in order:
  *
- *   state[head] = decay[token, head] * state[head] + x[token, head]
- *   out[token]  = the sum of state[head] over the heads
+ * state[head] = decay[token, head] * state[head] + x[token, head]
+ * out[token]  = the sum of state[head] over the heads
  *
  * The state is updated in place. Ranks share out the heads, so their `out` is summed.
  *
