@@ -55,6 +55,8 @@ class ExecTest(CliTest):
             "uninitialized": "uninitialized: .*copy_word",
             "race": "race: .*reverse",
             "refused_launch": r"launch-limit: .*needs 204800 .*49152",
+            "error_of_another_thread": ".*never read",
+            "replaced_error": ".*never read",
             "assertion": r"crash: .*faults.cu:\d+.*Assertion `value > 0` failed",
             "sticky": "out-of-bounds: ",
         }.items():
@@ -69,6 +71,11 @@ class ExecTest(CliTest):
         script = '"$0" overrun 2>/dev/null; true'
         done = self.execute("/bin/sh", "-c", script, PROGRAMS / "scenarios", exits=1)
         self.assertIn("fault: out-of-bounds", done.stderr)
+
+    def test_a_child_that_outlives_the_program_gives_no_verdict(self):
+        self.write("linger", "")
+        done = self.execute("scenarios", "lingering_child", exits=3)
+        self.assertIn("still uses the device", done.stderr)
 
     def test_the_programs_own_end(self):
         self.assertEqual(self.execute("/bin/sh", "-c", "exit 7", exits=7).stderr, "")

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <cassert>
+#include <thread>
 
 #include "scenario.cuh"
 
@@ -45,6 +46,29 @@ SCENARIO(race) { reverse<<<1, 64>>>(device_array<int>(64)); }
 SCENARIO(refused_launch) {
   store<<<1, 1, 200 << 10>>>(device_array<int>(1), 1);
   OK(cudaDeviceSynchronize());
+}
+
+SCENARIO(error_of_another_thread) {
+  store<<<1, 2048>>>(nullptr, 1);
+  std::thread([] {
+    store<<<1, 2048>>>(nullptr, 1);
+    EXPECT(cudaGetLastError() != cudaSuccess);
+  }).join();
+}
+
+SCENARIO(replaced_error) {
+  store<<<1, 2048>>>(nullptr, 1);
+  cudaSetDevice(99);
+  EXPECT(cudaGetLastError() == cudaErrorInvalidDevice);
+}
+
+SCENARIO(lingering_child) {
+  OK(cudaDeviceSynchronize());
+  if (fork() != 0) return;
+  close(STDOUT_FILENO);
+  close(STDERR_FILENO);
+  while (access("linger", F_OK) == 0) usleep(10000);
+  _exit(0);
 }
 
 SCENARIO(assertion) {

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -15,6 +16,7 @@
 #include "harness/devices/cuda/exec/memory_file.h"
 
 enum { LOADER_FAILED = 127, MAX_PROGRAM_BYTES = 1 << 30, MAX_KERNELS = 1 << 16 };
+enum { CHILD_POLLS = 200, CHILD_POLL_US = 10000 };
 
 typedef struct {
   memory_file runtime, driver, unversioned_driver, shared;
@@ -109,6 +111,15 @@ static bool judge(const exec_session *session, const char *program, int code, di
                     program);
 }
 
+/* One that has just been killed gets a moment to end. */
+static bool children_have_ended(const handover *self) {
+  for (int i = 0; i < CHILD_POLLS; i++) {
+    if (flock(self->shared.descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return true;
+    usleep(CHILD_POLL_US);
+  }
+  return false;
+}
+
 static int run(const handover *self, const supervision *request, diagnostic *error) {
   const char *const *argv = request->argv;
   const pid_t parent = getpid();
@@ -124,7 +135,11 @@ static int run(const handover *self, const supervision *request, diagnostic *err
             strsignal(WTERMSIG(status)));
   }
   const int code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-  const bool stands = judge(self->session, argv[0], code, error);
+  const bool ended = children_have_ended(self);
+  const bool stands =
+      judge(self->session, argv[0], code, error) &&
+      (ended || code ||
+       no_verdict(error, "%s left a process that still uses the device; wait for it", argv[0]));
   if (request->review && !self->session->start_error)
     request->review(self->session, code, stands ? NULL : error, request->data);
   return stands ? code : (int)error->code;

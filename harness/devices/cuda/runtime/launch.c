@@ -1,5 +1,4 @@
 /* Kernel launches, by <<<>>> and by call. */
-#include <stdio.h>
 #include <sys/param.h>
 
 #include "harness/devices/cuda/runtime/runtime.h"
@@ -37,17 +36,6 @@ static CUresult launch(const cudaLaunchConfig_t *config, const void *kernel, voi
              ?: cuLaunchKernelEx(&translated, function, arguments, NULL);
 }
 
-/* <<<>>> returns nothing, so a program that never asks would pass with a kernel that never ran. */
-static CUresult watch_for_refusal(CUresult error) {
-  if (!error || active->sticky || driver.unnoticed) return error;
-  const bool explained = error == driver.refused_with;
-  driver.unnoticed = explained ? driver_refusal_fault() : SIM_INVALID;
-  snprintf(driver.unnoticed_refusal, sizeof driver.unnoticed_refusal,
-           "a launch was refused, and its error never read: %.900s",
-           explained ? driver.refusal : cudaGetErrorString((cudaError_t)error));
-  return error;
-}
-
 /* A launch's arguments are evaluated after its push, and may launch kernels themselves. */
 static _Thread_local cudaLaunchConfig_t pushed[MAX_NESTED_LAUNCHES];
 static _Thread_local int pushed_count;
@@ -73,7 +61,10 @@ cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *shared,
 cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 block, void **arguments,
                                size_t shared, cudaStream_t stream) {
   const cudaLaunchConfig_t config = {grid, block, shared, stream, NULL, 0};
-  return RUNTIME_CALL(watch_for_refusal(launch(&config, kernel, arguments)));
+  const CUresult error =
+      runtime_enter(__func__, NEEDS_WORKING_CONTEXT) ?: launch(&config, kernel, arguments);
+  runtime_watch_for_refusal(error);
+  return runtime_leave(error);
 }
 
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *function,

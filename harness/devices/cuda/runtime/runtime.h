@@ -18,6 +18,8 @@ cudaError_t runtime_leave(CUresult error);
 /* Makes the device's primary context the thread's current one. */
 CUresult runtime_select_device(CUdevice device);
 void runtime_clear_last_error(void);
+/* <<<>>> returns nothing, so a program that never asks would pass with a kernel that never ran. */
+void runtime_watch_for_refusal(CUresult error);
 
 /* The kernel, loaded, of a host function or a cudaKernel_t. */
 CUresult runtime_find_kernel(const void *handle, CUfunction *function);

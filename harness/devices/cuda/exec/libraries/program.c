@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -13,6 +14,7 @@
 enum { EXIT_FAULT = 1, EXIT_UNCHECKED = 3, CALLS_AFTER_FAULT = 1000000, MAX_NOTES = 20 };
 
 static exec_session *session;
+static char session_path[64];
 static pid_t opener;
 
 /* Before main, which may clear the environment. */
@@ -20,6 +22,7 @@ __attribute__((constructor)) static void join_session(void) {
   const char *path = getenv(EXEC_SESSION_VARIABLE);
   const int file = path ? open(path, O_RDWR | O_CLOEXEC) : -1;
   if (file < 0) return;
+  snprintf(session_path, sizeof session_path, "%s", path);
   void *mapped = mmap(NULL, lseek(file, 0, SEEK_END), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
   if (mapped != MAP_FAILED) session = mapped;
   close(file);
@@ -38,6 +41,8 @@ static driver_device *find_device(CUdevice ordinal) {
     only.config = session->config;
     only.config.print = print_from_device;
     opener = getpid();
+    /* Held until this process ends, so that the supervisor can tell that it has not. */
+    flock(open(session_path, O_RDONLY | O_CLOEXEC), LOCK_SH);
   }
   return &only;
 }
