@@ -33,6 +33,13 @@ typedef enum {
   SIM_ASSERT, /* a device-side assert failed */
 } sim_status;
 
+/* A hazard breaks a written rule in a way that cards forgive, or that widely used code does. */
+typedef struct {
+  sim_status kind;    /* the fault that it is when pedantic */
+  const char *kernel; /* the entry's name, or NULL if it is no kernel's */
+  const char *message;
+} sim_finding;
+
 typedef struct {
   int cc; /* 86 for 8.6 */
   int multiprocessors;
@@ -45,6 +52,12 @@ typedef struct {
   /* Gets what a kernel printed, in the blocks' order, once it has ended or faulted. May be NULL. */
   void (*print)(const char *text, size_t bytes, void *data);
   void *print_data;
+  bool pedantic; /* hazards are faults */
+  /* The order of blocks and warps: 0 is ascending, 1 reverses the blocks, and the rest are seeds. */
+  uint32_t schedule;
+  /* Hears of each hazard once for each kernel and line, until sim_forget_findings. May be NULL. */
+  void (*notify)(const sim_finding *finding, void *data);
+  void *notify_data;
   /* C++ copies a struct with its padding. This lets unwritten bytes go to global memory, as zeros,
    * if they are part of a store of written ones or come from a register that was never set. */
   bool allows_padding;
@@ -69,6 +82,8 @@ void sim_destroy(sim_context *context);
 /* The cause of the latest status other than SIM_OK. */
 const char *sim_message(const sim_context *context);
 void sim_clear_fault(sim_context *context);
+/* Lets `notify` hear again of what it has heard. */
+void sim_forget_findings(sim_context *context);
 
 /* Returns the totals since the previous call. */
 sim_counters sim_take_counters(sim_context *context);

@@ -14,6 +14,7 @@ void sim_destroy(sim_context *context) {
   while (context->modules) sim_discard_module(context, context->modules);
   sim_free_owned(context, NULL);
   free(context->allocations);
+  sim_forget_findings(context);
   free(context);
 }
 

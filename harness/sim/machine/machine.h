@@ -45,6 +45,7 @@ struct sim_worker {
   sim_allocation *to_watch;
   int visits_for_a_race;
   bool needs_order; /* the launch must start again on one host thread */
+  uint16_t *known_hazards; /* for each instruction, one bit a sim_status; NULL until the first */
   FILE *output;
   char *printed;
   size_t printed_bytes;

@@ -16,6 +16,16 @@ sim_text *sim_begin_report(sim_warp *warp, uint32_t lane);
 _Noreturn void sim_unwind(sim_worker *worker, sim_status status);
 _Noreturn void sim_fault(sim_warp *warp, uint32_t lane, sim_status status, const char *format, ...)
     SIM_PRINTF(4);
+/* Announces a hazard, once for each kernel, line and `fault_if_pedantic`, and returns. It unwinds
+ * instead when pedantic, or to run the launch again on one host thread. */
+void sim_hazard(sim_warp *warp, uint32_t lane, sim_status fault_if_pedantic, const char *format, ...)
+    SIM_PRINTF(4);
+/* Whether sim_hazard would do nothing, for callers whose arguments cost something to make. */
+bool sim_hazard_is_known(const sim_warp *warp, sim_status fault_if_pedantic);
+/* A fault after which the launch can soundly go on: this returns if the user has suppressed it.
+ * `other` is the other side of a race, or NULL. */
+void sim_suppressible_fault(sim_warp *warp, uint32_t lane, sim_status status,
+                            const sim_instruction *other, const char *format, ...) SIM_PRINTF(5);
 _Noreturn void sim_out_of_memory(sim_worker *worker);
 _Noreturn void sim_report_conflict(sim_warp *warp, const sim_access *access, uint64_t cell_address,
                                    const sim_conflict *conflict);

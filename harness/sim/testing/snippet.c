@@ -40,6 +40,12 @@ static void keep_printed(const char *text, size_t bytes, void *data) {
   (void)snprintf(result.printed + used, sizeof result.printed - used, "%.*s", (int)bytes, text);
 }
 
+static void keep_hazard(const sim_finding *finding, void *data) {
+  (void)data;
+  size_t used = strlen(result.hazards);
+  (void)snprintf(result.hazards + used, sizeof result.hazards - used, "%s\n", finding->message);
+}
+
 sim_config snippet_config(int cc) {
   return (sim_config){.cc = cc,
                       .multiprocessors = 2,
@@ -47,7 +53,8 @@ sim_config snippet_config(int cc) {
                       .registers_per_multiprocessor = 65536,
                       .shared_per_block = 101376,
                       .memory_bytes = UINT64_C(1) << 36,
-                      .print = keep_printed};
+                      .print = keep_printed,
+                      .notify = keep_hazard};
 }
 
 static void make_buffers(sim_context *context, const snippet_kernel *kernel, uint64_t buffers[3]) {
@@ -84,6 +91,8 @@ static sim_status launch(sim_context *context, snippet_kernel *kernel, const cha
 const snippet_result *snippet_run(snippet_kernel kernel) {
   const char *target = kernel.target ? kernel.target : "90a";
   sim_config config = snippet_config(kernel.cc ? kernel.cc : (int)strtol(target, NULL, 10));
+  config.pedantic = kernel.pedantic;
+  config.schedule = kernel.schedule;
   config.host_threads = kernel.host_threads;
   config.instruction_budget = kernel.instruction_budget;
   config.allows_padding = kernel.allows_padding;
@@ -94,7 +103,7 @@ const snippet_result *snippet_run(snippet_kernel kernel) {
                      kernel.declarations ? kernel.declarations : "", prologue, kernel.body);
   uint64_t buffers[3];
   make_buffers(context, &kernel, buffers);
-  result.printed[0] = '\0';
+  result.printed[0] = result.hazards[0] = '\0';
   result.status = launch(context, &kernel, ptx, buffers);
   (void)snprintf(result.message, sizeof result.message, "%s", sim_message(context));
   result.counters = sim_take_counters(context);
@@ -108,18 +117,32 @@ const snippet_result *snippet_run(snippet_kernel kernel) {
 const snippet_result *snippet_passes(snippet_kernel kernel) {
   if (snippet_run(kernel)->status != SIM_OK)
     fail_msg("status %d: %s", result.status, result.message);
+  if (result.hazards[0]) fail_msg("hazard: %s", result.hazards);
   return &result;
+}
+
+static void expect_parts(const char *text, const char *parts) {
+  while (*parts) {
+    size_t length = strcspn(parts, "|");
+    if (!memmem(text, strlen(text), parts, length))
+      fail_msg("'%s' lacks '%.*s'", text, (int)length, parts);
+    parts += length + (parts[length] == '|');
+  }
 }
 
 void snippet_faults(snippet_kernel kernel, sim_status status, const char *parts) {
   if (snippet_run(kernel)->status != status)
     fail_msg("status %d, not %d (%s), for\n%s", result.status, status, result.message, kernel.body);
-  while (*parts) {
-    size_t length = strcspn(parts, "|");
-    if (!memmem(result.message, strlen(result.message), parts, length))
-      fail_msg("'%s' lacks '%.*s'", result.message, (int)length, parts);
-    parts += length + (parts[length] == '|');
-  }
+  expect_parts(result.message, parts);
+}
+
+void snippet_hazard(snippet_kernel kernel, sim_status fault_if_pedantic, const char *parts) {
+  if (snippet_run(kernel)->status != SIM_OK)
+    fail_msg("status %d: %s", result.status, result.message);
+  if (!result.hazards[0]) fail_msg("no hazard, for\n%s", kernel.body);
+  expect_parts(result.hazards, parts);
+  kernel.pedantic = true;
+  snippet_faults(kernel, fault_if_pedantic, parts);
 }
 
 void snippet_twins(snippet_kernel kernel, const char *right, const char *wrong, sim_status status,

@@ -27,6 +27,8 @@ typedef struct {
   int cc;                                                  /* the target's by default */
   uint32_t threads, blocks, cluster, dynamic_shared_bytes; /* one block of 32 by default */
   bool cooperative, allows_padding, allows_unfenced_reuse;
+  bool pedantic;
+  uint32_t schedule;
   int host_threads;
   uint64_t instruction_budget;
   const uint32_t *input; /* SNIPPET_WORDS of it */
@@ -39,6 +41,7 @@ enum { SNIPPET_IN, SNIPPET_OUT };
 typedef struct {
   sim_status status;
   char message[2048], printed[256];
+  char hazards[4096]; /* one a line */
   sim_counters counters;
   uint32_t out[SNIPPET_WORDS];
 } snippet_result;
@@ -46,9 +49,12 @@ typedef struct {
 sim_config snippet_config(int cc);
 /* The result lasts until the next run. */
 const snippet_result *snippet_run(snippet_kernel kernel);
+/* With no hazard. */
 const snippet_result *snippet_passes(snippet_kernel kernel);
 /* `parts` are texts that the report must hold, separated by `|`. */
 void snippet_faults(snippet_kernel kernel, sim_status status, const char *parts);
+/* The kernel passes with a hazard that holds `parts`, and faults when pedantic. */
+void snippet_hazard(snippet_kernel kernel, sim_status fault_if_pedantic, const char *parts);
 /* The kernel passes, and faults once `right` is replaced by `wrong`. */
 void snippet_twins(snippet_kernel kernel, const char *right, const char *wrong, sim_status status,
                    const char *parts);
