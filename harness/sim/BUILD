@@ -29,6 +29,7 @@ hr_library(
         "-fno-trapping-math",
     ],
     linkopts = [
+        "-l:libsupc++.a",  # for __cxa_demangle
         "-lm",
         "-pthread",
     ],

@@ -33,11 +33,23 @@ typedef enum {
   SIM_ASSERT, /* a device-side assert failed */
 } sim_status;
 
-/* A hazard breaks a written rule in a way that cards forgive, or that widely used code does. */
+enum { SIM_MAX_SUPPRESSIONS = 32, SIM_NAME_BYTES = 160 };
+
+/* Lets a launch go on past the findings of one kind at some lines. Either side of a race counts. */
 typedef struct {
-  sim_status kind;    /* the fault that it is when pedantic */
-  const char *kernel; /* the entry's name, or NULL if it is no kernel's */
-  const char *message;
+  sim_status kind;  /* SIM_RACE, or SIM_OK for any hazard */
+  char kernel[256]; /* a glob; the name may lack its namespaces and template arguments */
+  char file[256];   /* the end of a source file's path, or empty for lines of the PTX */
+  uint32_t first_line, last_line;
+} sim_suppression;
+
+/* What did not end a launch: a finding that was suppressed, or else a hazard. That breaks a written
+ * rule in a way that cards forgive, or that widely used code does. */
+typedef struct {
+  sim_status kind;     /* the fault that it would be */
+  const char *kernel;  /* the entry's name in the PTX, or NULL if it is no kernel's */
+  const char *message; /* of a hazard */
+  const sim_suppression *suppression; /* the config's that matched, or NULL for a hazard */
 } sim_finding;
 
 typedef struct {
@@ -53,11 +65,15 @@ typedef struct {
   void (*print)(const char *text, size_t bytes, void *data);
   void *print_data;
   bool pedantic; /* hazards are faults */
-  /* The order of blocks and warps: 0 is ascending, 1 reverses the blocks, and the rest are seeds. */
+  /* The order of blocks and warps: 0 is ascending, 1 reverses the blocks, and the rest are seeds.
+   */
   uint32_t schedule;
-  /* Hears of each hazard once for each kernel and line, until sim_forget_findings. May be NULL. */
+  /* Hears of each finding once for each kernel and line, until sim_forget_findings. May be NULL. */
   void (*notify)(const sim_finding *finding, void *data);
   void *notify_data;
+  const sim_suppression *suppressions; /* not copied */
+  int suppression_count;
+  bool counts_lines; /* for sim_take_lines */
   /* C++ copies a struct with its padding. This lets unwritten bytes go to global memory, as zeros,
    * if they are part of a store of written ones or come from a register that was never set. */
   bool allows_padding;
@@ -78,6 +94,8 @@ typedef struct {
 
 sim_context *sim_create(const sim_config *config);
 void sim_destroy(sim_context *context);
+/* For the work that runs from now on. The device's limits must stay as they are. */
+void sim_reconfigure(sim_context *context, const sim_config *config);
 
 /* The cause of the latest status other than SIM_OK. */
 const char *sim_message(const sim_context *context);
@@ -87,6 +105,20 @@ void sim_forget_findings(sim_context *context);
 
 /* Returns the totals since the previous call. */
 sim_counters sim_take_counters(sim_context *context);
+
+/* One instruction's share of the counters. The files are NULL where the PTX names none. */
+typedef struct {
+  const char *kernel;
+  uint32_t index, kernel_length; /* among the kernel's instructions */
+  uint32_t ptx_line;
+  const char *file, *caller_file; /* the caller is the kernel's own line, if this was inlined */
+  uint32_t line, caller_line;
+  sim_counters counters;
+} sim_line;
+
+/* Visits the instructions that have run since the previous call. `visit` may be NULL. */
+void sim_take_lines(sim_context *context, void (*visit)(const sim_line *line, void *data),
+                    void *data);
 
 /* New memory is unwritten, and costs nothing until touched. `name` appears in fault reports. */
 sim_status sim_alloc(sim_context *context, uint64_t bytes, const char *name, uint64_t *address);
@@ -102,6 +134,9 @@ bool sim_holds(sim_context *context, uint64_t address, uint64_t bytes);
 sim_status sim_write(sim_context *context, uint64_t address, const void *source, uint64_t bytes);
 sim_status sim_read(sim_context *context, void *target, uint64_t address, uint64_t bytes);
 
+/* The offset of the first byte of a range that is not wholly written, or else `bytes`. */
+uint64_t sim_first_unwritten(sim_context *context, uint64_t address, uint64_t bytes);
+
 sim_status sim_load_module(sim_context *context, const char *ptx, size_t bytes,
                            sim_module **module);
 void sim_unload_module(sim_context *context, sim_module *module);
@@ -113,6 +148,15 @@ const char *sim_kernel_name(const sim_module *module, int index);
 /* Finds a .global or .const variable. The address of a .managed one is a host address too. */
 sim_status sim_find_variable(sim_context *context, const sim_module *module, const char *name,
                              uint64_t *address, uint64_t *bytes);
+/* A C++ symbol as people write it, with no parameters. To fit in `size` bytes it loses its deepest
+ * template arguments first. Any other name is copied. */
+void sim_readable_name(const char *symbol, char *name, size_t size);
+/* As reports give it. */
+const char *sim_function_name(const sim_function *function);
+/* The kernel whose launch has ended in a fault since sim_clear_fault, by its PTX name; or NULL. */
+const char *sim_faulted_kernel(const sim_context *context);
+/* Of its module's .target: 90, with the suffix 'a', for sm_90a. */
+int sim_function_target(const sim_function *function, char *suffix);
 int sim_parameter_count(const sim_function *function);
 size_t sim_parameter_bytes(const sim_function *function, int index);
 size_t sim_static_shared_bytes(const sim_function *function);

@@ -244,3 +244,14 @@ sim_status sim_read(sim_context *context, void *target, uint64_t address, uint64
   memcpy(target, allocation->data + (address - allocation->base), bytes);
   return SIM_OK;
 }
+
+uint64_t sim_first_unwritten(sim_context *context, uint64_t address, uint64_t bytes) {
+  sim_allocation *allocation = NULL;
+  if (!bytes || sim_find_range(context, address, bytes, &allocation)) return 0;
+  const uint64_t start = address - allocation->base;
+  uint64_t at = start;
+  while (at < start + bytes &&
+         (allocation->page_written[at / SIM_PAGE_BYTES] || allocation->written[at] == UINT8_MAX))
+    at++;
+  return at - start;
+}

@@ -15,12 +15,21 @@ void sim_destroy(sim_context *context) {
   sim_free_owned(context, NULL);
   free(context->allocations);
   sim_forget_findings(context);
+  sim_clear_fault(context);
   free(context);
 }
 
 const char *sim_message(const sim_context *context) { return context->message.chars; }
 
-void sim_clear_fault(sim_context *context) { context->fault = SIM_OK; }
+void sim_reconfigure(sim_context *context, const sim_config *config) { context->config = *config; }
+
+void sim_clear_fault(sim_context *context) {
+  context->fault = SIM_OK;
+  free(context->faulted_kernel);
+  context->faulted_kernel = NULL;
+}
+
+const char *sim_faulted_kernel(const sim_context *context) { return context->faulted_kernel; }
 
 sim_status sim_refuse(sim_context *context, sim_status status, const char *format, ...) {
   sim_text_clear(&context->message);

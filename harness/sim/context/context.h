@@ -15,6 +15,7 @@ struct sim_context {
   sim_counters counters;
   uint64_t *findings; /* the keys of those that were announced; see findings.h */
   size_t finding_count;
+  char *faulted_kernel;
   sim_allocation **allocations; /* by sim_allocation_index; NULL once freed */
   size_t allocation_count, allocation_capacity;
   sim_allocation *host_allocations; /* those of them that lie at host addresses */

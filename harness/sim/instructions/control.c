@@ -111,8 +111,9 @@ static const sim_routine *find_callee(sim_warp *warp, const sim_instruction *op,
   const sim_signature *takes = function->code[routine->entry].signature;
   if (takes->argument_count != op->signature->argument_count ||
       takes->result_count < op->signature->result_count) {
-    sim_fault(warp, lane, SIM_TRAP, "the call does not match the parameters of '%.200s'",
-              routine->name);
+    char name[SIM_NAME_BYTES];
+    sim_readable_name(routine->name, name, sizeof name);
+    sim_fault(warp, lane, SIM_TRAP, "the call does not match the parameters of '%s'", name);
   }
   return routine;
 }

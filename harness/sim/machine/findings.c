@@ -24,18 +24,54 @@ static void mark_known(sim_warp *warp, sim_status kind) {
   worker->known_hazards[sim_current_pc(warp)] |= (uint16_t)(1U << kind);
 }
 
-/* Which thread a message names must not depend on the host's threads. */
+/* Neither the thread that a message names, nor the winner of a suppressed race, may depend on the
+ * host's threads. */
 static void require_order(sim_worker *worker) {
   if (!worker->run->parallel) return;
   worker->needs_order = true;
   sim_unwind(worker, SIM_OK);
 }
 
+/* Worked out once for each instruction; the top half says that it has been. */
+static uint32_t suppressions_at(sim_worker *worker, const sim_instruction *op) {
+  const sim_function *function = worker->run->function;
+  if (!worker->suppressions) {
+    size_t bytes = function->length * sizeof *worker->suppressions;
+    worker->suppressions = memset(sim_worker_allocate(worker, bytes), 0, bytes);
+  }
+  uint64_t *known = &worker->suppressions[op - function->code];
+  if (!*known)
+    *known = UINT64_C(1) << 32 | sim_suppressions_at(&worker->run->context->config, function, op);
+  return (uint32_t)*known;
+}
+
+static bool is_suppressed(sim_warp *warp, sim_status kind, bool is_hazard,
+                          const sim_instruction *other) {
+  sim_worker *worker = warp->worker;
+  sim_context *context = warp->run->context;
+  if (!context->config.suppression_count) return false;
+  uint32_t named = suppressions_at(worker, warp->op) | (other ? suppressions_at(worker, other) : 0);
+  uint32_t matched = sim_suppressions_for(&context->config, named, kind, is_hazard);
+  if (!(matched & ~worker->suppressions_used)) return matched;
+  require_order(worker);
+  worker->suppressions_used |= matched;
+  sim_announce_suppressed(context, matched, kind, warp->run->function);
+  return true;
+}
+
+bool sim_is_suppressed(sim_warp *warp, sim_status status, const sim_instruction *other) {
+  return is_suppressed(warp, status, false, other);
+}
+
 void sim_hazard(sim_warp *warp, uint32_t lane, sim_status fault_if_pedantic, const char *format,
                 ...) {
   if (sim_hazard_is_known(warp, fault_if_pedantic)) return;
+  if (is_suppressed(warp, fault_if_pedantic, true, NULL)) {
+    mark_known(warp, fault_if_pedantic);
+    return;
+  }
   sim_context *context = warp->run->context;
-  const char *kernel = warp->run->function->name;
+  const char *kernel = warp->run->function->symbol;
   sim_text *text = sim_begin_report(warp, lane);
   va_list arguments;
   va_start(arguments, format);
@@ -52,7 +88,7 @@ void sim_hazard(sim_warp *warp, uint32_t lane, sim_status fault_if_pedantic, con
 
 void sim_suppressible_fault(sim_warp *warp, uint32_t lane, sim_status status,
                             const sim_instruction *other, const char *format, ...) {
-  (void)other;
+  if (sim_is_suppressed(warp, status, other)) return;
   sim_text *text = sim_begin_report(warp, lane);
   va_list arguments;
   va_start(arguments, format);

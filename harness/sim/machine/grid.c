@@ -5,6 +5,7 @@
 
 #include "harness/sim/checks/global.h"
 #include "harness/sim/checks/overlap.h"
+#include "harness/sim/machine/lines.h"
 #include "harness/sim/machine/report.h"
 #include "harness/sim/machine/special.h"
 
@@ -82,6 +83,7 @@ static uint64_t run_residents(sim_worker *worker, team *workers) {
 static void run_clusters(sim_worker *worker, team *workers) {
   sim_run *run = worker->run;
   uint64_t limit = resident_limit(run);
+  sim_begin_lines(worker);
   for (uint64_t resident = 0; !run->stopping; resident = run_residents(worker, workers)) {
     uint64_t index = resident < limit ? atomic_fetch_add(&run->next_cluster, 1) : run->clusters;
     if (index < run->clusters) {
@@ -136,6 +138,7 @@ static void *run_helper(void *worker) {
 }
 
 static void merge_worker(sim_worker *first, sim_worker *worker) {
+  sim_merge_lines(worker);
   if (worker->to_watch) worker->to_watch->use = SIM_WATCHED;
   if (worker != first) {
     sim_add_counters(&first->counters, &worker->counters);
@@ -171,6 +174,7 @@ static bool attempt(sim_run *run, sim_status *status) {
   if (stands) sim_add_counters(&run->context->counters, &workers.first.counters);
   if (stands && *status) run->context->message = workers.first.report;
   end_output(&workers.first, stands);
+  sim_end_lines(run, stands);
   return stands;
 }
 
@@ -235,5 +239,6 @@ sim_status sim_run_grid(sim_context *context, const sim_kernel_call *call) {
   if (!lay_out_shared(&run)) return sim_refuse(context, SIM_NO_MEMORY, "out of host memory");
   sim_status status = run_laid_out(&run);
   free(run.declared_bytes);
+  if (status && !context->faulted_kernel) context->faulted_kernel = strdup(call->function->symbol);
   return status;
 }

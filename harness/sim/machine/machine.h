@@ -31,6 +31,7 @@ typedef struct {
   atomic_uint_fast64_t next_cluster;
   _Atomic(sim_allocation *) used;
   _Atomic(sim_page *) pages;
+  sim_counters *line_counts; /* see lines.h */
 } sim_run;
 
 /* One host thread. A fault unwinds to it. */
@@ -44,8 +45,11 @@ struct sim_worker {
   sim_page *page;
   sim_allocation *to_watch;
   int visits_for_a_race;
-  bool needs_order; /* the launch must start again on one host thread */
+  bool needs_order;        /* the launch must start again on one host thread */
   uint16_t *known_hazards; /* for each instruction, one bit a sim_status; NULL until the first */
+  uint64_t *suppressions;  /* for each instruction, those that name it; see findings.c */
+  uint32_t suppressions_used;
+  struct sim_line_counter *lines; /* NULL unless they are counted; see lines.h */
   FILE *output;
   char *printed;
   size_t printed_bytes;

@@ -16,7 +16,7 @@ void sim_quote_instruction(sim_text *text, const sim_instruction *op) {
   sim_text_add(text, "`%.*s%s`", (int)length, quoted, *at && *at != ';' ? "..." : "");
 }
 
-static const char *path_of(const sim_module *module, sim_location location) {
+const char *sim_source_path(const sim_module *module, sim_location location) {
   for (uint32_t i = 0; location.line && i < module->file_count; i++) {
     if (module->files[i].index == location.file) return module->files[i].path;
   }
@@ -25,8 +25,8 @@ static const char *path_of(const sim_module *module, sim_location location) {
 
 void sim_describe_instruction(sim_text *text, const sim_function *function,
                               const sim_instruction *op) {
-  const char *path = path_of(function->module, op->source);
-  const char *outer = path_of(function->module, op->outermost);
+  const char *path = sim_source_path(function->module, op->source);
+  const char *outer = sim_source_path(function->module, op->outermost);
   sim_text_add(text, "PTX line %u ", op->line);
   if (path) {
     sim_text_add(text, "(%.200s:%u", path, op->source.line);
@@ -49,7 +49,9 @@ void sim_describe_thread(sim_text *text, const sim_run *run, uint64_t cluster, u
 
 static void add_buffer(sim_text *text, const char *space, const char *name, uint64_t bytes,
                        uint64_t offset) {
-  sim_text_add(text, "%s '%.200s' (%lu bytes) at offset %ld", space, name, bytes, (int64_t)offset);
+  char plain[SIM_NAME_BYTES];
+  sim_readable_name(name, plain, sizeof plain);
+  sim_text_add(text, "%s '%s' (%lu bytes) at offset %ld", space, plain, bytes, (int64_t)offset);
 }
 
 /* Names the last variable that starts at or, by a few bytes, just after the address. */

@@ -4,6 +4,8 @@
 
 #include "harness/sim/machine/machine.h"
 
+/* NULL if the location is none. */
+const char *sim_source_path(const sim_module *module, sim_location location);
 void sim_quote_instruction(sim_text *text, const sim_instruction *op);
 void sim_describe_instruction(sim_text *text, const sim_function *function,
                               const sim_instruction *op);
@@ -18,10 +20,13 @@ _Noreturn void sim_fault(sim_warp *warp, uint32_t lane, sim_status status, const
     SIM_PRINTF(4);
 /* Announces a hazard, once for each kernel, line and `fault_if_pedantic`, and returns. It unwinds
  * instead when pedantic, or to run the launch again on one host thread. */
-void sim_hazard(sim_warp *warp, uint32_t lane, sim_status fault_if_pedantic, const char *format, ...)
-    SIM_PRINTF(4);
+void sim_hazard(sim_warp *warp, uint32_t lane, sim_status fault_if_pedantic, const char *format,
+                ...) SIM_PRINTF(4);
 /* Whether sim_hazard would do nothing, for callers whose arguments cost something to make. */
 bool sim_hazard_is_known(const sim_warp *warp, sim_status fault_if_pedantic);
+/* Whether the user has suppressed a fault at this instruction, or at `other`, which may be NULL.
+ * The caller then goes on as if there were none. It may unwind, as sim_hazard does. */
+bool sim_is_suppressed(sim_warp *warp, sim_status status, const sim_instruction *other);
 /* A fault after which the launch can soundly go on: this returns if the user has suppressed it.
  * `other` is the other side of a race, or NULL. */
 void sim_suppressible_fault(sim_warp *warp, uint32_t lane, sim_status status,

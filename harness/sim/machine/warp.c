@@ -5,6 +5,7 @@
 #include "harness/sim/checks/in_flight.h"
 #include "harness/sim/checks/remote.h"
 #include "harness/sim/checks/unwritten.h"
+#include "harness/sim/machine/lines.h"
 
 enum { TURN_INSTRUCTIONS = 4096, POLLS_BEFORE_DIVERGING = 4, DIVERGENCE_WORK = 2 };
 
@@ -40,6 +41,7 @@ SIM_INLINE void execute(sim_warp *warp, const sim_instruction *op, sim_lanes lan
 }
 
 void sim_execute(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
+  if (warp->worker->lines) sim_enter_line(warp, false);
   execute(warp, op, lanes, 0);
 }
 
@@ -108,6 +110,7 @@ static sim_lanes gather(sim_warp *warp, const sim_instruction *op, sim_lanes lan
 
 static uint32_t run_path(sim_warp *warp, uint32_t budget) {
   const sim_instruction *code = warp->run->function->code;
+  const bool counts_lines = warp->worker->lines;
   uint32_t issued = 0;
   warp->reschedule = false;
   do {
@@ -115,6 +118,7 @@ static uint32_t run_path(sim_warp *warp, uint32_t budget) {
     sim_lanes lanes = warp->active;
     sim_lanes unsure = 0;
     issued++;
+    if (__builtin_expect(counts_lines, 0)) sim_enter_line(warp, true);
     if (op->guard) {
       unsure = warp->marks[op->guard].unwritten & lanes;
       lanes &= sim_true_lanes(warp, op->guard) ^ (op->guard_negated ? SIM_ALL_LANES : 0);

@@ -51,6 +51,7 @@ typedef struct {
   uint32_t preset_cache[SIM_PRESET_BUCKETS];
   const sim_symbol **shared_symbols;
   sim_location source, outermost;
+  struct sim_inlined_place **inlined_places; /* see location.c */
   bool wants_pointer_targets;
   bool *wanted; /* the module's functions that something calls */
 
@@ -124,6 +125,8 @@ const sim_operand *sim_address(sim_decoder *decoder, sim_space *space);
 /* Adds two inputs for a variable or function, and returns what must be added to them. */
 int64_t sim_use_symbol(sim_decoder *decoder, const sim_operand *operand);
 void sim_refer_to_label(sim_decoder *decoder, sim_word label, uint32_t *target);
+/* What follows `.loc`. */
+void sim_parse_location(sim_decoder *decoder);
 void sim_want_pointer_targets(sim_decoder *decoder);
 /* Marks the inputs so far as ones that must be written. */
 void sim_end_control_inputs(sim_decoder *decoder);

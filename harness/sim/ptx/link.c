@@ -51,7 +51,9 @@ static void link_program(sim_decoder *decoder, const sim_definition *kernel) {
 }
 
 void sim_free_function(sim_function *function) {
-  if (function) sim_arena_free(&function->arena);
+  if (!function) return;
+  sim_arena_free(&function->arena);
+  free(function->line_counts);
   free(function);
 }
 
@@ -63,10 +65,11 @@ sim_status sim_link_kernel(sim_context *context, sim_module *module, sim_definit
     free(function);
     return sim_refuse(context, SIM_NO_MEMORY, "out of host memory");
   }
-  *function = (sim_function){.name = kernel->name,
+  *function = (sim_function){.symbol = kernel->name,
                              .module = module,
                              .slot_count = SIM_FIXED_SLOTS,
                              .shared_end = SIM_SHARED_BASE};
+  sim_readable_name(kernel->name, function->name, sizeof function->name);
   decoder->lexer.message = &context->message;
   decoder->context = context;
   decoder->module = module;
@@ -76,7 +79,7 @@ sim_status sim_link_kernel(sim_context *context, sim_module *module, sim_definit
   sim_arena_free(&decoder->scratch);
   free(decoder);
   if (status) {
-    sim_text_add(&context->message, " (kernel %.200s)", kernel->name);
+    sim_text_add(&context->message, " (kernel %s)", function->name);
     sim_free_function(function);
   } else {
     kernel->decoded = function;

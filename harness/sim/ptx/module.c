@@ -223,6 +223,13 @@ sim_status sim_find_variable(sim_context *context, const sim_module *module, con
   return SIM_OK;
 }
 
+const char *sim_function_name(const sim_function *function) { return function->name; }
+
+int sim_function_target(const sim_function *function, char *suffix) {
+  *suffix = function->module->target_suffix;
+  return function->module->target;
+}
+
 int sim_parameter_count(const sim_function *function) {
   return (int)function->signature.argument_count;
 }

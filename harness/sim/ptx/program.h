@@ -162,7 +162,9 @@ typedef struct {
 enum { SIM_RESERVED_SHARED = 128, SIM_SHARED_BASE = 1024 };
 
 struct sim_function {
-  const char *name;
+  char name[SIM_NAME_BYTES]; /* for reports */
+  const char *symbol;        /* as the PTX has it */
+  sim_counters *line_counts; /* for each instruction; see machine/lines.h */
   const sim_module *module;
   sim_arena arena;
   sim_instruction *code;

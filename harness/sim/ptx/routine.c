@@ -113,23 +113,11 @@ static void parse_attribute(sim_decoder *decoder) {
   }
 }
 
-static void parse_location(sim_decoder *decoder) {
-  sim_lexer *lexer = &decoder->lexer;
-  decoder->source.file = (uint32_t)sim_lex_integer(lexer, UINT32_MAX);
-  decoder->source.line = (uint32_t)sim_lex_integer(lexer, UINT32_MAX);
-  sim_lex_integer(lexer, UINT32_MAX);
-  if (sim_lex_at(lexer, ",")) {
-    sim_lex_skip_line(lexer);
-  } else {
-    decoder->outermost = decoder->source;
-  }
-}
-
 static void parse_directive(sim_decoder *decoder) {
   sim_lexer *lexer = &decoder->lexer;
   sim_word word = lexer->token.word;
   if (sim_lex_accept(lexer, ".loc")) {
-    parse_location(decoder);
+    sim_parse_location(decoder);
   } else if (sim_lex_accept(lexer, ".pragma")) {
     sim_lex_skip_statement(lexer);
   } else if (sim_lex_accept(lexer, ".shared") ||

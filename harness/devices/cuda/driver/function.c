@@ -75,7 +75,7 @@ static CUresult set_shared_limit(CUfunction kernel, int bytes) {
     return driver_refuse(CUDA_ERROR_INVALID_VALUE,
                          "kernel %.200s: needs %ld bytes of shared memory a block; the limit is %d "
                          "on compute capability %d.%d",
-                         kernel->name, total, active->limits->shared_per_block,
+                         sim_function_name(kernel->code), total, active->limits->shared_per_block,
                          active->limits->cc / 10, active->limits->cc % 10);
   }
   kernel->settings.has_shared_limit = true;

@@ -11,8 +11,8 @@ static uint64_t volume(const uint32_t extents[3]) {
 
 static CUresult exceeds(CUresult error, CUfunction kernel, uint64_t need, const char *what,
                         uint64_t limit, const char *because) {
-  return driver_refuse(error, "kernel %.200s: needs %lu %s; the limit is %lu%s", kernel->name, need,
-                       what, limit, because);
+  return driver_refuse(error, "kernel %.200s: needs %lu %s; the limit is %lu%s",
+                       sim_function_name(kernel->code), need, what, limit, because);
 }
 
 /* Extents that no kernel may have are left to the simulator. */
@@ -53,8 +53,8 @@ static CUresult check_cluster(CUfunction kernel, sim_launch_config *launch) {
     const bool divides = cluster[i] && launch->grid[i] % cluster[i] == 0;
     if (divides && (!required[i] || required[i] == cluster[i])) continue;
     return driver_refuse(CUDA_ERROR_INVALID_CLUSTER_SIZE,
-                         "kernel %.200s: a cluster of %u x %u x %u does not %s", kernel->name,
-                         cluster[0], cluster[1], cluster[2],
+                         "kernel %.200s: a cluster of %u x %u x %u does not %s",
+                         sim_function_name(kernel->code), cluster[0], cluster[1], cluster[2],
                          divides ? "match its own" : "divide the grid");
   }
   return CUDA_SUCCESS;
@@ -103,7 +103,7 @@ static CUresult record_events(const CUlaunchConfig *config) {
 }
 
 static CUresult submit(const CUlaunchConfig *config, CUfunction kernel, void **arguments) {
-  operation work = {OPERATION_KERNEL, kernel->name, .kernel = kernel,
+  operation work = {OPERATION_KERNEL, sim_function_name(kernel->code), .kernel = kernel,
                     .launch = translate(kernel, config)};
   work.launch.arguments = arguments;
   return driver_require(arguments || !sim_parameter_count(kernel->code))

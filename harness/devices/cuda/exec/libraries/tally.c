@@ -31,10 +31,14 @@ void tally_finished(const operation *work) {
   exec_add_counters(&record->counters, &taken);
 }
 
-/* The simulator's reports say "kernel NAME" with up to 200 bytes of the name. */
+/* Overloads have one readable name, so the simulator's own word comes first. */
 static bool is_named_in(const exec_kernel *record, const char *text) {
-  char mention[256];
-  const int length = snprintf(mention, sizeof mention, "kernel %.200s", record->name);
+  const char *faulted = active && active->sim ? sim_faulted_kernel(active->sim) : NULL;
+  if (faulted) return record->name_hash == hash_bytes(0, faulted, strlen(faulted));
+  char name[SIM_NAME_BYTES];
+  char mention[sizeof name + 8];
+  sim_readable_name(record->name, name, sizeof name);
+  const int length = snprintf(mention, sizeof mention, "kernel %s", name);
   const char *found = strstr(text, mention);
   return found && strchr(",:) ", found[length]);
 }

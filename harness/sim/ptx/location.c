@@ -1,0 +1,59 @@
+/* Source lines. A `.loc` in inlined code names the place of its call, which may itself have been
+ * inlined, and which the compiler describes only the first time that it is needed. */
+#include <stdlib.h>
+
+#include "harness/sim/ptx/decoder.h"
+
+enum { PLACE_BUCKETS = 1024 };
+
+typedef struct {
+  uint32_t file, line, column;
+} position;
+
+struct sim_inlined_place {
+  position at;
+  sim_location outermost;
+  struct sim_inlined_place *next;
+};
+
+/* A place that is new is its own outermost. */
+static struct sim_inlined_place *find_place(sim_decoder *decoder, position at) {
+  struct sim_inlined_place **link =
+      &decoder->inlined_places[(at.file * 8191 + at.line * 31 + at.column) % PLACE_BUCKETS];
+  while (*link && memcmp(&(*link)->at, &at, sizeof at) != 0) link = &(*link)->next;
+  if (!*link) {
+    *link = sim_lex_allocate(&decoder->lexer, &decoder->scratch, sizeof **link);
+    **link = (struct sim_inlined_place){at, {at.file, at.line}, NULL};
+  }
+  return *link;
+}
+
+static bool read_call(const char *rest_of_line, position *call) {
+  static const char word[] = "inlined_at";
+  char *at = memmem(rest_of_line, strcspn(rest_of_line, "\n"), word, sizeof word - 1);
+  if (!at) return false;
+  call->file = (uint32_t)strtoul(at + sizeof word - 1, &at, 10);
+  call->line = (uint32_t)strtoul(at, &at, 10);
+  call->column = (uint32_t)strtoul(at, &at, 10);
+  return true;
+}
+
+void sim_parse_location(sim_decoder *decoder) {
+  sim_lexer *lexer = &decoder->lexer;
+  position at;
+  position call;
+  at.file = (uint32_t)sim_lex_integer(lexer, UINT32_MAX);
+  at.line = (uint32_t)sim_lex_integer(lexer, UINT32_MAX);
+  at.column = (uint32_t)sim_lex_integer(lexer, UINT32_MAX);
+  if (!decoder->inlined_places) {
+    decoder->inlined_places = sim_lex_allocate(lexer, &decoder->scratch,
+                                               PLACE_BUCKETS * sizeof(struct sim_inlined_place *));
+  }
+  decoder->source = decoder->outermost = (sim_location){at.file, at.line};
+  if (sim_lex_at(lexer, ",")) {
+    if (read_call(lexer->token.word.start, &call))
+      decoder->outermost = find_place(decoder, call)->outermost;
+    sim_lex_skip_line(lexer);
+  }
+  find_place(decoder, at)->outermost = decoder->outermost;
+}
