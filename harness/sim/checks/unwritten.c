@@ -8,6 +8,11 @@ sim_origin sim_origin_of(const sim_warp *warp, sim_slot slot, uint32_t lane) {
   return warp->marks[slot].never_set >> lane & 1 ? (sim_origin){0} : warp->taints[slot].origin;
 }
 
+sim_origin sim_read_origin(const sim_warp *warp, uint32_t lane, uint64_t address) {
+  (void)lane;
+  return (sim_origin){.pc = sim_current_pc(warp), .address = address};
+}
+
 sim_origin sim_first_origin(const sim_warp *warp, const sim_slot *slots, int count,
                             sim_lanes lanes) {
   for (int i = 0; i < count; i++) {

@@ -12,6 +12,8 @@ static inline uint32_t sim_unwritten_bits(const sim_warp *warp, sim_slot slot, u
 }
 
 sim_origin sim_origin_of(const sim_warp *warp, sim_slot slot, uint32_t lane);
+/* The origin of unwritten memory that the current instruction reads. */
+sim_origin sim_read_origin(const sim_warp *warp, uint32_t lane, uint64_t address);
 /* The origin of the first unwritten lane among some slots. */
 sim_origin sim_first_origin(const sim_warp *warp, const sim_slot *slots, int count,
                             sim_lanes lanes);

@@ -62,7 +62,7 @@ bool sim_reduce_piece(sim_warp *warp, const sim_access *access, sim_type type, u
   }
   bool spoiled = op->variant != EXCHANGE && !(written && sim_piece_is_written(operand, bytes));
   if (spoiled && sim_is_global(address))
-    sim_unwritten_store(warp, access->lane, (sim_origin){sim_current_pc(warp), address}, address);
+    sim_unwritten_store(warp, access->lane, sim_read_origin(warp, access->lane, address), address);
   if (spoiled) memset(result.written, 0, sizeof result.written);
   sim_write_piece(warp, access, address, bytes, &result);
   return written;

@@ -77,7 +77,7 @@ static void move(transfer *copy, uint64_t target, uint64_t source, uint32_t byte
   sim_piece old;
   target = in_receiver(copy, target);
   if (!sim_read_piece(warp, &copy->read, source, bytes, &piece) && sim_is_global(target)) {
-    sim_unwritten_store(warp, copy->lane, (sim_origin){sim_current_pc(warp), source}, target);
+    sim_unwritten_store(warp, copy->lane, sim_read_origin(warp, copy->lane, source), target);
   }
   if (copy->reduces) {
     sim_reduce_piece(warp, &copy->write, type, target, bytes, &piece, &piece, &old);
@@ -116,8 +116,7 @@ static sim_encoded_map read_map(sim_warp *warp, uint32_t lane, uint64_t address)
   for (uint32_t at = 0; at < SIM_TENSOR_MAP_BYTES; at += SIM_CELL_BYTES) {
     sim_piece piece;
     if (!sim_read_piece(warp, &access, address + at, SIM_CELL_BYTES, &piece)) {
-      sim_unwritten_fault(warp, lane, (sim_origin){sim_current_pc(warp), address + at},
-                          "a tensor map");
+      sim_unwritten_fault(warp, lane, sim_read_origin(warp, lane, address + at), "a tensor map");
     }
     memcpy(encoded.bytes + at, piece.data, SIM_CELL_BYTES);
   }

@@ -51,7 +51,7 @@ static void shuffle(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) 
     tainted |= (sim_lanes)(unwritten[lane] != 0) << lane;
   }
   sim_origin origin = warp->inputs_unwritten ? sim_first_origin(warp, op->in, op->in_count, lanes)
-                                             : (sim_origin){sim_current_pc(warp), 0};
+                                             : (sim_origin){.pc = sim_current_pc(warp)};
   sim_put(warp, op->out[0], values, lanes);
   sim_put(warp, op->out[1], valids, lanes);
   for (int i = 0; i < 2; i++) warp->marks[op->out[i]].unwritten &= ~lanes;

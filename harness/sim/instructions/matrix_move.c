@@ -50,8 +50,8 @@ static void load_matrices(sim_warp *warp, const sim_instruction *op, sim_lanes l
     if (op->variant) transpose(matrices[j]);
     if (op->variant && unwritten) transpose(shadows[j]);
   }
-  sim_origin origin = {sim_current_pc(warp),
-                       unwritten ? request.addresses[sim_first_lane(unwritten)] : 0};
+  sim_origin origin = {0};
+  if (unwritten) origin = sim_read_origin(warp, 0, request.addresses[sim_first_lane(unwritten)]);
   sim_write_results(warp, op, lanes, (const sim_vector *)matrices,
                     unwritten ? (const sim_vector *)shadows : NULL, origin);
 }

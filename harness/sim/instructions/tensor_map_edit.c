@@ -64,7 +64,7 @@ static void publish(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) 
   for (uint32_t at = 0; at < SIM_TENSOR_MAP_BYTES; at += SIM_CELL_BYTES) {
     sim_piece piece;
     if (!sim_read_piece(warp, &read, source + at, SIM_CELL_BYTES, &piece))
-      sim_unwritten_store(warp, lane, (sim_origin){sim_current_pc(warp), source + at}, target + at);
+      sim_unwritten_store(warp, lane, sim_read_origin(warp, lane, source + at), target + at);
     sim_write_piece(warp, &write, target + at, SIM_CELL_BYTES, &piece);
   }
   sim_leave_page(warp->worker);

@@ -57,7 +57,7 @@ static void read_factor(sim_warp *warp, const sim_slot *slots, uint32_t first, u
           sim_window(SIM_SHARED) | sim_swizzle(matrix.start + offset, matrix.swizzle);
       sim_piece piece;
       if (!sim_read_piece(warp, &access, address, SIM_CELL_BYTES, &piece) && !origin->pc)
-        *origin = (sim_origin){sim_current_pc(warp), address};
+        *origin = sim_read_origin(warp, 0, address);
       for (int j = 0; j < 4; j++) {
         into->words[0][word + j] = piece.data[j];
         into->words[1][word + j] = ~piece.written[j];

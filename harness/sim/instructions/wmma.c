@@ -39,8 +39,7 @@ static void move_pieces(sim_warp *warp, sim_request *request, matrix *image, uns
                         bool stores) {
   sim_lanes unwritten = stores ? 0 : sim_load(warp, request);
   if (unwritten)
-    image->origin =
-        (sim_origin){sim_current_pc(warp), request->addresses[sim_first_lane(unwritten)]};
+    image->origin = sim_read_origin(warp, 0, request->addresses[sim_first_lane(unwritten)]);
   SIM_EACH_LANE(lane, request->lanes) {
     sim_piece *piece = &request->pieces[lane];
     uint8_t *data = image->data + start + lane * SIM_CELL_BYTES;
