@@ -22,7 +22,7 @@ static struct poptOption options[] = {
 
 typedef struct {
   bool has_cases;
-  setup work; /* the cases and kernels */
+  hr_handle work; /* the cases and kernels */
   device_list devices;
   recording_list recordings;
   int jobs;
@@ -45,7 +45,7 @@ static bool choose_devices(request *self, diagnostic *error) {
 }
 
 /* Naming the kernels leaves out the cuBLAS baselines, which the simulator cannot run. */
-static bool choose_kernels(setup *work, diagnostic *error) {
+static bool choose_kernels(hr_handle *work, diagnostic *error) {
   run_options *chosen = &work->options;
   for (const char **name = flags.kernels; name && *name; name++)
     TEXT_APPEND(chosen->kernels, "%s,", *name);
@@ -110,7 +110,7 @@ static exit_code compare_bits(const char *const *arguments, diagnostic *error) {
   const exit_code code =
       read_request(arguments, &self, error) ? compare_all(&self, error) : error->code;
   recordings_free(&self.recordings);
-  setup_free(&self.work);
+  handle_free(&self.work);
   return code;
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "harness/base/text.h"
+#include "harness/cli/beside.h"
 #include "harness/cli/paths.h"
 
 static const char *db_path;
@@ -123,7 +124,9 @@ static exit_code run_with_arguments(const command *self, poptContext context, di
                    error))
     return error->code;
   note_repeats();
-  return self->run(arguments, error);
+  const exit_code code = self->run(arguments, error);
+  if (code == EXIT_PASS || !*error->text) beside_note_unused();
+  return code;
 }
 
 exit_code command_main(const command *self, int argc, const char **argv) {

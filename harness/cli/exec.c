@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "harness/cli/reporter.h"
+#include "harness/cli/outputs.h"
 #include "harness/run/program_rows.h"
 
 static const char *device_names;
@@ -10,7 +10,7 @@ static struct poptOption options[] = {
      "sim:CC, or sim:all or a comma list to run on each", "DEVICES"},
     COMMAND_INCLUDE(setup_jobs_option),
     COMMAND_INCLUDE(setup_output_options),
-    COMMAND_INCLUDE(reporter_options),
+    COMMAND_INCLUDE(outputs_options),
     POPT_TABLEEND};
 
 static bool choose_devices(device_list *devices, diagnostic *error) {
@@ -56,11 +56,11 @@ static exit_code execute(const char *const *arguments, diagnostic *error) {
   static device_list devices;
   int jobs = 0;
   if (!choose_devices(&devices, error) || !setup_jobs(&jobs, error)) return error->code;
-  if (!reporter_is_wanted())
+  if (!outputs_are_wanted())
     return (exit_code)run_on_devices(arguments, &devices, jobs, NULL, error);
 
   reporter report = {0};
-  const int code = reporter_open(&report, "exec", SINK_EVERY_ROW, error)
+  const int code = outputs_open_reporter(&report, "exec", SINK_EVERY_ROW, error)
                        ? run_on_devices(arguments, &devices, jobs, &report, error)
                        : (int)error->code;
   const exit_code of_rows = reporter_close(&report, report.row_count > 0, error);

@@ -43,7 +43,7 @@ static bool print_kernels(const tally *counted, diagnostic *error) {
 }
 
 static exit_code list_kernels(const char *const *arguments, diagnostic *error) {
-  static setup work;
+  static hr_handle work;
   tally counted = {.kernels = &work.kernels};
   case_runner one = {
       .options = &work.options, .kernels = &work.kernels, .finish = count_row, .data = &counted};
@@ -54,7 +54,7 @@ static exit_code list_kernels(const char *const *arguments, diagnostic *error) {
       case_runner_plan(&one, &work.cases.items[i].spec);
     }
   }
-  setup_free(&work);
+  handle_free(&work);
   return ok && print_kernels(&counted, error) ? EXIT_PASS : error->code;
 }
 

@@ -1,5 +1,5 @@
 #include "harness/base/text.h"
-#include "harness/cli/reporter.h"
+#include "harness/cli/outputs.h"
 #include "harness/run/launch/launch_run.h"
 
 static const char *out_path;
@@ -8,10 +8,10 @@ static struct poptOption options[] = {
     {"out", 0, POPT_ARG_STRING, &out_path, 0,
      "write every tensor here, as the first device leaves it", "FILE"},
     COMMAND_INCLUDE(setup_device_options),
-    COMMAND_INCLUDE(reporter_options),
+    COMMAND_INCLUDE(outputs_options),
     POPT_TABLEEND};
 
-static bool launch_on(const setup *work, int index, launch_file *file, const char *path,
+static bool launch_on(const hr_handle *work, int index, launch_file *file, const char *path,
                       reporter *report, diagnostic *error) {
   device *on = device_open(&work->devices.items[index], work->options.threads, error);
   if (!on) return false;
@@ -39,13 +39,13 @@ static void note_idle_requests(const launch_file *file) {
 }
 
 static exit_code launch_kernel(const char *const *arguments, diagnostic *error) {
-  static setup work;
+  static hr_handle work;
   launch_file file = {0};
   bool ok = launch_file_read(arguments[0], &file, error) &&
             setup_without_cases(&work, (const int[]){file.cc, 0}, error);
   if (ok) note_idle_requests(&file);
   reporter report = {0};
-  ok = ok && reporter_open(&report, "launch", SINK_EVERY_ROW, error);
+  ok = ok && outputs_open_reporter(&report, "launch", SINK_EVERY_ROW, error);
   for (int i = 0; ok && i < work.devices.count; i++) {
     if (i > 0) { /* the launch before has changed the tensors */
       launch_file_free(&file);

@@ -61,7 +61,7 @@ static bool read_limits(profile *limits, diagnostic *error) {
   return ok;
 }
 
-static bool read_cases(setup *work, diagnostic *error) {
+static bool read_cases(hr_handle *work, diagnostic *error) {
   suite source = {0};
   const bool ok = shipped_or_file_read(flags.suite ? flags.suite : "qualify", &source, error) &&
                   expand_suite(&builtin_ops, &source, &(setting_group){0}, &work->cases, error) &&
@@ -99,7 +99,7 @@ static bool write_outputs(const card *records, int count, int64_t run_id, diagno
 
 static exit_code qualify(const char *const *arguments, diagnostic *error) {
   (void)arguments;
-  static setup work;
+  static hr_handle work;
   static card records[CATALOG_MAX_DEVICES];
   profile limits = {0};
   qualify_request request = {
@@ -120,7 +120,7 @@ static exit_code qualify(const char *const *arguments, diagnostic *error) {
   ok = request.db && qualify_run(&request, records, &run_id, error) &&
        write_outputs(records, work.devices.count, run_id, error);
   store_close(request.db);
-  setup_free(&work);
+  handle_free(&work);
   free(limits.limits);
   return ok ? card_exit_code(cards_verdict(records, work.devices.count)) : error->code;
 }

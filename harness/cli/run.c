@@ -1,13 +1,11 @@
+#include <string.h>
+
 #include "harness/base/text.h"
 #include "harness/cli/beside.h"
-#include "harness/cli/setup.h"
-#include "harness/history/store/shrunk.h"
-#include "harness/result/output/row_text.h"
-#include "harness/result/result_json.h"
-#include "harness/run/recording.h"
-#include "harness/run/shrink.h"
+#include "harness/cli/outputs.h"
+#include "harness/run/commands/commands.h"
 
-enum { FEW_PAIRS = 12, MAX_SHRUNK = 8, MAX_SHARDS = 10000 };
+enum { MAX_SHARDS = 10000 };
 
 static struct {
   const char *label, *shard;
@@ -29,7 +27,7 @@ static struct poptOption options[] = {
     COMMAND_INCLUDE(command_db_option),
     POPT_TABLEEND};
 
-static bool parse_shard(store_run *about, diagnostic *error) {
+static bool parse_shard(run_request *request, diagnostic *error) {
   char index[32];
   const char *text = flags.shard ? flags.shard : "1/1";
   const char *slash = strchr(text, '/');
@@ -40,111 +38,29 @@ static bool parse_shard(store_run *about, diagnostic *error) {
     return bad_input(error, "--shard: '%.100s' is not I/N, with I from 1 to N and N at most %d",
                      text, MAX_SHARDS);
   }
-  about->shard_index = (int32_t)values[0];
-  about->shard_count = (int32_t)values[1];
+  request->shard_index = (int32_t)values[0];
+  request->shard_count = (int32_t)values[1];
   return true;
 }
 
-typedef struct {
-  setup *work;
-  sink *out;
-  int failure_count;
-  result failures[MAX_SHRUNK]; /* each kernel's first */
-} readback;
-
-static void take_row(const result *row, void *data) {
-  readback *self = data;
-  sink_add(self->out, row);
-  beside_print(row, command_text_stream());
-  setup_count_row(self->work, row);
-  if (!result_is_finding(row->outcome.status) || self->failure_count == MAX_SHRUNK) return;
-  for (int i = 0; i < self->failure_count; i++) {
-    if (strcmp(self->failures[i].kernel, row->kernel) == 0 &&
-        strcmp(self->failures[i].op, row->op) == 0)
-      return;
-  }
-  self->failures[self->failure_count++] = *row;
-}
-
-static bool shrink_failures(const setup *work, readback *rows, store *db, int64_t run_id,
-                            diagnostic *error) {
-  json_object *shrunk = json_object_new_array();
-  sink_set_json(rows->out, "shrunk", shrunk);
-  for (int i = 0; i < rows->failure_count; i++) {
-    const int64_t position = rows->failures[i].position;
-    if (!shrink_failure(&work->pool, &rows->failures[i], error)) return false;
-    fputs("\nThe smallest case that still fails:\n", command_text_stream());
-    row_print(&rows->failures[i], command_text_stream());
-    json_object_array_add(shrunk, result_to_json(&rows->failures[i]));
-    if (!store_add_shrunk(db, run_id, position, &rows->failures[i], error)) return false;
-  }
-  return true;
-}
-
-static void announce(const setup *work) {
-  FILE *out = command_text_stream();
-  fprintf(out, "%s%s%d case%s on", work->name, *work->name ? ": " : "", work->cases.count,
-          work->cases.count == 1 ? "" : "s");
-  for (int i = 0; i < work->devices.count; i++) {
-    const result_device *on = &work->devices.items[i].identity;
-    fprintf(out, "%s %s", i ? "," : "", on->id);
-    if (!on->simulated) fprintf(out, " (%s)", on->name);
-  }
-  fputc('\n', out);
-  fflush(out);
-}
-
-/* So that the gate does not take this file for the whole. */
-static json_object *shard_json(const store_run *about) {
-  json_object *shard = json_object_new_object();
-  json_set_integer(shard, "shard_index", about->shard_index);
-  json_set_integer(shard, "shard_count", about->shard_count);
-  json_set_text(shard, "cases_hash", about->cases_hash);
-  return shard;
-}
-
-/* The rows are read back from the database, so that a resumed run is reported whole and in order.
- */
-static bool run_and_report(setup *work, const store_run *about, sink *out, diagnostic *error) {
-  static readback rows;
-  int64_t run_id = 0;
-  store *db = store_open(command_db_path(), STORE_WRITE, error);
-  if (!db) return false;
-  announce(work);
-  setup_note_unused_options(work);
-  rows.work = work;
-  rows.out = out;
-  bool ok = recording_run(&work->pool, db, *about, flags.resume, &run_id, error) &&
-            store_each_result(db, run_id, take_row, &rows, error);
+static exit_code run(const char *const *arguments, diagnostic *error) {
+  static hr_handle work;
+  destination to;
+  run_request request = {.resume = flags.resume,
+                         .shrink = flags.shrink,
+                         .prints_every_row = beside_is_given(),
+                         .shows_progress = true};
+  const bool ok = parse_shard(&request, error) && outputs_read(&to, error) &&
+                  setup_from_arguments(&work, arguments, error);
   if (ok) {
-    beside_note_unused();
-    setup_note_unused_kernels(work);
-    /* Its cases may be in another shard. */
-    if (about->shard_count == 1) setup_report_unused_plugins(work, out);
-    if (about->shard_count > 1) sink_set_json(out, "shard", shard_json(about));
-    sink_set_json(out, "run", json_object_new_int64(run_id));
-    fprintf(command_text_stream(), "Stored as run %ld in %s\n", run_id, command_db_path());
-    ok = !flags.shrink || shrink_failures(work, &rows, db, run_id, error);
+    to.db_path = command_db_path();
+    to.label = flags.label;
+    setup_note_unused_options(&work);
+    setup_catch_signals(&work);
   }
-  store_close(db);
-  return ok;
-}
-
-static exit_code run_cases(const char *const *arguments, diagnostic *error) {
-  static setup work;
-  char hash[32];
-  store_run about = {.label = flags.label, .command = command_line(), .cases_hash = hash};
-  bool ok = parse_shard(&about, error) && beside_parse(error) &&
-            setup_from_arguments(&work, arguments, error);
-  if (ok) recording_hash_cases(&work.pool, hash, sizeof hash);
-  ok = ok && case_list_keep_shard(&work.cases, about.shard_index, about.shard_count, error);
-  about.suite = *work.name ? work.name : NULL;
-
-  const bool few = (int64_t)work.cases.count * work.devices.count <= FEW_PAIRS || beside_is_given();
-  sink *out = ok ? setup_open_sink(work.name, few ? SINK_EVERY_ROW : SINK_SUMMARY, error) : NULL;
-  ok = out && run_and_report(&work, &about, out, error);
-  setup_free(&work);
-  return sink_close(out, ok, error);
+  const exit_code code = ok ? run_cases(&work, &request, &to, error) : error->code;
+  handle_free(&work);
+  return code;
 }
 
 const command run_command = {
@@ -154,5 +70,5 @@ const command run_command = {
     .example = "run op=prefill head_dim=64,128 q_heads=8 kv_heads=1,8 --device sim:8.6",
     .options = options,
     .max_arguments = COMMAND_ANY_NUMBER,
-    .run = run_cases,
+    .run = run,
 };

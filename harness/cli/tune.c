@@ -4,7 +4,7 @@
 #include "harness/base/file.h"
 #include "harness/base/file_guard.h"
 #include "harness/base/text.h"
-#include "harness/cli/reporter.h"
+#include "harness/cli/outputs.h"
 #include "harness/run/tune/winners.h"
 
 enum { MAX_TABLE_BYTES = 1 << 20 };
@@ -18,7 +18,7 @@ static struct poptOption options[] = {
     COMMAND_INCLUDE(setup_device_options),
     COMMAND_INCLUDE(setup_kernel_options),
     COMMAND_INCLUDE(setup_timing_options),
-    COMMAND_INCLUDE(reporter_options),
+    COMMAND_INCLUDE(outputs_options),
     POPT_TABLEEND};
 
 /* Whether --kernel is absent, or names the variant or the kernel that it is a variant of. */
@@ -29,7 +29,7 @@ static bool is_wanted(const char *names, const kernel *variant) {
          registry_selects(names, &(kernel){.api = &(hr_kernel){.name = family}});
 }
 
-static bool select_variants(setup *work, diagnostic *error) {
+static bool select_variants(hr_handle *work, diagnostic *error) {
   const run_options given = work->options;
   char *names = work->options.kernels;
   *names = '\0';
@@ -46,7 +46,7 @@ static bool select_variants(setup *work, diagnostic *error) {
                               "./scripts/headroom --config=tune tune SUITE");
 }
 
-static bool check_timeable(const setup *work, diagnostic *error) {
+static bool check_timeable(const hr_handle *work, diagnostic *error) {
   for (int i = 0; i < work->devices.count; i++) {
     const result_device *on = &work->devices.items[i].identity;
     if (!on->simulated) continue;
@@ -86,12 +86,13 @@ static int print_winners(const winners *contest) {
 }
 
 /* The table is opened first, so that a bad path costs no time on the card. */
-static bool run_contest(setup *work, tally *state, diagnostic *error) {
+static bool run_contest(hr_handle *work, tally *state, diagnostic *error) {
   const char *path = out_path;
   file_guard_allow_reading(path);
   file_contents old = {0};
   file_output table = {0};
   setup_note_unused_options(work);
+  setup_catch_signals(work);
   work->pool.deliver = take_rows;
   work->pool.data = state;
   bool ok = (access(path, F_OK) != 0 || file_read_text(path, MAX_TABLE_BYTES, &old, error)) &&
@@ -107,15 +108,15 @@ static bool run_contest(setup *work, tally *state, diagnostic *error) {
 }
 
 static exit_code tune(const char *const *arguments, diagnostic *error) {
-  static setup work;
+  static hr_handle work;
   tally state = {0};
   const bool ok =
       setup_from_arguments(&work, arguments, error) && check_timeable(&work, error) &&
       select_variants(&work, error) &&
-      reporter_open(&state.report, *work.name ? work.name : "tune", SINK_SUMMARY, error) &&
+      outputs_open_reporter(&state.report, *work.name ? work.name : "tune", SINK_SUMMARY, error) &&
       run_contest(&work, &state, error);
   free(state.contest.entries);
-  setup_free(&work);
+  handle_free(&work);
   return reporter_close(&state.report, ok, error);
 }
 

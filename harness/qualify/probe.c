@@ -4,6 +4,7 @@
 #include "harness/base/clock.h"
 #include "harness/devices/backends/catalog.h"
 #include "harness/qualify/checks/card_session.h"
+#include "harness/run/workers/process.h"
 #include "harness/run/workers/protocol.h"
 
 static const struct {
@@ -86,7 +87,7 @@ static bool run_task(card_session *sessions, shared_card *shared_cards, const pr
 bool probe_serve(diagnostic *error) {
   static card_session sessions[CATALOG_MAX_DEVICES];
   static probe_task task; /* the sessions point to its schedule */
-  if (!packet_receive(WORKER_SOCKET, &task, sizeof task)) {
+  if (!process_receive_first(&task, sizeof task)) {
     return bad_input(error, "a probe is started by `headroom qualify`, not by hand");
   }
   shared_card *shared_cards = mmap(NULL, task.card_count * sizeof *shared_cards,

@@ -153,8 +153,7 @@ bool qualify_run(const qualify_request *request, card *records, int64_t *run_id,
   static supervisor parent;
   const pool *work = request->work;
   if (!begin_run(request, run_id, error) ||
-      !supervisor_open(&parent, work->devices, &request->plan,
-                       (work->jobs - 1) / work->devices->count + 1, error)) {
+      !supervisor_open(&parent, work, &request->plan, error)) {
     return false;
   }
   for (int i = 0; i < parent.count; i++) start_record(&parent.shared_cards[i], &parent.plan);

@@ -12,14 +12,18 @@
 
 enum { POLL_MS = 100, LEAST_SPARE_SECONDS = 1, LEAST_HANG_SECONDS = 5, EXIT_SECONDS = 10 };
 
-static volatile sig_atomic_t interruption;
+static atomic_int interruption;
 
 static void note_signal(int number) { interruption = number; }
 
-bool supervisor_open(supervisor *self, const device_list *devices, const schedule *plan,
-                     int threads, diagnostic *error) {
+bool supervisor_open(supervisor *self, const pool *work, const schedule *plan, diagnostic *error) {
+  const device_list *devices = work->devices;
   const size_t bytes = devices->count * sizeof(shared_card);
-  *self = (supervisor){.plan = *plan, .threads = threads, .count = devices->count};
+  *self = (supervisor){.plan = *plan,
+                       .program = work->program,
+                       .interruption = &interruption,
+                       .threads = (work->jobs - 1) / devices->count + 1,
+                       .count = devices->count};
   const int file = memfd_create("headroom-cards", 0);
   /* Not `file` itself, which might be the number that a probe's socket takes. */
   self->shared_file = fcntl(file, F_DUPFD, WORKER_SOCKET + 1);
@@ -70,7 +74,7 @@ static bool may_begin(supervisor *self, phase of, const assignment *job, double 
   if (end - clock_seconds() < schedule_work(&self->plan, of) + LEAST_SPARE_SECONDS) {
     return no_verdict(why, "no time was left for it");
   }
-  return job->by->pid || process_start(job->by, "probe", why);
+  return job->by->pid || process_start(job->by, self->program, "probe", why);
 }
 
 /* Returns the socket that will bring its answer, or -1. */

@@ -2,12 +2,14 @@
 #ifndef HARNESS_QUALIFY_SUPERVISOR_H
 #define HARNESS_QUALIFY_SUPERVISOR_H
 
-#include "harness/devices/backends/catalog.h"
 #include "harness/qualify/shared_card.h"
+#include "harness/run/workers/pool.h"
 #include "harness/run/workers/process.h"
 
 typedef struct {
   schedule plan;
+  const char *program;
+  const atomic_int *interruption; /* the signal that has come, or 0 */
   int threads;
   int count;
   shared_card *shared_cards;
@@ -18,8 +20,7 @@ typedef struct {
 } supervisor;
 
 /* From here to supervisor_close, SIGINT and SIGTERM only skip what is left. */
-bool supervisor_open(supervisor *self, const device_list *devices, const schedule *plan,
-                     int threads, diagnostic *error);
+bool supervisor_open(supervisor *self, const pool *work, const schedule *plan, diagnostic *error);
 void supervisor_close(supervisor *self);
 
 typedef struct {

@@ -56,6 +56,6 @@ bool build_hash_of(const pool *work, const store_run *about, uint64_t *hash, dia
     add_text(hash, card->uuid);
     add_text(hash, card->driver);
   }
-  return add_file(hash, "/proc/self/exe", error) &&
+  return add_file(hash, work->program, error) &&
          (!options->plugin_count || add_plugins(hash, options->plugins[0], error));
 }

@@ -75,11 +75,9 @@ static bool shrink_axis(shrinker *self, int index) {
 }
 
 bool shrink_failure(const pool *run, result *failure, diagnostic *error) {
-  static device_list devices;
-  static run_options options;
-  devices.count = 1;
+  device_list devices = {.count = 1};
   devices.items[0] = run->devices->items[failure->position % run->devices->count];
-  options = *run->options;
+  run_options options = *run->options;
   options.timing.mode = TIMING_OFF;
   TEXT_SET(options.kernels, "%s", failure->kernel);
 
@@ -87,8 +85,12 @@ bool shrink_failure(const pool *run, result *failure, diagnostic *error) {
                    .failure = failure,
                    .error = error};
   const case_list one = {.count = 1, .items = &self.tried};
-  self.single = (pool){&one, &devices,     &options,     run->jobs, run->timeout_seconds,
-                       NULL, note_outcome, .data = &self};
+  self.single = *run;
+  self.single.cases = &one;
+  self.single.devices = &devices;
+  self.single.options = &options;
+  self.single.deliver = note_outcome;
+  self.single.data = &self;
   for (bool shrank = true; shrank;) {
     shrank = false;
     for (int i = 0; self.smallest.op->axes[i]; i++) {

@@ -90,6 +90,7 @@ bool ops_run(supervisor *parent, const pool *work, store *db, int64_t run_id, di
   timed.skip = skip;
   timed.deliver = deliver;
   timed.data = &state;
+  timed.interruption = parent->interruption;
   timed.deadline = schedule_end(&parent->plan, PHASE_OPS);
   /* A kernel that hangs has to be seen to, before the phase's time is up. */
   timed.timeout_seconds =

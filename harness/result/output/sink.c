@@ -99,6 +99,7 @@ static const char JSON_START[] = "{\"schema\":1,\"results\":[";
 void sink_add(sink *self, const result *row) {
   summary_add(&self->totals, row);
   add_text(self, row);
+  if (self->options.observe) self->options.observe(row, self->file, self->options.data);
   if (self->junit_body) add_junit(self, row);
   if (self->json.stream) {
     json_object *object = result_to_json(row);

@@ -20,6 +20,9 @@ typedef struct {
   const char *junit_path;
   const char *name; /* of the JUnit suite */
   bool strict;      /* refusals are findings */
+  /* If given, sees each row after its text is written. `file` is that of sink_set_file, or NULL. */
+  void (*observe)(const result *row, const char *file, void *data);
+  void *data;
 } sink_options;
 
 typedef struct sink sink;

@@ -1,7 +1,6 @@
 #include "harness/run/workers/pool.h"
 
 #include <poll.h>
-#include <signal.h>
 #include <stdlib.h>
 
 #include "harness/base/array.h"
@@ -39,10 +38,6 @@ typedef struct {
   diagnostic *error;
 } supervisor;
 
-static volatile sig_atomic_t interruption;
-
-static void note_signal(int number) { interruption = number; }
-
 static int lane_of(const pool *self, int64_t position) {
   const int index = (int)(position % self->devices->count);
   return self->devices->items[index].limits.simulated ? SIMULATED_LANE : index;
@@ -60,7 +55,7 @@ static bool send_task(supervisor *self, worker *child) {
   self->options.simulated = child->lane == SIMULATED_LANE;
   const bool is_new = !child->process.pid;
   if (is_new) {
-    if (!process_start(&child->process, "worker", self->error)) return false;
+    if (!process_start(&child->process, self->pool->program, "worker", self->error)) return false;
     packet_send(child->process.socket, &self->options, sizeof self->options);
   }
   const case_runner about = {
@@ -126,7 +121,7 @@ static bool reap(supervisor *self, worker *child, bool hung) {
 }
 
 static bool receive_report(supervisor *self, worker *child) {
-  static worker_report report;
+  worker_report report;
   if (!packet_receive(child->process.socket, &report, sizeof report))
     return reap(self, child, false);
   child->deadline = clock_seconds() + self->pool->timeout_seconds;
@@ -158,6 +153,8 @@ static bool supervise(supervisor *self) {
     }
     if (!busy) return true;
     poll(sockets, self->worker_count, POLL_MS);
+    const int interruption = *self->pool->interruption;
+    if (interruption < 0) return no_verdict(self->error, "interrupted");
     if (interruption)
       return no_verdict(self->error, "stopped by SIG%s", sigabbrev_np(interruption));
     if (self->pool->deadline > 0 && clock_seconds() > self->pool->deadline)
@@ -195,8 +192,6 @@ static bool spawn_workers(supervisor *self) {
 
 bool pool_run(const pool *self, diagnostic *error) {
   supervisor state = {.pool = self, .options = *self->options, .error = error};
-  const sighandler_t on_interrupt = signal(SIGINT, note_signal);
-  const sighandler_t on_terminate = signal(SIGTERM, note_signal);
   const bool ok = spawn_workers(&state) && supervise(&state);
   process leaving[MAX_WORKERS];
   for (int i = 0; i < state.worker_count; i++) {
@@ -205,7 +200,5 @@ bool pool_run(const pool *self, diagnostic *error) {
   }
   process_stop_all(leaving, state.worker_count, ok ? PROCESS_PATIENCE_SECONDS : 0);
   free(state.workers);
-  signal(SIGINT, on_interrupt);
-  signal(SIGTERM, on_terminate);
   return ok;
 }

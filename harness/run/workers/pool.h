@@ -3,6 +3,8 @@
 #ifndef HARNESS_RUN_WORKERS_POOL_H
 #define HARNESS_RUN_WORKERS_POOL_H
 
+#include <stdatomic.h>
+
 #include "harness/cases/suite/case_list.h"
 #include "harness/devices/backends/catalog.h"
 #include "harness/run/options.h"
@@ -21,10 +23,13 @@ typedef struct {
   bool (*deliver)(const result *rows, int count, void *data, diagnostic *error);
   void *data;
   double deadline; /* for the whole run, by clock_seconds; 0 for none */
+
+  const char *program; /* the `headroom` command */
+  /* Ends the run once it is not 0. A positive one is the number of a signal. */
+  const atomic_int *interruption;
 } pool;
 
-/* False where the run ended early, as it does at SIGINT or SIGTERM. No worker is left either way.
- */
+/* False where the run ended early. No worker is left either way. */
 bool pool_run(const pool *self, diagnostic *error);
 
 #endif

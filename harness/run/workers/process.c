@@ -1,7 +1,7 @@
 #include "harness/run/workers/process.h"
 
-#include <fcntl.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -11,37 +11,65 @@
 
 enum { DYING_SECONDS = 3 };
 
-static void become_worker(const char *command, int socket, pid_t parent) {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (getppid() != parent) _exit(EXIT_NO_VERDICT);
-  /* Ctrl-C reaches the whole group, and must not look like a kernel's crash. */
-  signal(SIGINT, SIG_IGN);
-  signal(SIGTERM, SIG_IGN);
-  dup2(STDERR_FILENO, STDOUT_FILENO); /* a plugin's printing must not spoil `--json -` */
-  dup2(socket, WORKER_SOCKET);
-  fcntl(WORKER_SOCKET, F_SETFD, 0);
-  execl("/proc/self/exe", "headroom", command, NULL);
-  _exit(EXIT_NO_VERDICT);
+/* The caller's environment, after a setting that takes precedence. Free only the list. */
+static char **worker_environment(void) {
+  size_t count = 0;
+  while (environ && environ[count]) count++;
+  char **list = calloc(count + 2, sizeof *list);
+  if (!list) return NULL;
+  list[0] = "OPENBLAS_NUM_THREADS=1"; /* the workers already share out the cores */
+  if (count) memcpy(list + 1, environ, count * sizeof *list);
+  return list;
 }
 
-bool process_start(process *self, const char *command, diagnostic *error) {
+/* Returns 0 or an errno. */
+static int spawn(pid_t *child, const char *program, const char *command, int socket) {
+  char **environment = worker_environment();
+  if (!environment) return ENOMEM;
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  /* A plugin's printing must not spoil `--json -`. */
+  posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&files, socket, WORKER_SOCKET);
+  /* Ctrl-C reaches the whole group, and must not look like a kernel's crash. */
+  sigset_t blocked;
+  sigemptyset(&blocked);
+  sigaddset(&blocked, SIGINT);
+  sigaddset(&blocked, SIGTERM);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setsigmask(&attributes, &blocked);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+  char *const argv[] = {"headroom", (char *)command, NULL};
+  const int failure = posix_spawn(child, program, &files, &attributes, argv, environment);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&files);
+  free(environment);
+  return failure;
+}
+
+bool process_start(process *self, const char *program, const char *command, diagnostic *error) {
   int sockets[2];
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) != 0) {
     return no_verdict(error, "cannot start a worker: %s", strerror(errno));
   }
-  setenv("OPENBLAS_NUM_THREADS", "1", 1); /* the workers already share out the cores */
-  const pid_t parent = getpid();
-  const pid_t child = fork();
-  if (child == 0) become_worker(command, sockets[1], parent);
-  if (child < 0)
-    diagnostic_set(error, EXIT_NO_VERDICT, "cannot start a worker: %s", strerror(errno));
+  pid_t child = 0;
+  const int failure = spawn(&child, program, command, sockets[1]);
   close(sockets[1]);
-  if (child < 0) {
+  if (failure) {
     close(sockets[0]);
-    return false;
+    return no_verdict(error, "cannot start %s as a worker: %s", program, strerror(failure));
   }
   *self = (process){.pid = child, .socket = sockets[0]};
   return true;
+}
+
+bool process_receive_first(void *packet, size_t bytes) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  /* The parent, which made the socket, may have died before that call. */
+  struct ucred maker = {0};
+  getsockopt(WORKER_SOCKET, SOL_SOCKET, SO_PEERCRED, &maker, &(socklen_t){sizeof maker});
+  return getppid() == maker.pid && packet_receive(WORKER_SOCKET, packet, bytes);
 }
 
 /* Waits for the processes to end, until `seconds` have passed. */

@@ -1,4 +1,4 @@
-/* A worker process, from the parent's side. */
+/* Starting and stopping a worker process. */
 #ifndef HARNESS_RUN_WORKERS_PROCESS_H
 #define HARNESS_RUN_WORKERS_PROCESS_H
 
@@ -16,8 +16,11 @@ typedef struct {
   int status; /* from waitpid, once it has been stopped */
 } process;
 
-/* The worker is a fresh image, not a fork: a CUDA context does not survive one. It dies with us. */
-bool process_start(process *self, const char *command, diagnostic *error);
+/* Runs `program command`. It is a fresh image, not a fork: a CUDA context does not survive one. */
+bool process_start(process *self, const char *program, const char *command, diagnostic *error);
+
+/* For the worker's side, which from then on dies with its parent. False if it has none. */
+bool process_receive_first(void *packet, size_t bytes);
 
 /* Closes the socket, waits a moment if `patient`, and then kills. */
 void process_stop(process *self, bool patient);

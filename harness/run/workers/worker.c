@@ -1,5 +1,6 @@
 #include "harness/devices/backends/catalog.h"
 #include "harness/devices/cuda/exec/plugin_runtime.h"
+#include "harness/run/workers/process.h"
 #include "harness/run/workers/protocol.h"
 
 static void report(report_kind kind, const result *row, bool baseline) {
@@ -33,7 +34,7 @@ bool worker_serve(diagnostic *error) {
   static run_options options;
   static registry kernels;
   static device_session benches[CATALOG_MAX_DEVICES];
-  if (!packet_receive(WORKER_SOCKET, &options, sizeof options)) {
+  if (!process_receive_first(&options, sizeof options)) {
     return bad_input(error, "a worker is started by `headroom run`, not by hand");
   }
   if (!run_options_load_kernels(&options, &kernels, error)) return false;

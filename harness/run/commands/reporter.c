@@ -1,35 +1,29 @@
-#include "harness/cli/reporter.h"
+#include "harness/run/commands/reporter.h"
 
 #include <limits.h>
 #include <stdlib.h>
 
 #include "harness/base/array.h"
 #include "harness/base/text.h"
-#include "harness/cli/beside.h"
 #include "harness/run/recording.h"
 
-static const char *db_path;
-static const char *label;
-
-struct poptOption reporter_options[] = {
-    {"db", 0, POPT_ARG_STRING, &db_path, 0, "store the rows here as a run (default: nowhere)",
-     "FILE"},
-    {"label", 0, POPT_ARG_STRING, &label, 0, "name that run, for `gate`", "LABEL"},
-    COMMAND_INCLUDE(beside_option),
-    POPT_TABLEEND};
-
-bool reporter_is_wanted(void) {
-  return db_path || label || command_json_path() || setup_junit_path() || beside_is_given();
+sink *destination_open_sink(const destination *self, const char *suite, sink_style style,
+                            diagnostic *error) {
+  sink_options options = self->sink;
+  options.style = style;
+  options.name = *suite ? suite : "headroom";
+  if (!self->label || self->db_path) return sink_open(&options, error);
+  diagnostic_set(error, EXIT_BAD_INPUT, "--label needs --db; without it nothing is stored");
+  return NULL;
 }
 
-bool reporter_open(reporter *self, const char *suite, sink_style style, diagnostic *error) {
-  if (label && !db_path)
-    return bad_input(error, "--label needs --db; without it nothing is stored");
-  if (!beside_parse(error)) return false;
+bool reporter_open(reporter *self, const destination *to, const char *suite, sink_style style,
+                   diagnostic *error) {
+  self->to = *to;
   self->suite = suite;
-  self->out = setup_open_sink(suite, style, error);
-  if (!self->out || !db_path) return self->out != NULL;
-  self->db = store_open(db_path, STORE_WRITE, error);
+  self->out = destination_open_sink(to, suite, style, error);
+  if (!self->out || !to->db_path) return self->out != NULL;
+  self->db = store_open(to->db_path, STORE_WRITE, error);
   return self->db != NULL;
 }
 
@@ -40,7 +34,6 @@ void reporter_set_file(reporter *self, const char *path) {
 
 void reporter_add(reporter *self, const result *row) {
   sink_add(self->out, row);
-  beside_print(row, command_text_stream());
   self->row_count++;
   reporter_store_only(self, row);
 }
@@ -58,17 +51,17 @@ void reporter_store_only(reporter *self, const result *row) {
 }
 
 static bool store_rows(reporter *self, diagnostic *error) {
-  const store_run about = {.label = label, .suite = self->suite, .command = command_line()};
+  const store_run about = {
+      .label = self->to.label, .suite = self->suite, .command = self->to.command};
   int64_t run_id = 0;
   if (self->lost_row) return out_of_memory(error);
   if (!recording_store(self->db, about, self->kept, self->kept_count, &run_id, error)) return false;
   sink_set_json(self->out, "run", json_object_new_int64(run_id));
-  fprintf(command_text_stream(), "Stored as run %ld in %s\n", run_id, db_path);
+  fprintf(self->to.sink.text, "Stored as run %ld in %s\n", run_id, self->to.db_path);
   return true;
 }
 
 exit_code reporter_close(reporter *self, bool complete, diagnostic *error) {
-  if (complete) beside_note_unused();
   const bool ok = complete && (!self->db || store_rows(self, error));
   store_close(self->db);
   free(self->kept);

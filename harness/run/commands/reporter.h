@@ -1,14 +1,24 @@
 /* Where a command's rows go if it stores them only on request: text, --json, --junit, and one run
  * in the database that --db names. */
-#ifndef HARNESS_CLI_REPORTER_H
-#define HARNESS_CLI_REPORTER_H
+#ifndef HARNESS_RUN_COMMANDS_REPORTER_H
+#define HARNESS_RUN_COMMANDS_REPORTER_H
 
-#include "harness/cli/setup.h"
 #include "harness/history/store/store.h"
-
-extern struct poptOption reporter_options[]; /* --db, --label, --beside */
+#include "harness/result/output/sink.h"
 
 typedef struct {
+  sink_options sink;   /* the command sets its style and name */
+  const char *db_path; /* NULL stores nothing */
+  const char *label;
+  const char *command; /* what the stored run says that it was made by */
+} destination;
+
+/* `suite` names the JUnit suite, and may be empty. */
+sink *destination_open_sink(const destination *self, const char *suite, sink_style style,
+                            diagnostic *error);
+
+typedef struct {
+  destination to;
   sink *out;
   store *db; /* NULL without --db */
   const char *suite;
@@ -19,14 +29,12 @@ typedef struct {
   bool lost_row;
 } reporter;
 
-/* Whether --db, --label, --beside, --json or --junit is given. */
-bool reporter_is_wanted(void);
-
 /* Opens the files and the database, so that a bad path is found before any work. `suite` names
  * the run and the JUnit suite. Start from a zeroed one, which needs reporter_close even after a
  * failure.
  */
-bool reporter_open(reporter *self, const char *suite, sink_style style, diagnostic *error);
+bool reporter_open(reporter *self, const destination *to, const char *suite, sink_style style,
+                   diagnostic *error);
 /* Says which file the rows that follow come from. It becomes part of their stored key, since other
  * inputs of the same shape are another case. */
 void reporter_set_file(reporter *self, const char *path);

@@ -1,0 +1,47 @@
+#include "harness/run/commands/unused_kernels.h"
+
+#include <string.h>
+
+#include "harness/base/text.h"
+
+void unused_kernels_count_row(hr_handle *self, const result *row) {
+  for (int i = 0; !result_is_refusal(row->outcome.status) && i < self->kernels.count; i++)
+    self->kernel_ran[i] |= strcmp(self->kernels.items[i].api->name, row->kernel) == 0;
+}
+
+void unused_kernels_note(const hr_handle *self) {
+  const char *names = self->options.kernels;
+  const char *noted[REGISTRY_MAX_KERNELS + 1] = {0}; /* several ops' kernels may share a name */
+  for (int i = 0, count = 0; i < self->kernels.count; i++) {
+    const kernel *one = &self->kernels.items[i];
+    const bool asked_for = (*names || one->from_plugin) && registry_selects(names, one);
+    if (!asked_for || self->kernel_ran[i] || text_find(noted, one->api->name) >= 0) continue;
+    noted[count++] = one->api->name;
+    fprintf(stderr, "headroom: note: kernel %s ran no case, so nothing is known of it\n",
+            one->api->name);
+  }
+}
+
+static bool is_unused_plugin(const hr_handle *self, const char *path) {
+  bool selected = false;
+  for (int i = 0; i < self->kernels.count; i++) {
+    const kernel *one = &self->kernels.items[i];
+    if (!one->from_plugin || strcmp(one->plugin_path, path) != 0) continue;
+    if (self->kernel_ran[i]) return false;
+    selected |= registry_selects(self->options.kernels, one);
+  }
+  return selected;
+}
+
+void unused_kernels_report_plugins(const hr_handle *self, sink *out, FILE *text) {
+  for (int i = 0; i < self->options.plugin_count; i++) {
+    const char *path = self->options.plugins[i];
+    if (!is_unused_plugin(self, path)) continue;
+    result_outcome outcome;
+    outcome_set(&outcome, STATUS_UNCHECKED, FAULT_NONE,
+                "none of its kernels ran a case; `headroom plan --kernel NAME` says why");
+    fprintf(text, "unchecked plugin %s\n  %s\n", path, outcome.reason);
+    sink_set_file(out, path);
+    sink_add_file_verdict(out, "plugin", &outcome);
+  }
+}
