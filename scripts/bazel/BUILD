@@ -10,6 +10,11 @@ config_setting(
     define_values = {"link": "static"},
 )
 
+config_setting(
+    name = "sanitized",
+    define_values = {"sanitizers": "on"},
+)
+
 # The system's libraries. libc stays dynamic in both modes, since the driver is opened with dlopen.
 [cc_library(
     name = library,

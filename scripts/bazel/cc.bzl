@@ -1,6 +1,14 @@
 """The project's C and test rules."""
 
-_COPTS = ["-std=c11", "-D_GNU_SOURCE", "-Wall", "-Wextra", "-Werror", "-ffp-contract=off"]
+_COPTS = [
+    "-std=c11",
+    "-D_GNU_SOURCE",
+    "-Wall",
+    "-Wextra",
+    "-Werror",
+    "-ffp-contract=off",
+    "-fno-semantic-interposition",  # or position-independent code inlines no global function
+]
 
 def hr_library(name, copts = [], **kwargs):
     native.cc_library(name = name, copts = _COPTS + copts, linkstatic = True, **kwargs)

@@ -18,18 +18,19 @@ def hr_embed_text(name, srcs):
         } > $@""" % name,
     )
 
-def hr_embed_file(name, src, for_host = False):
+def hr_embed_file(name, src, unsanitized = False):
     """A C library that defines `const char <name>[], <name>_end[]` round the bytes of one file.
 
     Args:
       name: the target and the C symbol.
       src: the file.
-      for_host: build it as a tool, which no --config changes; it is then free of sanitizers.
+      unsanitized: where the build has sanitizers, build it as a tool, which has none.
     """
+    sanitized = Label("//scripts/bazel:sanitized")
     native.genrule(
         name = name + "_source",
-        srcs = [] if for_host else [src],
-        tools = [src] if for_host else [],
+        srcs = select({sanitized: [], "//conditions:default": [src]}) if unsanitized else [src],
+        tools = select({sanitized: [src], "//conditions:default": []}) if unsanitized else [],
         outs = [name + ".c", name + ".bin"],
         cmd = """cp $(location {src}) $(location {name}.bin)
           printf '__asm__("%s");' '.pushsection .rodata; .globl {name}, {name}_end; \

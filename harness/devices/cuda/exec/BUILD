@@ -19,7 +19,7 @@ hr_library(
 hr_embed_file(
     name = "embedded_program_runtime",
     src = "//harness/devices/cuda/exec/libraries:for_program.so",
-    for_host = True,
+    unsanitized = True,
 )
 
 hr_embed_file(
@@ -30,13 +30,13 @@ hr_embed_file(
 hr_embed_file(
     name = "embedded_driver",
     src = "//harness/devices/cuda/exec/libraries:driver.so",
-    for_host = True,
+    unsanitized = True,
 )
 
 hr_embed_file(
     name = "embedded_unversioned_driver",
     src = "//harness/devices/cuda/exec/libraries:unversioned_driver.so",
-    for_host = True,
+    unsanitized = True,
 )
 
 hr_library(
