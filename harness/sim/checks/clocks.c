@@ -11,14 +11,20 @@ static uint16_t add_agents(sim_agents *agents, uint32_t count) {
 sim_agents sim_lay_out_agents(const sim_function *function, uint32_t blocks, uint32_t warps) {
   uint32_t threads = warps * SIM_LANES;
   uint32_t synchronous = threads + (uint32_t)sim_align_up(warps, CLOCK_STEP);
-  sim_agents agents = {.collective = threads, .proxy = synchronous};
-  agents.count = synchronous;
-  add_agents(&agents, function->uses_bulk || function->uses_wgmma ? synchronous : 0);
+  sim_agents agents = {.collective = threads, .synchronous = synchronous, .count = synchronous};
+  for (int proxy = 0; proxy < SIM_PROXIES; proxy++) {
+    if (function->fenced_proxies >> proxy & 1)
+      agents.proxy[proxy] = add_agents(&agents, synchronous);
+  }
+  if (function->has_narrow_arrivals && blocks > 1) agents.narrow = add_agents(&agents, synchronous);
   agents.copy = add_agents(&agents, function->uses_cp_async ? threads : 0);
   agents.bulk_read = add_agents(&agents, function->uses_bulk ? threads : 0);
   agents.bulk_write = add_agents(&agents, function->uses_bulk ? threads : 0);
   agents.mbarrier = add_agents(&agents, function->uses_bulk ? SIM_COPY_BARRIERS * blocks : 0);
   agents.wgmma = add_agents(&agents, function->uses_wgmma ? synchronous - threads : 0);
+  agents.started = add_agents(&agents, blocks > 1 ? SIM_MAX_CLUSTER_BLOCKS : 0);
+  if (function->fences_mbarrier_init)
+    agents.initialized = add_agents(&agents, synchronous - threads);
   return agents;
 }
 
@@ -42,6 +48,8 @@ static sim_clock *new_clock(sim_worker *worker, const sim_clock *like) {
     clock = sim_order_allocate(worker, sizeof *clock + bytes);
   }
   clock->references = 1;
+  for (int proxy = 0; proxy < SIM_PROXIES; proxy++)
+    clock->fenced[proxy] = like ? like->fenced[proxy] : NULL;
   if (like) {
     memcpy(clock->times, like->times, bytes);
   } else {
@@ -72,7 +80,11 @@ SIM_VECTORIZED static void join_times(uint32_t *restrict target, const uint32_t 
   for (uint32_t i = 0; i < count; i++) target[i] = target[i] > source[i] ? target[i] : source[i];
 }
 
-sim_view sim_blank_view(sim_worker *worker) { return (sim_view){.known = new_clock(worker, NULL)}; }
+sim_view sim_first_view(sim_worker *worker, uint32_t rank) {
+  sim_view view = {.known = new_clock(worker, NULL)};
+  if (worker->run->blocks > 1) view.known->times[worker->run->agents.started + rank] = 1;
+  return view;
+}
 
 void sim_drop_view(sim_worker *worker, sim_view *view) {
   drop_clock(worker, view->known, 1);
@@ -103,13 +115,21 @@ static sim_lanes like_first(const sim_warp *warp, sim_lanes lanes) {
   return alike;
 }
 
+static void join_clocks(sim_worker *worker, sim_view *target, const sim_clock *source) {
+  join_times(writable_times(worker, target), source->times, worker->run->agents.count);
+  sim_snapshot **fenced = target->known->fenced;
+  for (int proxy = 0; proxy < SIM_PROXIES; proxy++) {
+    if (source->fenced[proxy])
+      fenced[proxy] = sim_join_snapshots(worker, fenced[proxy], source->fenced[proxy]);
+  }
+}
+
 static void join_views(sim_worker *worker, sim_view *target, const sim_view *source) {
   if (!target->known) {
     sim_copy_view(worker, target, source);
     return;
   }
-  if (target->known != source->known)
-    join_times(writable_times(worker, target), source->known->times, worker->run->agents.count);
+  if (target->known != source->known) join_clocks(worker, target, source->known);
   target->acquired = sim_join_snapshots(worker, target->acquired, source->acquired);
   target->fenced_for_cluster =
       sim_join_snapshots(worker, target->fenced_for_cluster, source->fenced_for_cluster);
@@ -133,6 +153,47 @@ void sim_release(sim_warp *warp, sim_lanes lanes, sim_view *target) {
     SIM_EACH_LANE(lane, lanes) raise_to(&times[warp->copy_agent + lane], warp->copies_done[lane]);
   }
   warp->time++;
+}
+
+/* Passes on the clock's entries from `first` on, and what the lanes have fenced. */
+static void release_from(sim_warp *warp, const sim_view *source, uint32_t first, sim_view *target) {
+  sim_worker *worker = warp->worker;
+  join_times(writable_times(worker, target) + first, source->known->times + first,
+             warp->run->agents.count - first);
+  target->acquired = sim_join_snapshots(worker, target->acquired, source->fenced_for_cluster);
+}
+
+void sim_release_relaxed(sim_warp *warp, sim_lanes lanes, sim_view *target) {
+  for (; lanes; lanes &= ~like_first(warp, lanes))
+    release_from(warp, &warp->views[sim_first_lane(lanes)], warp->run->agents.started, target);
+}
+
+void sim_release_narrowly(sim_warp *warp, sim_lanes lanes, sim_view *target) {
+  const sim_agents *agents = &warp->run->agents;
+  uint32_t *narrow = writable_times(warp->worker, target) + agents->narrow;
+  for (sim_lanes rest = lanes; rest; rest &= ~like_first(warp, rest)) {
+    const sim_view *source = &warp->views[sim_first_lane(rest)];
+    release_from(warp, source, agents->synchronous, target);
+    join_times(narrow, source->known->times, agents->synchronous);
+  }
+  stamp(warp, lanes, narrow);
+  warp->time++;
+}
+
+sim_lanes sim_lanes_beyond_weak_releases(const sim_warp *warp, const sim_view *view,
+                                         const sim_record *earlier, const sim_record *later,
+                                         sim_lanes lanes) {
+  const sim_agents *agents = &warp->run->agents;
+  const uint32_t *times = view->known->times;
+  if (earlier->agent >= agents->synchronous) return lanes;
+  bool wrote = earlier->flags & SIM_ACCESS_WRITE;
+  if (wrote && (earlier->flags & SIM_ACCESS_MBARRIER) && agents->initialized &&
+      earlier->time <= times[agents->initialized + earlier->agent / SIM_LANES])
+    return 0;
+  bool copies_over = (later->flags & SIM_ACCESS_WRITE) && (later->flags & SIM_ACCESS_NEEDS_FENCE);
+  return agents->narrow && (!wrote || copies_over)
+             ? sim_unknown_lanes(times + agents->narrow + earlier->agent, lanes, earlier->time)
+             : lanes;
 }
 
 void sim_release_exited(sim_warp *warps, uint32_t count, sim_view *target) {
@@ -194,14 +255,19 @@ void sim_lanes_learn(sim_warp *warp, sim_lanes lanes, uint32_t agent, uint32_t t
   }
 }
 
-void sim_proxy_fence(sim_warp *warp, sim_lanes lanes) {
+void sim_proxy_fence(sim_warp *warp, sim_lanes lanes, unsigned proxies) {
   const sim_agents *agents = &warp->run->agents;
-  if (agents->proxy == agents->copy) return; /* nothing in this kernel reads through the proxy */
   for (sim_lanes group = 0; lanes;) {
     sim_view view = borrow_view(warp, &lanes, &group);
     uint32_t *times = writable_times(warp->worker, &view);
-    join_times(times + agents->proxy, times, agents->proxy);
-    stamp(warp, group, times + agents->proxy);
+    for (int proxy = 0; proxy < SIM_PROXIES; proxy++) {
+      if (!(proxies >> proxy & 1)) continue;
+      uint32_t *mirror = times + agents->proxy[proxy];
+      join_times(mirror, times, agents->synchronous);
+      if (agents->narrow) join_times(mirror, times + agents->narrow, agents->synchronous);
+      stamp(warp, group, mirror);
+      view.known->fenced[proxy] = view.acquired;
+    }
     return_view(warp, group, &view);
   }
   warp->time++;

@@ -42,10 +42,16 @@ SIM_INLINE sim_lanes unordered_lanes(sim_warp *warp, const sim_record *earlier,
       lanes &= ~own;
     }
     lanes = sim_unknown_lanes(view->known->times + earlier->agent, lanes, earlier->time);
+    if (lanes) lanes = sim_lanes_beyond_weak_releases(warp, view, earlier, &access->record, lanes);
   }
   return lanes && view->acquired
              ? sim_search_snapshots(warp->worker, view->acquired, earlier, lanes)
              : lanes;
+}
+
+bool sim_comes_before(sim_warp *warp, const sim_record *earlier, const sim_access *access,
+                      uint16_t bytes) {
+  return !unordered_lanes(warp, earlier, access, bytes);
 }
 
 /* Two accesses that are meant to meet: an atomic or a flag, and at least a volatile. */
@@ -193,11 +199,6 @@ bool sim_note_read(sim_warp *warp, sim_history *history, sim_cell *cell, const s
     sim_lanes lanes = racing_lanes(warp, write, access, bytes);
     if (lanes && !is_ordered_indirectly(warp, history, cell, access, write, bytes)) {
       return found(conflict, SIM_UNORDERED, write, lanes, bytes);
-    }
-    if ((access->record.flags & SIM_ACCESS_NEEDS_FENCE) && !(write->flags & SIM_ACCESS_ASYNC)) {
-      const uint32_t *fenced = warp->views[access->lane].known->times + warp->run->agents.proxy;
-      lanes = sim_unknown_lanes(fenced + write->agent, write->lanes, write->time);
-      if (lanes) return found(conflict, SIM_UNFENCED, write, lanes, bytes);
     }
   }
   return add_read(history, cell, &access->record, bytes, conflict);

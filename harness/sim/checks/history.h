@@ -12,7 +12,7 @@ enum {
   SIM_ACCESS_STRONG = 4, /* with SIM_ACCESS_VOLATILE: an atomic, or a flag */
   SIM_ACCESS_CLUSTER_SCOPE = 8,
   SIM_ACCESS_ASYNC = 16,
-  SIM_ACCESS_NEEDS_FENCE = 32, /* reads shared memory through the async proxy */
+  SIM_ACCESS_NEEDS_FENCE = 32, /* goes through a proxy; see proxy.h */
   SIM_ACCESS_REPEAT = 64,      /* wrote what another thread had just written */
   SIM_ACCESS_MBARRIER = 128,
   SIM_ACCESS_ATOMIC = SIM_ACCESS_VOLATILE | SIM_ACCESS_STRONG,
@@ -49,12 +49,15 @@ typedef struct {
   uint32_t record_count, record_capacity, spare;
 } sim_history;
 
-typedef enum { SIM_NO_CONFLICT, SIM_UNORDERED, SIM_UNFENCED, SIM_HISTORY_FULL } sim_conflict_kind;
+typedef enum { SIM_NO_CONFLICT, SIM_UNORDERED, SIM_HISTORY_FULL } sim_conflict_kind;
 
 typedef struct {
   sim_conflict_kind kind;
   sim_record earlier;
 } sim_conflict;
+
+bool sim_comes_before(sim_warp *warp, const sim_record *earlier, const sim_access *access,
+                      uint16_t bytes);
 
 /* These return false and fill `conflict`, or record the access. `changed` marks the bytes that get
  * a new value: threads may store equal values without ordering. */

@@ -34,17 +34,23 @@ typedef struct sim_site sim_site;
 
 enum { SIM_COPY_BARRIERS = 128, SIM_SNAPSHOT_BUCKETS = 4096 };
 
-/* Where each kind of agent starts in a clock. Threads start at 0. */
+/* Where each kind of agent starts in a clock. Threads start at 0. A mirror has a second entry for
+ * each thread and collective, and is 0 in a kernel that needs none. */
 typedef struct {
-  uint16_t collective;
-  uint16_t proxy; /* mirrors the threads and collectives: their time at the last proxy fence */
+  uint16_t collective, synchronous; /* the second is where the collectives end */
+  uint16_t proxy[SIM_PROXIES];      /* mirrors: the times that a proxy fence has covered */
+  uint16_t narrow;                  /* a mirror: the times told by sim_release_narrowly */
   uint16_t copy, bulk_read, bulk_write, wgmma, mbarrier;
-  uint32_t count; /* the others hold only if this fits 16 bits */
+  /* These two come last, and are all that a relaxed arrival passes on. */
+  uint16_t started;     /* for each block, 1 if it is known to exist */
+  uint16_t initialized; /* for each warp, its time at a fence.mbarrier_init; 0 if there is none */
+  uint32_t count;       /* the others hold only if this fits 16 bits */
 } sim_agents;
 
 typedef struct sim_clock {
   struct sim_clock *next_spare;
   uint32_t references;
+  sim_snapshot *fenced[SIM_PROXIES]; /* what had been acquired when a proxy fence came */
   _Alignas(32) uint32_t times[];
 } sim_clock;
 
@@ -73,14 +79,23 @@ sim_agents sim_lay_out_agents(const sim_function *function, uint32_t blocks, uin
 void sim_reset_order(sim_order *order);
 void *sim_order_allocate(sim_worker *worker, size_t bytes);
 
-/* A view that knows nothing. */
-sim_view sim_blank_view(sim_worker *worker);
+/* A view that knows only that its own block exists. */
+sim_view sim_first_view(sim_worker *worker, uint32_t rank);
 void sim_drop_view(sim_worker *worker, sim_view *view);
 void sim_copy_view(sim_worker *worker, sim_view *target, const sim_view *source);
 void sim_learn(sim_worker *worker, sim_view *view, uint32_t agent, uint32_t time);
 
 /* Adds all that `lanes` have done and know to `target`. */
 void sim_release(sim_warp *warp, sim_lanes lanes, sim_view *target);
+/* Adds only which blocks exist, and what an earlier fence has released. */
+void sim_release_relaxed(sim_warp *warp, sim_lanes lanes, sim_view *target);
+/* A release of .cta scope to another block. It lets that block reuse what the lanes have read, and
+ * copy over what they have written, since CUTLASS frees its buffers so. It publishes no data. */
+void sim_release_narrowly(sim_warp *warp, sim_lanes lanes, sim_view *target);
+/* Those of `lanes` whose access `earlier` neither of those two releases puts before `later`. */
+sim_lanes sim_lanes_beyond_weak_releases(const sim_warp *warp, const sim_view *view,
+                                         const sim_record *earlier, const sim_record *later,
+                                         sim_lanes lanes);
 /* For a barrier that waited until those of `warps` that never came had exited. */
 void sim_release_exited(sim_warp *warps, uint32_t count, sim_view *target);
 void sim_acquire(sim_warp *warp, sim_lanes lanes, const sim_view *source);
@@ -88,7 +103,8 @@ void sim_acquire(sim_warp *warp, sim_lanes lanes, const sim_view *source);
 void sim_adopt(sim_warp *warp, sim_lanes lanes, const sim_view *source);
 void sim_synchronize_lanes(sim_warp *warp, sim_lanes lanes);
 void sim_lanes_learn(sim_warp *warp, sim_lanes lanes, uint32_t agent, uint32_t time);
-void sim_proxy_fence(sim_warp *warp, sim_lanes lanes);
+/* `proxies` has one bit for each sim_proxy. */
+void sim_proxy_fence(sim_warp *warp, sim_lanes lanes, unsigned proxies);
 
 sim_snapshot *sim_join_snapshots(sim_worker *worker, sim_snapshot *a, sim_snapshot *b);
 /* Returns those of `lanes` whose access `earlier` the snapshots do not cover. */

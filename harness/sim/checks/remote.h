@@ -1,4 +1,5 @@
-/* A block's shared memory goes when the block exits, so other blocks' accesses must come before. */
+/* A block's shared memory exists only while the block runs, so other blocks' accesses must come
+ * after its start and before its exit. */
 #ifndef HARNESS_SIM_CHECKS_REMOTE_H
 #define HARNESS_SIM_CHECKS_REMOTE_H
 

@@ -163,7 +163,8 @@ TEST(a_kernel_may_edit_a_tensor_map) {
                               "@%first tensormap.replace.tile.global_dim.shared::cta.b1024.b32 "
                               "[tile+1024], 0, 3;"
                               "tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic."
-                              "release.gpu.sync.aligned [%zeros], [tile+1024], 128;" EXPECT(
+                              "release.gpu.sync.aligned [%zeros], [tile+1024], 128;"
+                              "fence.proxy.tensormap::generic.acquire.gpu [%zeros], 128;" EXPECT(
                                   128) "@%first cp.async.bulk.tensor.1d" TO_SHARED
                                        "[tile], [%zeros, {0}], [bar];" SNIPPET_WAIT(0) COPY_OUT,
               .map = {.address = SNIPPET_IN,

@@ -1,4 +1,4 @@
-/* Barriers and fences. */
+/* The barriers of a warp and of a block. */
 #include "harness/sim/instructions/instructions.h"
 
 enum { SYNC, ARRIVE, COUNT_VOTES, ALL_VOTES, ANY_VOTE };
@@ -41,10 +41,42 @@ static void arrive(sim_warp *warp, sim_barrier *barrier) {
   sim_release(warp, SIM_ALL_LANES, &barrier->view); /* exited lanes count as arrived */
 }
 
+static uint32_t uniform_input(sim_warp *warp, sim_slot slot, sim_lanes lanes, const char *name) {
+  uint32_t value = warp->slots[slot][sim_first_lane(lanes)];
+  uint32_t different = 0;
+  for (int lane = 0; lane < SIM_LANES; lane++) different |= warp->slots[slot][lane] ^ value;
+  SIM_EACH_LANE(lane, different ? lanes : 0) {
+    if (warp->slots[slot][lane] == value) continue;
+    sim_fault(warp, lane, SIM_TRAP, "its %s is %u, but that of lane %d of its warp is %u", name,
+              warp->slots[slot][lane], sim_first_lane(lanes), value);
+  }
+  return value;
+}
+
+/* Warps that meet from different lines. Named barriers are made for that, and __syncthreads, which
+ * is an aligned barrier 0 with no count, is not. */
+static void check_other_line(sim_warp *warp, uint32_t lane, const sim_barrier *barrier,
+                             bool is_whole_block) {
+  const sim_instruction *op = warp->op;
+  const sim_instruction *first = &warp->run->function->code[barrier->first_pc];
+  bool mixes_votes = !op->out_count != !first->out_count;
+  bool aligned = op->gather == SIM_GATHER_ALIGNED || first->gather == SIM_GATHER_ALIGNED;
+  if (!mixes_votes && (!is_whole_block || !aligned || sim_hazard_is_known(warp, SIM_TRAP))) return;
+  sim_text other;
+  sim_text_clear(&other);
+  sim_describe_thread(&other, warp->run, warp->cluster->index, barrier->first_thread);
+  sim_text_add(&other, " is at ");
+  sim_describe_instruction(&other, warp->run->function, first);
+  if (mixes_votes)
+    sim_fault(warp, lane, SIM_TRAP, "all or none must vote at a barrier, but %s", other.chars);
+  sim_hazard(warp, lane, SIM_TRAP, "the whole block must reach the same __syncthreads, but %s",
+             other.chars);
+}
+
 static void block_barrier(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
   uint32_t lane = sim_first_lane(lanes);
-  uint32_t id = warp->slots[op->in[0]][lane];
-  uint32_t expected = warp->slots[op->in[1]][lane];
+  uint32_t id = uniform_input(warp, op->in[0], lanes, "barrier");
+  uint32_t expected = uniform_input(warp, op->in[1], lanes, "thread count");
   if (id >= SIM_BARRIERS)
     sim_fault(warp, lane, SIM_TRAP, "there is no barrier %u; the last is 15", id);
   if (expected % SIM_LANES)
@@ -57,6 +89,12 @@ static void block_barrier(sim_warp *warp, const sim_instruction *op, sim_lanes l
               "it expects %u threads at barrier %u, where %u already wait for %u",
               expected ? expected : everyone, id, barrier->arrived,
               barrier->expected ? barrier->expected : everyone);
+  }
+  if (!barrier->arrived) {
+    barrier->first_pc = sim_current_pc(warp);
+    barrier->first_thread = warp->first_thread + lane;
+  } else if (barrier->first_pc != sim_current_pc(warp)) {
+    check_other_line(warp, lane, barrier, !id && !expected && !barrier->expected);
   }
   barrier->expected = expected;
   if (op->out_count) {
@@ -73,24 +111,13 @@ static void block_barrier(sim_warp *warp, const sim_instruction *op, sim_lanes l
 }
 
 static void warp_barrier(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
+  sim_check_masks(warp, op, lanes);
   for (sim_lanes group = 0; lanes; lanes &= ~group) {
     group = sim_members(warp, op, lanes, sim_first_lane(lanes));
     sim_synchronize_lanes(warp,
                           group | (warp->slots[op->in[0]][sim_first_lane(group)] & ~warp->live));
     warp->worker->extra_work += BARRIER_WORK;
   }
-}
-
-static void memory_fence(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
-  sim_memory_fence(warp, lanes, op->cluster_scope);
-  warp->just_fenced |= lanes;
-  warp->worker->extra_work += 4 * BARRIER_WORK;
-}
-
-static void proxy_fence(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
-  (void)op;
-  sim_proxy_fence(warp, lanes);
-  warp->worker->extra_work += BARRIER_WORK;
 }
 
 static void decode_block_barrier(sim_decoder *decoder) {
@@ -111,13 +138,13 @@ static void decode_block_barrier(sim_decoder *decoder) {
     sim_add_input(decoder, SIM_SLOT_ZERO);
   }
   if (votes) sim_input(decoder, SIM_PRED);
-  op->gather = votes ? SIM_GATHER_ALIGNED : SIM_GATHER_BARRIER;
   op->waits_for_block = true;
   sim_effect(decoder, block_barrier);
 }
 
 static void decode_barrier(sim_decoder *decoder) {
-  sim_take(decoder, "aligned");
+  bool aligned = sim_take(decoder, "aligned") || sim_word_is(decoder->opcode, "bar");
+  decoder->op->gather = aligned ? SIM_GATHER_ALIGNED : SIM_GATHER_BARRIER;
   if (sim_take(decoder, "cluster")) {
     sim_decode_cluster_barrier(decoder);
   } else if (sim_take(decoder, "warp")) {
@@ -130,35 +157,8 @@ static void decode_barrier(sim_decoder *decoder) {
   }
 }
 
-static void decode_proxy_fence(sim_decoder *decoder) {
-  int kind = sim_need_one(decoder, "alias async async::generic tensormap::generic");
-  if (kind) sim_require_target(decoder, 90);
-  sim_space space = sim_take_space(decoder);
-  sim_take_ordering(decoder);
-  sim_take(decoder, "sync_restrict::shared::cta sync_restrict::shared::cluster");
-  if (kind == 3) decoder->operand = NULL; /* the map and its size */
-  sim_effect(decoder,
-             (kind == 1 || kind == 2) && space != SIM_GLOBAL ? proxy_fence : sim_run_nothing);
-}
-
-static void decode_fence(sim_decoder *decoder) {
-  sim_instruction *op = decoder->op;
-  if (sim_take(decoder, "proxy")) {
-    decode_proxy_fence(decoder);
-    return;
-  }
-  bool only_barriers = sim_take(decoder, "mbarrier_init");
-  bool only_acquires = sim_has(decoder, "acquire");
-  sim_take(decoder, "sync_restrict::shared::cta sync_restrict::shared::cluster gl");
-  sim_take_ordering(decoder);
-  op->releases = false;
-  sim_effect(decoder, only_barriers || only_acquires ? sim_run_nothing : memory_fence);
-}
-
 const sim_opcode sim_barrier_opcodes[] = {
     {"bar", decode_barrier, 0},     /* arrive at, or wait for, a barrier of the block or the warp */
     {"barrier", decode_barrier, 0}, /* the same, and the cluster's */
-    {"fence", decode_fence, 0}, /* order earlier accesses before a later flag, or the async proxy */
-    {"membar", decode_fence, 0}, /* the same */
     {0},
 };

@@ -1,5 +1,6 @@
 /* Bulk copies and reductions, of plain ranges and of a tensor's boxes (TMA). As with cp.async, the
  * data moves at once, as the work of an agent that only a wait makes known. */
+#include "harness/sim/checks/proxy.h"
 #include "harness/sim/context/tensor_map.h"
 #include "harness/sim/instructions/instructions.h"
 
@@ -53,8 +54,9 @@ static transfer begin(sim_warp *warp, const sim_instruction *op, uint32_t lane, 
     warp->bulk_read_address[lane] =
         (uint32_t)sim_operand_address(warp, lane, SIM_SHARED, op->in + SOURCE, 1);
   }
-  if (op->source_space == SIM_SHARED) copy.read.record.flags |= SIM_ACCESS_NEEDS_FENCE;
-  copy.write.record.flags |= SIM_ACCESS_WRITE | (copy.reduces ? SIM_ACCESS_ATOMIC : 0);
+  copy.read.record.flags |= SIM_ACCESS_NEEDS_FENCE;
+  copy.write.record.flags |=
+      SIM_ACCESS_NEEDS_FENCE | SIM_ACCESS_WRITE | (copy.reduces ? SIM_ACCESS_ATOMIC : 0);
   return copy;
 }
 
@@ -112,7 +114,12 @@ static sim_encoded_map read_map(sim_warp *warp, uint32_t lane, uint64_t address)
     uint8_t bytes[SIM_TENSOR_MAP_BYTES];
   } encoded;
   sim_require_alignment(warp, lane, address, MAP_ALIGNMENT);
-  sim_access access = sim_thread_access(warp, lane, 0);
+  if (!sim_is_global(address) && address >> SIM_WINDOW_SHIFT != SIM_PARAM) {
+    sim_fault(
+        warp, lane, SIM_TRAP,
+        "a tensor map must be in global or constant memory, or a __grid_constant__ parameter");
+  }
+  sim_access access = sim_thread_access(warp, lane, SIM_ACCESS_NEEDS_FENCE);
   for (uint32_t at = 0; at < SIM_TENSOR_MAP_BYTES; at += SIM_CELL_BYTES) {
     sim_piece piece;
     if (!sim_read_piece(warp, &access, address + at, SIM_CELL_BYTES, &piece)) {
@@ -120,6 +127,8 @@ static sim_encoded_map read_map(sim_warp *warp, uint32_t lane, uint64_t address)
     }
     memcpy(encoded.bytes + at, piece.data, SIM_CELL_BYTES);
   }
+  if (sim_is_global(address) && !sim_nearest_allocation(warp->run->context, address)->read_only)
+    sim_check_tensor_map_acquired(warp, lane, address);
   sim_text cause;
   sim_text_clear(&cause);
   if (!sim_map_is_valid(&encoded.map, &cause)) sim_fault(warp, lane, SIM_TRAP, "%s", cause.chars);

@@ -1,6 +1,7 @@
 /* Clusters: their barrier, and the addresses of one another's shared memory. */
 #include "harness/sim/instructions/instructions.h"
 
+enum { ORDERED, RELAXED };
 enum { CLUSTER_BARRIER_WORK = 40 };
 
 /* Exited warps count as arrived. */
@@ -10,7 +11,9 @@ void sim_release_cluster_barrier(sim_cluster *cluster) {
   for (uint32_t i = 0; i < warps; i++) {
     if (cluster->warps[i].live && cluster->warps[i].cluster_arrivals <= cluster->phase) return;
   }
-  sim_release_exited(cluster->warps, warps, &cluster->arriving);
+  for (sim_warp *warp = cluster->warps; warp < cluster->warps + warps; warp++) {
+    if (warp->cluster_arrivals <= cluster->phase) sim_release_exited(warp, 1, &cluster->arriving);
+  }
   sim_copy_view(cluster->worker, &cluster->arrived, &cluster->arriving);
   sim_drop_view(cluster->worker, &cluster->arriving);
   cluster->phase++;
@@ -24,14 +27,13 @@ bool sim_finish_cluster_wait(sim_warp *warp) {
   return true;
 }
 
-/* A .relaxed arrival releases too: with fence.mbarrier_init, it is how barriers are published. */
 static void arrive(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
-  (void)op;
   if (warp->cluster_arrivals > warp->cluster->phase)
     sim_fault(warp, sim_first_lane(lanes), SIM_TRAP, "it arrives twice with no wait between");
   warp->cluster_arrivals++;
   warp->worker->extra_work += CLUSTER_BARRIER_WORK;
-  sim_release(warp, SIM_ALL_LANES, &warp->cluster->arriving);
+  (op->variant == RELAXED ? sim_release_relaxed : sim_release)(warp, SIM_ALL_LANES,
+                                                               &warp->cluster->arriving);
   sim_release_cluster_barrier(warp->cluster);
 }
 
@@ -44,9 +46,9 @@ static void wait_for_arrivals(sim_warp *warp, const sim_instruction *op, sim_lan
 void sim_decode_cluster_barrier(sim_decoder *decoder) {
   sim_require_target(decoder, 90);
   bool waits = sim_need_one(decoder, "arrive wait");
-  sim_take(decoder, "release relaxed acquire");
+  sim_take(decoder, "release acquire");
+  decoder->op->variant = sim_take(decoder, "relaxed") ? RELAXED : ORDERED;
   sim_add_input(decoder, SIM_SLOT_ZERO); /* the one barrier's number */
-  decoder->op->gather = SIM_GATHER_BARRIER;
   decoder->op->waits_for_block = true;
   sim_effect(decoder, waits ? wait_for_arrivals : arrive);
 }

@@ -152,8 +152,9 @@ TEST(a_deadlock_says_who_waits_for_what) {
       kernel, "sync 1", "sync 2", SIM_DEADLOCK,
       "warps 0-1 wait for barrier 1, which has 64 of 96 threads, at PTX line 22|warp 2 waits "
       "for barrier 2");
-  snippet_twins(body("@%first bra other;\nbar.sync 0; ret;\nother: bar.sync 0;"), "bar.sync 0",
-                "bar.warp.sync -1", SIM_DEADLOCK, "its lane 1, which waits at PTX line 21");
+  snippet_twins(body("@%first bra other;\nbarrier.sync 0; ret;\nother: barrier.sync 0;"),
+                "barrier.sync 0", "bar.warp.sync -1", SIM_DEADLOCK,
+                "its lane 1, which waits at PTX line 21");
   snippet_twins(
       body("spin: ld.volatile.global.b32 %r1, [%zeros]; setp.ne.u32 %p1, %r1, 0; @%p1 bra spin;"),
       ".ne", ".eq", SIM_DEADLOCK, "a change to global 'zeros'");

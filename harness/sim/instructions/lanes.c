@@ -13,7 +13,21 @@ sim_lanes sim_members(sim_warp *warp, const sim_instruction *op, sim_lanes lanes
   return mask & lanes;
 }
 
-static void begin(sim_warp *warp, sim_lanes lanes) {
+void sim_check_masks(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
+  const uint32_t *masks = warp->slots[op->in[0]];
+  uint32_t different = 0;
+  for (int lane = 0; lane < SIM_LANES; lane++) different |= masks[lane] ^ masks[0];
+  SIM_EACH_LANE(lane, different ? lanes : 0) {
+    SIM_EACH_LANE(other, sim_members(warp, op, lanes, lane)) {
+      if (!((masks[other] ^ masks[lane]) & warp->live)) continue;
+      sim_fault(warp, lane, SIM_TRAP, "its mask 0x%08x names lane %u, whose mask is 0x%08x",
+                masks[lane], other, masks[other]);
+    }
+  }
+}
+
+static void begin(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
+  sim_check_masks(warp, op, lanes);
   sim_converge(warp, lanes);
   warp->worker->extra_work += LANE_WORK;
 }
@@ -36,7 +50,7 @@ static void shuffle(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) 
   sim_vector valids = {0};
   sim_vector unwritten;
   sim_lanes tainted = 0;
-  begin(warp, lanes);
+  begin(warp, op, lanes);
   sim_lanes steered = warp->marks[op->in[2]].unwritten | warp->marks[op->in[3]].unwritten;
   SIM_EACH_LANE(lane, lanes) {
     bool valid = false;
@@ -60,7 +74,7 @@ static void shuffle(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) 
 
 static void vote(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
   sim_lanes holding = sim_true_lanes(warp, op->in[1]) ^ (op->negated ? SIM_ALL_LANES : 0);
-  begin(warp, lanes);
+  begin(warp, op, lanes);
   SIM_EACH_LANE(lane, lanes) {
     sim_lanes members = sim_members(warp, op, lanes, lane);
     sim_lanes votes = holding & members;
@@ -72,7 +86,7 @@ static void vote(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
 
 static void match(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
   uint64_t values[SIM_LANES];
-  begin(warp, lanes);
+  begin(warp, op, lanes);
   SIM_EACH_LANE(lane, lanes)
   values[lane] =
       op->type == SIM_B64 ? sim_wide_input(warp, op->in + 1, lane) : warp->slots[op->in[1]][lane];
@@ -98,7 +112,7 @@ static uint32_t reduce_pair(const sim_instruction *op, uint32_t a, uint32_t b) {
 }
 
 static void reduce(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
-  begin(warp, lanes);
+  begin(warp, op, lanes);
   for (sim_lanes group = 0; lanes; lanes &= ~group) {
     group = sim_members(warp, op, lanes, sim_first_lane(lanes));
     uint32_t result = warp->slots[op->in[1]][sim_first_lane(group)];
@@ -109,7 +123,7 @@ static void reduce(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
 }
 
 static void elect(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
-  begin(warp, lanes);
+  begin(warp, op, lanes);
   SIM_EACH_LANE(lane, lanes) {
     uint32_t leader = sim_first_lane(sim_members(warp, op, lanes, lane));
     warp->slots[op->out[0]][lane] = leader;

@@ -76,6 +76,10 @@ static void end_phase_if_due(sim_warp *warp, sim_mbarrier *barrier) {
   barrier->has_copies = false;
 }
 
+static bool is_remote(const sim_warp *warp, const sim_mbarrier *barrier) {
+  return barrier->address >> SIM_RANK_SHIFT != warp->block->rank + 1;
+}
+
 sim_access sim_copy_access(sim_warp *warp, uint32_t lane, sim_mbarrier *barrier) {
   if (!barrier->agent) {
     if (warp->cluster->copy_barriers == SIM_COPY_BARRIERS * warp->run->blocks) {
@@ -84,6 +88,8 @@ sim_access sim_copy_access(sim_warp *warp, uint32_t lane, sim_mbarrier *barrier)
     }
     barrier->agent = warp->run->agents.mbarrier + warp->cluster->copy_barriers++;
   }
+  if (is_remote(warp, barrier)) /* whoever sees the copy land knows that its sender exists */
+    sim_learn(warp->worker, &barrier->gathering, warp->run->agents.started + warp->block->rank, 1);
   return sim_agent_access(warp, lane, barrier->agent, barrier->epoch, SIM_ACCESS_ASYNC);
 }
 
@@ -127,6 +133,17 @@ static sim_lanes alike(const sim_warp *warp, const sim_instruction *op, sim_lane
   return lanes;
 }
 
+static void release(sim_warp *warp, const sim_instruction *op, sim_mbarrier *barrier,
+                    sim_lanes lanes) {
+  if (!op->releases) {
+    sim_release_relaxed(warp, lanes, &barrier->gathering);
+  } else if (op->is_narrow && is_remote(warp, barrier)) {
+    sim_release_narrowly(warp, lanes, &barrier->gathering);
+  } else {
+    sim_release(warp, lanes, &barrier->gathering);
+  }
+}
+
 /* op->count says that the value is bytes to expect, and not a number of arrivals. */
 static void arrive_together(sim_warp *warp, const sim_instruction *op, sim_mbarrier *barrier,
                             sim_lanes lanes) {
@@ -143,7 +160,7 @@ static void arrive_together(sim_warp *warp, const sim_instruction *op, sim_mbarr
       if (op->variant == ARRIVE_AND_DROP) barrier->expected -= arrivals;
       barrier->pending -= arrivals;
     } while (barrier->pending && in_phase != lanes);
-    if (op->releases) sim_release(warp, in_phase, &barrier->gathering);
+    release(warp, op, barrier, in_phase);
     end_phase_if_due(warp, barrier);
     lanes &= ~in_phase;
   }
@@ -244,6 +261,7 @@ static void decode_arrive(sim_decoder *decoder) {
   } else {
     sim_add_constant(decoder, 1, SIM_U32);
   }
+  decoder->function->has_narrow_arrivals |= op->is_narrow && op->releases;
   sim_effect(decoder, arrive);
 }
 
@@ -266,6 +284,7 @@ static void decode_mbarrier(sim_decoder *decoder) {
   sim_require_target(
       decoder, op->variant == EXPECT || op->variant == COMPLETE || op->variant == TRY ? 90 : 80);
   if (sim_has(decoder, "relaxed")) sim_require_target(decoder, 90);
+  op->is_narrow = !sim_has(decoder, "cluster");
   if (!sim_take_ordering(decoder)) op->releases = true;
   take_place(decoder);
   if (op->variant == ARRIVE || op->variant == ARRIVE_AND_DROP) {

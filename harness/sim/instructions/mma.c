@@ -109,6 +109,8 @@ void sim_run_mma(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
   _Alignas(32) sim_vector results[SIM_MAX_FRAGMENT_SLOTS];
   sim_vector shadows[SIM_MAX_FRAGMENT_SLOTS];
   sim_origin origin = {0};
+  if (lanes != SIM_ALL_LANES)
+    sim_fault(warp, sim_first_lane(lanes), SIM_TRAP, "it needs all 32 lanes of the warp");
   sim_converge(warp, lanes);
   multiply(warp, op, false, results);
   if (warp->inputs_unwritten) {

@@ -68,6 +68,7 @@ static void publish(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) 
     sim_write_piece(warp, &write, target + at, SIM_CELL_BYTES, &piece);
   }
   sim_leave_page(warp->worker);
+  sim_proxy_fence(warp, lanes, 1U << SIM_PROXY_TENSOR_MAP);
   warp->worker->counters.global_write_sectors += SIM_TENSOR_MAP_BYTES / 32;
 }
 
@@ -81,6 +82,7 @@ static void decode_publish(sim_decoder *decoder) {
   sim_address(decoder, &(sim_space){SIM_GLOBAL});
   sim_address(decoder, &(sim_space){SIM_SHARED});
   sim_immediate(decoder, SIM_TENSOR_MAP_BYTES, SIM_TENSOR_MAP_BYTES);
+  decoder->function->fenced_proxies |= 1U << SIM_PROXY_TENSOR_MAP;
   sim_effect(decoder, publish);
 }
 

@@ -114,7 +114,7 @@ static void require_warpgroup(sim_warp *warp, sim_lanes lanes) {
 static void issue(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
   const sim_matrix_shape *shape = &op->shape;
   require_warpgroup(warp, lanes);
-  if (!warp->wgmma_fenced)
+  if (!warp->wgmma_fences)
     sim_fault(warp, 0, SIM_RACE, "no wgmma.fence comes before the warpgroup's first wgmma");
   sim_converge(warp, lanes);
   warp->wgmmas_issued++;
@@ -144,7 +144,8 @@ static void issue(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
 static void fence(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
   (void)op;
   require_warpgroup(warp, lanes);
-  warp->wgmma_fenced = true;
+  warp->wgmma_fences++;
+  warp->wgmmas_before_fence = warp->wgmmas_issued;
 }
 
 static void commit(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {

@@ -57,9 +57,11 @@ static void build_warp(sim_cluster *cluster, uint32_t index) {
   warp->taints = sim_worker_allocate(worker, function->slot_count * sizeof *warp->taints);
   if (function->uses_cp_async) warp->copy_groups = sim_worker_allocate(worker, sizeof(sim_groups));
   if (function->uses_bulk) warp->bulk_groups = sim_worker_allocate(worker, sizeof(sim_groups));
-  if (function->uses_wgmma) warp->wgmma_groups = sim_worker_allocate(worker, sizeof(sim_groups));
-  if (function->uses_wgmma)
+  if (function->uses_wgmma) {
+    warp->wgmma_groups = sim_worker_allocate(worker, sizeof(sim_groups));
     warp->holds = sim_worker_allocate(worker, function->slot_count * sizeof *warp->holds);
+    warp->touches = sim_worker_allocate(worker, function->slot_count * sizeof *warp->touches);
+  }
   fill_presets(warp);
 }
 
@@ -109,11 +111,12 @@ static void start_asynchronous_state(sim_warp *warp) {
   if (warp->copy_groups) broadcast(warp->copies_done, 0);
   if (warp->bulk_groups) broadcast(warp->bulk_read_time, 0);
   if (warp->holds) memset(warp->holds, 0, warp->run->function->slot_count * sizeof *warp->holds);
-  warp->wgmmas_issued = warp->wgmmas_done = 0;
-  warp->wgmma_fenced = false;
+  if (warp->touches)
+    memset(warp->touches, 0, warp->run->function->slot_count * sizeof *warp->touches);
+  warp->wgmmas_issued = warp->wgmmas_done = warp->wgmma_fences = 0;
 }
 
-static void start_warp(sim_warp *warp, const sim_view *blank) {
+static void start_warp(sim_warp *warp, const sim_view *first) {
   const sim_function *function = warp->run->function;
   uint32_t threads = warp->run->threads - warp->index_in_block * SIM_LANES;
   warp->active = warp->live = (sim_lanes)sim_low_bits(threads < SIM_LANES ? threads : SIM_LANES);
@@ -136,7 +139,7 @@ static void start_warp(sim_warp *warp, const sim_view *blank) {
     if (preset->special && sim_special_varies_by_cluster(preset->special))
       broadcast(warp->slots[preset->slot], sim_special_value(warp, preset->special, 0));
   }
-  for (int lane = 0; lane < SIM_LANES; lane++) warp->views[lane] = *blank;
+  for (int lane = 0; lane < SIM_LANES; lane++) warp->views[lane] = *first;
   start_asynchronous_state(warp);
   sim_reserve_local(warp, warp->live, 0, function->kernel.frame_bytes);
 }
@@ -158,6 +161,10 @@ static void start_block(const sim_cluster *cluster, sim_block *block) {
   block->spare_registers = 0;
   memset(block->barriers, 0, sizeof block->barriers);
   memset(block->visits, 0, run->warps * sizeof *block->visits);
+  block->acquired_maps = NULL;
+  sim_view first = sim_first_view(cluster->worker, block->rank);
+  first.known->references = run->block_warps * SIM_LANES;
+  for (uint32_t i = 0; i < run->block_warps; i++) start_warp(&block->warps[i], &first);
 }
 
 sim_cluster *sim_start_cluster(sim_worker *worker, uint64_t index) {
@@ -175,9 +182,6 @@ sim_cluster *sim_start_cluster(sim_worker *worker, uint64_t index) {
   cluster->mbarrier_count = cluster->copy_barriers = cluster->idle_rounds = cluster->phase = 0;
   cluster->instructions = cluster->work = cluster->clock = 0;
   for (uint32_t rank = 0; rank < run->blocks; rank++) start_block(cluster, &cluster->blocks[rank]);
-  sim_view blank = sim_blank_view(worker);
-  blank.known->references = run->warps * SIM_LANES;
-  for (uint32_t i = 0; i < run->warps; i++) start_warp(&cluster->warps[i], &blank);
   return cluster;
 }
 

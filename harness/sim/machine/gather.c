@@ -1,5 +1,6 @@
 /* Instructions that hold their lanes until the others arrive. */
 #include "harness/sim/checks/unwritten.h"
+#include "harness/sim/machine/report.h"
 
 static const sim_instruction *instruction_of(const sim_warp *warp, uint32_t lane) {
   return &warp->run->function->code[warp->lane_pc[lane]];
@@ -27,13 +28,17 @@ sim_lanes sim_ready_lanes(const sim_warp *warp, const sim_instruction *op, sim_l
 }
 
 static bool can_meet(const sim_instruction *a, const sim_instruction *b) {
-  return a == b || (a->gather != SIM_GATHER_ALIGNED && a->run == b->run &&
+  return a == b || (a->gather != SIM_GATHER_ALIGNED && a->gather == b->gather && a->run == b->run &&
                     a->variant == b->variant && a->type == b->type && a->negated == b->negated &&
                     a->in_count == b->in_count && a->out_count == b->out_count);
 }
 
 /* Lanes from different lines bring their operands to the scratch slots, and run there as one. */
 static void run_from_several_lines(sim_warp *warp, sim_lanes lanes) {
+  if (warp->op->waits_for_block && warp->op->out_count) {
+    sim_fault(warp, sim_first_lane(lanes), SIM_UNCHECKED,
+              "the simulator cannot take a warp's votes at a barrier from several lines");
+  }
   sim_slot scratch[SIM_SCRATCH_SLOTS];
   for (int i = 0; i < SIM_SCRATCH_SLOTS; i++) scratch[i] = SIM_SLOT_SCRATCH + i;
   sim_instruction merged = *warp->op;
@@ -63,6 +68,23 @@ static void run_together(sim_warp *warp, sim_lanes lanes) {
   warp->gathering &= ~lanes;
 }
 
+/* All of the warp waits. Lanes that wait for a mask are left to the report of a deadlock. */
+static void check_split(sim_warp *warp) {
+  SIM_EACH_LANE(lane, warp->live) {
+    const sim_instruction *op = instruction_of(warp, lane);
+    SIM_EACH_LANE(other, op->gather == SIM_GATHER_ALIGNED ? warp->live : 0) {
+      const sim_instruction *elsewhere = instruction_of(warp, other);
+      if (elsewhere == op || elsewhere->gather == SIM_GATHER_MASK) continue;
+      warp->op = op;
+      sim_text *report = sim_begin_report(warp, lane);
+      sim_text_add(report, "the whole warp must run this instruction, but its lane %u is at ",
+                   other);
+      sim_describe_instruction(report, warp->run->function, elsewhere);
+      sim_unwind(warp->worker, SIM_TRAP);
+    }
+  }
+}
+
 void sim_release_gathered(sim_warp *warp) {
   for (sim_lanes rest = warp->gathering, alike = 0; rest; rest &= ~alike) {
     const sim_instruction *op = instruction_of(warp, sim_first_lane(rest));
@@ -71,4 +93,5 @@ void sim_release_gathered(sim_warp *warp) {
     sim_lanes ready = sim_ready_lanes(warp, NULL, alike);
     if (ready) run_together(warp, ready);
   }
+  if (warp->gathering == warp->live) check_split(warp);
 }

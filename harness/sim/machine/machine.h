@@ -81,6 +81,12 @@ typedef struct {
   sim_hold_kind kind;
 } sim_hold;
 
+/* A register's latest use, for the wgmma.fence that must follow it. */
+typedef struct {
+  uint32_t fences, pc; /* the first counts those that came before */
+  bool is_result;      /* its value is a wgmma's */
+} sim_touch;
+
 /* The times at which each lane committed its latest groups of asynchronous work. */
 enum { SIM_GROUP_DEPTH = 64, SIM_POLL_MEMORY = 8, SIM_BARRIERS = 16 };
 typedef struct {
@@ -107,7 +113,7 @@ struct sim_warp {
   uint32_t pc, rejoin_pc;
   sim_lanes active, live, gathering, yielded;
   bool reschedule, turn_over, inputs_unwritten;
-  uint32_t wgmmas_issued, wgmmas_done;
+  uint32_t wgmmas_issued, wgmmas_done, wgmma_fences, wgmmas_before_fence;
   sim_worker *worker;
   sim_cluster *cluster;
   sim_block *block;
@@ -116,6 +122,7 @@ struct sim_warp {
   sim_vector lane_pc, depth;
   sim_taint *taints;
   sim_hold *holds;
+  sim_touch *touches;
 
   sim_wait wait;
   uint32_t awaited; /* a barrier, a wgmma or a register count */
@@ -128,7 +135,7 @@ struct sim_warp {
   uint32_t time, converged_at;
   uint16_t first_thread, collective_agent, copy_agent;
   sim_lanes just_fenced, used_atomics;
-  bool wgmma_fenced, launched_dependents;
+  bool launched_dependents;
   sim_lanes waited_lanes; /* for the launches ahead; the first did so at `waited_at` */
   uint32_t waited_at;
   sim_view views[SIM_LANES];
@@ -144,6 +151,7 @@ typedef struct {
   uint32_t arrived, expected; /* threads; 0 expects all that have not exited */
   uint32_t waiting;           /* one bit a warp */
   uint32_t votes, voters;
+  uint32_t first_pc, first_thread; /* of the first arrival */
   bool polled;
   sim_view view;
 } sim_barrier;
@@ -165,6 +173,8 @@ typedef struct {
   uint32_t time, pc;
   sim_lanes lanes;
   uint32_t address;
+  uint32_t cluster_arrivals; /* that the warp had made */
+  bool writes;
 } sim_visit;
 
 struct sim_block {
@@ -173,6 +183,7 @@ struct sim_block {
   uint32_t live_warps, spare_registers;
   sim_barrier barriers[SIM_BARRIERS];
   sim_visit *visits; /* by each of the cluster's warps */
+  struct sim_acquired_map *acquired_maps;
 };
 
 struct sim_cluster {

@@ -4,6 +4,7 @@
 
 #include "harness/sim/checks/global.h"
 #include "harness/sim/checks/overlap.h"
+#include "harness/sim/checks/proxy.h"
 #include "harness/sim/checks/remote.h"
 #include "harness/sim/machine/report.h"
 
@@ -178,6 +179,8 @@ SIM_INLINE bool read_piece(sim_warp *warp, const sim_access *access, uint64_t ad
       !sim_note_read(warp, at.history, at.cell, access, cell_bytes(address, bytes), &conflict)) {
     sim_report_conflict(warp, access, address - address % SIM_CELL_BYTES, &conflict);
   }
+  if ((access->record.flags & SIM_ACCESS_NEEDS_FENCE) && at.cell)
+    sim_check_proxy(warp, at.history, at.cell, access, address, cell_bytes(address, bytes));
   return fetch(at, bytes, piece);
 }
 
@@ -194,6 +197,8 @@ SIM_INLINE bool write_piece(sim_warp *warp, const sim_access *access, uint64_t a
       difference = _mm_or_si128(difference, _mm_xor_si128(load_bytes(at.written, bytes), written));
     uint16_t changed = (uint16_t)(differing_bytes(difference, _mm_setzero_si128(), bytes)
                                   << address % SIM_CELL_BYTES);
+    if (access->record.flags & SIM_ACCESS_NEEDS_FENCE)
+      sim_check_proxy(warp, at.history, at.cell, access, address, cell_bytes(address, bytes));
     sim_conflict conflict;
     if (!sim_note_write(warp, at.history, at.cell, access, cell_bytes(address, bytes), changed,
                         &conflict)) {

@@ -136,7 +136,6 @@ static const char *access_name(const sim_record *record) {
 }
 
 static const char *missing_order(const sim_access *access, const sim_conflict *conflict) {
-  if (conflict->kind == SIM_UNFENCED) return "no fence.proxy.async lies between them";
   if (conflict->earlier.cluster != access->record.cluster)
     return "no fence and atomic order the two blocks";
   if (conflict->earlier.flags & SIM_ACCESS_ASYNC)

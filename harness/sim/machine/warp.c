@@ -29,7 +29,7 @@ sim_lanes sim_true_lanes(const sim_warp *warp, sim_slot slot) {
 SIM_INLINE void execute(sim_warp *warp, const sim_instruction *op, sim_lanes lanes,
                         sim_lanes unsure) {
   sim_mark *marks = warp->marks;
-  if (warp->wgmmas_issued != warp->wgmmas_done && lanes) sim_check_held_slots(warp, op, lanes);
+  if (warp->wgmma_fences && lanes) sim_follow_registers(warp, op, lanes);
   sim_lanes unwritten = 0;
   for (int i = 0; i < op->in_count; i++) unwritten |= marks[op->in[i]].unwritten;
   if (__builtin_expect((unwritten & lanes) | unsure, 0)) {

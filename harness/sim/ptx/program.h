@@ -69,6 +69,9 @@ typedef enum __attribute__((packed)) {
 
 typedef enum __attribute__((packed)) { SIM_WEAK, SIM_VOLATILE, SIM_STRONG } sim_strength;
 
+/* The ways to memory that need a proxy fence after ordinary accesses; see checks/proxy.h. */
+typedef enum { SIM_PROXY_SHARED, SIM_PROXY_GLOBAL, SIM_PROXY_TENSOR_MAP, SIM_PROXIES } sim_proxy;
+
 typedef struct {
   uint32_t offset, bytes; /* a register's offset is its index among the instruction's slots */
   bool in_register;
@@ -119,7 +122,8 @@ struct sim_instruction {
   sim_space space, source_space;
   sim_strength strength;
   bool releases, cluster_scope;
-  bool polls; /* a branch depends on what it reads */
+  bool is_narrow; /* an mbarrier's operation of .cta scope */
+  bool polls;     /* a branch depends on what it reads */
   bool multicasts, is_load, compares, is_move, is_wgmma, ends_block, waits_for_block;
   int64_t offsets[3]; /* of its address operands, in order */
   union {
@@ -182,6 +186,8 @@ struct sim_function {
   bool needs_cluster;
   uint32_t required_block[3], max_threads, max_registers;
   bool uses_cp_async, uses_bulk, uses_wgmma;
+  uint8_t fenced_proxies; /* one bit for each sim_proxy that it has a fence for */
+  bool fences_mbarrier_init, has_narrow_arrivals;
   bool communicates; /* has atomic or volatile accesses that may reach global memory */
   bool spins;        /* has a loop that waits on a volatile load */
 };
