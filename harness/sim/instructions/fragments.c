@@ -4,19 +4,19 @@ typedef float eight __attribute__((vector_size(32), aligned(4), may_alias));
 typedef float four __attribute__((vector_size(16), aligned(4), may_alias));
 
 sim_fragment sim_fragment_of(const sim_matrix_shape *shape, sim_matrix_role role, sim_type type) {
-  return (sim_fragment){role, type, role == SIM_MATRIX_B ? shape->n : shape->m,
-                        role == SIM_MATRIX_C ? shape->n : shape->k};
+  return (sim_fragment){
+      role, type, role == SIM_MATRIX_B ? shape->n : shape->m,
+      role == SIM_MATRIX_C ? shape->n : shape->k,
+      role != SIM_MATRIX_C && shape->narrow_bits ? shape->narrow_bits : sim_bits(type)};
 }
 
 unsigned sim_fragment_slots(sim_fragment fragment) {
-  return fragment.rows * fragment.columns * sim_bits(fragment.type) / 32 / SIM_LANES;
+  return fragment.rows * fragment.columns * fragment.bits / 32 / SIM_LANES;
 }
 
 /* The elements that one lane holds of a tile. */
 static unsigned quarter(sim_fragment fragment) {
-  return fragment.role == SIM_MATRIX_C   ? 2
-         : sim_bits(fragment.type) >= 32 ? 1
-                                         : 32 / sim_bits(fragment.type);
+  return fragment.role == SIM_MATRIX_C ? 2 : fragment.bits >= 32 ? 1 : 32 / fragment.bits;
 }
 
 void sim_fragment_position(sim_fragment fragment, unsigned lane, unsigned index, unsigned *row,
@@ -30,18 +30,18 @@ void sim_fragment_position(sim_fragment fragment, unsigned lane, unsigned index,
   *column = each * (4 * (along_k ? tile % across : tile / down) + lane % 4) + index % each;
 }
 
-uint64_t sim_get_element(const sim_vector *words, sim_type type, unsigned lane, unsigned index) {
-  unsigned position = index * sim_bits(type);
-  uint64_t high = sim_bits(type) == 64 ? words[position / 32 + 1][lane] : 0;
-  return (high << 32 | words[position / 32][lane] >> position % 32) & sim_low_bits(sim_bits(type));
+uint64_t sim_get_element(const sim_vector *words, unsigned width, unsigned lane, unsigned index) {
+  unsigned position = index * width;
+  uint64_t high = width == 64 ? words[position / 32 + 1][lane] : 0;
+  return (high << 32 | words[position / 32][lane] >> position % 32) & sim_low_bits(width);
 }
 
-void sim_set_element(sim_vector *words, sim_type type, unsigned lane, unsigned index,
+void sim_set_element(sim_vector *words, unsigned width, unsigned lane, unsigned index,
                      uint64_t bits) {
-  unsigned position = index * sim_bits(type);
+  unsigned position = index * width;
   uint32_t *word = &words[position / 32][lane];
   *word = (position % 32 ? *word : 0) | (uint32_t)bits << position % 32;
-  if (sim_bits(type) == 64) words[position / 32 + 1][lane] = (uint32_t)(bits >> 32);
+  if (width == 64) words[position / 32 + 1][lane] = (uint32_t)(bits >> 32);
 }
 
 /* Widening a register gives its tile row by row. */

@@ -17,7 +17,7 @@ typedef enum { SIM_MATRIX_A, SIM_MATRIX_B, SIM_MATRIX_C } sim_matrix_role;
 typedef struct {
   sim_matrix_role role;
   sim_type type;
-  unsigned rows, columns;
+  unsigned rows, columns, bits;
 } sim_fragment;
 
 sim_fragment sim_fragment_of(const sim_matrix_shape *shape, sim_matrix_role role, sim_type type);
@@ -25,8 +25,9 @@ unsigned sim_fragment_slots(sim_fragment fragment);
 /* Where element `index` of a lane lies. Indices past the matrix start over. */
 void sim_fragment_position(sim_fragment fragment, unsigned lane, unsigned index, unsigned *row,
                            unsigned *column);
-uint64_t sim_get_element(const sim_vector *words, sim_type type, unsigned lane, unsigned index);
-void sim_set_element(sim_vector *words, sim_type type, unsigned lane, unsigned index,
+/* Elements of `width` bits. They are set in order. */
+uint64_t sim_get_element(const sim_vector *words, unsigned width, unsigned lane, unsigned index);
+void sim_set_element(sim_vector *words, unsigned width, unsigned lane, unsigned index,
                      uint64_t bits);
 
 /* A as rows of k floats, and B as k rows of n. */

@@ -1,7 +1,7 @@
-/* The warp-wide matrix product, in every dense floating-point shape. */
+/* The warp-wide matrix product, in every dense shape. */
 #include <math.h>
 
-#include "harness/sim/instructions/fragments.h"
+#include "harness/sim/instructions/integer_product.h"
 
 enum { MAX_INPUT_SLOTS = 3 * SIM_MAX_FRAGMENT_SLOTS, MAX_ELEMENTS = 32 * SIM_MAX_K };
 
@@ -14,12 +14,21 @@ static void multiply_floats(const sim_warp *warp, const sim_matrix_shape *shape,
   sim_multiply_fragments(warp, shape, shadows, a, b, in + shape->a_slots + shape->b_slots, out);
 }
 
+static void multiply_integers(const sim_instruction *op, bool shadows, const sim_vector *in,
+                              sim_vector *out) {
+  const sim_matrix_shape *shape = &op->shape;
+  uint32_t rows[2][SIM_MAX_FRAGMENT_SLOTS * SIM_LANES];
+  sim_gather_rows(sim_fragment_of(shape, SIM_MATRIX_A, shape->a), in, rows[0]);
+  sim_gather_rows(sim_fragment_of(shape, SIM_MATRIX_B, shape->b), in + shape->a_slots, rows[1]);
+  sim_multiply_integers(op, shadows, rows[0], rows[1], in + shape->a_slots + shape->b_slots, out);
+}
+
 static void unpack_doubles(sim_fragment fragment, const sim_vector *words, double matrix[16][16]) {
   for (unsigned lane = 0; lane < SIM_LANES; lane++) {
     for (unsigned i = 0, row = 0, column = 0; i < fragment.rows * fragment.columns / SIM_LANES;
          i++) {
       sim_fragment_position(fragment, lane, i, &row, &column);
-      matrix[row][column] = sim_f64(sim_get_element(words, SIM_F64, lane, i));
+      matrix[row][column] = sim_f64(sim_get_element(words, 64, lane, i));
     }
   }
 }
@@ -32,9 +41,9 @@ static void multiply_doubles(const sim_matrix_shape *shape, const sim_vector *in
   for (unsigned lane = 0; lane < SIM_LANES; lane++) {
     for (unsigned i = 0, row = 0, column = 0; i < shape->c_slots / 2U; i++) {
       sim_fragment_position(sim_fragment_of(shape, SIM_MATRIX_C, SIM_F64), lane, i, &row, &column);
-      double sum = sim_f64(sim_get_element(in + shape->a_slots + shape->b_slots, SIM_F64, lane, i));
+      double sum = sim_f64(sim_get_element(in + shape->a_slots + shape->b_slots, 64, lane, i));
       for (unsigned k = 0; k < shape->k; k++) sum = fma(a[row][k], b[column][k], sum);
-      sim_set_element(out, SIM_F64, lane, i, sim_f64_bits(sum));
+      sim_set_element(out, 64, lane, i, sim_f64_bits(sum));
     }
   }
 }
@@ -67,10 +76,10 @@ static void multiply_quads(int cc, const sim_matrix_shape *shape, const sim_vect
       bool transposed = i < 4 ? shape->a_transposed : shape->b_transposed;
       float *factor = &factors[i / 4][lane / 4 % 4][(transposed ? i : lane) % 4 + lane / 16 * 4]
                               [(transposed ? lane : i) % 4];
-      *factor = (float)sim_decode_float(SIM_F16, sim_get_element(in, SIM_F16, lane, i));
+      *factor = (float)sim_decode_float(SIM_F16, sim_get_element(in, 16, lane, i));
       quad_position(shape->c, lane, i, &row, &column);
       sums[lane / 4 % 4][row][column] =
-          (float)sim_decode_float(shape->c, sim_get_element(in + 4, shape->c, lane, i));
+          (float)sim_decode_float(shape->c, sim_get_element(in + 4, sim_bits(shape->c), lane, i));
     }
   }
   for (unsigned lane = 0; lane < SIM_LANES; lane++) {
@@ -78,7 +87,8 @@ static void multiply_quads(int cc, const sim_matrix_shape *shape, const sim_vect
       quad_position(shape->d, lane, i, &row, &column);
       const float sum = quad_dot(cc, shape, factors[0][pair][row], factors[1][pair][column],
                                  sums[pair][row][column]);
-      sim_set_element(out, shape->d, lane, i, sim_encode_float(shape->d, sum, SIM_NEAREST_EVEN));
+      sim_set_element(out, sim_bits(shape->d), lane, i,
+                      sim_encode_float(shape->d, sum, SIM_NEAREST_EVEN));
     }
   }
 }
@@ -94,7 +104,9 @@ static void multiply(const sim_warp *warp, const sim_instruction *op, bool shado
     sim_spread_shadows(in[i], SIM_LANES, i < shape->a_slots + shape->b_slots ? shape->a : shape->c);
   }
   if (op->rounding) sim_set_host_rounding(op->rounding);
-  if (shape->a == SIM_F64) {
+  if (shape->d == SIM_S32) {
+    multiply_integers(op, shadows, (const sim_vector *)in, out);
+  } else if (shape->a == SIM_F64) {
     multiply_doubles(shape, (const sim_vector *)in, out);
   } else if (in_quads(shape)) {
     multiply_quads(warp->run->context->config.cc, shape, (const sim_vector *)in, out);
@@ -121,7 +133,8 @@ void sim_run_mma(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
                     warp->inputs_unwritten ? (const sim_vector *)shadows : NULL, origin);
   warp->worker->counters.tensor_flops +=
       UINT64_C(2) * shape->m * shape->n * shape->k * (in_quads(shape) ? 4 : 1);
-  if (shape->a == SIM_F64 || in_quads(shape)) warp->worker->extra_work += 400;
+  if (shape->a == SIM_F64 || shape->d == SIM_S32 || in_quads(shape))
+    warp->worker->extra_work += 400;
 }
 
 void sim_need_sync_aligned(sim_decoder *decoder) {
@@ -173,12 +186,7 @@ static void require_form(sim_decoder *decoder, const sim_matrix_shape *shape) {
   sim_unknown(decoder);
 }
 
-static void decode_mma(sim_decoder *decoder) {
-  sim_matrix_shape *shape = &decoder->op->shape;
-  sim_need_sync_aligned(decoder);
-  sim_need_shape(decoder);
-  shape->a_transposed = sim_need_one(decoder, "row col");
-  shape->b_transposed = sim_need_one(decoder, "col row");
+static void decode_float_types(sim_decoder *decoder, sim_matrix_shape *shape) {
   shape->d = sim_need_type(decoder, SIM_FLOATS | SIM_TYPE_BIT(SIM_F16));
   uint32_t sums =
       shape->d == SIM_F64 ? SIM_TYPE_BIT(SIM_F64) : SIM_TYPE_BIT(SIM_F32) | SIM_TYPE_BIT(SIM_F16);
@@ -188,6 +196,26 @@ static void decode_mma(sim_decoder *decoder) {
   shape->c = sim_need_type(decoder, sums);
   if (shape->d == SIM_F64) sim_take_rounding(decoder);
   require_form(decoder, shape);
+}
+
+/* Whatever the type, k is 128 bits, or with 16 rows also 256. */
+static void decode_integer_types(sim_decoder *decoder, sim_matrix_shape *shape) {
+  sim_decode_integer_product(decoder);
+  sim_need(decoder, "s32");
+  const unsigned k_bits = shape->k * sim_fragment_of(shape, SIM_MATRIX_A, shape->a).bits;
+  const bool exists =
+      shape->m == 8 ? k_bits == 128 : shape->m == 16 && (k_bits == 128 || k_bits == 256);
+  if (!exists || shape->n != 8) sim_unknown(decoder);
+  sim_require_target(decoder, shape->m == 8 ? 75 : 80);
+}
+
+static void decode_mma(sim_decoder *decoder) {
+  sim_matrix_shape *shape = &decoder->op->shape;
+  sim_need_sync_aligned(decoder);
+  sim_need_shape(decoder);
+  shape->a_transposed = sim_need_one(decoder, "row col");
+  shape->b_transposed = sim_need_one(decoder, "col row");
+  (sim_has(decoder, "s32") ? decode_integer_types : decode_float_types)(decoder, shape);
   if (!in_quads(shape) && (shape->a_transposed || shape->b_transposed))
     sim_malformed(decoder, "this shape takes only .row.col");
   unsigned copies = in_quads(shape) ? 4 : 1;

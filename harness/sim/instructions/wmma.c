@@ -1,14 +1,8 @@
 /* wmma. Its fragment layout is unspecified; it is mma's here, and f16 factors repeat to fill their
  * eight registers. */
-#include "harness/sim/instructions/fragments.h"
+#include "harness/sim/instructions/integer_product.h"
 
-enum {
-  ROW_ALIGNMENT = 16,
-  MAX_MATRIX_BYTES = 1024,
-  F16_FACTOR_SLOTS = 8,
-  DATA_INPUTS = 3,
-  ELEMENT_WORK = 400
-};
+enum { MAX_MATRIX_BYTES = 1024, F16_FACTOR_SLOTS = 8, DATA_INPUTS = 3, ELEMENT_WORK = 400 };
 
 /* A matrix as memory has it: `lines` of `line_bytes`, which here lie side by side. */
 typedef struct {
@@ -23,16 +17,19 @@ static void describe(const sim_instruction *op, matrix *image) {
   sim_fragment fragment = image->fragment = sim_fragment_of(&op->shape, op->variant, op->type);
   image->by_rows = op->shape.a_transposed == (fragment.role == SIM_MATRIX_B);
   image->lines = image->by_rows ? fragment.rows : fragment.columns;
-  image->line_bytes = (image->by_rows ? fragment.columns : fragment.rows) * sim_bytes(op->type);
+  image->line_bytes = (image->by_rows ? fragment.columns : fragment.rows) * fragment.bits / 8;
   image->origin = (sim_origin){0};
 }
 
+/* `index` counts values of the type: elements narrower than a byte move a byte at a time. */
 static unsigned element_offset(const matrix *image, unsigned lane, unsigned index) {
   unsigned row = 0;
   unsigned column = 0;
-  sim_fragment_position(image->fragment, lane, index, &row, &column);
+  sim_fragment_position(image->fragment, lane,
+                        index * sim_bits(image->fragment.type) / image->fragment.bits, &row,
+                        &column);
   return (image->by_rows ? row : column) * image->line_bytes +
-         (image->by_rows ? column : row) * sim_bytes(image->fragment.type);
+         (image->by_rows ? column : row) * image->fragment.bits / 8;
 }
 
 static void move_pieces(sim_warp *warp, sim_request *request, matrix *image, unsigned start,
@@ -42,11 +39,11 @@ static void move_pieces(sim_warp *warp, sim_request *request, matrix *image, uns
     image->origin = sim_read_origin(warp, 0, request->addresses[sim_first_lane(unwritten)]);
   SIM_EACH_LANE(lane, request->lanes) {
     sim_piece *piece = &request->pieces[lane];
-    uint8_t *data = image->data + start + lane * SIM_CELL_BYTES;
-    uint8_t *shadow = image->unwritten + start + lane * SIM_CELL_BYTES;
+    uint8_t *data = image->data + start + lane * request->bytes;
+    uint8_t *shadow = image->unwritten + start + lane * request->bytes;
     memcpy(stores ? (uint8_t *)piece->data : data, stores ? data : (uint8_t *)piece->data,
-           SIM_CELL_BYTES);
-    for (int i = 0; i < SIM_CELL_BYTES; i++) {
+           request->bytes);
+    for (unsigned i = 0; i < request->bytes; i++) {
       uint8_t *written = (uint8_t *)piece->written + i;
       *(stores ? written : &shadow[i]) = (uint8_t) ~(stores ? shadow[i] : *written);
     }
@@ -61,19 +58,20 @@ static void transfer(sim_warp *warp, const sim_instruction *op, sim_lanes lanes,
                      bool stores) {
   uint32_t first = sim_first_lane(lanes);
   uint64_t base = sim_operand_address(warp, first, op->space, op->in, 0);
-  uint64_t stride = (uint64_t)warp->slots[op->in[2]][first] * sim_bytes(op->type);
+  uint64_t stride = (uint64_t)warp->slots[op->in[2]][first] * image->fragment.bits / 8;
   unsigned bytes = image->lines * image->line_bytes;
+  unsigned piece = image->line_bytes < SIM_CELL_BYTES ? image->line_bytes : SIM_CELL_BYTES;
   if (lanes != SIM_ALL_LANES)
     sim_fault(warp, first, SIM_TRAP, "wmma needs all 32 lanes of the warp");
-  for (unsigned start = 0; start < bytes; start += SIM_LANES * SIM_CELL_BYTES) {
+  for (unsigned start = 0; start < bytes; start += SIM_LANES * piece) {
     sim_request request;
-    sim_begin_request(warp, &request, (sim_lanes)sim_low_bits((bytes - start) / SIM_CELL_BYTES),
-                      SIM_CELL_BYTES, stores ? SIM_ACCESS_WRITE : 0);
+    sim_begin_request(warp, &request, (sim_lanes)sim_low_bits((bytes - start) / piece), piece,
+                      stores ? SIM_ACCESS_WRITE : 0);
     sim_make_collective(warp, &request);
     for (unsigned lane = 0; lane < SIM_LANES; lane++) {
-      unsigned at = start + lane * SIM_CELL_BYTES;
+      unsigned at = start + lane * piece;
       request.addresses[lane] = base + at / image->line_bytes * stride + at % image->line_bytes;
-      if (at < bytes) sim_require_alignment(warp, lane, request.addresses[lane], ROW_ALIGNMENT);
+      if (at < bytes) sim_require_alignment(warp, lane, request.addresses[lane], piece);
     }
     request.shared = sim_is_shared(base) ? request.lanes : 0;
     request.global = sim_is_global(base) ? request.lanes : 0;
@@ -94,7 +92,7 @@ static void load(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
       for (int shadow = 0; shadow <= (image.origin.pc != 0); shadow++) {
         uint64_t bits = 0;
         memcpy(&bits, (shadow ? image.unwritten : image.data) + offset, sim_bytes(op->type));
-        sim_set_element(words[shadow], op->type, lane, i, bits);
+        sim_set_element(words[shadow], sim_bits(op->type), lane, i, bits);
       }
     }
   }
@@ -111,7 +109,7 @@ static void store(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
     sim_read_slots(warp, op->in + DATA_INPUTS, slots, shadow, words);
     for (unsigned lane = 0; lane < SIM_LANES; lane++) {
       for (unsigned i = 0; i < slots * 32 / sim_bits(op->type); i++) {
-        uint64_t bits = sim_get_element((const sim_vector *)words, op->type, lane, i);
+        uint64_t bits = sim_get_element((const sim_vector *)words, sim_bits(op->type), lane, i);
         memcpy((shadow ? image.unwritten : image.data) + element_offset(&image, lane, i), &bits,
                sim_bytes(op->type));
       }
@@ -121,10 +119,33 @@ static void store(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
   transfer(warp, op, lanes, &image, true);
 }
 
+static bool is_full_size(const sim_matrix_shape *shape) {
+  return shape->k == 16 && shape->m * shape->n == 256 && shape->m >= 8 && shape->n >= 8;
+}
+
+/* A sum's transfer does not name the factors' width, which k then implies. */
+static void require_integer_shape(sim_decoder *decoder, sim_matrix_role role) {
+  const sim_matrix_shape *shape = &decoder->op->shape;
+  const bool is_narrow = shape->m == 8 && shape->n == 8 && (shape->k == 32 || shape->k == 128);
+  if (!is_narrow && !is_full_size(shape)) sim_unknown(decoder);
+  if (role != SIM_MATRIX_C && shape->narrow_bits != (is_narrow ? 128 / shape->k : 0))
+    sim_unknown(decoder);
+  sim_require_target(decoder, is_narrow ? 75 : 72);
+}
+
+static sim_type need_integer_type(sim_decoder *decoder, sim_matrix_role role) {
+  const sim_matrix_shape *shape = &decoder->op->shape;
+  const sim_type type = role == SIM_MATRIX_C ? sim_need_type(decoder, SIM_TYPE_BIT(SIM_S32))
+                                             : sim_need_integer_factor(decoder);
+  require_integer_shape(decoder, role);
+  if (shape->narrow_bits && shape->a_transposed != (role == SIM_MATRIX_B))
+    sim_malformed(decoder, "this type takes only .row for a, and .col for b");
+  return type;
+}
+
 static uint32_t factor_types(sim_decoder *decoder) {
   const sim_matrix_shape *shape = &decoder->op->shape;
-  if (shape->k == 16 && shape->m * shape->n == 256 && shape->m >= 8 && shape->n >= 8)
-    return SIM_TYPE_BIT(SIM_F16) | SIM_TYPE_BIT(SIM_BF16);
+  if (is_full_size(shape)) return SIM_TYPE_BIT(SIM_F16) | SIM_TYPE_BIT(SIM_BF16);
   sim_require_target(decoder, shape->k <= 8 ? 80 : 0);
   if (shape->m == 16 && shape->n == 16 && shape->k == 8) return SIM_TYPE_BIT(SIM_TF32);
   if (shape->m == 8 && shape->n == 8 && shape->k == 4) return SIM_TYPE_BIT(SIM_F64);
@@ -151,7 +172,8 @@ static void decode_transfer(sim_decoder *decoder, bool stores) {
   op->variant = stores ? SIM_MATRIX_C + sim_need_one(decoder, "d") : sim_need_one(decoder, "a b c");
   op->shape.a_transposed = sim_need_one(decoder, "row col");
   op->space = sim_take_space(decoder);
-  op->type = need_type(decoder, op->variant);
+  op->type =
+      (sim_is_float(sim_peek_type(decoder)) ? need_type : need_integer_type)(decoder, op->variant);
   sim_type word = op->type == SIM_F64 ? SIM_F64 : SIM_B32;
   int registers = slots_for(&op->shape, op->variant, op->type) / sim_slots_of(word);
   if (!stores) sim_output_vector(decoder, word, registers);
@@ -162,18 +184,14 @@ static void decode_transfer(sim_decoder *decoder, bool stores) {
   } else {
     matrix image;
     describe(op, &image);
-    sim_add_constant(decoder, image.line_bytes / sim_bytes(op->type), SIM_U32);
+    sim_add_constant(decoder, image.line_bytes * 8 / image.fragment.bits, SIM_U32);
   }
   sim_effect(decoder, stores ? store : load);
   for (int i = 0; stores && i < registers; i++, item = item->next)
     sim_use_input(decoder, item, word);
 }
 
-static void decode_product(sim_decoder *decoder) {
-  sim_matrix_shape *shape = &decoder->op->shape;
-  shape->instruction = SIM_WMMA;
-  sim_need_one(decoder, "row col");
-  sim_need_one(decoder, "row col");
+static void decode_float_types(sim_decoder *decoder, sim_matrix_shape *shape) {
   shape->d = need_type(decoder, SIM_MATRIX_C);
   if (shape->d == SIM_F64) sim_take_rounding(decoder);
   shape->a = shape->b = SIM_F16; /* the one form that does not name its factors' type */
@@ -182,6 +200,20 @@ static void decode_product(sim_decoder *decoder) {
     shape->b = sim_need_type(decoder, SIM_TYPE_BIT(shape->a));
   }
   shape->c = need_type(decoder, SIM_MATRIX_C);
+}
+
+static void decode_integer_types(sim_decoder *decoder, sim_matrix_shape *shape) {
+  sim_decode_integer_product(decoder);
+  shape->c = sim_need_type(decoder, SIM_TYPE_BIT(SIM_S32));
+  require_integer_shape(decoder, SIM_MATRIX_A);
+}
+
+static void decode_product(sim_decoder *decoder) {
+  sim_matrix_shape *shape = &decoder->op->shape;
+  shape->instruction = SIM_WMMA;
+  sim_need_one(decoder, "row col");
+  sim_need_one(decoder, "row col");
+  (sim_has(decoder, "s32") ? decode_integer_types : decode_float_types)(decoder, shape);
   shape->a_slots = slots_for(shape, SIM_MATRIX_A, shape->a);
   shape->b_slots = slots_for(shape, SIM_MATRIX_B, shape->b);
   shape->c_slots = slots_for(shape, SIM_MATRIX_C, shape->c);

@@ -54,8 +54,8 @@ TEST(what_is_not_known_is_never_skipped) {
   refuses("\nfrobnicate.b32 %r1, %r2;", SIM_UNCHECKED, "PTX line 21|frobnicate.b32");
   refuses("add.sideways.s32 %r1, 1, 2;", SIM_UNCHECKED, "add.sideways.s32");
   refuses("mov.u32 %r1, %pm0;", SIM_UNCHECKED, "%pm0");
-  refuses("mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {%r1, %r2}, {%r3}, {%r4}, {%r1, %r2};",
-          SIM_UNCHECKED, "m8n8k16");
+  refuses("mma.sync.aligned.m8n8k64.row.col.s32.s8.s8.s32 {%r1, %r2}, {%r3}, {%r4}, {%r1, %r2};",
+          SIM_UNCHECKED, "m8n8k64");
 }
 
 TEST(scopes_and_expressions) {

@@ -91,6 +91,7 @@ typedef struct {
   sim_type a, b, c, d;
   bool a_transposed, b_transposed, a_in_registers, negated;
   uint8_t a_slots, b_slots, c_slots;
+  uint8_t narrow_bits; /* 4 or 1 for such factors, whose types are then s8 or u8; else 0 */
 } sim_matrix_shape;
 
 typedef struct {
