@@ -137,9 +137,14 @@ sim_status sim_read(sim_context *context, void *target, uint64_t address, uint64
 /* The offset of the first byte of a range that is not wholly written, or else `bytes`. */
 uint64_t sim_first_unwritten(sim_context *context, uint64_t address, uint64_t bytes);
 
+/* `ptx` is one translation unit, or several to be linked, each after this mark and a space. PTX
+ * lines then count on from one unit to the next. */
+#define SIM_UNIT_MARK ".unit"
 sim_status sim_load_module(sim_context *context, const char *ptx, size_t bytes,
                            sim_module **module);
 void sim_unload_module(sim_context *context, sim_module *module);
+/* Gives a reason to report with any name that no unit defines. It must outlive the module's use. */
+void sim_explain_undefined(sim_module *module, const char *why);
 /* Decodes the kernel, so a malformed or unknown instruction in it is reported here. */
 sim_status sim_find_function(sim_context *context, sim_module *module, const char *entry,
                              const sim_function **function);

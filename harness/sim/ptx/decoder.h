@@ -42,6 +42,7 @@ typedef struct {
   sim_lexer lexer;
   sim_context *context;
   sim_module *module;
+  const sim_unit *unit;
   sim_function *function;
   sim_routine *routine;
   sim_arena scratch; /* lasts until the kernel is linked */

@@ -12,11 +12,13 @@ void sim_want_pointer_targets(sim_decoder *decoder) {
   decoder->wants_pointer_targets = true;
   for (uint32_t i = 0; i < module->function_count; i++)
     decoder->wanted[i] |= module->functions[i].in_initializer;
+  const sim_unit *unit = module->units;
   for (const char *at = module->text; (at = strstr(at, "mov.")); at++) {
+    while (unit->next && at >= unit->next->start) unit = unit->next;
     const char *source = at + strcspn(at, ",\n");
     source += strspn(source, ", \t");
     const sim_symbol *symbol =
-        sim_find_symbol(&module->symbols, (sim_word){source, (int)strcspn(source, "; \t\n")});
+        sim_find_in_unit(module, unit, (sim_word){source, (int)strcspn(source, "; \t\n")});
     if (symbol && symbol->kind == SIM_SYMBOL_FUNCTION) decoder->wanted[symbol->value] = true;
   }
 }

@@ -28,11 +28,11 @@ static struct sim_inlined_place *find_place(sim_decoder *decoder, position at) {
   return *link;
 }
 
-static bool read_call(const char *rest_of_line, position *call) {
+static bool read_call(const sim_unit *unit, const char *rest_of_line, position *call) {
   static const char word[] = "inlined_at";
   char *at = memmem(rest_of_line, strcspn(rest_of_line, "\n"), word, sizeof word - 1);
   if (!at) return false;
-  call->file = (uint32_t)strtoul(at + sizeof word - 1, &at, 10);
+  call->file = sim_file_number(unit, (uint32_t)strtoul(at + sizeof word - 1, &at, 10));
   call->line = (uint32_t)strtoul(at, &at, 10);
   call->column = (uint32_t)strtoul(at, &at, 10);
   return true;
@@ -42,7 +42,7 @@ void sim_parse_location(sim_decoder *decoder) {
   sim_lexer *lexer = &decoder->lexer;
   position at;
   position call;
-  at.file = (uint32_t)sim_lex_integer(lexer, UINT32_MAX);
+  at.file = sim_file_number(decoder->unit, (uint32_t)sim_lex_integer(lexer, UINT32_MAX));
   at.line = (uint32_t)sim_lex_integer(lexer, UINT32_MAX);
   at.column = (uint32_t)sim_lex_integer(lexer, UINT32_MAX);
   if (!decoder->inlined_places) {
@@ -51,7 +51,7 @@ void sim_parse_location(sim_decoder *decoder) {
   }
   decoder->source = decoder->outermost = (sim_location){at.file, at.line};
   if (sim_lex_at(lexer, ",")) {
-    if (read_call(lexer->token.word.start, &call))
+    if (read_call(decoder->unit, lexer->token.word.start, &call))
       decoder->outermost = find_place(decoder, call)->outermost;
     sim_lex_skip_line(lexer);
   }

@@ -6,29 +6,32 @@
 
 enum { MAX_MODULE_BYTES = 1 << 30 };
 
-static bool runs_on(const sim_module *module, int cc) {
-  if (module->target_suffix == 'a') return cc == module->target;
-  if (module->target_suffix == 'f' && cc / 10 != module->target / 10) return false;
-  return cc >= module->target;
+static bool runs_on(int target, char suffix, int cc) {
+  if (suffix == 'a') return cc == target;
+  if (suffix == 'f' && cc / 10 != target / 10) return false;
+  return cc >= target;
 }
 
+/* Linked units may differ, and the module takes the newest of their targets. */
 static void parse_target(sim_lexer *lexer, sim_module *module, int cc) {
   sim_token token = lexer->token;
   char *end = NULL;
   long number =
       strncmp(token.word.start, "sm_", 3) == 0 ? strtol(token.word.start + 3, &end, 10) : 0;
   if (number < 10 || number > 999) sim_lex_unexpected(lexer, "a target such as sm_80");
-  module->target = (int)number;
-  if (*end == 'a' || *end == 'f') module->target_suffix = *end++;
+  char suffix = 0;
+  if (*end == 'a' || *end == 'f') suffix = *end++;
   if (end != token.word.start + token.word.length)
     sim_lex_unexpected(lexer, "a target such as sm_80");
   sim_lex_next(lexer);
   while (sim_lex_accept(lexer, ",")) sim_lex_name(lexer);
-  if (!runs_on(module, cc)) {
+  if (!runs_on((int)number, suffix, cc)) {
     sim_lex_fail(lexer, SIM_UNSUPPORTED_ARCH, token.line,
                  ".target %.*s does not run on compute capability %d.%d", token.word.length,
                  token.word.start, cc / 10, cc % 10);
   }
+  if (number > module->target) module->target = (int)number;
+  if (suffix && module->target_suffix != 'a') module->target_suffix = suffix;
 }
 
 static void parse_preamble(sim_lexer *lexer, sim_module *module, int cc) {
@@ -54,71 +57,143 @@ static void skip_parentheses(sim_lexer *lexer) {
   }
 }
 
-static sim_definition *find_or_declare(sim_lexer *lexer, sim_module *module, sim_word name) {
-  sim_symbol *symbol = sim_find_symbol(&module->symbols, name);
-  if (!symbol || symbol->kind != SIM_SYMBOL_FUNCTION) {
-    symbol = sim_declare(lexer, &module->arena, &module->symbols, name, SIM_SYMBOL_FUNCTION);
-    module->functions = sim_lex_grow(lexer, &module->arena, module->functions,
-                                     module->function_count, sizeof *module->functions);
-    symbol->value = module->function_count++;
-    module->functions[symbol->value].name = sim_lex_copy(lexer, &module->arena, name);
-  }
-  return &module->functions[symbol->value];
+sim_symbol *sim_find_in_unit(const sim_module *module, const sim_unit *unit, sim_word name) {
+  return sim_find_symbol(unit->symbols, name) ?: sim_find_symbol(&module->symbols, name);
 }
 
-static void find_function(sim_lexer *lexer, sim_module *module, bool is_kernel) {
+/* The host also names private kernels and variables, which nvcc makes unique for it. */
+static const sim_symbol *find_in_any_unit(const sim_module *module, const char *name) {
+  const sim_word word = {name, (int)strlen(name)};
+  const sim_symbol *symbol = sim_find_symbol(&module->symbols, word);
+  for (const sim_unit *unit = module->units; unit && !symbol; unit = unit->next)
+    symbol = sim_find_symbol(unit->symbols, word);
+  return symbol;
+}
+
+static sim_symbol *find_or_declare(sim_lexer *lexer, const sim_declaration *declaration,
+                                   sim_word name) {
+  sim_module *module = declaration->module;
+  sim_symbol *symbol = sim_find_symbol(declaration->scope, name);
+  if (symbol && symbol->kind == SIM_SYMBOL_FUNCTION) return symbol;
+  symbol = sim_declare(lexer, &module->arena, declaration->scope, name, SIM_SYMBOL_FUNCTION);
+  module->functions = sim_lex_grow(lexer, &module->arena, module->functions, module->function_count,
+                                   sizeof *module->functions);
+  symbol->value = module->function_count++;
+  module->functions[symbol->value].name = sim_lex_copy(lexer, &module->arena, name);
+  return symbol;
+}
+
+static void find_function(sim_lexer *lexer, const sim_declaration *declaration, bool is_kernel) {
   sim_token header = lexer->token;
   if (!is_kernel) skip_parentheses(lexer);
-  sim_definition *function = find_or_declare(lexer, module, sim_lex_name(lexer));
+  sim_symbol *symbol = find_or_declare(lexer, declaration, sim_lex_name(lexer));
+  sim_definition *function = &declaration->module->functions[symbol->value];
   skip_parentheses(lexer);
   while (!sim_lex_at(lexer, "{")) {
     if (sim_lex_accept(lexer, ";")) return;
     if (lexer->token.kind == SIM_TOKEN_END) sim_lex_unexpected(lexer, "a body or ';'");
     if (sim_word_is(sim_lex_next(lexer).word, ".pragma")) sim_lex_skip_statement(lexer);
   }
-  if (function->has_body)
+  const bool is_weak = declaration->linkage == SIM_WEAK_LINK;
+  if (function->has_body &&
+      (function->unit == declaration->unit || (!is_weak && symbol->linkage != SIM_WEAK_LINK)))
     sim_lex_fail(lexer, SIM_INVALID, header.line, "'%s' is defined twice", function->name);
-  *function =
-      (sim_definition){function->name, header, is_kernel, true, NULL, function->in_initializer};
+  if (!function->has_body || !is_weak) {
+    symbol->linkage = declaration->linkage;
+    function->header = header;
+    function->is_kernel = is_kernel;
+    function->has_body = true;
+    function->unit = declaration->unit;
+  }
   sim_lex_skip_braces(lexer);
 }
 
-static void parse_file(sim_lexer *lexer, sim_module *module) {
-  uint32_t index = (uint32_t)sim_lex_integer(lexer, UINT32_MAX);
+static sim_symbol *need_function(sim_lexer *lexer, const sim_module *module, const sim_unit *unit) {
+  sim_symbol *symbol = sim_find_in_unit(module, unit, lexer->token.word);
+  if (!symbol || symbol->kind != SIM_SYMBOL_FUNCTION) sim_lex_unexpected(lexer, "a function");
+  sim_lex_next(lexer);
+  return symbol;
+}
+
+static void parse_alias(sim_lexer *lexer, const sim_module *module, const sim_unit *unit) {
+  sim_symbol *alias = need_function(lexer, module, unit);
+  sim_lex_expect(lexer, ",");
+  alias->value = need_function(lexer, module, unit)->value;
+  sim_lex_expect(lexer, ";");
+}
+
+static void parse_file(sim_lexer *lexer, sim_module *module, sim_unit *unit) {
+  const uint32_t own = (uint32_t)sim_lex_integer(lexer, UINT32_MAX);
   if (lexer->token.kind != SIM_TOKEN_STRING) sim_lex_unexpected(lexer, "a file name");
-  sim_word path = {lexer->token.word.start + 1, lexer->token.word.length - 2};
-  module->files =
-      sim_lex_grow(lexer, &module->arena, module->files, module->file_count, sizeof *module->files);
-  module->files[module->file_count++] =
-      (sim_source_file){index, sim_lex_copy(lexer, &module->arena, path)};
+  const char *path = sim_lex_copy(
+      lexer, &module->arena, (sim_word){lexer->token.word.start + 1, lexer->token.word.length - 2});
+  uint32_t index = unit == module->units ? module->file_count : 0;
+  while (index < module->file_count && strcmp(module->files[index].path, path) != 0) index++;
+  if (index == module->file_count) {
+    module->files = sim_lex_grow(lexer, &module->arena, module->files, module->file_count++,
+                                 sizeof *module->files);
+    module->files[index] = (sim_source_file){index, path};
+  }
+  unit->file_numbers = sim_lex_grow(lexer, &module->arena, unit->file_numbers, unit->file_count,
+                                    sizeof *unit->file_numbers);
+  unit->file_numbers[unit->file_count++] = (sim_file_numbers){own, index};
   sim_lex_skip_line(lexer);
 }
 
-static void parse_declaration(sim_lexer *lexer, sim_context *context, sim_module *module) {
-  static const char *const linkages[] = {".visible", ".extern", ".weak", ".common"};
-  for (size_t i = 0; i < SIM_COUNT(linkages); i++) sim_lex_accept(lexer, linkages[i]);
+uint32_t sim_file_number(const sim_unit *unit, uint32_t own) {
+  for (uint32_t i = 0; i < unit->file_count; i++) {
+    if (unit->file_numbers[i].own == own) return unit->file_numbers[i].in_module;
+  }
+  return UINT32_MAX;
+}
+
+static sim_linkage parse_linkage(sim_lexer *lexer) {
+  if (sim_lex_accept(lexer, ".visible")) return SIM_VISIBLE;
+  if (sim_lex_accept(lexer, ".extern")) return SIM_EXTERN;
+  return sim_lex_accept(lexer, ".weak") || sim_lex_accept(lexer, ".common") ? SIM_WEAK_LINK
+                                                                            : SIM_PRIVATE;
+}
+
+static void parse_declaration(sim_lexer *lexer, sim_context *context, sim_module *module,
+                              sim_unit *unit) {
+  const sim_linkage linkage = parse_linkage(lexer);
+  const sim_declaration declaration = {context, module, unit,
+                                       linkage ? &module->symbols : unit->symbols, linkage};
   sim_token token = lexer->token;
   if (sim_lex_accept(lexer, ".entry") || sim_lex_accept(lexer, ".func")) {
-    find_function(lexer, module, sim_word_is(token.word, ".entry"));
+    find_function(lexer, &declaration, sim_word_is(token.word, ".entry"));
   } else if (sim_lex_accept(lexer, ".global")) {
-    sim_parse_variables(lexer, context, module, &module->symbols, SIM_GLOBAL);
+    sim_parse_variables(lexer, &declaration, SIM_GLOBAL);
   } else if (sim_lex_accept(lexer, ".const")) {
-    sim_parse_variables(lexer, context, module, &module->symbols, SIM_CONST);
+    sim_parse_variables(lexer, &declaration, SIM_CONST);
   } else if (sim_lex_accept(lexer, ".shared")) {
-    sim_parse_variables(lexer, context, module, &module->symbols, SIM_SHARED);
+    sim_parse_variables(lexer, &declaration, SIM_SHARED);
   } else if (sim_lex_accept(lexer, ".file")) {
-    parse_file(lexer, module);
+    parse_file(lexer, module, unit);
   } else if (sim_lex_accept(lexer, ".section")) {
     sim_lex_next(lexer);
     sim_lex_skip_braces(lexer);
   } else if (sim_lex_accept(lexer, ".pragma")) {
     sim_lex_skip_statement(lexer);
-  } else if (sim_lex_at(lexer, ".alias") || sim_lex_at(lexer, ".tex")) {
-    sim_lex_fail(lexer, SIM_UNCHECKED, token.line, "the simulator does not know %.*s",
-                 token.word.length, token.word.start);
+  } else if (sim_lex_accept(lexer, ".alias")) {
+    parse_alias(lexer, module, unit);
+  } else if (sim_lex_at(lexer, ".tex")) {
+    sim_lex_fail(lexer, SIM_UNCHECKED, token.line, "the simulator does not know .tex");
   } else {
     sim_lex_unexpected(lexer, "a declaration");
   }
+}
+
+static sim_unit *parse_unit(sim_lexer *lexer, sim_context *context, sim_module *module,
+                            sim_unit **link, bool is_linked) {
+  sim_unit *unit = *link = sim_lex_allocate(lexer, &module->arena, sizeof *unit);
+  unit->start = lexer->token.word.start;
+  unit->symbols =
+      is_linked ? sim_lex_allocate(lexer, &module->arena, sizeof *unit->symbols) : &module->symbols;
+  parse_preamble(lexer, module, context->config.cc);
+  while (lexer->token.kind != SIM_TOKEN_END && !(is_linked && sim_lex_accept(lexer, SIM_UNIT_MARK)))
+    parse_declaration(lexer, context, module, unit);
+  return unit;
 }
 
 static const char *keep_text(sim_lexer *lexer, sim_module *module, const char *ptx, size_t bytes) {
@@ -139,8 +214,11 @@ static void parse_module(sim_lexer *lexer, sim_context *context, sim_module *mod
   if (setjmp(lexer->unwind)) return;
   module->text = keep_text(lexer, module, ptx, bytes);
   sim_lex_start(lexer, module->text);
-  parse_preamble(lexer, module, context->config.cc);
-  while (lexer->token.kind != SIM_TOKEN_END) parse_declaration(lexer, context, module);
+  const bool is_linked = sim_lex_accept(lexer, SIM_UNIT_MARK);
+  sim_unit **link = &module->units;
+  do link = &parse_unit(lexer, context, module, link, is_linked)->next;
+  while (lexer->token.kind != SIM_TOKEN_END);
+  sim_relocate(lexer, module);
 }
 
 void sim_discard_module(sim_context *context, sim_module *module) {
@@ -178,6 +256,8 @@ void sim_unload_module(sim_context *context, sim_module *module) {
   sim_discard_module(context, module);
 }
 
+void sim_explain_undefined(sim_module *module, const char *why) { module->why_undefined = why; }
+
 const char *sim_kernel_name(const sim_module *module, int index) {
   for (uint32_t i = 0; i < module->function_count; i++) {
     if (module->functions[i].is_kernel && index-- == 0) return module->functions[i].name;
@@ -200,8 +280,7 @@ sim_status sim_find_function(sim_context *context, sim_module *module, const cha
                              const sim_function **function) {
   *function = NULL;
   if (context->fault) return context->fault;
-  const sim_symbol *symbol =
-      sim_find_symbol(&module->symbols, (sim_word){entry, (int)strlen(entry)});
+  const sim_symbol *symbol = find_in_any_unit(module, entry);
   if (!symbol || symbol->kind != SIM_SYMBOL_FUNCTION ||
       !module->functions[symbol->value].is_kernel) {
     return refuse_entry(context, module, entry);
@@ -214,8 +293,9 @@ sim_status sim_find_function(sim_context *context, sim_module *module, const cha
 
 sim_status sim_find_variable(sim_context *context, const sim_module *module, const char *name,
                              uint64_t *address, uint64_t *bytes) {
-  const sim_symbol *symbol = sim_find_symbol(&module->symbols, (sim_word){name, (int)strlen(name)});
-  if (!symbol || symbol->kind != SIM_SYMBOL_VARIABLE || symbol->space == SIM_SHARED) {
+  const sim_symbol *symbol = find_in_any_unit(module, name);
+  if (!symbol || symbol->kind != SIM_SYMBOL_VARIABLE || symbol->space == SIM_SHARED ||
+      symbol->linkage == SIM_EXTERN) {
     return sim_refuse(context, SIM_INVALID, "the module has no variable '%s'", name);
   }
   *address = symbol->value;

@@ -8,7 +8,7 @@ static void parse_name(sim_decoder *decoder, sim_operand *operand) {
   operand->name = sim_lex_next(lexer).word;
   uint32_t index = 0;
   const sim_symbol *symbol = sim_find_numbered(&decoder->symbols, operand->name, &index);
-  if (!symbol) symbol = sim_find_symbol(&decoder->module->symbols, operand->name);
+  if (!symbol) symbol = sim_find_in_unit(decoder->module, decoder->unit, operand->name);
   operand->symbol = symbol;
   if (!symbol || symbol->kind == SIM_SYMBOL_LABEL) {
     operand->kind = sim_word_is(operand->name, "_") ? SIM_OPERAND_SINK : SIM_OPERAND_NAME;

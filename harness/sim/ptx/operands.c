@@ -126,6 +126,8 @@ static uint64_t locate(sim_decoder *decoder, const sim_operand *operand, sim_slo
     *base = SIM_SLOT_DYNAMIC_SHARED;
   } else if (symbol->space == SIM_SHARED) {
     address = shared_address(decoder, symbol);
+  } else {
+    sim_require_defined(&decoder->lexer, decoder->module, symbol, decoder->op->line);
   }
   return address + (uint64_t)operand->offset;
 }

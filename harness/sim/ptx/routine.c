@@ -116,16 +116,17 @@ static void parse_attribute(sim_decoder *decoder) {
 static void parse_directive(sim_decoder *decoder) {
   sim_lexer *lexer = &decoder->lexer;
   sim_word word = lexer->token.word;
+  const sim_declaration local = {decoder->context, decoder->module, decoder->unit,
+                                 &decoder->symbols, SIM_PRIVATE};
   if (sim_lex_accept(lexer, ".loc")) {
     sim_parse_location(decoder);
   } else if (sim_lex_accept(lexer, ".pragma")) {
     sim_lex_skip_statement(lexer);
   } else if (sim_lex_accept(lexer, ".shared") ||
              (sim_lex_accept(lexer, ".extern") && sim_lex_accept(lexer, ".shared"))) {
-    sim_parse_variables(lexer, decoder->context, decoder->module, &decoder->symbols, SIM_SHARED);
+    sim_parse_variables(lexer, &local, SIM_SHARED);
   } else if (sim_lex_accept(lexer, ".global") || sim_lex_accept(lexer, ".const")) {
-    sim_parse_variables(lexer, decoder->context, decoder->module, &decoder->symbols,
-                        sim_word_is(word, ".const") ? SIM_CONST : SIM_GLOBAL);
+    sim_parse_variables(lexer, &local, sim_word_is(word, ".const") ? SIM_CONST : SIM_GLOBAL);
   } else if (sim_lex_accept(lexer, ".reg") || sim_lex_accept(lexer, ".local") ||
              sim_lex_accept(lexer, ".param")) {
     sim_declared_type type = sim_parse_type(lexer);
@@ -234,6 +235,7 @@ void sim_parse_routine(sim_decoder *decoder, const sim_definition *definition,
   routine->linked = true;
   routine->entry = decoder->function->length;
   decoder->routine = routine;
+  decoder->unit = definition->unit;
   decoder->source = decoder->outermost = (sim_location){0};
   decoder->lexer.token = definition->header;
   decoder->symbols.depth++;

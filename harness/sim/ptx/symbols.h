@@ -14,9 +14,13 @@ typedef enum {
   SIM_SYMBOL_TARGETS,
 } sim_symbol_kind;
 
+/* A top-level definition replaces a weaker one of the same name. */
+typedef enum { SIM_PRIVATE, SIM_EXTERN, SIM_WEAK_LINK, SIM_VISIBLE } sim_linkage;
+
 typedef struct sim_symbol {
   sim_word name;
   sim_symbol_kind kind;
+  sim_linkage linkage;
   sim_type type;
   sim_space space;
   int depth;

@@ -64,17 +64,40 @@ uint64_t sim_parse_extent(sim_lexer *lexer, sim_declared_type type) {
 typedef struct {
   sim_lexer *lexer;
   sim_module *module;
+  const sim_unit *unit;
   sim_type type;
+  bool is_final; /* every unit has been read */
+  bool names_address;
   uint8_t *bytes;
   size_t count;
 } initializer;
+
+struct sim_relocation {
+  sim_token start;
+  const sim_unit *unit;
+  sim_type type;
+  uint8_t *target;
+  sim_relocation *next;
+};
+
+void sim_require_defined(sim_lexer *lexer, const sim_module *module, const sim_symbol *symbol,
+                         uint32_t line) {
+  if (symbol->linkage != SIM_EXTERN || symbol->kind != SIM_SYMBOL_VARIABLE ||
+      symbol->space == SIM_SHARED)
+    return;
+  sim_lex_fail(lexer, SIM_UNCHECKED, line, "no PTX defines the variable '%.*s'%s%s",
+               symbol->name.length, symbol->name.start, module->why_undefined ? ": " : "",
+               module->why_undefined ?: "");
+}
 
 static uint64_t parse_address(initializer *values) {
   sim_lexer *lexer = values->lexer;
   bool generic = sim_lex_accept(lexer, "generic");
   if (generic) sim_lex_expect(lexer, "(");
-  const sim_symbol *symbol = sim_find_symbol(&values->module->symbols, lexer->token.word);
+  const sim_symbol *symbol = sim_find_in_unit(values->module, values->unit, lexer->token.word);
   if (!symbol) sim_lex_unexpected(lexer, "a declared name");
+  if (values->is_final) sim_require_defined(lexer, values->module, symbol, lexer->token.line);
+  values->names_address = true;
   sim_lex_next(lexer);
   if (generic) sim_lex_expect(lexer, ")");
   uint64_t address =
@@ -117,14 +140,27 @@ static void parse_values(initializer *values) {
   memcpy(values->bytes + values->count++ * size, value, size);
 }
 
-static void place_on_device(sim_lexer *lexer, sim_context *context, sim_module *module,
+void sim_relocate(sim_lexer *lexer, sim_module *module) {
+  for (const sim_relocation *next = module->relocations; next; next = next->next) {
+    initializer values = {lexer, module, next->unit, next->type, .is_final = true};
+    lexer->token = next->start;
+    parse_values(&values);
+    memcpy(next->target, values.bytes, values.count * sim_bytes(next->type));
+  }
+}
+
+static void place_on_device(sim_lexer *lexer, const sim_declaration *declaration,
                             sim_symbol *symbol, bool is_managed) {
+  sim_context *context = declaration->context;
+  sim_module *module = declaration->module;
   uint32_t line = lexer->token.line;
-  initializer values = {lexer, module, symbol->type, NULL, 0};
+  initializer values = {lexer, module, declaration->unit, .type = symbol->type};
   const char *name = sim_lex_copy(lexer, &module->arena, symbol->name);
   /* Its address comes first, since an initializer may name the variable itself. */
   symbol->value = sim_next_address(context);
-  if (sim_lex_accept(lexer, "=")) parse_values(&values);
+  const bool is_initialized = sim_lex_accept(lexer, "=");
+  const sim_token start = lexer->token;
+  if (is_initialized) parse_values(&values);
   uint64_t given = values.count * sim_bytes(symbol->type);
   if (!symbol->size) symbol->size = given;
   if (given > symbol->size)
@@ -140,19 +176,42 @@ static void place_on_device(sim_lexer *lexer, sim_context *context, sim_module *
   allocation->read_only = symbol->space == SIM_CONST;
   if (given) memcpy(allocation->data, values.bytes, given);
   sim_mark_written(allocation, 0, symbol->size);
+  if (!values.names_address) return;
+  sim_relocation *added = sim_lex_allocate(lexer, &module->arena, sizeof *added);
+  *added = (sim_relocation){start, values.unit, values.type, allocation->data, module->relocations};
+  module->relocations = added;
 }
 
-void sim_parse_variables(sim_lexer *lexer, sim_context *context, sim_module *module,
-                         sim_symbols *scope, sim_space space) {
+/* The symbol that a declaration defines, or NULL if an earlier declaration stands. */
+static sim_symbol *symbol_to_define(sim_lexer *lexer, const sim_declaration *declaration,
+                                    sim_word name, sim_space space) {
+  const sim_linkage linkage = declaration->linkage;
+  sim_symbol *earlier = linkage ? sim_find_symbol(declaration->scope, name) : NULL;
+  const bool links = earlier && earlier->kind == SIM_SYMBOL_VARIABLE && earlier->linkage &&
+                     earlier->space == space &&
+                     (linkage != SIM_VISIBLE || earlier->linkage != SIM_VISIBLE);
+  if (links) return linkage > earlier->linkage ? earlier : NULL;
+  return sim_declare(lexer, &declaration->module->arena, declaration->scope, name,
+                     SIM_SYMBOL_VARIABLE);
+}
+
+void sim_parse_variables(sim_lexer *lexer, const sim_declaration *declaration, sim_space space) {
   sim_declared_type type = sim_parse_type(lexer);
   do {
-    sim_symbol *symbol =
-        sim_declare(lexer, &module->arena, scope, sim_lex_name(lexer), SIM_SYMBOL_VARIABLE);
+    sim_symbol *symbol = symbol_to_define(lexer, declaration, sim_lex_name(lexer), space);
+    const uint64_t size = sim_parse_extent(lexer, type);
+    if (!symbol) {
+      initializer unused = {lexer, declaration->module, declaration->unit, .type = type.type};
+      if (sim_lex_accept(lexer, "=")) parse_values(&unused);
+      continue;
+    }
+    symbol->linkage = declaration->linkage;
     symbol->space = space;
     symbol->type = type.type;
     symbol->alignment = type.alignment;
-    symbol->size = sim_parse_extent(lexer, type);
-    if (space != SIM_SHARED) place_on_device(lexer, context, module, symbol, type.is_managed);
+    symbol->size = size;
+    if (space != SIM_SHARED && symbol->linkage != SIM_EXTERN)
+      place_on_device(lexer, declaration, symbol, type.is_managed);
   } while (sim_lex_accept(lexer, ","));
   sim_lex_expect(lexer, ";");
 }

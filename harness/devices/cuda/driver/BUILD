@@ -13,6 +13,7 @@ hr_library(
         "-l:liblz4.a",
         "-l:libzstd.a",
     ],
+    deps = ["//harness/sim:header"],
 )
 
 # It leaves `owner` and sim_* for the library that links it to supply.
@@ -21,6 +22,7 @@ hr_library(
     srcs = glob([
         "*.c",
         "calls/*.c",
+        "calls/*.h",
     ]),
     hdrs = glob(["*.h"]),
     deps = [

@@ -6,8 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "harness/devices/cuda/driver/images/advice.h"
 #include "harness/devices/cuda/driver/images/cubin.h"
 #include "harness/devices/cuda/driver/images/fatbin.h"
+#include "harness/devices/cuda/driver/images/units.h"
 #include "harness/devices/cuda/driver/owner.h"
 
 enum { ASSUMED_REGISTERS = 32, WRAPPER_LINKED = 2 };
@@ -17,6 +19,7 @@ typedef struct {
   char magic[4];
   int version;
   const void *fatbin;
+  const void *const *units; /* of WRAPPER_LINKED */
 } fatbin_wrapper;
 
 static LIST_HEAD(, CUlib_st) libraries;
@@ -29,7 +32,7 @@ static bool starts_with(const void *image, const char *magic) {
 static CUresult take_image(CUlibrary self, const void *image, bool copy) {
   if (starts_with(image, "\xb1\x43\x62\x46")) {
     const fatbin_wrapper *wrapper = image;
-    self->relocatable = wrapper->version == WRAPPER_LINKED;
+    if (wrapper->version == WRAPPER_LINKED) self->units = wrapper->units;
     image = wrapper->fatbin;
   }
   if (starts_with(image, ELFMAG)) {
@@ -83,6 +86,7 @@ void library_free(CUlibrary library) {
   }
   LIST_REMOVE(library, link);
   free(library->owned);
+  free(library->left_out);
   free(library);
 }
 
@@ -114,33 +118,49 @@ CUkernel library_kernel(CUlibrary library, const char *name) {
 }
 
 /* A card refuses code for other architectures. A cubin that it would run, we cannot. */
-static CUresult refuse_without_ptx(CUlibrary self) {
+static CUresult refuse_without_ptx(CUlibrary self, const void *fatbin) {
   const int cc = active->limits->cc;
-  char held[256] = "";
-  size_t used = 0;
   bool has_ptx = false;
   bool runs = false;
-  for (fatbin_image image = {0}; fatbin_next(self->fatbin, &image) && used < 200;) {
-    has_ptx |= image.is_ptx;
+  for (fatbin_image image = {0}; fatbin_next(fatbin, &image);) {
+    has_ptx |= image.kind == FATBIN_PTX;
     runs |= fatbin_runs_on(&image, cc);
-    used += snprintf(held + used, sizeof held - used, " %s_%d%.1s", image.is_ptx ? "compute" : "sm",
-                     image.cc, &image.suffix);
-  }
-  if (self->relocatable) {
-    return driver_give_up(
-        "%s was linked from relocatable device code, which leaves no PTX to "
-        "simulate; build it without -rdc=true or -dc",
-        self->origin);
   }
   if (has_ptx && !runs) {
     return driver_refuse(CUDA_ERROR_NO_BINARY_FOR_GPU,
                          "%s has no code for compute capability %d.%d, only%s", self->origin,
-                         cc / 10, cc % 10, held);
+                         cc / 10, cc % 10, fatbin_list(fatbin).text);
   }
-  return driver_give_up(
-      "%s has no PTX for compute capability %d.%d, only%s. The simulator runs "
-      "PTX: build with -arch=sm_%d, or add -gencode arch=compute_%d,code=compute_%d",
-      self->origin, cc / 10, cc % 10, held, cc, cc, cc);
+  return driver_give_up("%s has %s", self->origin, advice_for_missing_ptx(fatbin, cc).text);
+}
+
+static CUresult refuse_damaged(CUlibrary self) {
+  return driver_give_up("%s: its embedded PTX cannot be unpacked", self->origin);
+}
+
+static bool describe_left_out(CUlibrary self, const void *fatbin) {
+  fatbin_image image = {0};
+  int length = 0;
+  const char *sources = fatbin_next(fatbin, &image) ? fatbin_sources(&image, &length) : "";
+  return asprintf(&self->left_out, "%s%.*s has %s", length ? "" : "an object file", length, sources,
+                  advice_for_missing_ptx(fatbin, active->limits->cc).text) >= 0;
+}
+
+/* nvlink keeps only machine code, but the units that it linked are in the program too. One with
+ * no PTX matters only if something of it is used. */
+static CUresult link_units(CUlibrary self, char **ptx, size_t *bytes) {
+  linked_units linked = {0};
+  bool whole = true;
+  for (const void *const *unit = self->units; whole && *unit; unit++)
+    whole = units_add_fatbin(&linked, *unit, active->limits->cc);
+  if (whole && !linked.text) return refuse_without_ptx(self, linked.left_out ?: self->fatbin);
+  if (!whole || (linked.left_out && !self->left_out && !describe_left_out(self, linked.left_out))) {
+    free(linked.text);
+    return refuse_damaged(self);
+  }
+  *ptx = linked.text;
+  *bytes = linked.bytes;
+  return CUDA_SUCCESS;
 }
 
 CUresult library_ptx(CUlibrary library, char **ptx, size_t *bytes) {
@@ -150,19 +170,20 @@ CUresult library_ptx(CUlibrary library, char **ptx, size_t *bytes) {
     return *ptx ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
   }
   fatbin_image image;
-  if (!fatbin_choose(library->fatbin, true, active->limits->cc, &image))
-    return refuse_without_ptx(library);
+  if (!fatbin_choose(library->fatbin, FATBIN_PTX, active->limits->cc, &image)) {
+    return library->units ? link_units(library, ptx, bytes)
+                          : refuse_without_ptx(library, library->fatbin);
+  }
   *ptx = fatbin_unpack(&image, bytes);
-  return *ptx ? CUDA_SUCCESS
-              : driver_give_up("%s: its embedded PTX cannot be unpacked", library->origin);
+  return *ptx ? CUDA_SUCCESS : refuse_damaged(library);
 }
 
 int library_registers(CUkernel kernel, int ptx_cc, bool *exact) {
   const void *fatbin = kernel->library->fatbin;
   fatbin_image image;
-  const bool own = fatbin && fatbin_choose(fatbin, false, active->limits->cc, &image);
+  const bool own = fatbin && fatbin_choose(fatbin, FATBIN_CUBIN, active->limits->cc, &image);
   size_t bytes = 0;
-  char *cubin = own || (fatbin && fatbin_choose(fatbin, false, ptx_cc, &image))
+  char *cubin = own || (fatbin && fatbin_choose(fatbin, FATBIN_CUBIN, ptx_cc, &image))
                     ? fatbin_unpack(&image, &bytes)
                     : NULL;
   const int registers = cubin ? cubin_registers(cubin, bytes, kernel->name) : 0;

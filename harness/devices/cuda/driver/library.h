@@ -26,7 +26,8 @@ struct CUlib_st {
   const char *origin; /* for reports */
   const void *fatbin; /* it has this or `ptx` */
   const char *ptx;
-  bool relocatable; /* it was linked from -rdc code */
+  const void *const *units; /* the fat binaries that -rdc code was linked from, up to a NULL */
+  char *left_out;           /* names one of those that has no PTX for the device, and the remedy */
   void *owned;
   LIST_HEAD(, CUkern_st) kernels;
   LIST_ENTRY(CUlib_st) link;

@@ -7,43 +7,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "harness/devices/cuda/driver/calls/jit_options.h"
 #include "harness/devices/cuda/driver/images/fatbin.h"
-
-typedef struct {
-  unsigned count;
-  const CUjit_option *options;
-  void **values;
-} jit_options;
-
-/* The others tune the machine code, of which the simulator has none. */
-static CUresult check_options(jit_options jit) {
-  driver.refusal[0] = '\0';
-  if (jit.count && (!jit.options || !jit.values)) return CUDA_ERROR_INVALID_VALUE;
-  for (unsigned i = 0; i < jit.count; i++) {
-    if (jit.options[i] == CU_JIT_GLOBAL_SYMBOL_COUNT)
-      return driver_lacks("CU_JIT_GLOBAL_SYMBOL_COUNT");
-  }
-  return CUDA_SUCCESS;
-}
-
-static void write_log(jit_options jit, CUjit_option buffer, CUjit_option size, const char *text) {
-  char *log = NULL;
-  void **room = NULL;
-  for (unsigned i = 0; i < jit.count; i++) {
-    if (jit.options[i] == buffer) log = jit.values[i];
-    if (jit.options[i] == size) room = &jit.values[i];
-  }
-  if (!log || !room || !(unsigned)(uintptr_t)*room) return;
-  snprintf(log, (unsigned)(uintptr_t)*room, "%s", text);
-  *room = (void *)strlen(log);
-}
-
-static CUresult write_logs(jit_options jit, CUresult error) {
-  write_log(jit, CU_JIT_INFO_LOG_BUFFER, CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES, "");
-  write_log(jit, CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
-            error ? driver.refusal : "");
-  return error;
-}
 
 /* The caller frees the image, also after an error. */
 static CUresult read_image(const char *path, char **image) {
@@ -63,7 +28,7 @@ static CUresult read_image(const char *path, char **image) {
 }
 
 static CUresult load_library(CUlibrary *library, const void *image, jit_options jit) {
-  return check_options(jit) ?: write_logs(jit, library_create(library, image, true));
+  return jit_check_options(jit) ?: jit_write_logs(jit, library_create(library, image, true));
 }
 
 static unsigned count_kernels(CUmodule module) {
@@ -107,7 +72,7 @@ CUresult cuModuleLoadFatBinary(CUmodule *module, const void *image) {
 CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
                             CUjit_option *options, void **values) {
   const jit_options jit = {count, options, values};
-  return DRIVER_CALL(check_options(jit) ?: write_logs(jit, module_create(module, image)));
+  return DRIVER_CALL(jit_check_options(jit) ?: jit_write_logs(jit, module_create(module, image)));
 }
 
 CUresult cuModuleLoad(CUmodule *module, const char *path) {

@@ -25,6 +25,7 @@ hr_library(
     deps = [
         "//harness/base:hash",
         "//harness/devices/cuda/driver",
+        "//harness/devices/cuda/driver:images",
         "//harness/devices/cuda/exec:contracts",
         "//harness/devices/cuda/runtime",
         "@cuda//:headers",

@@ -1,8 +1,11 @@
 /* Finding the driver's calls by name and version. */
 #include <dlfcn.h>
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "harness/devices/cuda/driver/images/advice.h"
+#include "harness/devices/cuda/driver/owner.h"
 #include "harness/devices/cuda/exec/libraries/symbols.h"
 #include "harness/devices/cuda/runtime/runtime.h"
 
@@ -72,10 +75,11 @@ static CUresult refuse_real_runtime(const void *caller) {
   const bool is_nvidias =
       strstr(name, ".so.") && (strncmp(name, "libcu", 5) == 0 || strncmp(name, "libnccl", 7) == 0);
   if (!is_nvidias) {
-    return driver_give_up(
-        "%s has the static CUDA runtime linked in, which needs a GPU; link it "
-        "with nvcc -cudart shared",
-        file);
+    const driver_device *device = owner.device(0);
+    /* The program's own name is only what it was started as. */
+    const char *path = strcmp(file, program_invocation_name) == 0 ? "/proc/self/exe" : file;
+    return driver_give_up("%s has %s", file,
+                          advice_for_static_runtime(path, device ? device->limits.cc : 0).text);
   }
   return driver_give_up(
       "%s%s is called, and NVIDIA's libraries are not simulated; compute that "
