@@ -78,3 +78,12 @@ hr_binary(
     visibility = ["//visibility:public"],
     deps = ["//harness/cli"],
 )
+
+[alias(
+    name = name,
+    actual = "//harness/run/library:" + actual,
+    visibility = ["//visibility:public"],
+) for name, actual in [
+    ("library", "library"),
+    ("libheadroom.so", "libheadroom.so.1"),
+]]

@@ -1,17 +1,11 @@
 load("//scripts/bazel:cc.bzl", "hr_library")
-load("//scripts/bazel:embed.bzl", "hr_embed_text")
-
-hr_embed_text(
-    name = "version_line",
-    srcs = ["//:VERSION"],
-)
 
 hr_library(
     name = "cli",
     srcs = glob([
         "*.c",
         "*.h",
-    ]) + [":version_line"],
+    ]),
     visibility = ["//harness:users_of_cli"],
     deps = [
         "//harness/base",

@@ -3,6 +3,7 @@
 
 #include "harness/base/text.h"
 #include "harness/cli/command.h"
+#include "harness/run/workers/identity.h"
 
 extern const command run_command;
 extern const command plan_command;
@@ -25,16 +26,15 @@ extern const command fleet_command;
 extern const command bits_command;
 extern const command worker_command;
 extern const command probe_command;
+extern const command identify_command;
 
 static const command *const commands[] = {
-    &run_command,     &plan_command,    &kernels_command, &replay_command, &launch_command,
-    &exec_command,    &devices_command, &gate_command,    &report_command, &ratios_command,
-    &compare_command, &runs_command,    &export_command,  &import_command, &merge_command,
-    &tune_command,    &qualify_command, &fleet_command,   &bits_command,   &worker_command,
-    &probe_command,
+    &run_command,     &plan_command,     &kernels_command, &replay_command, &launch_command,
+    &exec_command,    &devices_command,  &gate_command,    &report_command, &ratios_command,
+    &compare_command, &runs_command,     &export_command,  &import_command, &merge_command,
+    &tune_command,    &qualify_command,  &fleet_command,   &bits_command,   &worker_command,
+    &probe_command,   &identify_command,
 };
-
-extern const char *const version_line[];
 
 static void print_commands(FILE *stream) {
   fputs(

@@ -1,13 +1,19 @@
 load("//scripts/bazel:cc.bzl", "hr_library", "hr_test")
+load("//scripts/bazel:embed.bzl", "hr_embed_text")
 
 package(default_visibility = ["//harness:users_of_run"])
+
+hr_embed_text(
+    name = "version_line",
+    srcs = ["//:VERSION"],
+)
 
 hr_library(
     name = "run",
     srcs = glob(
         ["**/*.c"],
         exclude = ["*_test.c"],
-    ),
+    ) + [":version_line"],
     hdrs = glob(["**/*.h"]),
     linkopts = ["-l:libsupc++.a"],  # for __cxa_demangle
     deps = [

@@ -1,7 +1,10 @@
 load("//scripts/bazel:cc.bzl", "hr_python_test")
 load(":programs.bzl", "cuda_program")
 
-package(default_testonly = True)
+package(
+    default_testonly = True,
+    default_visibility = ["//tests:__subpackages__"],
+)
 
 cuda_program(
     name = "scenarios",

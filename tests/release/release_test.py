@@ -1,6 +1,7 @@
 """The packages, as someone with no checkout, Bazel or CUDA toolkit would use them."""
 
 import gzip
+import json
 import os
 import re
 import shutil
@@ -101,6 +102,20 @@ class ReleaseTest(cli.CliTest):
         (source,) = (self.prefix / "share/doc/headroom/examples/cuda_plugin").glob("*.cu")
         plugin = self.build_example("cuda_plugin", source.name)
         self.assertEqual(len(self.passes_of(plugin, "op=prefill", "q_len=20", "kv_heads=1,4")), 2)
+
+    def test_the_library_example(self):
+        example = self.prefix / "share/doc/headroom/examples/library/check.c"
+        shutil.copy(example, self.folder)
+        commands = re.findall(r"^ \*   (\S.*)", example.read_text(), re.MULTILINE)
+        rows = shell(
+            "\n".join(commands),
+            self.folder,
+            PKG_CONFIG_PATH=f"{self.prefix}/lib/pkgconfig",
+            LD_LIBRARY_PATH=f"{self.prefix}/lib",
+        )
+        self.assertEqual([json.loads(row)["status"] for row in rows.splitlines()], ["pass"] * 2)
+        needed = shell(f"objdump -p {self.prefix}/lib/libheadroom.so", self.folder)
+        self.assertLessEqual(set(re.findall(r"NEEDED +([a-z]+)", needed)), {"libc", "libm", "ld"})
 
     def test_another_workspace_declares_a_suite_as_a_test(self):
         self.write(

@@ -1,5 +1,7 @@
 #include "harness/devices/backends/driver.h"
 
+#include <dlfcn.h>
+
 #include "harness/base/text.h"
 
 driver_calls driver;
@@ -25,6 +27,10 @@ static driver_state refuse(driver_state state, const char *what, const char *cau
 
 driver_state driver_start(int *version, diagnostic *why) {
   static const char *const names[] = {DRIVER_CALLS(DYNAMIC_NAME) NULL};
+  if (dlsym(RTLD_DEFAULT, "headroom_bridge")) {
+    return refuse(DRIVER_NO_GPU, "no NVIDIA driver",
+                  "a plugin has made this process load the simulator's in its place", why);
+  }
   hr_reason cause;
   const dynamic_status loaded = dynamic_load("libcuda.so.1", names, &driver, &cause);
   if (loaded == DYNAMIC_ABSENT) return refuse(DRIVER_NO_GPU, "no NVIDIA driver", cause.text, why);

@@ -22,8 +22,15 @@ static void *open_library(const char *start, const char *end, diagnostic *error)
   return library;
 }
 
+/* The runtime calls our simulator, which is hidden if we are a library that dlopen kept local. */
+static void publish_simulator(void) {
+  Dl_info self;
+  if (dladdr(&bridge, &self)) dlopen(self.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL);
+}
+
 bool plugin_runtime_load(diagnostic *error) {
   if (bridge) return true;
+  publish_simulator();
   void *runtime = open_library(embedded_plugin_runtime, embedded_plugin_runtime_end, error);
   if (!runtime || !open_library(embedded_driver, embedded_driver_end, error)) return false;
   bridge = dlsym(runtime, "headroom_bridge");
