@@ -1,4 +1,4 @@
-load("//scripts/bazel:cc.bzl", "hr_binary", "hr_python_test")
+load("//scripts/bazel:cc.bzl", "hr_binary", "hr_library", "hr_python_test")
 
 package(default_testonly = True)
 
@@ -8,13 +8,19 @@ hr_binary(
     deps = ["//harness:library"],
 )
 
-hr_binary(
-    name = "rmsnorm.so",
+hr_library(
+    name = "rmsnorm_code",
     srcs = ["//examples:rmsnorm_plugin/plugin.c"],
     additional_compiler_inputs = ["//examples:rmsnorm_plugin/rmsnorm.ptx"],
     copts = ["-Wa,-Iexamples/rmsnorm_plugin"],
-    linkshared = True,
     deps = ["//kernels/api:headroom"],
+    alwayslink = True,
+)
+
+hr_binary(
+    name = "rmsnorm.so",
+    linkshared = True,
+    deps = [":rmsnorm_code"],
 )
 
 hr_python_test(

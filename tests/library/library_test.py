@@ -62,11 +62,13 @@ def floating_point_mode():
 
 
 def signal_masks():
-    return re.findall(r"Sig(?:Cgt|Ign|Blk).*", Path("/proc/thread-self/status").read_text())
+    """Of the standard signals; libc takes later ones for its threads."""
+    status = Path("/proc/thread-self/status").read_text()
+    return [int(mask, 16) % 2**31 for mask in re.findall(r"Sig(?:Cgt|Ign|Blk):(.*)", status)]
 
 
 def c_environment():
-    entries = Words.in_dll(libm, "environ")
+    entries = Words.in_dll(ctypes.CDLL(None), "environ")
     count = next(i for i in range(1 << 20) if entries[i] is None)
     return entries[:count]
 
@@ -98,7 +100,7 @@ class LibraryTest(CliTest):
 
     def case_file(self):
         def tensor(step):
-            return Tensor.of("BF16", [9, 1, 64], [(i * step % 13 - 6) / 4 for i in range(9 * 64)])
+            return Tensor.of("F16", [9, 1, 64], [(i * step % 13 - 6) / 4 for i in range(9 * 64)])
 
         lengths = Tensor.of("I32", [2], [0, 9])
         tensors = {"q": tensor(3), "k": tensor(5), "v": tensor(7)}
@@ -115,7 +117,7 @@ class LibraryTest(CliTest):
         names = re.findall(r" [^A] (\S+)", listing)
         self.assertIn("hr_open@@HEADROOM_1", names)
         for name in names:
-            self.assertRegex(name, r"^(hr_\w+@@HEADROOM_1|sim_\w+@@HEADROOM_PRIVATE)$")
+            self.assertRegex(name, r"^(hr_\w+@@HEADROOM_1|sim_[\w.]+@@HEADROOM_PRIVATE)$")
         self.assertEqual(PATH.read_bytes().count(b"for lanes that name another mask"), 1)
         self.assertNotIn(b"/proc/self/exe", PATH.read_bytes())
 
@@ -124,7 +126,7 @@ class LibraryTest(CliTest):
         self.open(["op=rmsnorm"], exits=2)
         self.assertIn(b"rmsnorm", self.error.value)
         (row,) = self.call(library.hr_run_cases, with_plugin)
-        self.assertEqual((row["op"], row["status"]), ("rmsnorm", "pass"))
+        self.assertEqual((row["case"]["op"], row["status"]), ("rmsnorm", "pass"))
 
     def test_a_stored_run_is_there_for_the_command(self):
         rows = self.call(library.hr_run_cases, self.open(SMALL), db=bytes(self.db))
@@ -136,7 +138,6 @@ class LibraryTest(CliTest):
         self.assertEqual(rows, self.rows("plan", *SMALL, "--device", "sim:8.6"))
 
     def test_signals_and_the_environment_stay_the_callers(self):
-        self.call(library.hr_run_cases, self.open(SMALL))  # libc's first thread takes a signal
         before = (signal_masks(), c_environment())
         seen = []
         self.call(
