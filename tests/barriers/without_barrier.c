@@ -17,6 +17,7 @@ static const struct {
     {"cp.async.wait_", 1},
     {"cp.async.bulk.wait_group", 1},
     {"wgmma.wait_group", 1},
+    {"wgmma.fence", 1},
     {"fence.proxy.async", 1},
     {"mbarrier.try_wait", 2},
 };

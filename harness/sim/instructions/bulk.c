@@ -239,6 +239,7 @@ void sim_check_bulk_reads_done(sim_warp *warp) {
         warp->views[lane].known->times[warp->run->agents.bulk_read + warp->first_thread + lane])
       continue;
     warp->op = &warp->run->function->code[warp->bulk_read_pc[lane]];
+    if (sim_is_suppressed(warp, SIM_RACE, NULL)) continue;
     sim_text *report = sim_begin_report(warp, lane);
     sim_text_add(report,
                  "the block exits, and gives up its shared memory, with no "

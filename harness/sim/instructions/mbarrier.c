@@ -189,7 +189,7 @@ static void change_bytes(sim_warp *warp, const sim_instruction *op, sim_lanes la
 /* PTX requires that some wait sees each phase end before the next one does. Otherwise the waiter
  * might, on another schedule, have gone on with only some of the arrivals. */
 static void see_phase(sim_warp *warp, sim_lanes lanes, sim_mbarrier *barrier, uint64_t address) {
-  if (barrier->phase - barrier->seen_phase > 1) {
+  if (barrier->phase - barrier->seen_phase > 1 && !sim_is_suppressed(warp, SIM_RACE, NULL)) {
     sim_text *report = sim_begin_report(warp, sim_first_lane(lanes));
     sim_text_add(report,
                  "%u phases of %u arrivals ended with no wait between them, on the mbarrier in ",

@@ -114,8 +114,11 @@ static void require_warpgroup(sim_warp *warp, sim_lanes lanes) {
 static void issue(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
   const sim_matrix_shape *shape = &op->shape;
   require_warpgroup(warp, lanes);
-  if (!warp->wgmma_fences)
-    sim_fault(warp, 0, SIM_RACE, "no wgmma.fence comes before the warpgroup's first wgmma");
+  if (!warp->wgmma_fences) {
+    sim_suppressible_fault(warp, 0, SIM_RACE, NULL,
+                           "no wgmma.fence comes before the warpgroup's first wgmma");
+    warp->wgmma_fences = 1; /* so that its registers are followed */
+  }
   sim_converge(warp, lanes);
   warp->wgmmas_issued++;
   factor a;
