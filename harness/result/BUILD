@@ -15,5 +15,8 @@ hr_library(
         exclude = ["*_test.c"],
     ),
     hdrs = glob(["*.h"]),
-    deps = ["//harness/base"],
+    deps = [
+        "//harness/base",
+        "//harness/sim:header",
+    ],
 )

@@ -37,6 +37,9 @@ const result_field result_fields[] = {
     {NULL, "reason", "reason", TABLE_DETAILS, FIELD_TEXT, NULL_IF_ZERO, AT(outcome.reason)},
     DETAIL(error_over_tolerance, FIELD_REAL, NULL_IF_NAN),
     DETAIL(judged_share, FIELD_REAL, NULL_IF_ZERO),
+    DETAIL(hazards, FIELD_LIST, NULL_IN_SQL_IF_ZERO),
+    DETAIL(suppressed, FIELD_LIST, NULL_IN_SQL_IF_ZERO),
+    DETAIL(ptx_target, FIELD_TEXT, NULL_IF_ZERO),
 
     MEMBER(resources, shared_bytes, TABLE_FIGURES, FIELD_INT32, NULL_IF_NO_RESOURCES),
     MEMBER(resources, shared_limit, TABLE_DETAILS, FIELD_INT32, NULL_IF_NO_RESOURCES),
@@ -102,13 +105,14 @@ void field_set_integer(const result_field *field, result *row, int64_t value) {
 bool field_is_null(const result_field *field, const result *row) {
   static const char zeros[sizeof(int64_t)];
   const void *value = field_value(field, row);
+  const bool is_text = field->type == FIELD_TEXT || field->type == FIELD_LIST;
   switch (field->null) {
     case NULL_NEVER: return false;
     case NULL_IF_NAN: return isnan(*(const double *)value);
     case NULL_IF_NO_RESOURCES: return !row->resources.known || field_integer(field, row) < 0;
     case NULL_IF_NO_COUNTERS: return !row->counters.known || field_integer(field, row) < 0;
     case NULL_IF_NOT_TIMED: return row->timing.median_us <= 0;
-    default: return memcmp(value, zeros, field->type == FIELD_TEXT ? 1 : field->size) == 0;
+    default: return memcmp(value, zeros, is_text ? 1 : field->size) == 0;
   }
 }
 

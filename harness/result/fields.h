@@ -18,6 +18,7 @@ typedef enum {
   FIELD_FAULT,
   FIELD_CC,      /* 86, which JSON gives as "8.6" */
   FIELD_AXES,    /* the text of a JSON object */
+  FIELD_LIST,    /* of texts; see list.h */
   FIELD_SAMPLES, /* all of them; the member is their count */
   FIELD_DERIVED, /* worked out from others, so it is written but never read or stored */
 } field_type;
@@ -26,7 +27,7 @@ typedef enum {
 typedef enum {
   NULL_NEVER,
   NULL_IF_ZERO,
-  NULL_IN_SQL_IF_ZERO, /* JSON gives the 0 */
+  NULL_IN_SQL_IF_ZERO, /* JSON gives the 0, or the empty list */
   NULL_IF_NAN,
   NULL_IF_NO_CACHE, /* JSON then leaves the key out */
   NULL_IF_NO_RESOURCES,

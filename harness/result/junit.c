@@ -30,21 +30,32 @@ void junit_begin(FILE *stream, const char *suite, const int64_t counts[JUNIT_KIN
           counts[JUNIT_FAILURE], counts[JUNIT_ERROR], counts[JUNIT_SKIPPED]);
 }
 
-void junit_add(FILE *stream, const junit_case *item) {
+static void write_verdict(FILE *stream, const junit_case *item) {
   static const char *const elements[] = {NULL, "failure", "error", "skipped"};
-  fputs("<testcase", stream);
-  write_attribute(stream, "classname", item->group);
-  write_attribute(stream, "name", item->name);
-  if (item->kind == JUNIT_PASSED) {
-    fputs("/>\n", stream);
-    return;
-  }
-  fprintf(stream, "><%s", elements[item->kind]);
+  fprintf(stream, "<%s", elements[item->kind]);
   if (item->kind != JUNIT_SKIPPED) write_attribute(stream, "type", item->type);
   write_attribute(stream, "message", item->message);
   fputc('>', stream);
   xml_write_text(stream, item->details);
-  fprintf(stream, "</%s></testcase>\n", elements[item->kind]);
+  fprintf(stream, "</%s>", elements[item->kind]);
+}
+
+void junit_add(FILE *stream, const junit_case *item) {
+  fputs("<testcase", stream);
+  write_attribute(stream, "classname", item->group);
+  write_attribute(stream, "name", item->name);
+  if (item->kind == JUNIT_PASSED && !item->warnings) {
+    fputs("/>\n", stream);
+    return;
+  }
+  fputc('>', stream);
+  if (item->kind != JUNIT_PASSED) write_verdict(stream, item);
+  if (item->warnings) {
+    fputs("<system-err>", stream);
+    xml_write_text(stream, item->warnings);
+    fputs("</system-err>", stream);
+  }
+  fputs("</testcase>\n", stream);
 }
 
 void junit_end(FILE *stream) { fputs("</testsuite>\n</testsuites>\n", stream); }

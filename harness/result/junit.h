@@ -14,6 +14,7 @@ typedef struct {
   const char *type; /* these three are for a case that did not pass */
   const char *message;
   const char *details;
+  const char *warnings; /* of any case; may be NULL */
 } junit_case;
 
 /* `counts` is by kind. */

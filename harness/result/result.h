@@ -109,6 +109,7 @@ typedef struct {
   int64_t seed;
   char kernel[64];      /* empty where no kernel exists for the op */
   char kernel_hash[24]; /* of the code that was launched */
+  char ptx_target[16];  /* the newest that the simulator ran, such as "sm_90a" */
   result_device device;
   result_outcome outcome;
   double error_over_tolerance; /* NaN where nothing was compared, or the output held a NaN */
@@ -118,6 +119,8 @@ typedef struct {
   int64_t kv_heads_per_rank; /* 0 for ops with no cache */
   int64_t kv_cache_bytes_per_rank;
   char reproducer[1024];
+  char hazards[4096];    /* these two are lists; see list.h */
+  char suppressed[2048]; /* the suppressions that matched */
   result_resources resources;
   result_counters counters;
   result_timing timing;

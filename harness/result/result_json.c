@@ -5,6 +5,7 @@
 
 #include "harness/base/text.h"
 #include "harness/result/fields.h"
+#include "harness/result/list.h"
 
 static bool has_group(const result *row, const char *group) {
   if (strcmp(group, "resources") == 0) return row->resources.known;
@@ -46,6 +47,7 @@ static void set_field(json_object *object, const result_field *field, const resu
     case FIELD_FAULT: json_set_text(object, key, result_fault_names[row->outcome.fault]); break;
     case FIELD_CC: set_cc(object, key, *(const int32_t *)value); break;
     case FIELD_AXES: json_object_object_add(object, key, json_tokener_parse(value)); break;
+    case FIELD_LIST: json_object_object_add(object, key, result_list_read(value)); break;
     case FIELD_SAMPLES: break;
   }
 }

@@ -47,6 +47,10 @@ bool build_hash_of(const pool *work, const store_run *about, uint64_t *hash, dia
   ADD_VALUE(hash, options->plugin_tolerance);
   ADD_VALUE(hash, options->reference_flops);
   add_text(hash, options->witnesses);
+  ADD_VALUE(hash, options->simulation.pedantic);
+  ADD_VALUE(hash, options->simulation.schedules);
+  for (int i = 0; i < options->simulation.suppression_count; i++)
+    add_text(hash, options->simulation.suppression_texts[i]);
   ADD_VALUE(hash, options->timing.min_seconds);
   ADD_VALUE(hash, options->timing.max_seconds);
   for (int i = 0; i < work->cases->count; i++) ADD_VALUE(hash, work->cases->items[i].gpu_only);

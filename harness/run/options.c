@@ -39,4 +39,5 @@ void run_options_reproducer(const run_options *self, const char *words, bool fro
     text_append_real(row->reproducer, sizeof row->reproducer, self->reference_flops);
   }
   if (self->timing.mode == TIMING_GRAPH) append_option(row, "timing", "graph");
+  if (*self->simulation.words) TEXT_APPEND(row->reproducer, " %s", self->simulation.words);
 }

@@ -2,6 +2,7 @@
 #ifndef HARNESS_RUN_OPTIONS_H
 #define HARNESS_RUN_OPTIONS_H
 
+#include "harness/devices/backends/simulation.h"
 #include "harness/devices/timing/timing.h"
 #include "harness/run/registry.h"
 
@@ -16,6 +17,7 @@ typedef struct {
   double plugin_tolerance; /* a factor; built-in kernels always get 1 */
   double reference_flops;  /* 0 for the default */
   timing_options timing;
+  simulation_options simulation;
   int threads;    /* for each simulated device */
   bool simulated; /* all of this process's devices are */
 } run_options;

@@ -9,6 +9,7 @@ typedef struct {
   const char *const *argv;
   const char *headroom; /* how reproducers start, already quoted */
   const device_info *device;
+  const simulation_options *options;
   void (*take)(const result *row, void *data);
   void *data;
 } program_rows;
@@ -16,8 +17,8 @@ typedef struct {
 /* A row that has the program, the device and a reproducer, and no kernel. */
 result program_rows_start(const program_rows *self);
 
-/* A supervision's `review`, whose data is a program_rows. */
-void program_rows_review(const exec_session *session, int code, const diagnostic *verdict,
-                         void *data);
+/* Takes what a supervision's `review` is given. */
+void program_rows_review(const program_rows *self, const exec_session *session, int code,
+                         const diagnostic *verdict);
 
 #endif

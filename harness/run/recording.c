@@ -59,7 +59,7 @@ static bool explain_new_run(store *db, store_run about, diagnostic *error) {
   if (other) {
     fprintf(stderr,
             "Starting anew: run %ld has these cases, but another commit, binary, plugin, card or "
-            "tolerance, or other sampling times\n",
+            "tolerance, or other sampling times or checks\n",
             other);
   } else {
     fputs("Starting anew: there is no run of these cases to resume\n", stderr);

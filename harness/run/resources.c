@@ -46,3 +46,7 @@ result_resources resources_of_launch(const hr_launch *launch, const hr_limits *l
 void resources_complete(result_resources *self, const footprint *seen, const hr_limits *limits) {
   if (seen->launches && (!self->known || self->registers < 0)) take_footprint(self, seen, limits);
 }
+
+void resources_name_target(result *row, const footprint *seen) {
+  if (seen->target) TEXT_SET(row->ptx_target, "sm_%d%.1s", seen->target, &seen->target_suffix);
+}

@@ -13,4 +13,7 @@ result_resources resources_of_launch(const hr_launch *launch, const hr_limits *l
  * a ptxas report and so without the static shared memory. */
 void resources_complete(result_resources *self, const footprint *seen, const hr_limits *limits);
 
+/* Sets the row's `ptx_target`, if the simulator has seen a launch. */
+void resources_name_target(result *row, const footprint *seen);
+
 #endif

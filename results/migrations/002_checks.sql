@@ -1,6 +1,13 @@
 -- Of the output's rows, those held to float64.
 ALTER TABLE details ADD COLUMN judged_share REAL;
 
+-- JSON arrays of texts, or NULL for none: the hazards, and the suppressions that matched.
+ALTER TABLE details ADD COLUMN hazards TEXT;
+ALTER TABLE details ADD COLUMN suppressed TEXT;
+
+-- What the simulator ran, such as sm_90a.
+ALTER TABLE details ADD COLUMN ptx_target TEXT;
+
 DROP VIEW results;
 CREATE VIEW results AS
 SELECT details.id AS result_id, figures.run_id, runs.started_at, runs.label, runs.commit_hash,
@@ -14,7 +21,7 @@ SELECT details.id AS result_id, figures.run_id, runs.started_at, runs.label, run
        time_us, time_mode, noise, flops / time_us / 1e6 AS tflops, bytes / time_us / 1e3 AS gbps,
        speedup, roofline_share, peak_tflops, peak_gbps, clock_mhz, dropped_samples,
        throttle_reasons, flops, bytes, kv_heads_per_rank, kv_cache_bytes_per_rank, reproducer,
-       samples_us, judged_share
+       samples_us, judged_share, hazards, suppressed, ptx_target
 FROM figures
 JOIN details USING (run_id, position, series_id)
 JOIN runs ON runs.id = figures.run_id

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "harness/base/array.h"
-#include "harness/sim/sim.h"
+#include "harness/result/list.h"
 #include "kernels/common/images.h"
 
 typedef struct {
@@ -14,6 +14,9 @@ typedef struct {
 typedef struct {
   device base;
   sim_context *context;
+  sim_config config; /* as it is between rows */
+  const simulation_options *options;
+  result *row;
   loaded_module *modules;
   int module_count;
 } simulated;
@@ -126,8 +129,9 @@ static void note_footprint(device *base, const sim_function *function, const hr_
   image_resources used = {-1, -1, 0};
   image_resources_of(launch->image, launch->entry, &used);
   const uint64_t shared = launch->shared_bytes + sim_static_shared_bytes(function);
-  footprint_add(&base->launched,
-                footprint_of_launch(launch->block, shared, used.registers, used.spill_bytes));
+  footprint taken = footprint_of_launch(launch->block, shared, used.registers, used.spill_bytes);
+  taken.target = sim_function_target(function, &taken.target_suffix);
+  footprint_add(&base->launched, taken);
 }
 
 static bool launch_kernel(device *base, hr_stream stream, const hr_launch *launch,
@@ -200,6 +204,48 @@ static void take_counters(device *base, result_counters *counters) {
   *counters = simulated_counters(sim_take_counters(simulated_context(base)));
 }
 
+static void add_finding(const sim_finding *finding, void *data) {
+  const simulated *self = data;
+  result *row = self->row;
+  if (!finding->suppression) {
+    result_add_hazard(row, finding->message);
+    return;
+  }
+  const ptrdiff_t index = finding->suppression - self->options->suppressions;
+  result_list_add(row->suppressed, sizeof row->suppressed, self->options->suppression_texts[index]);
+}
+
+void simulated_begin_row(device *base, const simulation_options *options, int schedule,
+                         result *row) {
+  if (!base->info.limits.simulated) return;
+  simulated *self = (simulated *)base;
+  sim_config config = self->config;
+  simulation_configure(options, schedule, &config);
+  config.notify = add_finding;
+  config.notify_data = self;
+  self->options = options;
+  self->row = row;
+  sim_reconfigure(self->context, &config);
+  sim_forget_findings(self->context);
+}
+
+void simulated_end_row(device *base) {
+  if (!base->info.limits.simulated) return;
+  simulated *self = (simulated *)base;
+  sim_reconfigure(self->context, &self->config);
+  self->options = NULL;
+}
+
+bool simulated_take_lines(device *base, bool keeps) {
+  const simulated *self = (simulated *)base;
+  if (!base->info.limits.simulated || !self->options || !*self->options->lines_path) return true;
+  line_table table = {0};
+  sim_take_lines(self->context, keeps ? line_table_add : NULL, &table);
+  if (!keeps || line_spool_put(self->options->lines_path, self->row, &table)) return true;
+  outcome_set(&base->failure, STATUS_UNCHECKED, FAULT_NONE, "no memory for the lines' counters");
+  return false;
+}
+
 static void close_device(device *base) {
   simulated *self = (simulated *)base;
   if (self->context) sim_destroy(self->context);
@@ -229,7 +275,7 @@ sim_config simulated_config(const hr_limits *limits, int threads) {
 device *simulated_open(const device_info *info, int threads, diagnostic *error) {
   simulated *self = calloc(1, sizeof *self);
   if (self) {
-    const sim_config config = simulated_config(&info->limits, threads);
+    self->config = simulated_config(&info->limits, threads);
     self->base = (device){
         .api = device_api(&self->base, fill),
         .info = *info,
@@ -242,7 +288,7 @@ device *simulated_open(const device_info *info, int threads, diagnostic *error) 
         .take_counters = take_counters,
         .close = close_device,
     };
-    self->context = sim_create(&config);
+    self->context = sim_create(&self->config);
     if (self->context) self->base.stream = sim_create_stream(self->context);
     if (self->base.stream) return &self->base;
     close_device(&self->base);

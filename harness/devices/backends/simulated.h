@@ -3,9 +3,17 @@
 #define HARNESS_DEVICES_BACKENDS_SIMULATED_H
 
 #include "harness/devices/backends/device.h"
-#include "harness/sim/sim.h"
+#include "harness/devices/backends/simulation.h"
 
 device *simulated_open(const device_info *info, int threads, diagnostic *error);
+
+/* Until simulated_end_row, work runs under these options, and its hazards and suppressed findings
+ * go to the row. These three do nothing on a GPU. */
+void simulated_begin_row(device *self, const simulation_options *options, int schedule,
+                         result *row);
+void simulated_end_row(device *self);
+/* Drops the counters of each line, or if it `keeps` them, makes them the row's. */
+bool simulated_take_lines(device *self, bool keeps);
 
 sim_config simulated_config(const hr_limits *limits, int threads);
 sim_context *simulated_context(device *self);

@@ -27,6 +27,8 @@ static const char *const released_columns[] = {
     "reproducer", "samples_us"};
 // clang-format on
 
+static const char *const nested_columns[] = {"case", "samples_us", "hazards", "suppressed", NULL};
+
 static const char *column_list[TABLE_MAX_COLUMNS + 1];
 
 static void list_columns(void) {
@@ -130,7 +132,7 @@ static bool add_row(const table *from, const char *const *order, diagnostic *err
     if (!order[i] || !*cell) continue;
     const char *key = NULL;
     json_object *owner = owner_of(row, order[i], true, &key);
-    const bool nested = strcmp(key, "case") == 0 || strcmp(key, "samples_us") == 0;
+    const bool nested = text_find(nested_columns, key) >= 0;
     json_object *value = nested ? json_tokener_parse(cell) : NULL;
     json_object_object_add(owner, key, value ? value : json_object_new_string(cell));
   }

@@ -22,6 +22,7 @@ static int fill_row(void **state) {
     const result_field *field = &result_fields[i];
     void *place = field_place(field, &full);
     if (field->type == FIELD_TEXT) text_append(place, field->size, "t%d", i);
+    if (field->type == FIELD_LIST) text_append(place, field->size, "[\"a\",\"t%d\"]", i);
     if (field->type == FIELD_REAL) *(double *)place = i + 0.5;
     if (field->type == FIELD_INT32 || field->type == FIELD_INT64)
       field_set_integer(field, &full, i + 1);

@@ -8,6 +8,7 @@
 #include "harness/base/stats.h"
 #include "harness/base/text.h"
 #include "harness/result/fields.h"
+#include "harness/result/list.h"
 
 /* Names that are too long end in a hash, so that they stay distinct, if there is room for one. */
 static void set_name(char *field, size_t size, const char *name) {
@@ -144,7 +145,20 @@ static void read_device(json_object *object, result_device *device, diagnostic *
   device->simulated = get_bool(object, "simulated", error) || strncmp(device->id, "sim:", 4) == 0;
 }
 
-/* Reads the fields that are plain text or numbers. One that is left out keeps its value. */
+static void copy_list(json_object *object, const char *key, char *list, size_t size,
+                      diagnostic *error) {
+  json_object *items = get_typed(object, key, json_type_array, error);
+  for (size_t i = 0; items && i < json_object_array_length(items); i++) {
+    json_object *item = json_object_array_get_idx(items, i);
+    if (!json_object_is_type(item, json_type_string)) {
+      diagnostic_set(error, EXIT_BAD_INPUT, "'%s' must be an array of texts", key);
+      return;
+    }
+    if (!result_list_add(list, size, json_object_get_string(item))) return;
+  }
+}
+
+/* Reads the fields that are text, numbers or lists. One that is left out keeps its value. */
 static void read_plain_fields(json_object *object, result *row, diagnostic *error) {
   result_begin_figures(row);
   for (int i = 0; i < result_field_count; i++) {
@@ -155,6 +169,8 @@ static void read_plain_fields(json_object *object, result *row, diagnostic *erro
     void *place = field_place(field, row);
     if (field->type == FIELD_TEXT) {
       copy_text(owner, field->key, place, field->size, error);
+    } else if (field->type == FIELD_LIST) {
+      copy_list(owner, field->key, place, field->size, error);
     } else if (field->type == FIELD_REAL) {
       *(double *)place = get_real(owner, field->key, *(double *)place, error);
     } else if (field->type == FIELD_INT32 || field->type == FIELD_INT64) {

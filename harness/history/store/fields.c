@@ -50,6 +50,7 @@ static void bind_field(sqlite3_stmt *handle, int index, const result_field *fiel
   }
   switch (field->type) {
     case FIELD_AXES:
+    case FIELD_LIST:
     case FIELD_TEXT: sqlite3_bind_text(handle, index, value, -1, SQLITE_STATIC); break;
     case FIELD_BOOLEAN: sqlite3_bind_int(handle, index, *(const bool *)value); break;
     case FIELD_CC:
@@ -102,6 +103,7 @@ static void read_field(sqlite3_value *column, const result_field *field, result 
   if (!text) text = "";
   switch (field->type) {
     case FIELD_AXES:
+    case FIELD_LIST:
     case FIELD_TEXT: memcpy(value, text, strnlen(text, field->size - 1)); break;
     case FIELD_BOOLEAN: *(bool *)value = sqlite3_value_int(column); break;
     case FIELD_CC:

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "harness/base/text.h"
+#include "harness/devices/backends/simulated.h"
 #include "harness/devices/cuda/exec/plugin_runtime.h"
 #include "harness/run/check/device_buffers.h"
 #include "harness/run/check/ranks.h"
@@ -29,6 +30,7 @@ typedef struct {
   result *row;
   verdict *answer;
   bool unjudged;
+  int schedule;
   uint64_t answer_to_zeros; /* a hash of the outputs, for a plugin's kernel */
   const char *disagreement; /* an output whose copies on two ranks differ, or NULL */
 } attempt;
@@ -87,16 +89,19 @@ static bool execute_rank(attempt *self) {
   if (self->kernel->from_plugin && !self->unjudged && !run_on_zeros(self, &self->answer_to_zeros))
     return false;
   if (!device_buffers_set_inputs(&self->buffers, false)) return false;
+  if (self->schedule > 0) return enqueue(self) && collect(self);
 
   result_counters counters = {0};
   if (on->take_counters) on->take_counters(on, &counters); /* drops those of earlier work */
+  simulated_take_lines(on, false);
   on->code_hash = 0;
   on->launched = (footprint){0};
-  const bool ok = enqueue(self) && collect(self);
+  const bool ok = enqueue(self) && collect(self) && simulated_take_lines(on, self->part.rank == 0);
   if (on->take_counters) on->take_counters(on, &counters);
   if (ok && self->part.rank == 0) self->row->counters = counters;
   if (self->part.rank == 0)
     resources_complete(&self->row->resources, &on->launched, &on->info.limits);
+  resources_name_target(self->row, &on->launched);
   if (on->code_hash) TEXT_SET(self->row->kernel_hash, "%016lx", on->code_hash);
   return ok;
 }
@@ -229,6 +234,7 @@ static attempt start_attempt(const kernel_check *self, const kernel *candidate, 
 }
 
 static bool execute_ranks(attempt *self) {
+  self->part.rank = 0;
   if (self->part.ranks > 1) ranks_clear_outputs(self->check->whole);
   bool ok = execute_rank(self);
   while (ok && self->part.rank + 1 < self->part.ranks) {
@@ -238,11 +244,41 @@ static bool execute_ranks(attempt *self) {
   return ok;
 }
 
+/* Outputs with the bytes that have passed already need no second judging. The row keeps the worst
+ * error of all the schedules. */
+static bool judge_schedule(attempt *self, uint64_t *passed_hash) {
+  const uint64_t hash = workload_hash_outputs(self->check->whole);
+  const double worst = self->row->error_over_tolerance;
+  if (self->schedule > 0 && hash == *passed_hash && !self->disagreement) return true;
+  *passed_hash = hash;
+  *self->answer = (verdict){0};
+  if (!judge_first_run(self)) return false;
+  self->row->error_over_tolerance = fmax(worst, self->row->error_over_tolerance);
+  return true;
+}
+
+static bool passes_schedules(attempt *self) {
+  const simulation_options *options = &self->check->options->simulation;
+  uint64_t passed_hash = 0;
+  do {
+    simulated_begin_row(self->device, options, self->schedule, self->row);
+    const bool ok =
+        execute_ranks(self) &&
+        (options->schedules > 1 ? judge_schedule(self, &passed_hash) : judge_first_run(self));
+    if (!ok) {
+      simulation_name_schedule(options, self->schedule, &self->device->failure);
+      return false;
+    }
+  } while (++self->schedule < options->schedules);
+  return true;
+}
+
 static void end_attempt(attempt *self, bool ok) {
   device *on = self->device;
   self->row->outcome = ok ? (result_outcome){.status = STATUS_PASS} : on->failure;
   if (!ok) on->synchronize(on); /* shows whether the failure has poisoned the device */
   device_buffers_close(&self->buffers);
+  simulated_end_row(on);
 }
 
 void kernel_check_run(const kernel_check *self, const kernel *candidate, result *row,
@@ -252,8 +288,7 @@ void kernel_check_run(const kernel_check *self, const kernel *candidate, result 
   *answer = (verdict){0};
   const bool timed =
       !state.device->info.limits.simulated && self->options->timing.mode != TIMING_OFF;
-  end_attempt(&state, execute_ranks(&state) && judge_first_run(&state) &&
-                          (!timed || time_and_judge(&state)));
+  end_attempt(&state, passes_schedules(&state) && (!timed || time_and_judge(&state)));
 }
 
 result_outcome kernel_check_run_unjudged(const kernel_check *self, const kernel *candidate) {

@@ -94,11 +94,15 @@ bool arguments_add(json_object *item, const safetensors *tensors, hr_launch *lau
   static const char *const kinds[] = {"tensor", "tensor_map", "null", "f32", "f64", "i8",  "u8",
                                       "i16",    "u16",        "i32",  "u32", "i64", "u64", NULL};
   static const int sizes[] = {8, 0, 8, 4, 8, 1, 1, 2, 2, 4, 4, 8, 8};
-  if (!json_object_is_type(item, json_type_object) || json_object_object_length(item) != 1) {
-    return bad_input(error, "an argument is an object with one key, such as {\"i32\": 4}");
+  const bool has_offset = json_get(item, "tensor") && json_get(item, "offset");
+  if (!json_object_is_type(item, json_type_object) ||
+      json_object_object_length(item) != 1 + has_offset) {
+    return bad_input(error,
+                     "an argument is an object with one key, such as {\"i32\": 4}; only \"tensor\" "
+                     "may have an \"offset\" beside it");
   }
   const struct json_object_iterator first = json_object_iter_begin(item);
-  const char *name = json_object_iter_peek_name(&first);
+  const char *name = has_offset ? "tensor" : json_object_iter_peek_name(&first);
   json_object *given = json_object_iter_peek_value(&first);
   const int kind = text_find(kinds, name);
   if (kind < 0) {
@@ -123,4 +127,13 @@ bool arguments_add(json_object *item, const safetensors *tensors, hr_launch *lau
   return (kind == TENSOR_MAP ? hr_launch_add_tensor_map(launch, &map)
                              : hr_launch_add(launch, &bits, sizes[kind])) ||
          bad_input(error, "the arguments take more than %d bytes", HR_ARGUMENT_BYTES);
+}
+
+bool arguments_read_offset(json_object *item, const safetensors_entry *tensor, uint64_t *bytes,
+                           diagnostic *error) {
+  json_object *given = json_get(json_get(item, "tensor_map") ?: item, "offset");
+  if (!tensor || !given) return true;
+  if (!arguments_read_count(given, "offset", (uint64_t)tensor->count, bytes, error)) return false;
+  *bytes *= tensor->type->bytes;
+  return true;
 }

@@ -10,6 +10,10 @@
 bool arguments_add(json_object *item, const safetensors *tensors, hr_launch *launch,
                    const safetensors_entry **tensor, diagnostic *error);
 
+/* Of an argument that was added: how far into its tensor it points. */
+bool arguments_read_offset(json_object *item, const safetensors_entry *tensor, uint64_t *bytes,
+                           diagnostic *error);
+
 bool arguments_find_tensor(json_object *object, const char *key, const safetensors *tensors,
                            const safetensors_entry **tensor, diagnostic *error);
 

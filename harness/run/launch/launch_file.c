@@ -50,14 +50,32 @@ static bool read_argument(launch_file *self, json_object *item, diagnostic *erro
   const uint32_t index = self->launch.argument_count;
   if (index == HR_MAX_ARGUMENTS)
     return bad_input(error, "more than %d arguments", HR_MAX_ARGUMENTS);
-  return arguments_add(item, &self->tensors, &self->launch, &self->argument_tensors[index], error);
+  return arguments_add(item, &self->tensors, &self->launch, &self->argument_tensors[index],
+                       error) &&
+         arguments_read_offset(item, self->argument_tensors[index], &self->argument_offsets[index],
+                               error);
 }
 
-static bool read_items(launch_file *self, const char *key,
+static bool read_unwritten(launch_file *self, json_object *item, diagnostic *error) {
+  if (!json_object_is_type(item, json_type_string))
+    return bad_input(error, "it must name a tensor");
+  const char *name = json_object_get_string(item);
+  for (uint32_t i = 0; i < self->launch.argument_count; i++) {
+    const safetensors_entry *tensor = self->argument_tensors[i];
+    if (!tensor || strcmp(tensor->name, name) != 0) continue;
+    self->unwritten[tensor - self->tensors.entries] = true;
+    return true;
+  }
+  return bad_input(error, "no argument names a tensor '%.100s'", name);
+}
+
+static bool read_items(launch_file *self, const char *key, bool required,
                        bool (*read)(launch_file *, json_object *, diagnostic *),
                        diagnostic *error) {
   json_object *items = json_member(self->root, key, json_type_array);
-  if (!items) return bad_input(error, "\"%s\" must be there, and be a list", key);
+  if (!required && !json_get(self->root, key)) return true;
+  if (!items)
+    return bad_input(error, "\"%s\" must be %sa list", key, required ? "there, and be " : "");
   for (size_t i = 0; i < json_object_array_length(items); i++) {
     if (!read(self, json_object_array_get_idx(items, i), error))
       return failed_at(error, "%s[%zu]", key, i);
@@ -78,11 +96,14 @@ bool launch_file_interpret(launch_file *self, diagnostic *error) {
   if (shared && !arguments_read_count(shared, "shared_bytes", INT32_MAX, &shared_bytes, error))
     return false;
   launch->shared_bytes = (uint32_t)shared_bytes;
+  self->unwritten = calloc(self->tensors.count + 1, sizeof *self->unwritten);
+  if (!self->unwritten) return out_of_memory(error);
   return catalog_parse_cc(cc, &self->cc, error) &&
          read_size(self->root, "grid", launch->grid, error) &&
          read_size(self->root, "block", launch->block, error) &&
-         read_items(self, "args", read_argument, error) &&
-         read_items(self, "expect", read_expectation, error) && unread_find(self, error);
+         read_items(self, "args", true, read_argument, error) &&
+         read_items(self, "unwritten", false, read_unwritten, error) &&
+         read_items(self, "expect", false, read_expectation, error) && unread_find(self, error);
 }
 
 /* The file that `key` names, beside the launch file. The caller frees the path. */
@@ -124,6 +145,7 @@ void launch_file_free(launch_file *self) {
   json_object_put(self->root);
   safetensors_free(&self->tensors);
   free(self->expectations);
+  free(self->unwritten);
   free(self->module_path);
   free((char *)self->image.ptx);
 }

@@ -16,6 +16,8 @@ typedef struct {
   /* An argument that names a tensor still lacks its address. */
   hr_launch launch;
   const safetensors_entry *argument_tensors[HR_MAX_ARGUMENTS];
+  uint64_t argument_offsets[HR_MAX_ARGUMENTS]; /* in bytes */
+  bool *unwritten;                             /* by tensor */
   int expectation_count;
   launch_expectation *expectations;
   safetensors tensors;

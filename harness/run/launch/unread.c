@@ -6,11 +6,12 @@
 #include "harness/cases/tensor/notes.h"
 #include "harness/run/launch/arguments.h"
 
-static const char *const root_keys[] = {"module", "entry",  "tensors", "cc",
-                                        "grid",   "block",  "cluster", "shared_bytes",
-                                        "args",   "expect", NULL};
+static const char *const root_keys[] = {"module", "entry",  "tensors",   "cc",
+                                        "grid",   "block",  "cluster",   "shared_bytes",
+                                        "args",   "expect", "unwritten", NULL};
 static const char *const expectation_keys[] = {"tensor", "equals", "atol", "rtol", NULL};
-static const char *const map_keys[] = {"tensor", "dims", "strides", "box", "swizzle", NULL};
+static const char *const map_keys[] = {"tensor",  "dims",   "strides", "box",
+                                       "swizzle", "offset", NULL};
 
 static void add(launch_file *file, const char *phrase) {
   TEXT_APPEND(file->not_understood, "%s%s", *file->not_understood ? ", " : "", phrase);
@@ -31,7 +32,7 @@ static void check_keys(launch_file *file, json_object *object, const char *const
 static void check_items(launch_file *file) {
   char place[64];
   json_object *expectations = json_get(file->root, "expect");
-  for (size_t i = 0; i < json_object_array_length(expectations); i++) {
+  for (size_t i = 0; expectations && i < json_object_array_length(expectations); i++) {
     TEXT_SET(place, " in expect[%zu]", i);
     check_keys(file, json_object_array_get_idx(expectations, i), expectation_keys, place);
   }

@@ -29,8 +29,10 @@ void function_required_cluster(CUfunction kernel, uint32_t cluster[3]) {
 
 footprint function_footprint(CUfunction kernel, const sim_launch_config *launch) {
   const uint64_t shared = launch->dynamic_shared_bytes + sim_static_shared_bytes(launch->function);
-  return footprint_of_launch(launch->block, shared,
-                             kernel->exact_registers ? kernel->registers : -1, -1);
+  footprint taken = footprint_of_launch(launch->block, shared,
+                                        kernel->exact_registers ? kernel->registers : -1, -1);
+  taken.target = sim_function_target(launch->function, &taken.target_suffix);
+  return taken;
 }
 
 int function_occupancy(CUfunction kernel, int threads, size_t dynamic_shared_bytes) {

@@ -15,7 +15,12 @@
 #include "harness/devices/backends/simulated.h"
 #include "harness/devices/cuda/exec/memory_file.h"
 
-enum { LOADER_FAILED = 127, MAX_PROGRAM_BYTES = 1 << 30, MAX_KERNELS = 1 << 16 };
+enum {
+  LOADER_FAILED = 127,
+  MAX_PROGRAM_BYTES = 1 << 30,
+  MAX_KERNELS = 1 << 16,
+  MAX_LINES = 1 << 22
+};
 enum { CHILD_POLLS = 200, CHILD_POLL_US = 10000 };
 
 typedef struct {
@@ -24,29 +29,40 @@ typedef struct {
   size_t session_bytes;
 } handover;
 
+static void describe(exec_session *session, const supervision *request) {
+  session->limits = request->device->limits;
+  session->config = simulated_config(&session->limits, request->threads);
+  session->config.allows_padding = session->config.allows_unfenced_reuse = true;
+  simulation_configure(request->options, request->schedule, &session->config);
+  memcpy(session->suppressions, request->options->suppressions, sizeof session->suppressions);
+  session->hashes_results = request->options->schedules > 1;
+  fstat(STDERR_FILENO, &session->error_stream);
+}
+
 static bool prepare(handover *self, const supervision *request, diagnostic *error) {
-  const hr_limits *limits = &request->device->limits;
-  exec_session start = {.limits = *limits,
-                        .config = simulated_config(limits, request->threads),
-                        .kernel_capacity = request->review ? MAX_KERNELS : 0};
-  start.config.allows_padding = start.config.allows_unfenced_reuse = true;
-  fstat(STDERR_FILENO, &start.error_stream);
   if (!memory_file_create(&self->runtime, embedded_program_runtime, embedded_program_runtime_end,
                           error) ||
       !memory_file_create(&self->driver, embedded_driver, embedded_driver_end, error) ||
       !memory_file_create(&self->unversioned_driver, embedded_unversioned_driver,
                           embedded_unversioned_driver_end, error) ||
-      !memory_file_create(&self->shared, &start, &start + 1, error)) {
+      !memory_file_create(&self->shared, self, self, error)) {
     return false;
   }
   /* The records take memory only as they are used. */
-  self->session_bytes = sizeof start + start.kernel_capacity * sizeof(exec_kernel);
+  const int kernels = request->records_kernels ? MAX_KERNELS : 0;
+  const int lines = *request->options->lines_path ? MAX_LINES : 0;
+  self->session_bytes =
+      sizeof(exec_session) + kernels * sizeof(exec_kernel) + lines * sizeof(exec_line);
   if (ftruncate(self->shared.descriptor, (off_t)self->session_bytes) != 0)
     return out_of_memory(error);
   void *mapped = mmap(NULL, self->session_bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
                       self->shared.descriptor, 0);
-  if (mapped != MAP_FAILED) self->session = mapped;
-  return self->session || out_of_memory(error);
+  if (mapped == MAP_FAILED) return out_of_memory(error);
+  self->session = mapped;
+  self->session->kernel_capacity = kernels;
+  self->session->line_capacity = lines;
+  describe(self->session, request);
+  return true;
 }
 
 static void add_to_list(const char *variable, const char *item) {
@@ -140,7 +156,7 @@ static int run(const handover *self, const supervision *request, diagnostic *err
       judge(self->session, argv[0], code, error) &&
       (ended || code ||
        no_verdict(error, "%s left a process that still uses the device; wait for it", argv[0]));
-  if (request->review && !self->session->start_error)
+  if (!self->session->start_error)
     request->review(self->session, code, stands ? NULL : error, request->data);
   return stands ? code : (int)error->code;
 }

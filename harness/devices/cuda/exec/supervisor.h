@@ -3,6 +3,7 @@
 #define HARNESS_DEVICES_CUDA_EXEC_SUPERVISOR_H
 
 #include "harness/devices/backends/device.h"
+#include "harness/devices/backends/simulation.h"
 #include "harness/devices/cuda/exec/session.h"
 
 typedef struct {
@@ -10,8 +11,10 @@ typedef struct {
   const device_info *device; /* a simulated one */
   int threads;
   bool stdout_is_taken; /* the program's output goes to standard error */
-  /* If given, each kernel is recorded, and this is called once a program that started has ended.
-   * `verdict` is Headroom's own, or NULL. */
+  const simulation_options *options;
+  int schedule;
+  bool records_kernels;
+  /* Called once a program that started has ended. `verdict` is Headroom's own, or NULL. */
   void (*review)(const exec_session *session, int code, const diagnostic *verdict, void *data);
   void *data;
 } supervision;

@@ -29,8 +29,11 @@ void reproducer_add_base_figure(const gate_change *change, result *row) {
   char value[160];
   TEXT_SET(value, "%s=%.0f", policy_metric_name(change->metric), change->base);
   if (program) TEXT_APPEND(value, "@%s", row->kernel); /* one of the program's many */
+  const bool adds_lines = is_ours && (int)change->metric < COUNTER_COUNT &&
+                          !strstr(row->reproducer, " --by-line --beside ");
   char words[512];
-  TEXT_SET(words, "%s", is_ours ? " --beside" : " # in the base,");
+  TEXT_SET(words, "%s%s", adds_lines ? " --by-line" : "",
+           is_ours ? " --beside" : " # in the base,");
   text_append_shell_word(words, sizeof words, value);
   insert(row, program ? (size_t)(program - row->reproducer) : strlen(row->reproducer), words);
 }

@@ -40,6 +40,9 @@ static driver_device *find_device(CUdevice ordinal) {
     only.limits = session->limits;
     only.config = session->config;
     only.config.print = print_from_device;
+    only.config.suppressions = session->suppressions;
+    only.config.notify = tally_finding;
+    only.config.notify_data = session;
     opener = getpid();
     /* Held until this process ends, so that the supervisor can tell that it has not. */
     flock(open(session_path, O_RDONLY | O_CLOEXEC), LOCK_SH);
@@ -138,7 +141,8 @@ static CUresult queued(const operation *work, CUstream stream) {
 
 static sim_status finished(const operation *work) {
   session->unfinished -= work->kind == OPERATION_KERNEL;
-  if (work->kind == OPERATION_KERNEL) tally_finished(work);
+  if (work->kind == OPERATION_KERNEL) tally_finished(session, work);
+  if (work->kind == OPERATION_COPY && session->hashes_results) tally_copied(session, work);
   return SIM_OK;
 }
 

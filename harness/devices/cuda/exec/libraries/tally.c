@@ -23,12 +23,86 @@ void tally_queued(exec_session *session, const operation *work) {
   footprint_add(&record->queued, function_footprint(function, &work->launch));
 }
 
-void tally_finished(const operation *work) {
+static void set_path(char *field, size_t size, const char *path) {
+  const size_t length = path ? strlen(path) : 0;
+  const bool fits = length < size;
+  if (path)
+    snprintf(field, size, "%s%s", fits ? "" : "...", fits ? path : path + length + 4 - size);
+}
+
+typedef struct {
+  exec_session *session;
+  exec_kernel *record;
+} line_target;
+
+static void add_line(const sim_line *line, void *data) {
+  const line_target *to = data;
+  exec_kernel *record = to->record;
+  if (!record->line_count) {
+    record->first_line = atomic_fetch_add(&to->session->line_count, line->kernel_length);
+    record->line_count = line->kernel_length;
+  }
+  if (line->index >= record->line_count ||
+      record->first_line + record->line_count > to->session->line_capacity)
+    return;
+  exec_line *kept = &exec_lines(to->session)[record->first_line + line->index];
+  if (!kept->counters.instructions) {
+    *kept = (exec_line){
+        .line = line->line, .caller_line = line->caller_line, .ptx_line = line->ptx_line};
+    set_path(kept->file, sizeof kept->file, line->file);
+    set_path(kept->caller_file, sizeof kept->caller_file, line->caller_file);
+  }
+  exec_add_counters(&kept->counters, &line->counters);
+}
+
+void tally_finished(exec_session *session, const operation *work) {
   const sim_counters taken = sim_take_counters(active->sim);
   exec_kernel *record = work->kernel->kernel->record;
+  if (session->config.counts_lines)
+    sim_take_lines(active->sim, record ? add_line : NULL, &(line_target){session, record});
   if (!record) return;
   record->finished++;
   exec_add_counters(&record->counters, &taken);
+}
+
+void tally_copied(exec_session *session, const operation *work) {
+  if (work->skipped || sim_is_device_address(work->target.address) ||
+      !sim_is_device_address(work->source.address))
+    return;
+  uint64_t hash = 0;
+  for (size_t slice = 0; slice < work->extent.depth; slice++) {
+    for (size_t row = 0; row < work->extent.height; row++) {
+      const uint64_t start =
+          work->target.address + slice * work->target.slice_pitch + row * work->target.row_pitch;
+      hash = hash_bytes(hash, (const void *)start, work->extent.width);
+    }
+  }
+  session->results_hash += hash;
+}
+
+static bool is_recorded(const exec_session *session, const exec_finding *finding) {
+  for (int i = 0; i < MIN(session->finding_count, EXEC_MAX_FINDINGS); i++) {
+    const exec_finding *other = &session->findings[i];
+    if (other->is_whole && other->kernel_hash == finding->kernel_hash &&
+        other->suppression == finding->suppression && strcmp(other->message, finding->message) == 0)
+      return true;
+  }
+  return false;
+}
+
+void tally_finding(const sim_finding *finding, void *data) {
+  exec_session *session = data;
+  exec_finding record = {
+      .kernel_hash = finding->kernel ? hash_bytes(0, finding->kernel, strlen(finding->kernel)) : 0,
+      .suppression =
+          finding->suppression ? (int)(finding->suppression - session->suppressions) : -1};
+  snprintf(record.message, sizeof record.message, "%s", finding->message ?: "");
+  if (finding->suppression) session->suppressions_used |= 1U << record.suppression;
+  if (session->finding_count > EXEC_MAX_FINDINGS || is_recorded(session, &record)) return;
+  const int index = session->finding_count++;
+  if (index >= EXEC_MAX_FINDINGS) return;
+  session->findings[index] = record;
+  session->findings[index].is_whole = true;
 }
 
 /* Overloads have one readable name, so the simulator's own word comes first. */

@@ -8,8 +8,12 @@
 /* These two take a kernel's launch. The second comes right after it has run, and before any other.
  */
 void tally_queued(exec_session *session, const operation *work);
-void tally_finished(const operation *work);
+void tally_finished(exec_session *session, const operation *work);
+/* Takes a copy that has just been made. */
+void tally_copied(exec_session *session, const operation *work);
 
+/* A config's `notify`. */
+void tally_finding(const sim_finding *finding, void *session);
 void tally_report(exec_session *session, sim_status status, const char *text);
 
 #endif

@@ -1,0 +1,24 @@
+/* A row's counters for each source line, or for each PTX line of code that names no source. */
+#ifndef HARNESS_RESULT_LINES_H
+#define HARNESS_RESULT_LINES_H
+
+#include "harness/base/json.h"
+#include "harness/sim/sim.h"
+
+/* A zeroed one is empty. */
+typedef struct {
+  json_object *by_place;
+} line_table;
+
+/* Adds one instruction's counters to its line's. It suits sim_take_lines. */
+void line_table_add(const sim_line *line, void *table);
+/* Empties the table into a row's `lines`. The worst come first: by bank conflicts, then by sectors,
+ * then by instructions. */
+json_object *line_table_take(line_table *self);
+
+typedef enum { LINE_CONFLICTS, LINE_SECTORS, LINE_INSTRUCTIONS, LINE_MEASURES } line_measure;
+/* Of one of those `lines`. */
+int64_t line_amount(json_object *line, line_measure measure);
+int64_t line_counter(json_object *line, const char *name);
+
+#endif

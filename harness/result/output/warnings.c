@@ -1,0 +1,61 @@
+#include "harness/result/output/warnings.h"
+
+#include "harness/base/text.h"
+#include "harness/result/list.h"
+
+static json_object *hazards, *suppressions; /* sets of those that were printed */
+
+static void write_warning(FILE *out, const char *kind, const char *text) {
+  fprintf(out, "%s: ", kind);
+  text_write_line(out, text);
+  fputc('\n', out);
+}
+
+static void warn_once(json_object **printed, const char *key, const char *kind, const char *text) {
+  if (json_get(*printed, key)) return;
+  if (!*printed) *printed = json_object_new_object();
+  json_set_bool(*printed, key, true);
+  fflush(stdout);
+  write_warning(stderr, kind, text);
+}
+
+void warn_of_hazard(const char *message) {
+  char key[32];
+  TEXT_SET(key, "%lx", result_hazard_key(message));
+  warn_once(&hazards, key, "hazard", message);
+}
+
+void warn_of_suppression(const char *text) { warn_once(&suppressions, text, "suppressed", text); }
+
+bool warned_of_suppression(const char *text) { return json_get(suppressions, text); }
+
+static void warn_of_each(const char *list, void (*warn)(const char *text)) {
+  if (!*list) return;
+  json_object *items = result_list_read(list);
+  for (size_t i = 0; i < json_object_array_length(items); i++)
+    warn(json_object_get_string(json_object_array_get_idx(items, i)));
+  json_object_put(items);
+}
+
+void warn_of_row(const result *row) {
+  warn_of_each(row->hazards, warn_of_hazard);
+  warn_of_each(row->suppressed, warn_of_suppression);
+}
+
+static void write_each(FILE *out, const char *kind, const char *list) {
+  json_object *items = result_list_read(list);
+  for (size_t i = 0; i < json_object_array_length(items); i++)
+    write_warning(out, kind, json_object_get_string(json_object_array_get_idx(items, i)));
+  json_object_put(items);
+}
+
+char *warnings_text(const result *row) {
+  char *text = NULL;
+  size_t bytes = 0;
+  FILE *out = *row->hazards || *row->suppressed ? open_memstream(&text, &bytes) : NULL;
+  if (!out) return NULL;
+  write_each(out, "hazard", row->hazards);
+  write_each(out, "suppressed", row->suppressed);
+  fclose(out);
+  return text;
+}
