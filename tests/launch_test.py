@@ -86,6 +86,37 @@ class LaunchTest(CliTest):
                 self.assertEqual((row["status"], row["fault"]), (status, fault))
                 self.assertIn(reason, row["reason"])
 
+    def test_with_nothing_expected_it_says_what_was_checked(self):
+        launch = self.prepare()
+        launch.write_text(json.dumps({key: LAUNCH[key] for key in LAUNCH if key != "expect"}))
+        self.assertIn("checked only for faults", self.headroom("launch", launch).stdout)
+        self.assertIsNone(self.rows("launch", self.prepare())[0]["reason"])
+
+    def test_an_offset_counts_elements(self):
+        def launch(offset, exits):
+            args = [{"offset": offset, "tensor": "data"}, {"f32": 2}]
+            path = self.prepare(args=args, block=[2], expect=[])
+            return self.headroom("launch", path, "--out", "after.safetensors", exits=exits)
+
+        launch(2, exits=0)
+        after = tensor_file.read(self.folder / "after.safetensors")
+        self.assertEqual(after["data"], Tensor.of("F32", [4], [1, 2, 6, 8]))
+        self.assertIn("'data' (16 bytes) at offset 16", launch(3, exits=1).stdout)
+        for offset in (5, -1, "2"):
+            self.assertIn("not a whole number from 0 to 4", launch(offset, exits=2).stderr)
+
+    def test_a_tensor_marked_unwritten(self):
+        (row,) = self.rows("launch", self.prepare(unwritten=["data"]), exits=1)
+        self.assertEqual(row["fault"], "uninitialized")
+        zeroes = SCALE.replace("ld.global.f32 %r2, [%rd1]", "mov.f32 %r2, 0.0")
+        marked = {"unwritten": ["data"], "expect": [{"tensor": "data", "equals": "doubled", "atol": 9}]}
+        self.headroom("launch", self.prepare(zeroes, **marked))
+        (row,) = self.rows("launch", self.prepare(zeroes, block=[3], **marked), exits=1)
+        self.assertEqual(row["reason"], "data[3] was never written")
+        for names in (["doubled"], [4], "data"):
+            done = self.headroom("launch", self.prepare(unwritten=names), exits=2)
+            self.assertIn("unwritten", done.stderr)
+
     def test_an_unknown_instruction_gives_no_verdict(self):
         (row,) = self.rows(
             "launch", self.prepare(SCALE.replace("ret;", "suq.width.b32 %r0, [%rd0];")), exits=3

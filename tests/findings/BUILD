@@ -1,0 +1,33 @@
+load("//scripts/bazel:cc.bzl", "hr_python_test")
+load("//tests/exec:programs.bzl", "cuda_program")
+
+package(default_testonly = True)
+
+cuda_program(
+    name = "program",
+    srcs = ["program.cu"],
+    flags = "-cudart shared -arch=sm_80 -lineinfo",
+)
+
+cuda_program(
+    name = "plugin.so",
+    srcs = ["plugin.cu"],
+    hdrs = ["//examples:cuda_plugin/plugin.cu"],
+    flags = "-shared -Xcompiler -fPIC -cudart shared -lineinfo",
+)
+
+[hr_python_test(
+    name = name,
+    data = [
+        "case.py",
+        "kernels.cuh",
+        "plugin.so",
+        "program",
+        "//tests/standin:gpu",
+    ],
+) for name in [
+    "hazards_test",
+    "lines_test",
+    "schedules_test",
+    "suppressions_test",
+]]
