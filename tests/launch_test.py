@@ -109,7 +109,10 @@ class LaunchTest(CliTest):
         (row,) = self.rows("launch", self.prepare(unwritten=["data"]), exits=1)
         self.assertEqual(row["fault"], "uninitialized")
         zeroes = SCALE.replace("ld.global.f32 %r2, [%rd1]", "mov.f32 %r2, 0.0")
-        marked = {"unwritten": ["data"], "expect": [{"tensor": "data", "equals": "doubled", "atol": 9}]}
+        marked = {
+            "unwritten": ["data"],
+            "expect": [{"tensor": "data", "equals": "doubled", "atol": 9}],
+        }
         self.headroom("launch", self.prepare(zeroes, **marked))
         (row,) = self.rows("launch", self.prepare(zeroes, block=[3], **marked), exits=1)
         self.assertEqual(row["reason"], "data[3] was never written")

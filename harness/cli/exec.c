@@ -1,13 +1,16 @@
 #include <string.h>
 
 #include "harness/cli/outputs.h"
-#include "harness/run/program_rows.h"
+#include "harness/cli/simulation_flags.h"
+#include "harness/run/program/program_schedules.h"
 
 static const char *device_names;
+static simulation_options simulation;
 
 static struct poptOption options[] = {
     {"device", 0, POPT_ARG_STRING, &device_names, 0,
      "sim:CC, or sim:all or a comma list to run on each", "DEVICES"},
+    COMMAND_INCLUDE(simulation_flags),
     COMMAND_INCLUDE(setup_jobs_option),
     COMMAND_INCLUDE(setup_output_options),
     COMMAND_INCLUDE(outputs_options),
@@ -23,25 +26,31 @@ static bool choose_devices(device_list *devices, diagnostic *error) {
   return catalog_resolve(device_names, (const int[]){0}, devices, &unused, error);
 }
 
+static bool read_simulation(const device_list *devices, diagnostic *error) {
+  hr_options given = {.size = sizeof given};
+  simulation_flags_give(&given);
+  return simulation_options_read(&given, devices, &simulation, error) &&
+         simulation_flags_set_counting(devices, &simulation, error);
+}
+
 static void take_row(const result *row, void *report) { reporter_add(report, row); }
 
 /* Stops at the first device on which the program fails. `report` may be NULL. */
 static int run_on_devices(const char *const *argv, const device_list *devices, int jobs,
                           reporter *report, diagnostic *error) {
-  program_rows rows = {
-      .argv = argv, .headroom = command_program(), .take = take_row, .data = report};
-  supervision request = {.argv = argv,
-                         .threads = jobs,
-                         .stdout_is_taken = command_text_stream() != stdout,
-                         .review = report ? program_rows_review : NULL,
-                         .data = &rows};
+  program_rows rows = {.argv = argv,
+                       .headroom = command_program(),
+                       .options = &simulation,
+                       .warnings = &simulation_warnings,
+                       .take = report ? take_row : NULL,
+                       .data = report};
   int code = EXIT_PASS;
   for (int i = 0; i < devices->count; i++) {
-    request.device = rows.device = &devices->items[i];
+    rows.device = &devices->items[i];
     if (code == EXIT_PASS) {
-      if (devices->count > 1) fprintf(stderr, "headroom: on %s\n", request.device->identity.id);
+      if (devices->count > 1) fprintf(stderr, "headroom: on %s\n", rows.device->identity.id);
       fflush(stdout);
-      code = supervise_program(&request, error);
+      code = program_run_schedules(&rows, jobs, command_text_stream() != stdout, error);
     } else if (report && report->row_count) {
       result row = program_rows_start(&rows);
       outcome_set(&row.outcome, STATUS_UNCHECKED, FAULT_NONE,
@@ -49,13 +58,15 @@ static int run_on_devices(const char *const *argv, const device_list *devices, i
       reporter_add(report, &row);
     }
   }
-  return code;
+  return (int)simulation_flags_finish(&simulation, (exit_code)code);
 }
 
 static exit_code execute(const char *const *arguments, diagnostic *error) {
   static device_list devices;
   int jobs = 0;
-  if (!choose_devices(&devices, error) || !setup_jobs(&jobs, error)) return error->code;
+  if (!choose_devices(&devices, error) || !setup_jobs(&jobs, error) ||
+      !read_simulation(&devices, error))
+    return error->code;
   if (!outputs_are_wanted())
     return (exit_code)run_on_devices(arguments, &devices, jobs, NULL, error);
 

@@ -1,5 +1,6 @@
 #include "harness/base/text.h"
 #include "harness/cli/outputs.h"
+#include "harness/cli/simulation_flags.h"
 #include "harness/run/launch/launch_run.h"
 
 static const char *out_path;
@@ -8,22 +9,24 @@ static struct poptOption options[] = {
     {"out", 0, POPT_ARG_STRING, &out_path, 0,
      "write every tensor here, as the first device leaves it", "FILE"},
     COMMAND_INCLUDE(setup_device_options),
+    COMMAND_INCLUDE(simulation_flags),
     COMMAND_INCLUDE(outputs_options),
     POPT_TABLEEND};
 
 static bool launch_on(const hr_handle *work, int index, launch_file *file, const char *path,
                       reporter *report, diagnostic *error) {
-  device *on = device_open(&work->devices.items[index], work->options.threads, error);
-  if (!on) return false;
+  const simulation_options *simulation = &work->options.simulation;
+  const launch_request request = {path, &work->devices.items[index], simulation,
+                                  work->options.threads};
   result row;
-  const bool ok =
-      launch_run(file, on, &row, error) && (!out_path || index > 0 || *file->not_understood ||
-                                            safetensors_write(&file->tensors, out_path, error));
-  on->close(on);
+  const bool ok = launch_run(&request, file, &row, error) &&
+                  (!out_path || index > 0 || *file->not_understood ||
+                   safetensors_write(&file->tensors, out_path, error));
   if (!ok) return false;
   TEXT_SET(row.reproducer, "%s launch", command_program());
   text_append_shell_word(row.reproducer, sizeof row.reproducer, path);
   TEXT_APPEND(row.reproducer, " --device %s", row.device.id);
+  if (*simulation->words) TEXT_APPEND(row.reproducer, " %s", simulation->words);
   reporter_add(report, &row);
   return true;
 }
@@ -55,7 +58,7 @@ static exit_code launch_kernel(const char *const *arguments, diagnostic *error) 
     ok = ok && launch_on(&work, i, &file, arguments[0], &report, error);
   }
   launch_file_free(&file);
-  return reporter_close(&report, ok, error);
+  return simulation_flags_finish(&work.options.simulation, reporter_close(&report, ok, error));
 }
 
 const command launch_command = {

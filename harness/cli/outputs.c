@@ -1,6 +1,7 @@
 #include "harness/cli/outputs.h"
 
 #include "harness/cli/beside.h"
+#include "harness/cli/simulation_flags.h"
 
 static const char *db_path;
 static const char *label;
@@ -13,7 +14,8 @@ struct poptOption outputs_options[] = {
     POPT_TABLEEND};
 
 bool outputs_are_wanted(void) {
-  return db_path || label || command_json_path() || setup_junit_path() || beside_is_given();
+  return db_path || label || command_json_path() || setup_junit_path() || beside_is_given() ||
+         simulation_flags_count_lines();
 }
 
 static void print_beside(const result *row, const char *file, void *data) {
@@ -27,11 +29,12 @@ bool outputs_read(destination *to, diagnostic *error) {
                                .json_path = command_json_path(),
                                .junit_path = setup_junit_path(),
                                .strict = setup_is_strict(),
-                               .observe = print_beside},
+                               .observe = print_beside,
+                               .warnings = &simulation_warnings},
                       .db_path = db_path,
                       .label = label,
                       .command = command_line()};
-  return beside_parse(error);
+  return beside_parse(error) && simulation_flags_set_printing(&to->sink, error);
 }
 
 bool outputs_open_reporter(reporter *self, const char *suite, sink_style style, diagnostic *error) {

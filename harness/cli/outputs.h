@@ -8,7 +8,7 @@
 /* --db, --label and --beside, for a command that stores its rows only on request. */
 extern struct poptOption outputs_options[];
 
-/* Whether --db, --label, --beside, --json or --junit is given. */
+/* Whether --db, --label, --beside, --by-line, --json or --junit is given. */
 bool outputs_are_wanted(void);
 
 bool outputs_read(destination *to, diagnostic *error);

@@ -1,4 +1,5 @@
 #include "harness/cli/outputs.h"
+#include "harness/cli/simulation_flags.h"
 #include "harness/run/commands/commands.h"
 
 static const char *out_path;
@@ -11,6 +12,7 @@ static struct poptOption options[] = {
      "DTYPE"},
     COMMAND_INCLUDE(setup_device_options),
     COMMAND_INCLUDE(setup_kernel_options),
+    COMMAND_INCLUDE(simulation_flags),
     COMMAND_INCLUDE(outputs_options),
     POPT_TABLEEND};
 
@@ -18,8 +20,9 @@ static exit_code replay(const char *const *paths, diagnostic *error) {
   static hr_handle work;
   destination to;
   const bool ok = outputs_read(&to, error) && setup_without_cases(&work, (const int[]){0}, error);
-  return ok ? replay_files(&work, &(replay_request){paths, cast, out_path}, &to, error)
-            : error->code;
+  if (!ok) return error->code;
+  const exit_code code = replay_files(&work, &(replay_request){paths, cast, out_path}, &to, error);
+  return simulation_flags_finish(&work.options.simulation, code);
 }
 
 const command replay_command = {

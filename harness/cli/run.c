@@ -3,6 +3,7 @@
 #include "harness/base/text.h"
 #include "harness/cli/beside.h"
 #include "harness/cli/outputs.h"
+#include "harness/cli/simulation_flags.h"
 #include "harness/run/commands/commands.h"
 
 enum { MAX_SHARDS = 10000 };
@@ -23,6 +24,7 @@ static struct poptOption options[] = {
     COMMAND_INCLUDE(setup_case_options),
     COMMAND_INCLUDE(setup_device_options),
     COMMAND_INCLUDE(setup_kernel_options),
+    COMMAND_INCLUDE(simulation_flags),
     COMMAND_INCLUDE(setup_timing_options),
     COMMAND_INCLUDE(command_db_option),
     POPT_TABLEEND};
@@ -43,6 +45,12 @@ static bool parse_shard(run_request *request, diagnostic *error) {
   return true;
 }
 
+static bool check_resume(diagnostic *error) {
+  return !flags.resume || !simulation_flags_count_lines() ||
+         bad_input(error,
+                   "--resume cannot go with --by-line, as the lines' counters are not stored");
+}
+
 static exit_code run(const char *const *arguments, diagnostic *error) {
   static hr_handle work;
   destination to;
@@ -50,7 +58,7 @@ static exit_code run(const char *const *arguments, diagnostic *error) {
                          .shrink = flags.shrink,
                          .prints_every_row = beside_is_given(),
                          .shows_progress = true};
-  const bool ok = parse_shard(&request, error) && outputs_read(&to, error) &&
+  const bool ok = check_resume(error) && parse_shard(&request, error) && outputs_read(&to, error) &&
                   setup_from_arguments(&work, arguments, error);
   if (ok) {
     to.db_path = command_db_path();
@@ -60,7 +68,7 @@ static exit_code run(const char *const *arguments, diagnostic *error) {
   }
   const exit_code code = ok ? run_cases(&work, &request, &to, error) : error->code;
   handle_free(&work);
-  return code;
+  return ok ? simulation_flags_finish(&work.options.simulation, code) : code;
 }
 
 const command run_command = {

@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "harness/base/text.h"
+#include "harness/cli/simulation_flags.h"
 
 enum { NOT_GIVEN = INT32_MIN };
 
@@ -78,6 +79,7 @@ static hr_options given_options(const char *const *arguments) {
   hr_options given = flags;
   given.cases = arguments;
   given.strict = strict;
+  simulation_flags_give(&given);
   given.jobs = (int)number_for_handle(flags.jobs);
   given.random = (int)number_for_handle(flags.random);
   given.tolerance = number_for_handle(flags.tolerance);
@@ -90,23 +92,24 @@ bool setup_jobs(int *jobs, diagnostic *error) {
   return handle_jobs(given_options(NULL).jobs, jobs, error);
 }
 
-static bool finish_opening(hr_handle *self) {
+static bool finish_opening(hr_handle *self, diagnostic *error) {
   TEXT_SET(self->options.program, "%s", command_program());
   if (*self->no_gpu.text) {
     fprintf(command_text_stream(), "Using the simulator, as there is no GPU (%s)\n",
             self->no_gpu.text);
   }
-  return true;
+  return simulation_flags_set_counting(&self->devices, &self->options.simulation, error);
 }
 
 bool setup_without_cases(hr_handle *self, const int *fallback_ccs, diagnostic *error) {
   const hr_options given = given_options(NULL);
-  return handle_open_without_cases(self, &given, fallback_ccs, error) && finish_opening(self);
+  return handle_open_without_cases(self, &given, fallback_ccs, error) &&
+         finish_opening(self, error);
 }
 
 bool setup_from_arguments(hr_handle *self, const char *const *arguments, diagnostic *error) {
   const hr_options given = given_options(arguments);
-  return handle_open(self, &given, error) && finish_opening(self);
+  return handle_open(self, &given, error) && finish_opening(self, error);
 }
 
 static hr_handle *interruptible;

@@ -3,19 +3,23 @@
 #define HARNESS_CLI_SIMULATION_FLAGS_H
 
 #include "harness/cli/command.h"
-#include "harness/devices/backends/catalog.h"
-#include "harness/devices/backends/simulation.h"
+#include "harness/result/output/sink.h"
+#include "harness/run/commands/simulation_options.h"
 
 /* --pedantic, --schedules, --suppress, --suppressions, --by-line */
 extern struct poptOption simulation_flags[];
+/* The command's one log. */
+extern warning_log simulation_warnings;
 
-/* Fills zeroed options, which must last until the command ends. Any of them is refused if a device
- * is a GPU. */
-bool simulation_flags_read(const device_list *devices, simulation_options *options,
-                           diagnostic *error);
-/* After that: where the lines' counters are, or NULL without --by-line. */
-const char *simulation_flags_lines_path(void);
-/* After the last row: names the suppressions that matched nothing. */
-void simulation_flags_note_unused(void);
+bool simulation_flags_count_lines(void);
+/* Sets all but --by-line. */
+void simulation_flags_give(hr_options *given);
+/* These two carry out --by-line, where lines are counted and where they are printed. */
+bool simulation_flags_set_counting(const device_list *devices, simulation_options *options,
+                                   diagnostic *error);
+bool simulation_flags_set_printing(sink_options *sink, diagnostic *error);
+
+/* After the last row: names the suppressions that matched nothing. Passes the code on. */
+exit_code simulation_flags_finish(const simulation_options *options, exit_code code);
 
 #endif

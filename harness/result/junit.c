@@ -41,18 +41,22 @@ static void write_verdict(FILE *stream, const junit_case *item) {
 }
 
 void junit_add(FILE *stream, const junit_case *item) {
+  junit_add_with_warnings(stream, item, NULL);
+}
+
+void junit_add_with_warnings(FILE *stream, const junit_case *item, const char *warnings) {
   fputs("<testcase", stream);
   write_attribute(stream, "classname", item->group);
   write_attribute(stream, "name", item->name);
-  if (item->kind == JUNIT_PASSED && !item->warnings) {
+  if (item->kind == JUNIT_PASSED && !warnings) {
     fputs("/>\n", stream);
     return;
   }
   fputc('>', stream);
   if (item->kind != JUNIT_PASSED) write_verdict(stream, item);
-  if (item->warnings) {
+  if (warnings) {
     fputs("<system-err>", stream);
-    xml_write_text(stream, item->warnings);
+    xml_write_text(stream, warnings);
     fputs("</system-err>", stream);
   }
   fputs("</testcase>\n", stream);

@@ -14,12 +14,13 @@ typedef struct {
   const char *type; /* these three are for a case that did not pass */
   const char *message;
   const char *details;
-  const char *warnings; /* of any case; may be NULL */
 } junit_case;
 
 /* `counts` is by kind. */
 void junit_begin(FILE *stream, const char *suite, const int64_t counts[JUNIT_KINDS]);
 void junit_add(FILE *stream, const junit_case *item);
+/* `warnings` may be NULL. */
+void junit_add_with_warnings(FILE *stream, const junit_case *item, const char *warnings);
 void junit_end(FILE *stream);
 
 /* Writes text that stays text in XML and HTML, inside an attribute or an element. */

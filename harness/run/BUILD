@@ -15,7 +15,6 @@ hr_library(
         exclude = ["*_test.c"],
     ) + [":version_line"],
     hdrs = glob(["**/*.h"]),
-    linkopts = ["-l:libsupc++.a"],  # for __cxa_demangle
     deps = [
         "//harness/base",
         "//harness/cases/ops",

@@ -24,7 +24,9 @@ class HazardsTest(FindingsTest):
             with self.subTest(name):
                 rows, stderr = self.both(*command())
                 self.assertEqual(printed(stderr), rows[0]["hazards"])
-                self.assertRegex(rows[0]["hazards"][0], r"^kernel (sample::split_barrier|kernel<4>),")
+                self.assertRegex(
+                    rows[0]["hazards"][0], r"^kernel (sample::split_barrier|kernel<4>),"
+                )
                 for row in rows:
                     self.assertEqual((row["status"], row["hazards"]), ("pass", rows[0]["hazards"]))
 
@@ -52,13 +54,17 @@ class HazardsTest(FindingsTest):
         (text,) = rows[0]["hazards"]
         self.assertEqual([row["hazards"] for row in rows], [[text], []])
         cases = ElementTree.parse(self.folder / "out.xml").iter("testcase")
-        self.assertEqual([case.findtext("system-err") for case in cases], [f"hazard: {text}\n", None])
+        self.assertEqual(
+            [case.findtext("system-err") for case in cases], [f"hazard: {text}\n", None]
+        )
         for form in ("csv", "jsonl"):
             self.headroom("export", "--format", form, "--out", f"rows.{form}")
             self.headroom("import", f"rows.{form}", "--db", f"{form}.db")
             database = sqlite3.connect(self.folder / f"{form}.db")
             self.addCleanup(database.close)
-            first, second = database.execute("SELECT hazards, ptx_target FROM results ORDER BY kernel")
+            first, second = database.execute(
+                "SELECT hazards, ptx_target FROM results ORDER BY kernel"
+            )
             self.assertEqual((json.loads(first[0]), second), ([text], (None, "sm_80")))
 
     def test_a_lenient_run_is_not_resumed_by_a_stricter_one(self):
@@ -78,6 +84,12 @@ class HazardsTest(FindingsTest):
 class OnGpuTest(GpuTest):
     def test_the_simulators_options_are_refused(self):
         self.write("none", "")
-        for option in ("--pedantic", "--schedules=2", "--suppress=race:a@1", "--suppressions=none", "--by-line"):
+        for option in (
+            "--pedantic",
+            "--schedules=2",
+            "--suppress=race:a@1",
+            "--suppressions=none",
+            "--by-line",
+        ):
             done = self.headroom("run", *TINY, "--device", "sim:8.0,gpu:0", option, exits=2)
             self.assertIn(f"{option.split('=')[0]} needs the simulator", done.stderr)

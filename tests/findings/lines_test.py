@@ -37,7 +37,8 @@ class LinesTest(FindingsTest):
         self.assertEqual((scattered["line"], scattered["inlined_at"]), (line_of("scattered"), None))
         loads = [line for line in (conflicts, *others) if line["line"] == line_of("load")]
         self.assertEqual(
-            [line["inlined_at"]["line"] for line in loads], [line_of("by column"), line_of("by row")]
+            [line["inlined_at"]["line"] for line in loads],
+            [line_of("by column"), line_of("by row")],
         )
         self.assertRegex(
             text,

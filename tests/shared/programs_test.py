@@ -17,7 +17,9 @@ class ProgramsTest(CliTest):
         flags = [] if listed["flags"] == "-" else shlex.split(listed["flags"])
         source = SHARED / "programs" / listed["file"]
         program = self.folder / "program"
-        subprocess.run([find_nvcc(), "-cudart", "shared", *flags, source, "-o", program], check=True)
+        subprocess.run(
+            [find_nvcc(), "-cudart", "shared", *flags, source, "-o", program], check=True
+        )
         return program
 
 

@@ -7,6 +7,8 @@
 #include "harness/base/file.h"
 #include "harness/base/text.h"
 #include "harness/result/junit.h"
+#include "harness/result/line_spool.h"
+#include "harness/result/output/line_text.h"
 #include "harness/result/output/row_text.h"
 #include "harness/result/output/summary.h"
 #include "harness/result/result_json.h"
@@ -20,6 +22,7 @@ struct sink {
   char last_key[sizeof((result *)0)->key];
   file_output json;
   json_object *extra;
+  line_spool_reader lines;
   file_output junit;
   FILE *junit_body; /* the counts come first in the file, and are known last */
   int64_t junit_counts[JUNIT_KINDS];
@@ -31,6 +34,7 @@ static void free_sink(sink *self) {
   file_discard(&self->junit);
   if (self->junit_body) fclose(self->junit_body);
   json_object_put(self->extra);
+  line_spool_close(&self->lines);
   free(self);
 }
 
@@ -78,7 +82,9 @@ static void add_junit(sink *self, const result *row) {
       .message = outcome->reason,
       .details = row->reproducer,
   };
-  junit_add(self->junit_body, &item);
+  char *warnings = warnings_text(row);
+  junit_add_with_warnings(self->junit_body, &item, warnings);
+  free(warnings);
   self->junit_counts[item.kind]++;
 }
 
@@ -89,7 +95,7 @@ static void add_text(sink *self, const result *row) {
     row_print_planned(row, strcmp(row->key, self->last_key) != 0, options->text);
     TEXT_SET(self->last_key, "%s", row->key);
   } else if (options->style == SINK_EVERY_ROW || kind == JUNIT_FAILURE || kind == JUNIT_ERROR ||
-             row->timing.median_us > 0) {
+             row->timing.median_us > 0 || (options->lines_path && row->counters.known)) {
     row_print(row, options->text);
   }
 }
@@ -100,13 +106,20 @@ void sink_add(sink *self, const result *row) {
   summary_add(&self->totals, row);
   add_text(self, row);
   if (self->options.observe) self->options.observe(row, self->file, self->options.data);
+  const char *spool = self->options.lines_path;
+  json_object *lines =
+      spool && row->counters.known ? line_spool_get(&self->lines, spool, row) : NULL;
+  if (lines) lines_print(lines, self->options.text);
+  if (self->options.warnings) warn_of_row(self->options.warnings, row);
   if (self->junit_body) add_junit(self, row);
   if (self->json.stream) {
     json_object *object = result_to_json(row);
+    if (spool) json_object_object_add(object, "lines", json_object_get(lines));
     if (self->file) json_set_text(object, "file", self->file);
     fprintf(self->json.stream, "%s\n%s", self->rows ? "," : JSON_START, json_line(object));
     json_object_put(object);
   }
+  json_object_put(lines);
   self->rows++;
 }
 

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "harness/base/json.h"
-#include "harness/result/result.h"
+#include "harness/result/output/warnings.h"
 
 typedef enum {
   SINK_SUMMARY, /* failures and timed rows, and a table of the rest */
@@ -23,6 +23,8 @@ typedef struct {
   /* If given, sees each row after its text is written. `file` is that of sink_set_file, or NULL. */
   void (*observe)(const result *row, const char *file, void *data);
   void *data;
+  warning_log *warnings;  /* NULL prints none */
+  const char *lines_path; /* of the spool that has the rows' lines, or NULL */
 } sink_options;
 
 typedef struct sink sink;

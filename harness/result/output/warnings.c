@@ -3,8 +3,6 @@
 #include "harness/base/text.h"
 #include "harness/result/list.h"
 
-static json_object *hazards, *suppressions; /* sets of those that were printed */
-
 static void write_warning(FILE *out, const char *kind, const char *text) {
   fprintf(out, "%s: ", kind);
   text_write_line(out, text);
@@ -19,27 +17,32 @@ static void warn_once(json_object **printed, const char *key, const char *kind, 
   write_warning(stderr, kind, text);
 }
 
-void warn_of_hazard(const char *message) {
+void warn_of_hazard(warning_log *self, const char *message) {
   char key[32];
   TEXT_SET(key, "%lx", result_hazard_key(message));
-  warn_once(&hazards, key, "hazard", message);
+  warn_once(&self->hazards, key, "hazard", message);
 }
 
-void warn_of_suppression(const char *text) { warn_once(&suppressions, text, "suppressed", text); }
+void warn_of_suppression(warning_log *self, const char *text) {
+  warn_once(&self->suppressions, text, "suppressed", text);
+}
 
-bool warned_of_suppression(const char *text) { return json_get(suppressions, text); }
+bool warned_of_suppression(const warning_log *self, const char *text) {
+  return json_get(self->suppressions, text);
+}
 
-static void warn_of_each(const char *list, void (*warn)(const char *text)) {
+static void warn_of_each(warning_log *self, const char *list,
+                         void (*warn)(warning_log *self, const char *text)) {
   if (!*list) return;
   json_object *items = result_list_read(list);
   for (size_t i = 0; i < json_object_array_length(items); i++)
-    warn(json_object_get_string(json_object_array_get_idx(items, i)));
+    warn(self, json_object_get_string(json_object_array_get_idx(items, i)));
   json_object_put(items);
 }
 
-void warn_of_row(const result *row) {
-  warn_of_each(row->hazards, warn_of_hazard);
-  warn_of_each(row->suppressed, warn_of_suppression);
+void warn_of_row(warning_log *self, const result *row) {
+  warn_of_each(self, row->hazards, warn_of_hazard);
+  warn_of_each(self, row->suppressed, warn_of_suppression);
 }
 
 static void write_each(FILE *out, const char *kind, const char *list) {

@@ -7,6 +7,7 @@
 #include "harness/cases/suite/expand.h"
 #include "harness/cases/suite/model.h"
 #include "harness/cases/suite/shipped.h"
+#include "harness/run/commands/simulation_options.h"
 
 enum { DEFAULT_TIMEOUT_SECONDS = 600 };
 
@@ -72,7 +73,8 @@ bool handle_open_without_cases(hr_handle *self, const hr_options *given, const i
              .interruption = &self->interruption};
   if (!set_kernels(&self->options, given, error) ||
       !set_timing(&self->options.timing, given, error) ||
-      !catalog_resolve(given->devices, fallback_ccs, &self->devices, &self->no_gpu, error)) {
+      !catalog_resolve(given->devices, fallback_ccs, &self->devices, &self->no_gpu, error) ||
+      !simulation_options_read(given, &self->devices, &self->options.simulation, error)) {
     return false;
   }
   self->options.simulated = true;

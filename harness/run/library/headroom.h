@@ -45,6 +45,10 @@ typedef struct {
   bool strict;
   const char *timing;
   double min_time, max_time, timeout;
+  bool pedantic;
+  int schedules;
+  const char *const *suppress;
+  const char *const *suppressions; /* files */
 } hr_options;
 
 /* Where a call's results go. */

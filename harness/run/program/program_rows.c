@@ -1,4 +1,4 @@
-#include "harness/run/program_rows.h"
+#include "harness/run/program/program_rows.h"
 
 #include <math.h>
 #include <stdlib.h>

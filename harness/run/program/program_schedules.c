@@ -1,4 +1,4 @@
-#include "harness/run/program_schedules.h"
+#include "harness/run/program/program_schedules.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -7,7 +7,6 @@
 #include "harness/base/array.h"
 #include "harness/base/text.h"
 #include "harness/result/list.h"
-#include "harness/result/output/warnings.h"
 
 typedef struct {
   const program_rows *wanted;
@@ -44,20 +43,23 @@ static void merge_row(const result *row, void *data) {
     simulation_name_schedule(self->wanted->options, self->schedule, &kept->outcome);
 }
 
-static void warn_of_session(const exec_session *session, const simulation_options *options) {
+static void warn_of_session(const exec_session *session, const simulation_options *options,
+                            warning_log *log) {
   for (int i = 0; i < MIN(session->finding_count, EXEC_MAX_FINDINGS); i++) {
     const exec_finding *finding = &session->findings[i];
-    if (finding->is_whole && finding->suppression < 0) warn_of_hazard(finding->message);
+    if (finding->is_whole && finding->suppression < 0) warn_of_hazard(log, finding->message);
   }
-  if (session->finding_count > EXEC_MAX_FINDINGS) warn_of_hazard("and more, too many to record");
+  if (session->finding_count > EXEC_MAX_FINDINGS)
+    warn_of_hazard(log, "and more, too many to record");
   for (int i = 0; i < options->suppression_count; i++) {
-    if (session->suppressions_used >> i & 1) warn_of_suppression(options->suppression_texts[i]);
+    if (session->suppressions_used >> i & 1)
+      warn_of_suppression(log, options->suppression_texts[i]);
   }
 }
 
 static void review(const exec_session *session, int code, const diagnostic *verdict, void *data) {
   series *self = data;
-  warn_of_session(session, self->wanted->options);
+  warn_of_session(session, self->wanted->options, self->wanted->warnings);
   if (self->schedule == 0) self->first_results = session->results_hash;
   if (session->results_hash != self->first_results && !self->other_results_schedule)
     self->other_results_schedule = self->schedule;
