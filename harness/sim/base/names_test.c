@@ -42,7 +42,7 @@ TEST(a_symbol_too_long_for_the_demangler_keeps_its_outline) {
   while (length < 3000) length += (size_t)snprintf(symbol + length, 8, "Li64E");
   (void)snprintf(symbol + length, 8, "EEEEvv");
   assert_string_equal(readable(symbol, SIM_NAME_BYTES),
-                      "cutlass::device_kernel<flash::Forward<...>>");
+                      "cutlass::device_kernel<flash::Forward<...>, ...>");
 }
 
 int main(void) {

@@ -108,10 +108,10 @@ void tally_finding(const sim_finding *finding, void *data) {
 /* Overloads have one readable name, so the simulator's own word comes first. */
 static bool is_named_in(const exec_kernel *record, const char *text) {
   const char *faulted = active && active->sim ? sim_faulted_kernel(active->sim) : NULL;
-  if (faulted) return record->name_hash == hash_bytes(0, faulted, strlen(faulted));
+  if (faulted && record->name_hash != hash_bytes(0, faulted, strlen(faulted))) return false;
   char name[SIM_NAME_BYTES];
   char mention[sizeof name + 8];
-  sim_readable_name(record->name, name, sizeof name);
+  sim_readable_name(faulted ?: record->name, name, sizeof name);
   const int length = snprintf(mention, sizeof mention, "kernel %s", name);
   const char *found = strstr(text, mention);
   return found && strchr(",:) ", found[length]);
