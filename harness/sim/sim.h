@@ -172,7 +172,10 @@ size_t sim_local_frame_bytes(const sim_function *function);
 /* The most threads in a block by .maxntid or .reqntid, or 0. */
 uint32_t sim_thread_bound(const sim_function *function);
 
+/* Work on two streams that conflicts in memory, with nothing to order it, is a race. */
 sim_stream *sim_create_stream(sim_context *context);
+/* For reports, as in "on stream #2". */
+void sim_name_stream(sim_stream *stream, const char *name);
 void sim_destroy_stream(sim_context *context, sim_stream *stream);
 
 typedef struct {
@@ -186,24 +189,56 @@ typedef struct {
   bool dependent; /* may overlap the kernel queued just before it, up to griddepcontrol.wait */
 } sim_launch_config;
 
+/* Whether sim_launch would accept it. */
+sim_status sim_check_launch(sim_context *context, const sim_launch_config *launch);
 /* Checks the launch limits at once, and queues the kernel. */
 sim_status sim_launch(sim_context *context, sim_stream *stream, const sim_launch_config *launch);
 sim_status sim_fill(sim_context *context, sim_stream *stream, uint64_t address, uint8_t value,
                     uint64_t bytes);
 sim_status sim_copy(sim_context *context, sim_stream *stream, uint64_t target, uint64_t source,
                     uint64_t bytes);
-/* Queues host code, such as a library call that is modelled on the CPU. Inside it, sim_read and
- * sim_write act at once. */
-sim_status sim_call(sim_context *context, sim_stream *stream, sim_status (*call)(void *data),
-                    void *data);
+
+typedef enum {
+  SIM_CALL_FOLLOW_UP,  /* belongs to the task before it, and uses no memory */
+  SIM_CALL_PROGRAM,    /* the program's own code, by which the host may learn that work is done */
+  SIM_CALL_TRANSFER,   /* uses or frees the memory at its addresses */
+  SIM_CALL_ALLOCATION, /* begins the lifetime of the memory at its first address */
+  SIM_CALL_LIBRARY,    /* may use any memory */
+} sim_call_kind;
+
+typedef struct {
+  const char *name; /* for reports; it must last until the call is made */
+  sim_call_kind kind;
+  uint64_t addresses[2];
+  sim_status (*call)(void *data);
+  void *data;
+} sim_host_call;
+
+/* Queues host code, such as a library call that is modelled on the CPU. Inside it, sim_read,
+ * sim_write, sim_fill and sim_copy act at once, as the work of its stream. */
+sim_status sim_call(sim_context *context, sim_stream *stream, const sim_host_call *call);
+/* For memory that such calls allocate and free. Between the end of a lifetime and the next
+ * beginning, an allocation keeps its address, loses its contents, and may not be used. */
+sim_status sim_end_lifetime(sim_context *context, uint64_t address);
+sim_status sim_begin_lifetime(sim_context *context, uint64_t address);
+
 sim_status sim_synchronize_stream(sim_context *context, sim_stream *stream);
 sim_status sim_synchronize(sim_context *context);
+/* Runs a stream's work, or with NULL all, as a card does by itself: that orders no later work. */
+sim_status sim_advance(sim_context *context, sim_stream *stream);
+/* Whether waiting for it would run anything. */
+bool sim_stream_is_pending(const sim_context *context, const sim_stream *stream);
 
 sim_event *sim_create_event(sim_context *context);
 void sim_destroy_event(sim_context *context, sim_event *event);
 sim_status sim_record_event(sim_context *context, sim_stream *stream, sim_event *event);
 sim_status sim_wait_event(sim_context *context, sim_stream *stream, sim_event *event);
 sim_status sim_synchronize_event(sim_context *context, sim_event *event);
+/* A kernel that waits for this event is a dependent launch of the stream's latest kernel. */
+sim_status sim_record_early_event(sim_context *context, sim_stream *stream, sim_event *event);
+bool sim_event_is_pending(const sim_context *context, const sim_event *event);
+/* Whether waiting for the event means waiting for all that is on the stream. */
+bool sim_event_covers(const sim_context *context, const sim_event *event, const sim_stream *stream);
 
 enum { SIM_TENSOR_MAP_BYTES = 128, SIM_TENSOR_MAP_RANK = 5 };
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "harness/devices/cuda/driver/graph.h"
+#include "harness/devices/cuda/driver/graphs/capture.h"
 #include "tests/standin/cubin.h"
 #include "tests/standin/standin.h"
 
@@ -39,11 +39,9 @@ static bool lasts(CUresult code) {
 /* A failed wait still leaves no copy that points into the caller's memory, and a failed end of a
  * capture still ends it. */
 static void do_what_failure_leaves(const char *call) {
-  CUgraph graph = NULL;
   if (is(call, "cuStreamSynchronize") && !active->sticky) (void)standin_wait();
-  if (is(call, "cuStreamEndCapture") && capturing_stream() &&
-      !graph_end_capture(capturing_stream(), &graph))
-    (void)graph_release(graph);
+  if (is(call, "cuStreamEndCapture") && capturing_stream())
+    (void)capture_end(capturing_stream(), NULL);
 }
 
 static CUresult entering(const char *call, driver_needs needs) {
@@ -134,7 +132,8 @@ static CUresult find_ptx(const void *image, char **ptx) {
 
 static int version(void) { return (int)standin_number("STANDIN_DRIVER_VERSION", CUDA_VERSION); }
 
-static sim_status waiting(void) {
+static sim_status waiting(const sim_stream *queue) {
+  (void)queue;
   standin_active_card()->queued = 0;
   return SIM_OK;
 }

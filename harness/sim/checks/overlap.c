@@ -80,7 +80,7 @@ void sim_note_overlap(sim_warp *warp, const sim_access *access, uint64_t address
   if (run->call->ahead) {
     const touched_cell *ahead = find(run->call->ahead, cell);
     const uint16_t conflicting = mask & (ahead->written | (writes ? ahead->read : 0));
-    if (conflicting && !has_waited(warp, access->lane))
+    if (conflicting && !has_waited(warp, access->lane) && !sim_is_suppressed(warp, SIM_RACE, NULL))
       report_overlap(warp, access, address, writes, mask & ahead->written);
   }
   /* Earlier reads are over by the time that the dependent starts. */
@@ -101,11 +101,15 @@ void sim_launch_dependents(sim_warp *warp, const sim_instruction *op, sim_lanes 
   warp->launched_dependents = true;
 }
 
-bool sim_end_overlap(sim_run *run) {
-  const sim_touched *ahead = run->call->ahead;
-  if (!ahead || !run->call->for_dependent || run->waits_first) return true;
-  for (size_t i = 0; i < ahead->capacity; i++) {
-    if (ahead->cells[i].cell && !record(run->call->for_dependent, ahead->cells[i])) return false;
+bool sim_merge_touched(sim_touched **table, const sim_touched *more) {
+  for (size_t i = 0; i < more->capacity; i++) {
+    if (more->cells[i].cell && !record(table, more->cells[i])) return false;
   }
   return true;
+}
+
+bool sim_end_overlap(sim_run *run) {
+  const sim_kernel_call *call = run->call;
+  return !call->ahead || !call->for_dependent || run->waits_first ||
+         sim_merge_touched(call->for_dependent, call->ahead);
 }

@@ -16,6 +16,8 @@ void sim_note_overlap(sim_warp *warp, const sim_access *access, uint64_t address
 /* The two forms of `griddepcontrol`. */
 void sim_wait_for_launches_ahead(sim_warp *warp, const sim_instruction *op, sim_lanes lanes);
 void sim_launch_dependents(sim_warp *warp, const sim_instruction *op, sim_lanes lanes);
+/* False without memory. */
+bool sim_merge_touched(sim_touched **table, const sim_touched *more);
 /* Passes on what the launches ahead did, if this one's dependent can overlap them too. */
 bool sim_end_overlap(sim_run *run);
 

@@ -108,7 +108,7 @@ static void release(sim_context *context, sim_allocation *allocation) {
     while (*link != allocation) link = &(*link)->next_on_host;
     *link = allocation->next_on_host;
   }
-  context->allocated_bytes -= allocation->bytes;
+  context->allocated_bytes -= allocation->bytes + allocation->dormant_bytes;
   if (allocation->mapped_bytes) {
     munmap(allocation->storage, allocation->mapped_bytes);
   } else {
@@ -148,8 +148,10 @@ sim_status sim_map_host(sim_context *context, void *memory, uint64_t bytes, cons
 }
 
 sim_status sim_free(sim_context *context, uint64_t address) {
-  sim_status status = sim_synchronize(context); /* after a fault the memory is still given back */
   sim_allocation *allocation = sim_nearest_allocation(context, address);
+  /* After a fault the memory is still given back. */
+  sim_status status = allocation && allocation->dormant_bytes ? SIM_OK : sim_synchronize(context);
+  allocation = sim_nearest_allocation(context, address); /* that work may have freed it */
   if (allocation && allocation->base == address && !allocation->owner) {
     release(context, allocation);
   } else if (address && !status) {
@@ -163,10 +165,11 @@ sim_status sim_find_range(sim_context *context, uint64_t address, uint64_t bytes
   const sim_allocation *found = *allocation = sim_nearest_allocation(context, address);
   if (!found) return sim_refuse(context, SIM_INVALID, "address 0x%lx is in no allocation", address);
   uint64_t offset = address - found->base;
-  if (offset > found->bytes || bytes > found->bytes - offset) {
+  const uint64_t size = found->bytes + found->dormant_bytes;
+  if (offset > size || bytes > size - offset) {
     return sim_refuse(context, SIM_INVALID,
                       "%lu bytes at offset %ld do not fit the %lu bytes of '%s'", bytes,
-                      (int64_t)offset, found->bytes, found->name);
+                      (int64_t)offset, size, found->name);
   }
   return SIM_OK;
 }
@@ -189,6 +192,15 @@ void sim_mark_written(sim_allocation *allocation, uint64_t offset, uint64_t byte
       *whole = true;
     if (!*whole) memset(allocation->written + offset, UINT8_MAX, step);
   }
+}
+
+void sim_discard_contents(sim_allocation *allocation) {
+  if (allocation->on_host ||
+      (allocation->mapped_bytes &&
+       !madvise(allocation->storage, allocation->mapped_bytes, MADV_DONTNEED)))
+    return;
+  memset(allocation->written, 0, allocation->bytes);
+  memset(allocation->page_written, 0, allocation->bytes / SIM_PAGE_BYTES + 1);
 }
 
 void sim_fill_range(sim_allocation *allocation, uint64_t offset, uint8_t value, uint64_t bytes) {
@@ -224,25 +236,6 @@ void sim_copy_range(sim_allocation *target, uint64_t to, sim_allocation *source,
       copy_written(target, to, source->written + from, step);
     }
   }
-}
-
-sim_status sim_write(sim_context *context, uint64_t address, const void *source, uint64_t bytes) {
-  sim_allocation *allocation = NULL;
-  sim_status status = sim_synchronize(context);
-  if (status || !bytes || (status = sim_find_range(context, address, bytes, &allocation)))
-    return status;
-  memcpy(allocation->data + (address - allocation->base), source, bytes);
-  sim_mark_written(allocation, address - allocation->base, bytes);
-  return SIM_OK;
-}
-
-sim_status sim_read(sim_context *context, void *target, uint64_t address, uint64_t bytes) {
-  sim_allocation *allocation = NULL;
-  sim_status status = sim_synchronize(context);
-  if (status || !bytes || (status = sim_find_range(context, address, bytes, &allocation)))
-    return status;
-  memcpy(target, allocation->data + (address - allocation->base), bytes);
-  return SIM_OK;
 }
 
 uint64_t sim_first_unwritten(sim_context *context, uint64_t address, uint64_t bytes) {

@@ -9,9 +9,12 @@
 enum { SIM_PAGE_BYTES = 4096 };
 
 typedef struct sim_page sim_page;
+typedef struct sim_usage sim_usage; /* see streams/uses.h */
 
 typedef struct sim_allocation {
   uint64_t base, bytes;
+  uint64_t dormant_bytes; /* outside its lifetime its size is here, and `bytes` is 0 */
+  _Atomic(sim_usage *) usage;
   uint8_t *data;
   uint8_t *written;      /* all ones for each byte that has been, unless its page says so */
   uint8_t *page_written; /* the whole page has been */
@@ -48,6 +51,8 @@ sim_allocation *sim_nearest_allocation(const sim_context *context, uint64_t addr
 sim_status sim_find_range(sim_context *context, uint64_t address, uint64_t bytes,
                           sim_allocation **allocation);
 void sim_mark_written(sim_allocation *allocation, uint64_t offset, uint64_t bytes);
+/* Makes device memory unwritten again. */
+void sim_discard_contents(sim_allocation *allocation);
 /* The ranges of these two have been checked. */
 void sim_fill_range(sim_allocation *allocation, uint64_t offset, uint8_t value, uint64_t bytes);
 void sim_copy_range(sim_allocation *target, uint64_t to, sim_allocation *source, uint64_t from,

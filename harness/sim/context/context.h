@@ -5,7 +5,7 @@
 #include "harness/sim/base/text.h"
 #include "harness/sim/context/allocation.h"
 
-typedef struct sim_task sim_task;
+typedef struct sim_work sim_work;       /* see streams/work.h */
 typedef struct sim_touched sim_touched; /* see checks/overlap.h */
 
 struct sim_context {
@@ -21,11 +21,17 @@ struct sim_context {
   sim_allocation *host_allocations; /* those of them that lie at host addresses */
   uint64_t allocated_bytes;
   sim_module *modules;
-  sim_stream *streams;
+  sim_stream *streams, *default_stream;
   sim_event *events;
-  sim_task *first_task, *last_task; /* of all streams, in the order they were queued */
   uint64_t last_serial, last_stream;
-  bool running; /* a task is, so waits return at once */
+  uint64_t settled_serial; /* the host has seen the end of every task up to it */
+  bool running;            /* a task is, so waits return at once */
+  bool seeks_race;         /* after a fault, other streams run on to show its cause */
+  /* For races between streams. */
+  sim_work *work;       /* the running task's, if it may have one */
+  sim_work *unobserved; /* what has run, though the host has not waited for it */
+  sim_usage *usages;
+  uint64_t predicted_serial, users_of_any_memory; /* see streams/users.c */
 };
 
 typedef struct {
@@ -34,7 +40,7 @@ typedef struct {
   bool has_clusters, cooperative, dependent;
   uint8_t *parameters;
   sim_touched *ahead;          /* by the launches that this one may overlap, or NULL */
-  sim_touched **for_dependent; /* the `ahead` of the next launch, if that is a dependent one */
+  sim_touched **for_dependent; /* gets what this one touches, if a dependent one is queued */
 } sim_kernel_call;
 
 /* Sets the message and returns `status`. */

@@ -114,14 +114,14 @@ uint64_t sim_resident_blocks(const sim_config *config, const sim_kernel_call *ca
   return each * (uint64_t)(config->multiprocessors > 0 ? config->multiprocessors : 1);
 }
 
-sim_status sim_launch(sim_context *context, sim_stream *stream, const sim_launch_config *launch) {
+static sim_status prepare(sim_context *context, const sim_launch_config *launch,
+                          sim_kernel_call *prepared) {
   sim_status status = context->fault;
   if (!status) status = check_extents(context, launch);
   if (!status) status = check_threads(context, launch);
   if (!status) status = check_shared(context, launch);
   if (status) return status;
-  const sim_function *function = launch->function;
-  sim_kernel_call call = {.function = function,
+  sim_kernel_call call = {.function = launch->function,
                           .dynamic_shared_bytes = launch->dynamic_shared_bytes,
                           .cooperative = launch->cooperative,
                           .dependent = launch->dependent};
@@ -133,6 +133,19 @@ sim_status sim_launch(sim_context *context, sim_stream *stream, const sim_launch
   uint64_t resident = sim_resident_blocks(&context->config, &call);
   if (call.cooperative && blocks > resident)
     return exceeds(context, launch, "blocks resident at once", blocks, resident);
+  *prepared = call;
+  return SIM_OK;
+}
+
+sim_status sim_check_launch(sim_context *context, const sim_launch_config *launch) {
+  return prepare(context, launch, &(sim_kernel_call){0});
+}
+
+sim_status sim_launch(sim_context *context, sim_stream *stream, const sim_launch_config *launch) {
+  const sim_function *function = launch->function;
+  sim_kernel_call call = {0};
+  const sim_status status = prepare(context, launch, &call);
+  if (status) return status;
   call.parameters = calloc(1, function->parameter_bytes + 1);
   if (!call.parameters) return sim_refuse(context, SIM_NO_MEMORY, "out of host memory");
   for (uint32_t i = 0; i < function->signature.argument_count; i++) {

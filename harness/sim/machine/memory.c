@@ -7,6 +7,7 @@
 #include "harness/sim/checks/proxy.h"
 #include "harness/sim/checks/remote.h"
 #include "harness/sim/machine/report.h"
+#include "harness/sim/streams/races.h"
 
 /* Where some bytes are. `written` is NULL if they all are, and `cell` if nothing can race. `data`
  * is NULL if lanes side by side would fault: each then tries by itself, so the right one is named.
@@ -80,6 +81,8 @@ SIM_INLINE place locate_shared(sim_warp *warp, const sim_access *access, uint64_
 SIM_INLINE place locate_global(sim_warp *warp, const sim_access *access, uint64_t address,
                                uint32_t bytes, bool writes) {
   const sim_context *context = warp->run->context;
+  if (__builtin_expect(context->work != NULL, 0) && !writes) /* a write is checked with its value */
+    sim_check_other_streams(warp, access, address, bytes, false, NULL);
   uint64_t index = sim_allocation_index(address);
   sim_allocation *allocation = index < context->allocation_count
                                    ? context->allocations[index]
@@ -187,6 +190,8 @@ SIM_INLINE bool read_piece(sim_warp *warp, const sim_access *access, uint64_t ad
 /* Returns false, having changed nothing, if lanes side by side must each try by themselves. */
 SIM_INLINE bool write_piece(sim_warp *warp, const sim_access *access, uint64_t address,
                             uint32_t bytes, const sim_piece *piece) {
+  if (sim_is_global(address) && __builtin_expect(warp->run->context->work != NULL, 0))
+    sim_check_other_streams(warp, access, address, bytes, true, piece->data);
   place at = locate(warp, access, address, bytes, true);
   if (!at.data) return false;
   if (at.cell) {
@@ -226,6 +231,8 @@ void sim_write_piece(sim_warp *warp, const sim_access *access, uint64_t address,
 
 bool sim_peek_piece(sim_warp *warp, const sim_access *access, uint64_t address, uint32_t bytes,
                     sim_piece *piece) {
+  if (sim_is_global(address) && warp->run->context->work)
+    sim_check_other_streams(warp, access, address, bytes, true, NULL);
   return fetch(locate(warp, access, address, bytes, true), bytes, piece);
 }
 

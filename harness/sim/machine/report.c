@@ -79,7 +79,11 @@ void sim_describe_address(sim_text *text, const sim_warp *warp, uint64_t address
   const sim_run *run = warp->run;
   const sim_allocation *allocation = sim_nearest_allocation(run->context, address);
   uint64_t window = address >> SIM_WINDOW_SHIFT;
-  if (allocation) {
+  if (allocation && allocation->dormant_bytes) {
+    add_buffer(text, "global", allocation->name, allocation->dormant_bytes,
+               address - allocation->base);
+    sim_text_add(text, ", which is freed or not yet allocated");
+  } else if (allocation) {
     add_buffer(text, allocation->read_only ? "constant" : "global", allocation->name,
                allocation->bytes, address - allocation->base);
   } else if (window == SIM_SHARED) {

@@ -23,8 +23,12 @@ hr_library(
         "*.c",
         "calls/*.c",
         "calls/*.h",
+        "graphs/*.c",
     ]),
-    hdrs = glob(["*.h"]),
+    hdrs = glob([
+        "*.h",
+        "graphs/*.h",
+    ]),
     deps = [
         ":images",
         "//harness/base:hash",

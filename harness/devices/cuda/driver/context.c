@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "harness/devices/cuda/driver/event.h"
+#include "harness/devices/cuda/driver/graphs/capture.h"
 #include "harness/devices/cuda/driver/memory.h"
 #include "harness/devices/cuda/driver/module.h"
 #include "harness/devices/cuda/driver/owner.h"
@@ -76,13 +77,19 @@ CUresult context_wait(CUcontext context) {
 }
 
 void contexts_wait(void) {
-  for (CUcontext context = contexts; context; context = context->next) (void)context_wait(context);
+  CUcontext before = active;
+  for (active = contexts; active; active = active->next) {
+    if (active->sticky || !active->sim) continue;
+    (void)(driver.exiting ? stream_wait(NULL) : driver_check(sim_advance(active->sim, NULL)));
+  }
+  active = before;
 }
 
 void context_detach(CUcontext context) {
   CUcontext before = active;
   active = context;
   operations_abandon();
+  captures_detach();
   streams_detach();
   events_detach();
   modules_detach();

@@ -33,12 +33,14 @@ struct CUctx_st {
 
   void *regions; /* a search tree of its memory */
   uint64_t device_bytes, host_bytes;
+  uint64_t graph_bytes, peak_graph_bytes; /* that graphs have allocated */
   LIST_HEAD(, CUmod_st) modules;
   LIST_HEAD(, CUstream_st) streams;
   CUstream legacy; /* the default stream */
   CUstream lent;   /* one that the owner made on the simulator, whose handle is its queue */
   LIST_HEAD(, CUevent_st) events;
   TAILQ_HEAD(operation_list, operation) queued;
+  size_t queued_calls; /* of those, how many are the program's host code */
   CUcontext next;
 };
 
@@ -62,6 +64,7 @@ CUresult context_reset(CUcontext context);
 void context_detach(CUcontext context);
 /* Runs all its queued work. */
 CUresult context_wait(CUcontext context);
+/* Runs every context's. The program has not asked for that, so it orders no later work. */
 void contexts_wait(void);
 
 /* The calling thread's stack of contexts. */

@@ -31,8 +31,8 @@ static bool is_empty(operation_extent extent) {
 CUresult copy_box(operation_side target, operation_side source, operation_extent extent, int how,
                   CUstream stream) {
   if (is_empty(extent)) return CUDA_SUCCESS;
-  operation work = {OPERATION_COPY, driver.call, .target = target, .source = source,
-                    .extent = extent};
+  operation work = {OPERATION_COPY,   driver.call,      .target = target,
+                    .source = source, .extent = extent, .synchronous = !(how & COPY_ASYNC)};
   work.blocking = how & COPY_ASYNC ? memory_is_pageable(target.address)
                                    : !sim_is_device_address(target.address) ||
                                          !sim_is_device_address(source.address);
@@ -66,7 +66,9 @@ CUresult copy_fill(operation_side target, uint32_t element, size_t element_bytes
                           .blocking = !(how & COPY_ASYNC) && !sim_is_device_address(target.address),
                           .target = target,
                           .extent = extent,
-                          .value = element * repeats[element_bytes]};
+                          .synchronous = !(how & COPY_ASYNC),
+                          .value = element * repeats[element_bytes],
+                          .element_bytes = (unsigned)element_bytes};
   return driver_require(extent.width <= target.row_pitch && (target.address | target.row_pitch) % element_bytes == 0)
              ?: check_side(&work, &target, true) ?: stream_submit(stream, &work);
 }

@@ -30,6 +30,13 @@ void driver_unlock(void) {
   pthread_mutex_unlock(&lock);
 }
 
+uint64_t driver_thread(void) {
+  static uint64_t last_thread;
+  static _Thread_local uint64_t thread;
+  if (!thread) thread = ++last_thread;
+  return thread;
+}
+
 static CUresult check_needs(driver_needs needs) {
   if (needs >= NEEDS_INIT && !driver.initialized) return CUDA_ERROR_NOT_INITIALIZED;
   if (needs < NEEDS_CONTEXT) return CUDA_SUCCESS;

@@ -48,6 +48,8 @@ CUresult driver_leave(const char *call, CUresult error);
 void driver_lock(void);
 void driver_unlock(void);
 
+/* A number for the calling thread, never 0. */
+uint64_t driver_thread(void);
 /* Set for the length of a _ptsz or _ptds call, in which stream 0 is the thread's own. */
 extern _Thread_local bool driver_per_thread_call __attribute__((tls_model("initial-exec")));
 

@@ -90,14 +90,16 @@ static sim_launch_config translate(CUfunction kernel, const CUlaunchConfig *conf
   return launch;
 }
 
-static CUresult record_events(const CUlaunchConfig *config) {
+/* One that says only that the kernel has started orders nothing that the kernel does. */
+static CUresult record_events(const CUlaunchConfig *config, bool is_queued) {
   CUresult error = CUDA_SUCCESS;
   for (unsigned i = 0; i < config->numAttrs && !error; i++) {
     const CUlaunchAttribute *attribute = &config->attrs[i];
-    if (attribute->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT)
-      error = event_record(attribute->value.programmaticEvent.event, config->hStream);
-    if (attribute->id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT)
-      error = event_record(attribute->value.launchCompletionEvent.event, config->hStream);
+    if (is_queued && attribute->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT)
+      error = event_record(attribute->value.programmaticEvent.event, config->hStream, EVENT_EARLY);
+    if (!is_queued && attribute->id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT)
+      error =
+          event_record(attribute->value.launchCompletionEvent.event, config->hStream, EVENT_PLAIN);
   }
   return error;
 }
@@ -110,8 +112,8 @@ static CUresult submit(const CUlaunchConfig *config, CUfunction kernel, void **a
              ?: check_block(kernel, &work.launch, config->sharedMemBytes)
              ?: check_cluster(kernel, &work.launch)
              ?: check_cooperation(kernel, &work.launch)
-             ?: stream_submit(config->hStream, &work)
-             ?: record_events(config);
+             ?: record_events(config, false) ?: stream_submit(config->hStream, &work)
+             ?: record_events(config, true);
 }
 
 static CUresult submit_buffer(const CUlaunchConfig *config, CUfunction kernel, void **extra) {

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "harness/devices/cuda/driver/stream.h"
+#include "harness/devices/cuda/driver/graphs/capture.h"
 
 enum {
   PITCH_ALIGNMENT = 512,
@@ -42,15 +42,45 @@ static void discard(void *data) {
   if (old->type != MEMORY_DEVICE && !old->registered)
     munmap((void *)old->address, old->bytes + GAP_BYTES);
   *total_of(old->type) -= old->bytes;
+  if (old->of_graph && !old->freed) active->graph_bytes -= old->bytes;
   free(old);
 }
 
-void memory_release(uint64_t address) {
-  region *old = find(address, 1);
-  if (!old) return;
-  (void)sim_free(active->sim, address - address % MAP_ALIGNMENT);
+static uint64_t mapped_start(uint64_t address) { return address - address % MAP_ALIGNMENT; }
+
+static void release_if_unused(region *old) {
+  if (!old || old->holders || !old->freed) return;
+  (void)sim_free(active->sim, mapped_start(old->address));
   tdelete(old, &active->regions, compare);
   discard(old);
+}
+
+void memory_hold(uint64_t address) {
+  region *held = find(address, 1);
+  if (held) held->holders++;
+}
+
+/* A graph may outlive its memory, at a reset of the context. */
+void memory_drop(uint64_t address) {
+  region *held = find(address, 1);
+  if (held && held->holders) held->holders--;
+  release_if_unused(held);
+}
+
+bool memory_is_live(uint64_t address) { return find_start((void *)address) != NULL; }
+
+void memory_set_live(uint64_t address, bool live) {
+  region *changed = find(address, 1);
+  if (!changed || changed->freed != live) return;
+  changed->freed = !live;
+  if (changed->of_graph) active->graph_bytes += live ? changed->bytes : -changed->bytes;
+  if (active->graph_bytes > active->peak_graph_bytes)
+    active->peak_graph_bytes = active->graph_bytes;
+  release_if_unused(changed);
+}
+
+sim_status memory_end_lifetime(uint64_t address) {
+  return sim_end_lifetime(active->sim, mapped_start(address));
 }
 
 static bool map_host(uint64_t address, uint64_t bytes, const char *name) {
@@ -108,7 +138,25 @@ static CUresult add(void **pointer, region wanted) {
 }
 
 CUresult memory_allocate(void **pointer, size_t bytes, memory_kind type, unsigned flags) {
-  return add(pointer, (region){.bytes = bytes, .type = type, .flags = flags});
+  return capture_check_unsafe_call()
+             ?: add(pointer, (region){.bytes = bytes, .type = type, .flags = flags});
+}
+
+static bool makes_nodes(CUstream stream) { return stream->capture || stream == &stream_recorder; }
+
+CUresult memory_allocate_in_order(CUdeviceptr *address, size_t bytes, CUstream handle) {
+  CUstream stream = handle;
+  void *pointer = NULL;
+  CUresult error = driver_require(address) ?: stream_resolve(&stream) ?: add(&pointer, (region){.bytes = bytes, .type = MEMORY_DEVICE, .of_graph = makes_nodes(stream), .freed = true});
+  if (error || !pointer) return error ?: DRIVER_ANSWER(address, 0);
+  const uint64_t start = (uintptr_t)pointer;
+  const operation work = {OPERATION_ALLOCATE, driver.call, .target.address = start,
+                          .extent.width = bytes};
+  memory_hold(start);
+  error = driver_check(memory_end_lifetime(start)) ?: stream_submit(handle, &work);
+  if (!error && !makes_nodes(stream)) memory_set_live(start, true);
+  memory_drop(start);
+  return error ?: DRIVER_ANSWER(address, start);
 }
 
 CUresult memory_allocate_rows(void **pointer, size_t *pitch, size_t width, size_t height,
@@ -127,12 +175,13 @@ CUresult memory_register(void *pointer, size_t bytes, unsigned flags) {
   const region wanted = {(uintptr_t)pointer, bytes, MEMORY_PINNED, flags, .registered = true};
   if (!pointer || !bytes || sim_is_device_address(wanted.address)) return CUDA_ERROR_INVALID_VALUE;
   if (find(wanted.address, bytes)) return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
-  return add(&pointer, wanted);
+  return capture_check_unsafe_call() ?: add(&pointer, wanted);
 }
 
 static CUresult wait_and_release(const void *pointer) {
-  const CUresult error = stream_wait(NULL);
-  if (!error) memory_release((uintptr_t)pointer);
+  const uint64_t start = (uintptr_t)pointer;
+  const CUresult error = capture_check_unsafe_call() ?: stream_wait(NULL) ?: find(start, 1)->of_graph ? driver_check(memory_end_lifetime(start)) : CUDA_SUCCESS;
+  if (!error) memory_set_live(start, false);
   return error;
 }
 
@@ -148,11 +197,19 @@ CUresult memory_free(void *pointer, bool pinned) {
   return pointer ? check_free(pointer, pinned) ?: wait_and_release(pointer) : CUDA_SUCCESS;
 }
 
-CUresult memory_free_in_order(void *pointer, CUstream stream) {
+static CUresult check_free_node(const void *pointer) {
+  const region *old = find((uintptr_t)pointer, 1);
+  if (old && old->of_graph && old->address == (uintptr_t)pointer) return CUDA_SUCCESS;
+  return driver_refuse(CUDA_ERROR_INVALID_VALUE,
+                       "%s: a graph can only free memory that a graph allocates", driver.call);
+}
+
+CUresult memory_free_in_order(void *pointer, CUstream handle) {
   if (!pointer) return CUDA_SUCCESS;
+  CUstream stream = handle;
   const operation work = {OPERATION_FREE, driver.call, .target.address = (uintptr_t)pointer};
-  const CUresult error = check_free(pointer, false) ?: stream_submit(stream, &work);
-  if (!error) find_start(pointer)->freed = true;
+  const CUresult error = stream_resolve(&stream) ?: (makes_nodes(stream) ? check_free_node(pointer) : check_free(pointer, false)) ?: stream_submit(handle, &work);
+  if (!error && !makes_nodes(stream)) memory_set_live((uintptr_t)pointer, false);
   return error;
 }
 

@@ -13,7 +13,9 @@ typedef struct {
   memory_kind type;
   unsigned flags;
   bool registered; /* the pages are the program's own */
-  bool freed;      /* in stream order, and its turn has not come */
+  bool of_graph;   /* a graph's node allocates it, at this address for each launch */
+  bool freed;      /* once all that is queued has run */
+  int holders;     /* the operations, queued or in graphs, that allocate or free it */
 } memory_region;
 
 memory_kind memory_kind_at(uint64_t address);
@@ -31,6 +33,8 @@ CUresult memory_allocate_rows(void **pointer, size_t *pitch, size_t width, size_
 CUresult memory_register(void *pointer, size_t bytes, unsigned flags);
 CUresult memory_unregister(void *pointer);
 CUresult memory_free(void *pointer, bool pinned);
+/* In a capture, these two become nodes. */
+CUresult memory_allocate_in_order(CUdeviceptr *address, size_t bytes, CUstream stream);
 CUresult memory_free_in_order(void *pointer, CUstream stream);
 /* Whether kernels can use this host memory. */
 CUresult memory_check_mapped(const void *host);
@@ -39,8 +43,14 @@ CUresult memory_check_managed(uint64_t address, size_t bytes);
 CUresult memory_check_not_foreign(uint64_t address);
 bool memory_is_pinned_elsewhere(void);
 
-/* Frees at once what starts at `address`. */
-void memory_release(uint64_t address);
+/* These take the start of a region. One that is freed goes with its last holder. */
+void memory_hold(uint64_t address);
+void memory_drop(uint64_t address);
+bool memory_is_live(uint64_t address);
+/* An operation that allocates or frees it has been queued; one that frees it runs. */
+void memory_set_live(uint64_t address, bool live);
+sim_status memory_end_lifetime(uint64_t address);
+
 void memory_forget(void);
 
 #endif

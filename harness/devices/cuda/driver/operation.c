@@ -26,11 +26,16 @@ static bool keep_data(operation *work) {
   return work->owned != NULL;
 }
 
+static bool changes_lifetime(const operation *work) {
+  return work->kind == OPERATION_ALLOCATE || work->kind == OPERATION_FREE;
+}
+
 operation *operation_clone(const operation *work) {
   operation *clone = malloc(sizeof *clone);
   if (!clone) return NULL;
   *clone = *work;
   clone->owned = NULL;
+  if (changes_lifetime(work)) memory_hold(work->target.address);
   if (work->kind == OPERATION_KERNEL ? keep_arguments(clone)
                                      : !work->data_bytes || keep_data(clone))
     return clone;
@@ -39,7 +44,9 @@ operation *operation_clone(const operation *work) {
 }
 
 void operation_free(operation *work) {
-  if (work) free(work->owned);
+  if (!work) return;
+  if (changes_lifetime(work)) memory_drop(work->target.address);
+  free(work->owned);
   free(work);
 }
 
@@ -64,10 +71,9 @@ static bool fills_bytes(const operation *work) {
   return work->kind == OPERATION_FILL && work->value == (work->value & 0xff) * 0x01010101U;
 }
 
-/* The simulator does these itself, since it tracks which bytes have been written. */
-static bool stays_on_device(const operation *work) {
-  return sim_is_device_address(work->target.address) && !work->peer &&
-         (fills_bytes(work) || sim_is_device_address(work->source.address));
+/* The simulator does the part of a transfer that is in its memory, since it checks every use. */
+static bool is_simulated(uint64_t address, size_t bytes) {
+  return sim_is_device_address(address) || sim_holds(active->sim, address, bytes);
 }
 
 /* For a fill of wider elements, or a copy to another device's simulator. */
@@ -82,31 +88,31 @@ static sim_status transfer_by_host(const operation *work, uint64_t target, uint6
   return status;
 }
 
-static sim_status transfer_row(const operation *work, size_t row, sim_stream *queue) {
+static sim_status transfer_row(const operation *work, size_t row) {
   const uint64_t target = row_address(work, &work->target, row);
   const uint64_t source = row_address(work, &work->source, row);
   const size_t bytes = work->extent.width;
-  if (stays_on_device(work)) {
-    return work->kind == OPERATION_FILL
-               ? sim_fill(active->sim, queue, target, (uint8_t)work->value, bytes)
-               : sim_copy(active->sim, queue, target, source, bytes);
-  }
   if (work->peer || (work->kind == OPERATION_FILL && !fills_bytes(work)))
     return transfer_by_host(work, target, source);
-  if (sim_is_device_address(target)) return sim_write(active->sim, target, (void *)source, bytes);
-  if (sim_is_device_address(source)) return sim_read(active->sim, (void *)target, source, bytes);
+  const bool to_simulator = is_simulated(target, bytes);
   if (work->kind == OPERATION_FILL) {
+    if (to_simulator) return sim_fill(active->sim, NULL, target, (uint8_t)work->value, bytes);
     memset((void *)target, (uint8_t)work->value, bytes);
-  } else {
-    memmove((void *)target, (void *)source, bytes);
+    return SIM_OK;
   }
+  if (is_simulated(source, bytes)) {
+    return to_simulator ? sim_copy(active->sim, NULL, target, source, bytes)
+                        : sim_read(active->sim, (void *)target, source, bytes);
+  }
+  if (to_simulator) return sim_write(active->sim, target, (void *)source, bytes);
+  memmove((void *)target, (void *)source, bytes);
   return SIM_OK;
 }
 
-static sim_status transfer(const operation *work, sim_stream *queue) {
+static sim_status transfer(const operation *work) {
   sim_status status = SIM_OK;
-  for (size_t row = 0; !status && row < row_count(work); row++)
-    status = transfer_row(work, row, queue);
+  for (size_t row = 0; !status && !work->skipped && row < row_count(work); row++)
+    status = transfer_row(work, row);
   return status;
 }
 
@@ -121,41 +127,65 @@ static void call_back(const operation *work) {
   active = context; /* a query within the callback changes it */
 }
 
+static sim_status perform(const operation *work) {
+  switch (work->kind) {
+    case OPERATION_COPY:
+    case OPERATION_FILL: return transfer(work);
+    case OPERATION_ALLOCATE: return sim_begin_lifetime(active->sim, work->target.address);
+    case OPERATION_FREE: return memory_end_lifetime(work->target.address);
+    case OPERATION_TASK: return work->task(work->data);
+    default: call_back(work); return SIM_OK;
+  }
+}
+
 static sim_status finish(void *data) {
   operation *work = data;
   TAILQ_REMOVE(&active->queued, work, link);
-  sim_status status = work->skipped || stays_on_device(work) ? SIM_OK : transfer(work, NULL);
-  if (work->kind == OPERATION_FREE) memory_release(work->target.address);
-  if (work->kind == OPERATION_TASK) status = work->task(work->data);
-  call_back(work);
-  if (!status) status = OWNER_ASK(finished, work);
+  active->queued_calls -= work->kind == OPERATION_CALL;
+  const sim_status status = perform(work) ?: OWNER_ASK(finished, work);
   operation_free(work);
   return status;
 }
 
+static CUresult check_queued(sim_status status) {
+  if (status != SIM_LAUNCH_LIMIT) return driver_check(status);
+  return driver_refuse(DRIVER_BAD_EXTENTS, "%s", sim_message(active->sim));
+}
+
+CUresult operation_check(const operation *work) {
+  return check_queued(work->kind == OPERATION_KERNEL ? sim_check_launch(active->sim, &work->launch)
+                                                     : SIM_OK);
+}
+
 CUresult operation_queue(const operation *work, sim_stream *queue) {
+  static const sim_call_kind kinds[] = {
+      [OPERATION_KERNEL] = SIM_CALL_FOLLOW_UP, [OPERATION_COPY] = SIM_CALL_TRANSFER,
+      [OPERATION_FILL] = SIM_CALL_TRANSFER,    [OPERATION_ALLOCATE] = SIM_CALL_ALLOCATION,
+      [OPERATION_FREE] = SIM_CALL_TRANSFER,    [OPERATION_CALL] = SIM_CALL_PROGRAM,
+      [OPERATION_TASK] = SIM_CALL_LIBRARY};
   operation *clone = operation_clone(work);
   if (!clone || (work->staged && !stage_source(clone))) {
     operation_free(clone);
     return CUDA_ERROR_OUT_OF_MEMORY;
   }
-  sim_status status = SIM_OK;
-  if (!work->skipped && work->kind == OPERATION_KERNEL)
-    status = sim_launch(active->sim, queue, &work->launch);
-  if (!work->skipped && stays_on_device(work)) status = transfer(work, queue);
-  if (!status) status = sim_call(active->sim, queue, finish, clone);
-  if (!status) {
-    TAILQ_INSERT_TAIL(&active->queued, clone, link);
-    return CUDA_SUCCESS;
+  const sim_host_call call = {
+      work->name, kinds[work->kind], {work->target.address, work->source.address}, finish, clone};
+  const bool launches = !work->skipped && work->kind == OPERATION_KERNEL;
+  const sim_status status = (launches ? sim_launch(active->sim, queue, &work->launch) : SIM_OK)
+                                ?: sim_call(active->sim, queue, &call);
+  if (status) {
+    operation_free(clone);
+    return check_queued(status);
   }
-  operation_free(clone);
-  if (status != SIM_LAUNCH_LIMIT) return driver_check(status);
-  return driver_refuse(DRIVER_BAD_EXTENTS, "%s", sim_message(active->sim));
+  TAILQ_INSERT_TAIL(&active->queued, clone, link);
+  active->queued_calls += work->kind == OPERATION_CALL;
+  return CUDA_SUCCESS;
 }
 
 void operations_abandon(void) {
   operation_list dropped = TAILQ_HEAD_INITIALIZER(dropped);
   TAILQ_CONCAT(&dropped, &active->queued, link);
+  active->queued_calls = 0;
   for (operation *work = TAILQ_FIRST(&dropped), *next = NULL; work; work = next) {
     next = TAILQ_NEXT(work, link);
     call_back(work);

@@ -10,6 +10,7 @@ typedef enum {
   OPERATION_KERNEL,
   OPERATION_COPY,
   OPERATION_FILL,
+  OPERATION_ALLOCATE,
   OPERATION_FREE,
   OPERATION_CALL, /* the program's own host code */
   OPERATION_TASK, /* ours */
@@ -28,6 +29,7 @@ typedef struct operation {
   operation_kind kind;
   const char *name; /* for reports */
   bool blocking;    /* the host waits for it before its call returns */
+  bool synchronous; /* that call is no Async one, so it cannot be captured */
   bool staged;      /* a copy that takes its bytes when it is queued */
   bool skipped;     /* it keeps its place in the stream, and does nothing */
   CUfunction kernel;
@@ -36,6 +38,7 @@ typedef struct operation {
   operation_extent extent;
   CUcontext peer; /* the target's, in a copy to another device */
   uint32_t value; /* a fill repeats these four bytes */
+  unsigned element_bytes;
   CUhostFn function;
   CUstreamCallback callback;
   CUstream callback_stream;
@@ -52,6 +55,8 @@ typedef struct operation_list operation_list;
 operation *operation_clone(const operation *work);
 void operation_free(operation *work);
 
+/* Refuses a launch that is beyond the device's limits. */
+CUresult operation_check(const operation *work);
 /* Queues a clone. */
 CUresult operation_queue(const operation *work, sim_stream *queue);
 /* The simulator has dropped what was queued. */

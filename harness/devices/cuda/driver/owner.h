@@ -27,8 +27,8 @@ typedef struct {
   CUresult (*queuing)(operation *work, CUstream stream);
   CUresult (*queued)(const operation *work, CUstream stream);
   sim_status (*finished)(const operation *work);
-  /* The host is about to wait for queued work. */
-  sim_status (*waiting)(void);
+  /* The host is about to wait for a queue's work, or with NULL for all. */
+  sim_status (*waiting)(const sim_stream *queue);
   /* May change the answers of cuMemGetInfo and cuTensorMapEncodeTiled. */
   void (*telling_memory)(size_t *available, size_t *total);
   void (*encoded)(CUtensorMap *map);

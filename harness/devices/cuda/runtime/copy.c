@@ -40,9 +40,9 @@ static CUresult copy_3d(const struct cudaMemcpy3DParms *box, int how, CUstream s
                 extent_of(box->extent), box->kind, how, stream);
 }
 
-/* `outward` is the one direction, apart from those that fit any pointer, that the call allows. */
-static CUresult locate(const void *symbol, size_t offset, size_t bytes, enum cudaMemcpyKind kind,
-                       enum cudaMemcpyKind outward, void **pointer) {
+CUresult runtime_locate_in_symbol(const void *symbol, size_t offset, size_t bytes,
+                                  enum cudaMemcpyKind kind, enum cudaMemcpyKind outward,
+                                  void **pointer) {
   CUdeviceptr address = 0;
   size_t size = 0;
   const CUresult error = runtime_find_variable(symbol, &address, &size);
@@ -60,14 +60,14 @@ static CUresult locate(const void *symbol, size_t offset, size_t bytes, enum cud
 static CUresult to_symbol(const void *symbol, const void *source, size_t bytes, size_t offset,
                           enum cudaMemcpyKind kind, int how, CUstream stream) {
   void *target = NULL;
-  return locate(symbol, offset, bytes, kind, cudaMemcpyHostToDevice, &target)
+  return runtime_locate_in_symbol(symbol, offset, bytes, kind, cudaMemcpyHostToDevice, &target)
              ?: copy(target, source, bytes, kind, how, stream);
 }
 
 static CUresult from_symbol(void *target, const void *symbol, size_t bytes, size_t offset,
                             enum cudaMemcpyKind kind, int how, CUstream stream) {
   void *source = NULL;
-  return locate(symbol, offset, bytes, kind, cudaMemcpyDeviceToHost, &source)
+  return runtime_locate_in_symbol(symbol, offset, bytes, kind, cudaMemcpyDeviceToHost, &source)
              ?: copy(target, source, bytes, kind, how, stream);
 }
 

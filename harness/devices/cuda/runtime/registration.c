@@ -36,6 +36,15 @@ CUresult runtime_find_kernel(const void *handle, CUfunction *function) {
   return error == CUDA_ERROR_INVALID_HANDLE ? (CUresult)cudaErrorInvalidDeviceFunction : error;
 }
 
+void *runtime_name_kernel(CUfunction function) {
+  for (unit *home = LIST_FIRST(&units); home; home = LIST_NEXT(home, link)) {
+    for (symbol *next = LIST_FIRST(&home->symbols); next; next = LIST_NEXT(next, link)) {
+      if (next->kernel == function->kernel) return (void *)next->shadow;
+    }
+  }
+  return function->kernel;
+}
+
 static CUresult locate(const unit *home, const symbol *named, CUdeviceptr *address, size_t *bytes) {
   const CUresult error = cuLibraryGetGlobal(address, bytes, home->library, named->name);
   return error == CUDA_ERROR_NOT_FOUND ? (CUresult)cudaErrorInvalidSymbol : error;

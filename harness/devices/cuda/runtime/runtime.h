@@ -23,7 +23,14 @@ void runtime_watch_for_refusal(CUresult error);
 
 /* The kernel, loaded, of a host function or a cudaKernel_t. */
 CUresult runtime_find_kernel(const void *handle, CUfunction *function);
+/* The reverse: the host function, or with none the kernel itself. */
+void *runtime_name_kernel(CUfunction function);
 CUresult runtime_find_variable(const void *symbol, CUdeviceptr *address, size_t *bytes);
+/* A copy's end in a variable. `outward` is the one direction, apart from those that fit any
+ * pointer, that the call allows. */
+CUresult runtime_locate_in_symbol(const void *symbol, size_t offset, size_t bytes,
+                                  enum cudaMemcpyKind kind, enum cudaMemcpyKind outward,
+                                  void **pointer);
 /* Undoes cudaFuncSetAttribute. */
 void runtime_reset_kernels(void);
 

@@ -1,4 +1,4 @@
-/* Streams, host code on them, events, and graphs made by capture. */
+/* Streams, host code on them, and events. */
 #include "harness/devices/cuda/runtime/runtime.h"
 
 cudaError_t cudaStreamCreate(cudaStream_t *stream) {
@@ -74,45 +74,4 @@ cudaError_t cudaEventQuery(cudaEvent_t event) { return RUNTIME_CALL(cuEventQuery
 
 cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, cudaEvent_t end) {
   return RUNTIME_CALL(cuEventElapsedTime(milliseconds, start, end));
-}
-
-cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMode mode) {
-  return RUNTIME_CALL(cuStreamBeginCapture(stream, (CUstreamCaptureMode)mode));
-}
-
-cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *graph) {
-  return RUNTIME_CALL(cuStreamEndCapture(stream, graph));
-}
-
-cudaError_t cudaStreamIsCapturing(cudaStream_t stream, enum cudaStreamCaptureStatus *status) {
-  return RUNTIME_CALL(cuStreamIsCapturing(stream, (CUstreamCaptureStatus *)status));
-}
-
-cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, enum cudaStreamCaptureStatus *status,
-                                     unsigned long long *id, cudaGraph_t *graph,
-                                     const cudaGraphNode_t **nodes, const cudaGraphEdgeData **edges,
-                                     size_t *node_count) {
-  return RUNTIME_CALL(cuStreamGetCaptureInfo(stream, (CUstreamCaptureStatus *)status,
-                                             (cuuint64_t *)id, graph, nodes,
-                                             (const CUgraphEdgeData **)edges, node_count));
-}
-
-cudaError_t cudaGraphInstantiate(cudaGraphExec_t *instance, cudaGraph_t graph,
-                                 unsigned long long flags) {
-  return RUNTIME_CALL(cuGraphInstantiate(instance, graph, flags));
-}
-
-cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *instance, cudaGraph_t graph,
-                                          unsigned long long flags) {
-  return RUNTIME_CALL(cuGraphInstantiate(instance, graph, flags));
-}
-
-cudaError_t cudaGraphLaunch(cudaGraphExec_t instance, cudaStream_t stream) {
-  return RUNTIME_CALL(cuGraphLaunch(instance, stream));
-}
-
-cudaError_t cudaGraphDestroy(cudaGraph_t graph) { return RUNTIME_CALL(cuGraphDestroy(graph)); }
-
-cudaError_t cudaGraphExecDestroy(cudaGraphExec_t instance) {
-  return RUNTIME_CALL(cuGraphExecDestroy(instance));
 }

@@ -1,4 +1,5 @@
 /* Contexts: making them, making them current, their settings, and access between them. */
+#include "harness/devices/cuda/driver/graphs/capture.h"
 #include "harness/devices/cuda/driver/owner.h"
 
 static CUresult create(CUcontext *context, const CUctxCreateParams *parameters, unsigned flags,
@@ -122,12 +123,14 @@ CUresult cuCtxGetDevice_v2(CUdevice *device, CUcontext context) {
                           ?: DRIVER_ANSWER(device, context->ordinal));
 }
 
-CUresult cuCtxSynchronize(void) { return DRIVER_CALL(stream_wait(NULL)); }
+CUresult cuCtxSynchronize(void) {
+  return DRIVER_CALL(capture_check_none(active) ?: stream_wait(NULL));
+}
 
 CUresult cuCtxSynchronize_v2(CUcontext context) {
   return DRIVER_QUERY(context_check_live(context = context ?: active)
                           ?: driver.in_callback ? CUDA_ERROR_NOT_PERMITTED
-                                                : context_wait(context));
+                                                : capture_check_none(context) ?: context_wait(context));
 }
 
 CUresult cuCtxGetFlags(unsigned *flags) {

@@ -1,4 +1,5 @@
 /* Calls that tune a card's speed and change no result. They are checked, and then ignored. */
+#include "harness/devices/cuda/driver/graphs/instance.h"
 #include "harness/devices/cuda/driver/memory.h"
 #include "harness/devices/cuda/driver/module.h"
 #include "harness/devices/cuda/driver/stream.h"
@@ -24,7 +25,7 @@ static CUresult tell_pool_attribute(CUmemPool_attribute attribute, void *value) 
 
 CUresult cuMemPrefetchAsync(CUdeviceptr address, size_t bytes, CUmemLocation location,
                             unsigned flags, CUstream stream) {
-  return DRIVER_CALL(stream_resolve(&stream) ?: memory_check_managed(address, bytes));
+  return DRIVER_CALL(memory_check_managed(address, bytes) ?: stream_pass(stream));
 }
 
 CUresult cuMemAdvise(CUdeviceptr address, size_t bytes, CUmem_advise advice,
@@ -34,7 +35,7 @@ CUresult cuMemAdvise(CUdeviceptr address, size_t bytes, CUmem_advise advice,
 
 CUresult cuStreamAttachMemAsync(CUstream stream, CUdeviceptr address, size_t bytes,
                                 unsigned flags) {
-  return DRIVER_CALL(stream_resolve(&stream) ?: memory_check_managed(address, bytes));
+  return DRIVER_CALL(memory_check_managed(address, bytes) ?: stream_pass(stream));
 }
 
 CUresult cuStreamSetAttribute(CUstream stream, CUstreamAttrID attribute,
@@ -43,7 +44,7 @@ CUresult cuStreamSetAttribute(CUstream stream, CUstreamAttrID attribute,
 }
 
 CUresult cuGraphUpload(CUgraphExec instance, CUstream stream) {
-  return DRIVER_CALL(stream_resolve(&stream) ?: driver_require(instance));
+  return DRIVER_CALL(instance_check(instance) ?: stream_pass(stream));
 }
 
 CUresult cuFuncSetCacheConfig(CUfunction function, CUfunc_cache preference) {

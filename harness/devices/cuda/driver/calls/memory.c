@@ -73,7 +73,7 @@ CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes) {
 }
 
 CUresult cuMemAllocAsync(CUdeviceptr *address, size_t bytes, CUstream stream) {
-  return DRIVER_CALL(stream_resolve(&stream) ?: allocate(address, bytes, MEMORY_DEVICE, 0));
+  return DRIVER_CALL(memory_allocate_in_order(address, bytes, stream));
 }
 
 CUresult cuMemAllocPitch(CUdeviceptr *address, size_t *pitch, size_t width, size_t height,

@@ -9,6 +9,8 @@
 #undef cuDevicePrimaryCtxReset
 #undef cuDevicePrimaryCtxSetFlags
 #undef cuEventElapsedTime
+#undef cuGraphAddDependencies
+#undef cuGraphGetEdges
 #undef cuMemAdvise
 #undef cuMemPrefetchAsync
 
@@ -46,4 +48,18 @@ CUresult cuMemPrefetchAsync(CUdeviceptr address, size_t bytes, CUdevice device, 
 CUresult cuGraphInstantiate_v2(CUgraphExec *instance, CUgraph graph, CUgraphNode *failed, char *log,
                                size_t log_bytes) {
   return cuGraphInstantiateWithFlags(instance, graph, 0);
+}
+
+CUresult cuGraphAddDependencies(CUgraph graph, const CUgraphNode *from, const CUgraphNode *to,
+                                size_t count) {
+  return cuGraphAddDependencies_v2(graph, from, to, NULL, count);
+}
+
+CUresult cuGraphGetEdges(CUgraph graph, CUgraphNode *from, CUgraphNode *to, size_t *count) {
+  return cuGraphGetEdges_v2(graph, from, to, NULL, count);
+}
+
+CUresult cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
+                                   CUgraph *graph, const CUgraphNode **nodes, size_t *count) {
+  return cuStreamGetCaptureInfo_v3(stream, status, id, graph, nodes, NULL, count);
 }

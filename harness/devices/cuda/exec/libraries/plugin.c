@@ -6,6 +6,7 @@
 
 #include "harness/base/hash.h"
 #include "harness/devices/cuda/driver/function.h"
+#include "harness/devices/cuda/driver/graphs/capture.h"
 #include "harness/devices/cuda/driver/owner.h"
 #include "harness/devices/cuda/exec/bridge.h"
 #include "harness/devices/cuda/runtime/runtime.h"
@@ -38,10 +39,10 @@ static void report(sim_status status, const char *text) {
   snprintf(outcome.text, sizeof outcome.text, "%s", text);
 }
 
-/* A blocking copy is over when its call returns, and a free changes no result. */
+/* A blocking copy is over when its call returns, and allocating or freeing changes no result. */
 static void report_stray(const operation *work, const char *problem) {
-  if (!handed.queue || work->blocking || work->kind == OPERATION_FREE || outcome.status ||
-      outcome.stray) {
+  if (!handed.queue || work->blocking || work->kind == OPERATION_ALLOCATE ||
+      work->kind == OPERATION_FREE || outcome.status || outcome.stray) {
     return;
   }
   outcome.stray = true;
@@ -68,10 +69,13 @@ static sim_status finished(const operation *work) {
   return SIM_OK;
 }
 
-static sim_status join_handed_stream(void) {
+/* A wait for another stream does not tell the plugin that the handed one is done. */
+static sim_status join_handed_stream(const sim_stream *awaited) {
+  if (!handed.queue) return SIM_OK;
   joining = true;
-  const sim_status status =
-      handed.queue ? sim_synchronize_stream(active->sim, handed.queue) : SIM_OK;
+  const sim_status status = awaited && awaited != handed.queue
+                                ? sim_advance(active->sim, handed.queue)
+                                : sim_synchronize_stream(active->sim, handed.queue);
   joining = false;
   return status;
 }
@@ -127,6 +131,7 @@ static void begin(sim_context *sim, sim_stream *stream) {
   if (borrowed != sim) leave_simulator();
   make_current()->sim = borrowed = sim;
   handed.queue = stream;
+  if (stream) sim_name_stream(stream, "the handed stream");
   handed.enqueue++;
   (void)cudaGetLastError();
   driver.refused_with = CUDA_SUCCESS;
@@ -147,6 +152,7 @@ static void end(bool failed, bridge_outcome *result) {
                                    "move to another simulated device; give one --device at a time"};
   }
   operations_abandon();
+  captures_detach();
   active->sticky = CUDA_SUCCESS;
   driver.unnoticed = SIM_OK;
   *result = outcome;

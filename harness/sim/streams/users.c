@@ -1,0 +1,66 @@
+/* Predicts which streams will use each allocation, from the addresses that queued tasks hold, so
+ * that memory which only one stream uses needs no record of its bytes. A wrong prediction cannot
+ * hide a race: the allocation as a whole is still recorded, and a conflict with that is unchecked.
+ */
+#include "harness/sim/streams/uses.h"
+
+#define SEVERAL_USERS UINT64_MAX
+
+/* A set of users is 0, one stream's number plus 1, or SEVERAL_USERS. */
+static void add_user(uint64_t *users, uint64_t stream) {
+  *users = !*users || *users == stream + 1 ? stream + 1 : SEVERAL_USERS;
+}
+
+static bool add_address(sim_context *context, uint64_t address, uint64_t stream) {
+  sim_allocation *allocation = sim_nearest_allocation(context, address);
+  sim_usage *usage = allocation ? sim_usage_of(context, allocation) : NULL;
+  if (usage) add_user(&usage->users, stream);
+  return usage || !allocation;
+}
+
+static bool may_load_address(const sim_instruction *op) {
+  return (op->is_load || op->space == SIM_CONST) && sim_bits(op->type) >= 64 && op->type != SIM_F64;
+}
+
+/* A bulk copy may get its address from a tensor map in memory. */
+static bool may_use_any_memory(const sim_function *function) {
+  for (uint32_t i = 0; i < function->length; i++) {
+    if (may_load_address(&function->code[i])) return true;
+  }
+  return function->uses_bulk;
+}
+
+static bool add_task(sim_context *context, const sim_task *task) {
+  const uint64_t stream = task->moment.at.stream;
+  const sim_function *function = task->kernel.function;
+  if (function ? may_use_any_memory(function) : sim_task_is_call(task, SIM_CALL_LIBRARY))
+    add_user(&context->users_of_any_memory, stream);
+  for (uint32_t at = 0; function && at + sizeof(uint64_t) <= function->parameter_bytes;
+       at += sizeof(uint32_t)) {
+    uint64_t word = 0;
+    memcpy(&word, task->kernel.parameters + at, sizeof word);
+    if (!add_address(context, word, stream)) return false;
+  }
+  return add_address(context, task->host.addresses[0], stream) &&
+         add_address(context, task->host.addresses[1], stream);
+}
+
+bool sim_predict_users(sim_context *context) {
+  if (context->predicted_serial == context->last_serial) return true;
+  for (const sim_stream *stream = context->streams; stream; stream = stream->next) {
+    for (const sim_task *task = stream->first; task; task = task->next) {
+      if (task->moment.at.serial > context->predicted_serial && !add_task(context, task))
+        return false;
+    }
+  }
+  context->predicted_serial = context->last_serial;
+  return true;
+}
+
+bool sim_has_other_users(const sim_context *context, const sim_allocation *allocation) {
+  const uint64_t own = context->work->at.stream + 1;
+  const uint64_t named = allocation->usage->users;
+  const uint64_t any = context->users_of_any_memory;
+  /* Kernels reach a module's variables by name. */
+  return allocation->owner || (named && named != own) || (any && any != own);
+}

@@ -1,0 +1,75 @@
+#include "harness/sim/streams/work.h"
+
+#include <stdlib.h>
+
+#include "harness/sim/streams/uses.h"
+
+/* Whether some queued work does not follow the task. */
+static bool has_rivals(const sim_context *context, const sim_task *task) {
+  for (const sim_stream *stream = context->streams; stream; stream = stream->next) {
+    const sim_task *next = sim_next_work(stream);
+    if (next && !sim_moment_covers(&next->moment, task->moment.at)) return true;
+  }
+  return false;
+}
+
+sim_status sim_begin_work(sim_context *context, const sim_task *task, bool observed) {
+  if (sim_task_is_call(task, SIM_CALL_FOLLOW_UP) || sim_task_is_call(task, SIM_CALL_PROGRAM))
+    return SIM_OK;
+  /* What the host does not wait for may also race with tasks that are not queued yet. */
+  const bool records = observed ? has_rivals(context, task) : context->streams->next != NULL;
+  if (!records && !context->usages) return SIM_OK;
+  const char *name = task->host.name ? task->host.name : "";
+  const size_t name_bytes = strlen(name) + 1;
+  sim_work *work =
+      !records || sim_predict_users(context) ? malloc(sizeof *work + name_bytes) : NULL;
+  if (!work) return sim_refuse(context, SIM_NO_MEMORY, "out of host memory");
+  *work = (sim_work){.references = 1,
+                     .at = task->moment.at,
+                     .moment = &task->moment,
+                     .seen_at = observed ? context->last_serial : UINT64_MAX,
+                     .kernel = task->kernel.function,
+                     .records = records};
+  memcpy(work->stream_name, task->stream->name, sizeof work->stream_name);
+  memcpy(work->name, name, name_bytes);
+  if (records && !observed) {
+    work->next_unobserved = context->unobserved;
+    context->unobserved = sim_keep_work(work);
+  }
+  context->work = work;
+  return SIM_OK;
+}
+
+void sim_end_work(sim_context *context, const sim_task *task) {
+  sim_work *work = context->work;
+  context->work = NULL;
+  /* The host may learn of these without a call, by a flag that they set. */
+  if (sim_task_is_call(task, SIM_CALL_PROGRAM) || (work && work->wrote_host))
+    sim_show_host(context, &task->moment);
+  if (!work) return;
+  sim_replace_older_uses(work);
+  work->moment = NULL;
+  sim_drop_work(work);
+}
+
+void sim_show_host(sim_context *context, const sim_moment *moment) {
+  for (sim_work **link = &context->unobserved; *link;) {
+    sim_work *work = *link;
+    if (moment && !sim_moment_covers(moment, work->at)) {
+      link = &work->next_unobserved;
+      continue;
+    }
+    *link = work->next_unobserved;
+    work->seen_at = context->last_serial;
+    sim_drop_work(work);
+  }
+}
+
+sim_work *sim_keep_work(sim_work *work) {
+  work->references++;
+  return work;
+}
+
+void sim_drop_work(sim_work *work) {
+  if (work && !--work->references) free(work);
+}
