@@ -68,3 +68,10 @@ hr_binary(
     srcs = ["benchmark.c"],
     deps = [":snippet"],
 )
+
+hr_binary(
+    name = "streams_benchmark",
+    testonly = True,
+    srcs = ["streams_benchmark.c"],
+    deps = [":snippet"],
+)

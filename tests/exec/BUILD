@@ -10,6 +10,7 @@ cuda_program(
     name = "scenarios",
     srcs = [
         "faults.cu",
+        "graphs.cu",
         "launches.cu",
         "memory.cu",
         "streams.cu",
@@ -43,6 +44,17 @@ hr_python_test(
         "hopper",
         "scenarios",
     ],
+)
+
+cuda_program(
+    name = "stream_races",
+    srcs = ["stream_races.cu"],
+    flags = "-cudart shared -arch=compute_90 -lineinfo",
+)
+
+hr_python_test(
+    name = "stream_races_test",
+    data = ["stream_races"],
 )
 
 cuda_program(

@@ -20,7 +20,9 @@ class ExecTest(CliTest):
         for name in (
             *("shared_memory_limits", "launch_limits", "occupancy", "cooperative"),
             *("copies", "pitched", "host_visible", "symbols"),
-            *("stream_order", "stream_ordered_memory", "callbacks", "graphs", "host_threads"),
+            *("stream_order", "stream_ordered_memory", "callbacks", "host_threads"),
+            *("captured_graph", "capture_refusals", "capture_modes", "capture_into_a_graph"),
+            *("graph_nodes", "graph_structure", "graph_updates", "graph_memory"),
         ):
             with self.subTest(name):
                 self.assertEqual(self.execute("scenarios", name).stdout, "reached the end\n")

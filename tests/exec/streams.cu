@@ -1,47 +1,25 @@
-// Scenarios about the order of work: streams, events, callbacks, graphs and host threads.
+// Scenarios about the order of work: streams, events, callbacks and host threads.
 #include <atomic>
 #include <thread>
 #include <vector>
 
-#include "scenario.cuh"
-
-__global__ void append_digit(int *number, int digit) { *number = *number * 10 + digit; }
-
-static int *managed_zero() {
-  int *number;
-  OK(cudaMallocManaged(&number, 4));
-  *number = 0;
-  return number;
-}
-
-static cudaStream_t new_stream(unsigned flags = cudaStreamNonBlocking) {
-  cudaStream_t stream;
-  OK(cudaStreamCreateWithFlags(&stream, flags));
-  return stream;
-}
-
-static void make_wait(cudaStream_t follower, cudaStream_t leader) {
-  cudaEvent_t event;
-  OK(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
-  OK(cudaEventRecord(event, leader));
-  OK(cudaStreamWaitEvent(follower, event));
-  OK(cudaEventDestroy(event));
-}
+#include "ordering.cuh"
 
 SCENARIO(stream_order) {
   int *number = managed_zero();
   cudaStream_t first = new_stream(0), second = new_stream(0), apart = new_stream();
-  append_digit<<<1, 1, 0, apart>>>(number, 9);
+  int *other = managed_zero();
+  append_digit<<<1, 1, 0, apart>>>(other, 9);
   append_digit<<<1, 1, 0, first>>>(number, 1);
   OK(cudaStreamDestroy(first));
   append_digit<<<1, 1>>>(number, 2);
   append_digit<<<1, 1, 0, second>>>(number, 3);
   EXPECT(*number == 0);
   OK(cudaStreamSynchronize(second));
-  EXPECT(fetch(number) == 123);
+  EXPECT(fetch(number) == 123 && *other == 0);
   make_wait(second, apart);
   while (cudaStreamQuery(second) == cudaErrorNotReady) continue;
-  EXPECT(*number == 1239);
+  EXPECT(*other == 9);
   REFUSED(cudaStreamSynchronize(first), cudaErrorInvalidResourceHandle);
 }
 
@@ -70,7 +48,10 @@ SCENARIO(event_times) {
   int *number = managed_zero();
   append_digit<<<1, 1>>>(number, 4);
   OK(cudaEventRecord(stop));
-  OK(cudaEventSynchronize(stop));
+  EXPECT(cudaEventElapsedTime(&milliseconds, start, stop) == cudaErrorNotReady);
+  EXPECT(cudaEventQuery(stop) == cudaErrorNotReady && cudaStreamQuery(0) == cudaErrorNotReady);
+  EXPECT(cudaEventQuery(start) == cudaSuccess && cudaGetLastError() == cudaSuccess);
+  while (cudaEventQuery(stop) == cudaErrorNotReady) continue;
   OK(cudaEventElapsedTime(&milliseconds, start, stop));
   EXPECT(*number == 4 && milliseconds > 0);
   printf("%f ms\n", milliseconds);
@@ -91,29 +72,6 @@ SCENARIO(callbacks) {
   OK(cudaStreamAddCallback(0, last, number, 0));
   while (!seen) std::this_thread::sleep_for(std::chrono::milliseconds(10));
   EXPECT(seen == 52);
-}
-
-SCENARIO(graphs) {
-  int *number = managed_zero();
-  cudaStream_t stream = new_stream(), side = new_stream();
-  cudaGraph_t graph;
-  cudaGraphExec_t instance;
-  OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-  append_digit<<<1, 1, 0, stream>>>(number, 1);
-  make_wait(side, stream);
-  append_digit<<<1, 1, 0, side>>>(number, 2);
-  make_wait(stream, side);
-  OK(cudaStreamEndCapture(stream, &graph));
-  OK(cudaGraphInstantiate(&instance, graph));
-  OK(cudaGraphDestroy(graph));
-  for (int i = 0; i < 2; i++) OK(cudaGraphLaunch(instance, side));
-  OK(cudaDeviceSynchronize());
-  EXPECT(*number == 1212);
-  OK(cudaGraphExecDestroy(instance));
-
-  OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-  REFUSED(cudaStreamSynchronize(stream), cudaErrorStreamCaptureUnsupported);
-  REFUSED(cudaStreamEndCapture(stream, &graph), cudaErrorStreamCaptureInvalidated);
 }
 
 SCENARIO(host_threads) {

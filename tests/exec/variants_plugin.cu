@@ -73,6 +73,7 @@ static hr_status enqueue_variant(const hr_kernel *self, const void *problem, hr_
   }
   if (name != "never_forks") make_wait(side, handed);
   const hr_status status = run_on(side);
+  if (name == "races") cudaMemsetAsync(reinterpret_cast<void *>(lse.data), 1, 4, handed);
   if (name == "host_waits") cudaDeviceSynchronize();
   if (name != "never_joins" && name != "host_waits") make_wait(handed, side);
   return status;
@@ -88,10 +89,18 @@ static const hr_kernel *variant(const char *name) {
   return next++;
 }
 
-static const hr_kernel *const listed[] = {
-    variant("forks_and_joins"), variant("keeps_memory"),    variant("default_stream"),
-    variant("never_forks"),     variant("never_joins"),     variant("host_waits"),
-    variant("overruns"),        variant("too_much_shared"), variant("missing_call"),
-    variant("sized"),           variant("traps_by_driver"), nullptr};
+static const hr_kernel *const listed[] = {variant("forks_and_joins"),
+                                          variant("keeps_memory"),
+                                          variant("default_stream"),
+                                          variant("never_forks"),
+                                          variant("never_joins"),
+                                          variant("host_waits"),
+                                          variant("overruns"),
+                                          variant("too_much_shared"),
+                                          variant("missing_call"),
+                                          variant("sized"),
+                                          variant("traps_by_driver"),
+                                          variant("races"),
+                                          nullptr};
 
 extern "C" const hr_plugin headroom_plugin = {sizeof(hr_plugin), HR_API_VERSION, listed};
