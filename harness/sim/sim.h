@@ -74,9 +74,6 @@ typedef struct {
   const sim_suppression *suppressions; /* not copied */
   int suppression_count;
   bool counts_lines; /* for sim_take_lines */
-  /* C++ copies a struct with its padding. This lets unwritten bytes go to global memory, as zeros,
-   * if they are part of a store of written ones or come from a register that was never set. */
-  bool allows_padding;
   /* Thrust compacts in place: a block that has seen an earlier one's flag overwrites what that one
    * read, with no fence between. This takes such reads to be over. */
   bool allows_unfenced_reuse;
@@ -133,6 +130,9 @@ bool sim_holds(sim_context *context, uint64_t address, uint64_t bytes);
 /* These two run all queued work first. */
 sim_status sim_write(sim_context *context, uint64_t address, const void *source, uint64_t bytes);
 sim_status sim_read(sim_context *context, void *target, uint64_t address, uint64_t bytes);
+/* For memory that holds a result, and so has no padding: SIM_UNINITIALIZED if a kernel copied
+ * unwritten bytes there. It runs all queued work first. */
+sim_status sim_check_result(sim_context *context, uint64_t address, uint64_t bytes);
 
 /* The offset of the first byte of a range that is not wholly written, or else `bytes`. */
 uint64_t sim_first_unwritten(sim_context *context, uint64_t address, uint64_t bytes);

@@ -187,7 +187,8 @@ static bool write_memory(device *base, hr_address target, const void *source, ui
 }
 
 static bool read_memory(device *base, void *target, hr_address source, uint64_t bytes) {
-  return check(base, sim_read(simulated_context(base), target, source, bytes));
+  return check(base, sim_check_result(simulated_context(base), source, bytes)) &&
+         check(base, sim_read(simulated_context(base), target, source, bytes));
 }
 
 static bool synchronize(device *base) {

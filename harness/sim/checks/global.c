@@ -46,6 +46,7 @@ static bool wholly_written(const sim_page *page) {
 
 static void save(sim_worker *worker, sim_page *page) {
   size_t bytes = page_bytes(page);
+  page->was_written = wholly_written(page);
   page->saved = malloc(wholly_written(page) ? bytes : 2 * bytes);
   if (!page->saved) sim_out_of_memory(worker);
   memcpy(page->saved, page->allocation->data + page->offset, bytes);
@@ -56,7 +57,8 @@ static void save(sim_worker *worker, sim_page *page) {
 static void restore(const sim_page *page) {
   size_t bytes = page_bytes(page);
   memcpy(page->allocation->data + page->offset, page->saved, bytes);
-  if (!wholly_written(page))
+  page->allocation->page_written[page->offset / SIM_PAGE_BYTES] = page->was_written;
+  if (!page->was_written)
     memcpy(page->allocation->written + page->offset, page->saved + bytes, bytes);
 }
 

@@ -16,7 +16,8 @@ struct sim_page {
   sim_allocation *allocation;
   uint64_t offset;
   sim_page *next;
-  uint8_t *saved; /* its data and then what was written, from before the first write */
+  uint8_t *saved;   /* its data and then what was written, from before the first write */
+  bool was_written; /* wholly, so that `saved` has only the data */
   sim_history history;
   sim_cell cells[SIM_PAGE_BYTES / SIM_CELL_BYTES];
 };

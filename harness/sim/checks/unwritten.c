@@ -1,26 +1,9 @@
 #include "harness/sim/checks/unwritten.h"
 
 #include "harness/sim/machine/report.h"
+#include "harness/sim/unwritten/doubt.h"
 
 enum { MAX_PLAIN_SLOTS = 12 }; /* of an instruction whose handler does not follow the bits itself */
-
-sim_origin sim_origin_of(const sim_warp *warp, sim_slot slot, uint32_t lane) {
-  return warp->marks[slot].never_set >> lane & 1 ? (sim_origin){0} : warp->taints[slot].origin;
-}
-
-sim_origin sim_read_origin(const sim_warp *warp, uint32_t lane, uint64_t address) {
-  (void)lane;
-  return (sim_origin){.pc = sim_current_pc(warp), .address = address};
-}
-
-sim_origin sim_first_origin(const sim_warp *warp, const sim_slot *slots, int count,
-                            sim_lanes lanes) {
-  for (int i = 0; i < count; i++) {
-    sim_lanes unwritten = warp->marks[slots[i]].unwritten & lanes;
-    if (unwritten) return sim_origin_of(warp, slots[i], sim_first_lane(unwritten));
-  }
-  return (sim_origin){0};
-}
 
 void sim_set_unwritten(sim_warp *warp, sim_slot slot, uint32_t lane, uint32_t bits,
                        sim_origin origin) {
@@ -28,35 +11,31 @@ void sim_set_unwritten(sim_warp *warp, sim_slot slot, uint32_t lane, uint32_t bi
   sim_lanes bit = sim_lane_bit(lane);
   mark->unwritten &= ~bit;
   if (!bits) return;
-  /* A slot keeps one origin: that of its lowest lane, which is the one that a fault names. */
-  if (!(mark->unwritten & ~mark->never_set & (bit - 1))) warp->taints[slot].origin = origin;
   mark->unwritten |= bit;
+  mark->never_set |= bit;
+  if (bits == UINT32_MAX && !origin.pc && !origin.computed) return;
   mark->never_set &= ~bit;
+  if (!warp->taints)
+    warp->taints =
+        sim_worker_allocate(warp->worker, warp->run->function->slot_count * sizeof(sim_taint));
   warp->taints[slot].bits[lane] = bits;
+  warp->taints[slot].origins[lane] = origin;
+}
+
+sim_word_copy sim_read_word(const sim_warp *warp, sim_slot slot, uint32_t lane) {
+  uint32_t bits = sim_unwritten_bits(warp, slot, lane);
+  return (sim_word_copy){warp->slots[slot][lane], bits,
+                         bits ? sim_origin_of(warp, slot, lane) : (sim_origin){0}};
+}
+
+void sim_write_word(sim_warp *warp, sim_slot slot, uint32_t lane, const sim_word_copy *word) {
+  warp->slots[slot][lane] = word->value;
+  sim_set_unwritten(warp, slot, lane, word->unwritten, word->origin);
 }
 
 void sim_copy_lane(sim_warp *warp, sim_slot target, sim_slot source, uint32_t lane) {
-  warp->slots[target][lane] = warp->slots[source][lane];
-  uint32_t bits = sim_unwritten_bits(warp, source, lane);
-  sim_set_unwritten(warp, target, lane, bits,
-                    bits ? sim_origin_of(warp, source, lane) : (sim_origin){0});
-}
-
-void sim_unwritten_fault(sim_warp *warp, uint32_t lane, sim_origin origin,
-                         const char *destination) {
-  sim_text *report = sim_begin_report(warp, lane);
-  sim_text_add(report, "an unwritten value reaches %s; it comes from ", destination);
-  if (!origin.pc) {
-    sim_text_add(report, "a register that was never set");
-  } else {
-    if (origin.address) {
-      sim_describe_address(report, warp, origin.address);
-      sim_text_add(report, ", read at ");
-    }
-    sim_describe_instruction(report, warp->run->function, &warp->run->function->code[origin.pc]);
-  }
-  if (origin.address) warp->worker->early_reader = warp;
-  sim_unwind(warp->worker, SIM_UNINITIALIZED);
+  sim_word_copy word = sim_read_word(warp, source, lane);
+  sim_write_word(warp, target, lane, &word);
 }
 
 static void require_written(sim_warp *warp, sim_slot slot, sim_lanes lanes,
@@ -85,9 +64,10 @@ static void run_probe(sim_warp *warp, const sim_instruction *op, sim_lanes lanes
   op->run(warp, op, lanes);
 }
 
-/* A result bit is unwritten if it differs between the probes: none raised, each alone, and all. */
+/* A result bit is unwritten if it differs between the probes: none raised, each alone, and all.
+ * `felt` gets the lanes in which each input made a difference. */
 static void probe(sim_warp *warp, const sim_instruction *op, sim_lanes lanes, sim_vector *in,
-                  sim_vector *out) {
+                  sim_vector *out, sim_lanes *felt) {
   sim_vector saved[MAX_PLAIN_SLOTS];
   sim_vector plain[MAX_PLAIN_SLOTS] = {0};
   unsigned tainted = 0;
@@ -100,11 +80,14 @@ static void probe(sim_warp *warp, const sim_instruction *op, sim_lanes lanes, si
     memcpy(plain[o], warp->slots[op->out[o]], sizeof(sim_vector));
   for (int i = 0; i <= op->in_count; i++) {
     unsigned raised = i < op->in_count ? tainted & 1U << i : tainted;
-    if (!raised || (i < op->in_count && raised == tainted)) continue;
+    if (!raised || (i == op->in_count && !(tainted & (tainted - 1)))) continue;
     run_probe(warp, op, lanes, saved, in, raised);
     for (int o = 0; o < op->out_count; o++) {
-      for (int lane = 0; lane < SIM_LANES; lane++)
-        out[o][lane] |= plain[o][lane] ^ warp->slots[op->out[o]][lane];
+      for (int lane = 0; lane < SIM_LANES; lane++) {
+        uint32_t differing = plain[o][lane] ^ warp->slots[op->out[o]][lane];
+        out[o][lane] |= differing;
+        felt[i] |= differing ? sim_lane_bits[lane] : 0;
+      }
     }
   }
   for (int i = 0; i < op->in_count; i++)
@@ -132,16 +115,32 @@ static uint32_t spread(const sim_instruction *op, sim_vector *in, uint32_t lane)
   }
 }
 
+/* Of a select's two inputs, it is the chosen one's. A vote has it from another lane. */
+static sim_origin result_origin(const sim_warp *warp, const sim_instruction *op, uint32_t lane,
+                                sim_lanes lanes, const sim_lanes *felt) {
+  sim_slot sources[MAX_PLAIN_SLOTS];
+  int count = 0;
+  sim_lanes unwritten = 0;
+  for (int i = 0; i < op->in_count; i++) {
+    unwritten |= warp->marks[op->in[i]].unwritten;
+    if ((felt[i] & warp->marks[op->in[i]].unwritten) >> lane & 1) sources[count++] = op->in[i];
+  }
+  if (unwritten >> lane & 1) lanes = sim_lane_bit(lane);
+  sim_origin origin = count ? sim_first_origin(warp, sources, count, lanes)
+                            : sim_first_origin(warp, op->in, op->in_count, lanes);
+  origin.computed |= op->flow != SIM_FLOW_BITS || op->gather;
+  return origin;
+}
+
 static void run_plain(sim_warp *warp, const sim_instruction *op, sim_lanes lanes,
                       sim_lanes unsure) {
   sim_vector in[MAX_PLAIN_SLOTS] = {0};
   sim_vector out[MAX_PLAIN_SLOTS];
-  sim_origin origin = unsure ? sim_first_origin(warp, &op->guard, 1, unsure)
-                             : sim_first_origin(warp, op->in, op->in_count, lanes);
+  sim_lanes felt[MAX_PLAIN_SLOTS + 1] = {0};
   for (int i = 0; i < op->in_count; i++) read_bits(warp, op->in[i], lanes, in[i]);
   memset(out, 0, op->out_count * sizeof(sim_vector));
   if (op->flow == SIM_FLOW_BITS && lanes) {
-    probe(warp, op, lanes, in, out);
+    probe(warp, op, lanes, in, out, felt);
   } else if (lanes) {
     op->run(warp, op, lanes);
     SIM_EACH_LANE(lane, lanes) {
@@ -149,23 +148,42 @@ static void run_plain(sim_warp *warp, const sim_instruction *op, sim_lanes lanes
       for (int o = 0; o < op->out_count; o++) out[o][lane] = bits;
     }
   }
-  for (int o = 0; o < op->out_count; o++) {
-    SIM_EACH_LANE(lane, lanes | unsure) {
-      sim_set_unwritten(warp, op->out[o], lane, unsure >> lane & 1 ? UINT32_MAX : out[o][lane],
-                        origin);
-    }
+  /* An output may be an input too, so the origins come before any marks change. */
+  sim_origin origins[SIM_LANES];
+  sim_lanes spoiled = unsure;
+  SIM_EACH_LANE(lane, lanes & ~unsure) {
+    for (int o = 0; o < op->out_count; o++) spoiled |= (sim_lanes)(out[o][lane] != 0) << lane;
+    if (spoiled >> lane & 1) origins[lane] = result_origin(warp, op, lane, lanes, felt);
   }
+  SIM_EACH_LANE(lane, unsure) {
+    origins[lane] = sim_origin_of(warp, op->guard, lane);
+    origins[lane].computed = true;
+    for (int o = 0; o < op->out_count; o++) out[o][lane] = UINT32_MAX;
+  }
+  for (int o = 0; o < op->out_count; o++) {
+    warp->marks[op->out[o]].unwritten &= ~lanes;
+    SIM_EACH_LANE(lane, spoiled)
+    sim_set_unwritten(warp, op->out[o], lane, out[o][lane], origins[lane]);
+  }
+}
+
+sim_lanes sim_unsure_indexes(const sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
+  bool has_index = op->in_count && sim_transfer_of(op) == SIM_BRANCHES;
+  return has_index ? warp->marks[op->in[0]].unwritten & lanes : 0;
 }
 
 void sim_run_unwritten(sim_warp *warp, const sim_instruction *op, sim_lanes lanes,
                        sim_lanes unsure) {
-  if (op->flow == SIM_FLOW_HANDLER || op->gather) {
-    require_written(warp, op->guard, unsure,
-                    op->ends_block ? "a branch" : "the guard of an instruction with effects");
+  bool has_effects = op->flow == SIM_FLOW_HANDLER || op->gather;
+  sim_lanes doubtful = unsure ? unsure : sim_unsure_indexes(warp, op, lanes);
+  if (has_effects && doubtful) {
+    sim_follow_doubt(warp, doubtful, !unsure);
+    if (lanes & ~doubtful) sim_execute(warp, op, lanes & ~doubtful);
+    return;
   }
   for (int i = 0; i < op->control_inputs; i++) {
     require_written(warp, op->in[i], lanes,
-                    op->ends_block ? "a branch" : "an address or a control operand");
+                    op->ends_block ? "the address of a call" : "an address or a control operand");
   }
   if (op->flow != SIM_FLOW_HANDLER) {
     run_plain(warp, op, lanes, unsure);
@@ -174,11 +192,4 @@ void sim_run_unwritten(sim_warp *warp, const sim_instruction *op, sim_lanes lane
   warp->inputs_unwritten = true;
   op->run(warp, op, lanes);
   warp->inputs_unwritten = false;
-}
-
-void sim_unwritten_store(sim_warp *warp, uint32_t lane, sim_origin origin, uint64_t address) {
-  sim_text destination;
-  sim_text_clear(&destination);
-  sim_describe_address(&destination, warp, address);
-  sim_unwritten_fault(warp, lane, origin, destination.chars);
 }

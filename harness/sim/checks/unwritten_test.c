@@ -1,3 +1,5 @@
+#include <stdlib.h>
+
 #include "harness/sim/testing/snippet.h"
 #include "tests/unit.h"
 
@@ -27,11 +29,9 @@ TEST(it_comes_from_any_space) {
   twins("red.global.add.u32 [%zeros], 1;", "%zeros", "%out", "global 'out'");
 }
 
-TEST(addresses_and_branches_are_results_too) {
+TEST(an_address_is_a_result_too) {
   twins(UNWRITTEN "and.b32 %r2, %r2, 0; add.u32 %r2, %r2, %s; ld.shared.b32 %r1, [%r2];", "%r2, 0",
         "%r2, 4", "an address");
-  twins(UNWRITTEN "setp.eq.u32 %p1, %r2, 0; and.pred %p1, %p1, 0; @%p1 bra next; next:", "and",
-        "or", "a branch");
 }
 
 TEST(a_discarded_value_is_no_fault) {
@@ -46,7 +46,7 @@ TEST(a_discarded_value_is_no_fault) {
   twins(
       UNWRITTEN
       "st.shared.b32 [%s+256], %r2; st.shared.b32 [%s+256], 1; ld.shared.b32 %r1, [%s+256];" STORE,
-      "256], 1", "512], 1", "offset 256");
+      "256], 1", "512], 1", "offset 0, read at PTX line 20");
 }
 
 TEST(each_part_of_a_register_is_followed) {
@@ -71,23 +71,60 @@ TEST(a_lane_outside_the_mask_gives_nothing) {
         "8, 31", "16, 31", "shfl");
 }
 
-TEST(padding_may_be_copied_when_allowed) {
-  snippet_kernel kernel = {.body = UNWRITTEN "@%first st.global.v2.b32 [%out], {%t, %r2};"};
-  snippet_faults(kernel, SIM_UNINITIALIZED, "tile");
-  kernel.allows_padding = true;
-  snippet_twins(kernel, "{%t,", "{%r2,", SIM_UNINITIALIZED, "tile");
+/* `f` is called with %r2, and its result goes to global memory. */
+static void through_call(const char *function, const char *call) {
+  char *body =
+      snippet_format("st.shared.b32 [%%s], 1;\nld.shared.b32 %%r2, [%%s+0];\n%s%s", call, STORE);
+  snippet_twins((snippet_kernel){.declarations = function, .body = body}, "+0", "+256",
+                SIM_UNINITIALIZED, "shared 'tile' (8192 bytes) at offset 256, read at PTX line 21");
+  free(body);
+}
+
+TEST(the_origin_passes_through_calls) {
+  through_call(".func (.reg .b32 y) f(.reg .b32 x) { add.u32 y, x, 1; }", "call (%r1), f, (%r2);");
+  through_call(
+      ".func (.param .b32 y) f(.param .align 4 .b8 x[12]) { .reg .b32 a; .local .b32 stack;"
+      "ld.param.b32 a, [x+8]; st.local.b32 [stack], a; ld.local.b32 a, [stack];"
+      "st.param.b32 [y], a; }",
+      "{ .param .align 4 .b8 x[12]; .param .b32 y; st.param.b32 [x+8], %r2; call (y), f, (x);"
+      "ld.param.b32 %r1, [y]; }");
+  through_call(
+      ".func (.reg .b32 y) f(.reg .b32 x, .reg .b32 n) { .reg .pred p; setp.ne.u32 p, n, 0;"
+      "@p call (y), f, (0, 0); mov.b32 y, x; }",
+      "call (%r1), f, (%r2, 1);");
+}
+
+TEST(a_new_frame_forgets_what_the_last_one_held) {
+  snippet_faults(
+      (snippet_kernel){.declarations =
+                           ".func f(.reg .b32 x) { .local .b32 a; st.local.b32 [a], x; }"
+                           ".func (.reg .b32 y) g() { .local .b32 a; ld.local.b32 y, [a]; }",
+                       .body = UNWRITTEN "call f, (%r2); call (%r1), g;" STORE},
+      SIM_UNINITIALIZED, "comes from local memory");
+}
+
+TEST(it_may_not_be_printed) {
+  snippet_twins(
+      (snippet_kernel){
+          .declarations = ".extern .func (.reg .b32 n) vprintf(.reg .b64 f, .reg .b64 a);"
+                          ".global .b8 format[3] = {37, 100, 0};",
+          .body = ".local .b32 list;" UNWRITTEN "st.local.b32 [list], %t; mov.u64 %d1, format;"
+                  "cvta.local.u64 %d2, list; @%first call (%r1), vprintf, (%d1, %d2);"},
+      "], %t", "], %r2", SIM_UNINITIALIZED, "printed text|shared 'tile'");
 }
 
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(the_report_names_both_ends),
       cmocka_unit_test(it_comes_from_any_space),
-      cmocka_unit_test(addresses_and_branches_are_results_too),
+      cmocka_unit_test(an_address_is_a_result_too),
       cmocka_unit_test(a_discarded_value_is_no_fault),
       cmocka_unit_test(each_part_of_a_register_is_followed),
       cmocka_unit_test(a_product_spoils_only_its_own_rows),
       cmocka_unit_test(a_lane_outside_the_mask_gives_nothing),
-      cmocka_unit_test(padding_may_be_copied_when_allowed),
+      cmocka_unit_test(the_origin_passes_through_calls),
+      cmocka_unit_test(a_new_frame_forgets_what_the_last_one_held),
+      cmocka_unit_test(it_may_not_be_printed),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -33,7 +33,8 @@ sim_allocation *sim_nearest_allocation(const sim_context *context, uint64_t addr
 static bool map_storage(sim_allocation *allocation) {
   size_t pages = allocation->bytes / SIM_PAGE_BYTES + 1;
   size_t padded = sim_align_up(allocation->bytes, 64);
-  size_t total = 2 * padded + pages * (sizeof *allocation->pages + 1);
+  size_t note_bytes = padded / SIM_NOTED_BYTES * sizeof *allocation->notes;
+  size_t total = 2 * padded + note_bytes + pages * (sizeof *allocation->pages + 1);
   void *storage = NULL;
   if (total < MAPPED_FROM_BYTES && !allocation->on_host) {
     storage = calloc(1, total);
@@ -47,7 +48,8 @@ static bool map_storage(sim_allocation *allocation) {
   if (!storage) return false;
   allocation->data = allocation->storage = storage;
   allocation->written = allocation->data + padded;
-  allocation->pages = (void *)(allocation->written + padded);
+  allocation->notes = (void *)(allocation->written + padded);
+  allocation->pages = (void *)(allocation->written + padded + note_bytes);
   allocation->page_written = (uint8_t *)(allocation->pages + pages);
   return true;
 }
@@ -214,14 +216,24 @@ void sim_fill_range(sim_allocation *allocation, uint64_t offset, uint8_t value, 
   if (dropped) memset(allocation->data + last, 0, offset + bytes - last);
 }
 
-/* A copy of unwritten memory is unwritten. */
-static void copy_written(sim_allocation *target, uint64_t to, const uint8_t *written,
-                         uint64_t bytes) {
-  uint64_t start = to - to % SIM_PAGE_BYTES;
-  uint8_t *whole = &target->page_written[to / SIM_PAGE_BYTES];
-  if (*whole) memset(target->written + start, UINT8_MAX, bytes_in_page(start, target->bytes));
+void sim_track_each_byte(sim_allocation *allocation, uint64_t offset) {
+  uint64_t start = offset - offset % SIM_PAGE_BYTES;
+  uint8_t *whole = &allocation->page_written[offset / SIM_PAGE_BYTES];
+  if (!*whole) return;
+  memset(allocation->written + start, UINT8_MAX, bytes_in_page(start, allocation->bytes));
   *whole = false;
-  memmove(target->written + to, written, bytes);
+}
+
+/* A copy of unwritten memory is unwritten, and has the same notes. */
+static void copy_written(sim_allocation *target, uint64_t to, const sim_allocation *source,
+                         uint64_t from, uint64_t bytes) {
+  sim_track_each_byte(target, to);
+  if (source->has_notes) target->has_notes = true;
+  for (uint64_t i = 0; target->has_notes && i < bytes; i++) {
+    if (source->written[from + i] != UINT8_MAX)
+      target->notes[(to + i) / SIM_NOTED_BYTES] = source->notes[(from + i) / SIM_NOTED_BYTES];
+  }
+  memmove(target->written + to, source->written + from, bytes);
 }
 
 void sim_copy_range(sim_allocation *target, uint64_t to, sim_allocation *source, uint64_t from,
@@ -233,7 +245,7 @@ void sim_copy_range(sim_allocation *target, uint64_t to, sim_allocation *source,
     if (source->page_written[from / SIM_PAGE_BYTES]) {
       sim_mark_written(target, to, step);
     } else {
-      copy_written(target, to, source->written + from, step);
+      copy_written(target, to, source, from, step);
     }
   }
 }

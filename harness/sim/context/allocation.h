@@ -6,7 +6,7 @@
 
 #include "harness/sim/ptx/program.h"
 
-enum { SIM_PAGE_BYTES = 4096 };
+enum { SIM_PAGE_BYTES = 4096, SIM_NOTED_BYTES = 16 };
 
 typedef struct sim_page sim_page;
 typedef struct sim_usage sim_usage; /* see streams/uses.h */
@@ -18,6 +18,8 @@ typedef struct sim_allocation {
   uint8_t *data;
   uint8_t *written;      /* all ones for each byte that has been, unless its page says so */
   uint8_t *page_written; /* the whole page has been */
+  uint16_t *notes; /* for each SIM_NOTED_BYTES, the context's note on its unwritten ones, or 0 */
+  atomic_bool has_notes;
   const sim_module *owner;
   bool read_only, on_host;
   size_t index;
@@ -53,6 +55,8 @@ sim_status sim_find_range(sim_context *context, uint64_t address, uint64_t bytes
 void sim_mark_written(sim_allocation *allocation, uint64_t offset, uint64_t bytes);
 /* Makes device memory unwritten again. */
 void sim_discard_contents(sim_allocation *allocation);
+/* Makes `written` say it for the page at `offset`, so that bytes there can become unwritten. */
+void sim_track_each_byte(sim_allocation *allocation, uint64_t offset);
 /* The ranges of these two have been checked. */
 void sim_fill_range(sim_allocation *allocation, uint64_t offset, uint8_t value, uint64_t bytes);
 void sim_copy_range(sim_allocation *target, uint64_t to, sim_allocation *source, uint64_t from,

@@ -15,6 +15,7 @@ void sim_destroy(sim_context *context) {
   sim_free_owned(context, NULL);
   free(context->allocations);
   sim_forget_findings(context);
+  sim_free_notes(context);
   sim_clear_fault(context);
   free(context);
 }

@@ -16,6 +16,8 @@ struct sim_context {
   uint64_t *findings; /* the keys of those that were announced; see findings.h */
   size_t finding_count;
   char *faulted_kernel;
+  char **notes; /* see notes.c */
+  uint16_t note_count;
   sim_allocation **allocations; /* by sim_allocation_index; NULL once freed */
   size_t allocation_count, allocation_capacity;
   sim_allocation *host_allocations; /* those of them that lie at host addresses */
@@ -46,6 +48,10 @@ typedef struct {
 /* Sets the message and returns `status`. */
 sim_status sim_refuse(sim_context *context, sim_status status, const char *format, ...)
     SIM_PRINTF(3);
+/* Notes are counted from 1; 0 means that there was no memory for a new one. */
+uint16_t sim_intern_note(sim_context *context, const char *text);
+void sim_add_note(sim_text *text, const sim_context *context, uint16_t note);
+void sim_free_notes(sim_context *context);
 void sim_add_counters(sim_counters *total, const sim_counters *part);
 void sim_discard_module(sim_context *context, sim_module *module);
 /* Takes over the call's parameters. */

@@ -3,6 +3,7 @@
 #include "harness/sim/checks/proxy.h"
 #include "harness/sim/context/tensor_map.h"
 #include "harness/sim/instructions/instructions.h"
+#include "harness/sim/unwritten/padding.h"
 
 enum { SECTOR_BYTES = 32, BOX_ALIGNMENT = 128, MAP_ALIGNMENT = 64, SOURCE = 2, EXTENT = 4 };
 
@@ -79,7 +80,8 @@ static void move(transfer *copy, uint64_t target, uint64_t source, uint32_t byte
   sim_piece old;
   target = in_receiver(copy, target);
   if (!sim_read_piece(warp, &copy->read, source, bytes, &piece) && sim_is_global(target)) {
-    sim_unwritten_store(warp, copy->lane, sim_read_origin(warp, copy->lane, source), target);
+    if (copy->reduces) sim_unwritten_store(warp, copy->lane, warp->last_read, target);
+    sim_check_global_copy(warp, copy->lane, target, &piece, bytes);
   }
   if (copy->reduces) {
     sim_reduce_piece(warp, &copy->write, type, target, bytes, &piece, &piece, &old);

@@ -4,6 +4,7 @@
 #include "harness/sim/checks/overlap.h"
 #include "harness/sim/instructions/instructions.h"
 #include "harness/sim/machine/print.h"
+#include "harness/sim/unwritten/doubt.h"
 
 enum { MAX_STACK_BYTES = 512 << 10, MAX_CALL_DEPTH = 4096, CALL_WORK = 8 };
 
@@ -17,7 +18,8 @@ struct sim_call_frame {
   const sim_routine *routine;
   uint32_t caller_frame;
   bool recursive;
-  saved_word saved[]; /* if so, the routine's registers */
+  sim_origin *origins; /* of those of `saved` that are unwritten, in order */
+  saved_word saved[];  /* if it is recursive, the routine's registers */
 };
 
 static void branch(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
@@ -48,15 +50,6 @@ void sim_free_frames(sim_warp *warp) {
   }
 }
 
-static saved_word read_word(const sim_warp *warp, sim_slot slot, uint32_t lane) {
-  return (saved_word){warp->slots[slot][lane], sim_unwritten_bits(warp, slot, lane)};
-}
-
-static void write_word(sim_warp *warp, sim_slot slot, uint32_t lane, saved_word word) {
-  warp->slots[slot][lane] = word.value;
-  sim_set_unwritten(warp, slot, lane, word.unwritten, (sim_origin){0});
-}
-
 /* One side of a call: where its parameters are, and the slots of those that are registers. */
 typedef struct {
   const sim_parameter *parameters;
@@ -66,35 +59,48 @@ typedef struct {
 
 /* Registers go through `staged`, since a recursive call's two sides may be the same registers. */
 static void stage(const sim_warp *warp, uint32_t lane, const sim_slot *slots, int count,
-                  saved_word *staged) {
-  for (int i = 0; i < count; i++) staged[i] = read_word(warp, slots[i], lane);
+                  sim_word_copy *staged) {
+  for (int i = 0; i < count; i++) staged[i] = sim_read_word(warp, slots[i], lane);
 }
 
-static void pass(sim_warp *warp, uint32_t lane, uint32_t count, side from, const saved_word *staged,
-                 side to) {
+static sim_word_copy read_local(const sim_warp *warp, uint32_t lane, uint32_t offset,
+                                uint32_t bytes) {
+  const uint8_t *data = sim_local_bytes(warp, lane, offset);
+  sim_word_copy word = {0};
+  uint32_t written = UINT32_MAX;
+  memcpy(&word.value, data, bytes);
+  memcpy(&written, data + warp->local_bytes, bytes);
+  word.unwritten = ~written;
+  if (word.unwritten)
+    word.origin = sim_origin_of_bytes(warp, lane, sim_window(SIM_LOCAL) | offset, &written, bytes);
+  return word;
+}
+
+static void write_local(sim_warp *warp, uint32_t lane, uint32_t offset, uint32_t bytes,
+                        const sim_word_copy *word) {
+  uint8_t *data = sim_local_bytes(warp, lane, offset);
+  uint32_t written = ~word->unwritten;
+  memcpy(data, &word->value, bytes);
+  memcpy(data + warp->local_bytes, &written, bytes);
+  if (word->unwritten)
+    sim_keep_origin(warp, lane, sim_window(SIM_LOCAL) | offset, &written, bytes, word->origin);
+}
+
+static void pass(sim_warp *warp, uint32_t lane, uint32_t count, side from,
+                 const sim_word_copy *staged, side to) {
   for (uint32_t i = 0; i < count; i++) {
     sim_parameter source = from.parameters[i];
     sim_parameter target = to.parameters[i];
     uint32_t bytes = source.bytes < target.bytes ? source.bytes : target.bytes;
     for (uint32_t at = 0; at < bytes; at += 4) {
-      size_t size = bytes - at < 4 ? bytes - at : 4;
-      saved_word word = {0, 0};
-      uint32_t written = UINT32_MAX;
-      if (source.in_register) {
-        word = staged[source.offset + at / 4];
-        written = ~word.unwritten;
-      } else {
-        const uint8_t *data = sim_local_bytes(warp, lane, from.frame + source.offset + at);
-        memcpy(&word.value, data, size);
-        memcpy(&written, data + warp->local_bytes, size);
-      }
+      uint32_t size = bytes - at < 4 ? bytes - at : 4;
+      sim_word_copy word = source.in_register
+                               ? staged[source.offset + at / 4]
+                               : read_local(warp, lane, from.frame + source.offset + at, size);
       if (target.in_register) {
-        write_word(warp, to.slots[target.offset + at / 4], lane,
-                   (saved_word){word.value, ~written});
+        sim_write_word(warp, to.slots[target.offset + at / 4], lane, &word);
       } else {
-        uint8_t *data = sim_local_bytes(warp, lane, to.frame + target.offset + at);
-        memcpy(data, &word.value, size);
-        memcpy(data + warp->local_bytes, &written, size);
+        write_local(warp, lane, to.frame + target.offset + at, size, &word);
       }
     }
   }
@@ -122,11 +128,17 @@ static uint64_t argument_value(sim_warp *warp, const sim_instruction *op, uint32
                                uint32_t index) {
   const sim_parameter *argument = &op->signature->arguments[index];
   uint64_t value = 0;
-  if (argument->in_register)
-    return argument->bytes >= 8 ? sim_wide_input(warp, op->in + argument->offset, lane)
-                                : warp->slots[op->in[argument->offset]][lane];
-  memcpy(&value, sim_local_bytes(warp, lane, warp->slots[SIM_SLOT_FRAME][lane] + argument->offset),
-         argument->bytes < 8 ? argument->bytes : 8);
+  for (uint32_t at = 0; at < argument->bytes && at < sizeof value; at += 4) {
+    uint32_t size = argument->bytes - at < 4 ? argument->bytes - at : 4;
+    sim_word_copy word =
+        argument->in_register
+            ? sim_read_word(warp, op->in[argument->offset + at / 4], lane)
+            : read_local(warp, lane, warp->slots[SIM_SLOT_FRAME][lane] + argument->offset + at,
+                         size);
+    if (word.unwritten & sim_low_bits(8 * size))
+      sim_unwritten_fault(warp, lane, word.origin, "an argument of a built-in function");
+    value |= (uint64_t)word.value << 8 * at;
+  }
   return value;
 }
 
@@ -134,12 +146,13 @@ static void call_external(sim_warp *warp, const sim_instruction *op, uint32_t la
                           const char *name) {
   const sim_signature *signature = op->signature;
   uint64_t arguments[4] = {0};
+  sim_require_no_doubt(warp, lane);
   for (uint32_t i = 0; i < signature->argument_count && i < SIM_COUNT(arguments); i++)
     arguments[i] = argument_value(warp, op, lane, i);
   if (strcmp(name, "__assertfail") == 0) sim_fail_assertion(warp, lane, arguments);
   if (strcmp(name, "vprintf") != 0)
     sim_fault(warp, lane, SIM_UNCHECKED, "the simulator does not know the function '%.200s'", name);
-  saved_word result = {sim_print(warp, lane, arguments[0], arguments[1]), 0};
+  sim_word_copy result = {.value = sim_print(warp, lane, arguments[0], arguments[1])};
   pass(warp, lane, signature->result_count > 0, (side){.parameters = &(sim_parameter){0, 4, true}},
        &result, (side){signature->results, op->out, warp->slots[SIM_SLOT_FRAME][lane]});
 }
@@ -150,19 +163,30 @@ static void push_frame(sim_warp *warp, const sim_instruction *op, uint32_t lane,
   for (const sim_call_frame *outer = warp->frames[lane]; outer && !recursive; outer = outer->outer)
     recursive = outer->routine == routine;
   uint32_t saved = recursive ? routine->end_slot - routine->first_slot : 0;
-  sim_call_frame *frame = malloc(sizeof *frame + saved * sizeof(saved_word));
-  if (!frame) sim_out_of_memory(warp->worker);
-  *frame = (sim_call_frame){warp->frames[lane], op, routine, warp->slots[SIM_SLOT_FRAME][lane],
-                            recursive};
+  uint32_t unwritten = 0;
   for (uint32_t i = 0; i < saved; i++)
-    frame->saved[i] = read_word(warp, routine->first_slot + i, lane);
+    unwritten += warp->marks[routine->first_slot + i].unwritten >> lane & 1;
+  sim_call_frame *frame =
+      malloc(sizeof *frame + saved * sizeof(saved_word) + unwritten * sizeof(sim_origin));
+  if (!frame) sim_out_of_memory(warp->worker);
+  *frame = (sim_call_frame){warp->frames[lane],
+                            op,
+                            routine,
+                            warp->slots[SIM_SLOT_FRAME][lane],
+                            recursive,
+                            (sim_origin *)(frame->saved + saved)};
+  for (uint32_t i = 0, kept = 0; i < saved; i++) {
+    sim_word_copy word = sim_read_word(warp, routine->first_slot + i, lane);
+    frame->saved[i] = (saved_word){word.value, word.unwritten};
+    if (word.unwritten) frame->origins[kept++] = word.origin;
+  }
   warp->frames[lane] = frame;
   warp->depth[lane]++;
   warp->worker->extra_work += CALL_WORK + saved / 4;
 }
 
 static void call(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
-  saved_word staged[SIM_MAX_OPERAND_SLOTS];
+  sim_word_copy staged[SIM_MAX_OPERAND_SLOTS];
   SIM_EACH_LANE(lane, lanes) {
     const sim_routine *routine = find_callee(warp, op, lane);
     if (!routine->linked) {
@@ -187,18 +211,28 @@ static void call(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
   }
 }
 
+static void restore_registers(sim_warp *warp, uint32_t lane, const sim_call_frame *frame) {
+  const sim_origin *origin = frame->origins;
+  const saved_word *saved = frame->saved;
+  for (sim_slot slot = frame->routine->first_slot; slot < frame->routine->end_slot;
+       slot++, saved++) {
+    sim_word_copy word = {saved->value, saved->unwritten,
+                          saved->unwritten ? *origin++ : (sim_origin){0}};
+    sim_write_word(warp, slot, lane, &word);
+  }
+}
+
 static void return_from_call(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
   (void)op;
   const sim_instruction *code = warp->run->function->code;
-  saved_word staged[SIM_MAX_OPERAND_SLOTS];
+  sim_word_copy staged[SIM_MAX_OPERAND_SLOTS];
   SIM_EACH_LANE(lane, lanes) {
     sim_call_frame *frame = warp->frames[lane];
     const sim_routine *routine = frame->routine;
     const sim_instruction *entry = &code[routine->entry];
     const sim_instruction *site = frame->call;
     stage(warp, lane, entry->in, entry->in_count, staged);
-    for (sim_slot slot = routine->first_slot; frame->recursive && slot < routine->end_slot; slot++)
-      write_word(warp, slot, lane, frame->saved[slot - routine->first_slot]);
+    if (frame->recursive) restore_registers(warp, lane, frame);
     pass(warp, lane, site->signature->result_count,
          (side){entry->signature->results, entry->in, warp->slots[SIM_SLOT_FRAME][lane]}, staged,
          (side){site->signature->results, site->out, frame->caller_frame});
@@ -218,6 +252,14 @@ static void exit_thread(sim_warp *warp, const sim_instruction *op, sim_lanes lan
 static void trap(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
   (void)op;
   sim_fault(warp, sim_first_lane(lanes), SIM_TRAP, "the kernel trapped");
+}
+
+sim_transfer sim_transfer_of(const sim_instruction *op) {
+  if (op->run == branch || op->run == branch_by_index) return SIM_BRANCHES;
+  if (op->run == call) return SIM_CALLS;
+  if (op->run == return_from_call) return SIM_RETURNS;
+  if (op->run == exit_thread) return SIM_EXITS;
+  return op->run == trap ? SIM_TRAPS : SIM_GOES_ON;
 }
 
 static void end_block(sim_decoder *decoder, sim_handler *run) {

@@ -161,6 +161,7 @@ void sim_spread_shadows(uint32_t *words, size_t count, sim_type type) {
 SIM_VECTORIZED void sim_write_results(sim_warp *warp, const sim_instruction *op, sim_lanes lanes,
                                       const sim_vector *results, const sim_vector *shadows,
                                       sim_origin origin) {
+  origin.computed = true; /* a matrix has no padding */
   for (int i = 0; i < op->out_count; i++) {
     sim_put(warp, op->out[i], results[i], lanes);
     warp->marks[op->out[i]].unwritten &= ~lanes;

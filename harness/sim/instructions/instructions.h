@@ -63,8 +63,8 @@ bool sim_reduce_piece(sim_warp *warp, const sim_access *access, sim_type type, u
                       uint32_t bytes, const sim_piece *operand, const sim_piece *swapped,
                       sim_piece *old);
 
-/* Fills each lane's piece with the low `bits` of each slot. Unwritten ones may not go to global
- * memory. */
+/* Fills each lane's piece with the low `bits` of each slot. Of unwritten ones, only padding may
+ * go to global memory. */
 void sim_pack_slots(sim_warp *warp, sim_request *request, const sim_slot *slots, int count,
                     unsigned bits);
 /* Fills a slot from bit `position` of each lane's piece. */

@@ -49,6 +49,7 @@ static void shuffle(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) 
   sim_vector values = {0};
   sim_vector valids = {0};
   sim_vector unwritten;
+  sim_origin origins[SIM_LANES];
   sim_lanes tainted = 0;
   begin(warp, op, lanes);
   sim_lanes steered = warp->marks[op->in[2]].unwritten | warp->marks[op->in[3]].unwritten;
@@ -62,14 +63,19 @@ static void shuffle(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) 
     unwritten[lane] = !known                   ? UINT32_MAX
                       : warp->inputs_unwritten ? sim_unwritten_bits(warp, op->in[1], source)
                                                : 0;
-    tainted |= (sim_lanes)(unwritten[lane] != 0) << lane;
+    if (!unwritten[lane]) continue;
+    tainted |= sim_lane_bit(lane);
+    origins[lane] = known ? sim_origin_of(warp, op->in[1], source)
+                    : steered >> lane & 1
+                        ? sim_first_origin(warp, op->in + 2, 2, sim_lane_bit(lane))
+                        : (sim_origin){.pc = sim_current_pc(warp)};
+    origins[lane].computed |= !known;
   }
-  sim_origin origin = warp->inputs_unwritten ? sim_first_origin(warp, op->in, op->in_count, lanes)
-                                             : (sim_origin){.pc = sim_current_pc(warp)};
   sim_put(warp, op->out[0], values, lanes);
   sim_put(warp, op->out[1], valids, lanes);
   for (int i = 0; i < 2; i++) warp->marks[op->out[i]].unwritten &= ~lanes;
-  SIM_EACH_LANE(lane, tainted) sim_set_unwritten(warp, op->out[0], lane, unwritten[lane], origin);
+  SIM_EACH_LANE(lane, tainted)
+  sim_set_unwritten(warp, op->out[0], lane, unwritten[lane], origins[lane]);
 }
 
 static void vote(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {

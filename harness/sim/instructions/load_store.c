@@ -1,5 +1,7 @@
 /* Loads and stores, in every state space. */
 #include "harness/sim/instructions/instructions.h"
+#include "harness/sim/unwritten/doubt.h"
+#include "harness/sim/unwritten/padding.h"
 
 enum { ADDRESS_SLOTS = 2, PIECE_BITS = 8 * SIM_CELL_BYTES };
 
@@ -24,24 +26,19 @@ static sim_lanes pack_slot(sim_warp *warp, sim_request *request, sim_slot slot, 
   return spoiled;
 }
 
-static bool may_be_padding(const sim_piece *piece, uint32_t bytes, sim_origin origin) {
-  return !origin.pc || origin.address >> SIM_WINDOW_SHIFT == SIM_LOCAL ||
-         memchr(piece->written, UINT8_MAX, bytes);
+/* On one side of a doubtful branch. The thread's own memory is merged where the sides rejoin. */
+static void doubt_store(sim_warp *warp, sim_request *request) {
+  if (request->global) sim_require_no_doubt(warp, sim_first_lane(request->global));
+  SIM_EACH_LANE(lane, request->shared)
+  memset(request->pieces[lane].written, 0, sizeof request->pieces[lane].written);
 }
 
 void sim_pack_slots(sim_warp *warp, sim_request *request, const sim_slot *slots, int count,
                     unsigned bits) {
   sim_lanes spoiled = 0;
   for (int i = 0; i < count; i++) spoiled |= pack_slot(warp, request, slots[i], i * bits, bits);
-  SIM_EACH_LANE(lane, spoiled) {
-    if (!sim_is_global(request->addresses[lane])) continue;
-    sim_piece *piece = &request->pieces[lane];
-    sim_origin origin = sim_first_origin(warp, slots, count, sim_lane_bit(lane));
-    if (!warp->run->context->config.allows_padding ||
-        !may_be_padding(piece, request->bytes, origin))
-      sim_unwritten_store(warp, lane, origin, request->addresses[lane]);
-    memset(piece->written, UINT8_MAX, sizeof piece->written);
-  }
+  if (warp->fork) doubt_store(warp, request);
+  if (request->global) sim_check_global_stores(warp, request, spoiled);
 }
 
 void sim_unpack_slot(sim_warp *warp, const sim_request *request, sim_slot slot, unsigned position,
@@ -58,10 +55,14 @@ void sim_unpack_slot(sim_warp *warp, const sim_request *request, sim_slot slot, 
     values[lane] = (uint32_t)sim_extend(type, request->pieces[lane].data[word] >> shift);
   }
   warp->marks[slot].unwritten &= ~request->lanes;
+  uint32_t bytes = sim_bits(type) < 32 ? sim_bytes(type) : 4;
   SIM_EACH_LANE(lane, unwritten) {
     uint32_t bits = (uint32_t)sim_extend(type, ~request->pieces[lane].written[word] >> shift);
-    sim_set_unwritten(warp, slot, lane, bits,
-                      (sim_origin){sim_current_pc(warp), request->addresses[lane] + position / 8});
+    if (!bits) continue;
+    sim_origin origin =
+        sim_origin_of_bytes(warp, lane, request->addresses[lane] + position / 8,
+                            (const uint8_t *)request->pieces[lane].written + position / 8, bytes);
+    sim_set_unwritten(warp, slot, lane, bits, origin);
   }
 }
 
@@ -154,6 +155,9 @@ static void store(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
   sim_publish(warp, lane, request.addresses[lane], op->cluster_scope, false);
   warp->just_fenced &= ~lanes;
 }
+
+bool sim_is_load(const sim_instruction *op) { return op->run == load || op->run == load_parameter; }
+bool sim_is_store(const sim_instruction *op) { return op->run == store; }
 
 static bool decode_modifiers(sim_decoder *decoder) {
   sim_instruction *op = decoder->op;

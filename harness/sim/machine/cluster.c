@@ -1,6 +1,7 @@
 /* Sets a cluster up and runs its warps in turn. A worker builds one once and reuses it. */
 #include <stdlib.h>
 
+#include "harness/sim/checks/unwritten.h"
 #include "harness/sim/machine/report.h"
 #include "harness/sim/machine/special.h"
 
@@ -54,7 +55,6 @@ static void build_warp(sim_cluster *cluster, uint32_t index) {
   warp->copy_agent = function->uses_cp_async ? run->agents.copy + warp->first_thread : UINT16_MAX;
   warp->slots = allocate_zeroed(worker, function->slot_count * sizeof *warp->slots);
   warp->marks = allocate_zeroed(worker, function->slot_count * sizeof *warp->marks);
-  warp->taints = sim_worker_allocate(worker, function->slot_count * sizeof *warp->taints);
   if (function->uses_cp_async) warp->copy_groups = sim_worker_allocate(worker, sizeof(sim_groups));
   if (function->uses_bulk) warp->bulk_groups = sim_worker_allocate(worker, sizeof(sim_groups));
   if (function->uses_wgmma) {
@@ -99,6 +99,8 @@ void sim_reserve_local(sim_warp *warp, sim_lanes lanes, uint32_t from, uint32_t 
     warp->local_bytes = (uint32_t)size;
   }
   if (bytes == from) return;
+  SIM_EACH_LANE(lane, warp->local_origins ? lanes : 0)
+  sim_forget_local_origins(warp, lane, from, bytes);
   SIM_EACH_LANE(lane, lanes)
   memset(warp->local + (2 * (size_t)lane + 1) * warp->local_bytes + from, 0, bytes - from);
 }

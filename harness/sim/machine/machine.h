@@ -11,6 +11,9 @@
 
 typedef struct sim_cluster sim_cluster;
 typedef struct sim_block sim_block;
+typedef struct sim_fork sim_fork;
+typedef struct sim_kept_origin sim_kept_origin;
+typedef struct sim_recent_stores sim_recent_stores;
 typedef uint32_t sim_vector[SIM_LANES];
 
 typedef struct {
@@ -53,6 +56,8 @@ struct sim_worker {
   FILE *output;
   char *printed;
   size_t printed_bytes;
+  struct sim_region **regions;  /* by instruction, once needed; see unwritten/region.h */
+  struct sim_note_cache *notes; /* likewise; see unwritten/padding.c */
   sim_warp *early_reader; /* it faulted on unwritten memory, which another warp may yet write */
   sim_status status;
   sim_text report;
@@ -65,13 +70,16 @@ typedef struct {
 } sim_mark;
 
 typedef struct {
-  uint32_t pc;      /* 0 for a register that was never set */
   uint64_t address; /* generic; 0 if the instruction made the value up */
+  uint32_t pc;      /* 0 for a register that was never set */
+  uint32_t branch;  /* the doubtful one that passed it on, or 0 */
+  uint16_t note;    /* of the context, if a kernel had copied it to global memory; else 0 */
+  bool computed;    /* it was more than copied, so it is not padding */
 } sim_origin;
 
 typedef struct {
   sim_vector bits;
-  sim_origin origin;
+  sim_origin origins[SIM_LANES];
 } sim_taint;
 
 typedef enum { SIM_HOLD_ACCUMULATOR, SIM_HOLD_SOURCE, SIM_HOLD_COPY } sim_hold_kind;
@@ -120,7 +128,7 @@ struct sim_warp {
   const sim_run *run;
   uint32_t index, index_in_block;
   sim_vector lane_pc, depth;
-  sim_taint *taints;
+  sim_taint *taints; /* NULL until one is needed */
   sim_hold *holds;
   sim_touch *touches;
 
@@ -145,6 +153,12 @@ struct sim_warp {
   sim_call_frame *frames[SIM_LANES];
   uint8_t *local; /* for each lane, `local_bytes` of data and as many saying what is written */
   uint32_t local_bytes;
+
+  sim_fork *fork; /* the doubtful branch of which it runs a side, or NULL */
+  sim_recent_stores *recent_stores;
+  sim_kept_origin *local_origins;
+  uint32_t local_origin_words;
+  sim_origin last_read; /* of the unwritten memory that it read last */
 };
 
 typedef struct {
@@ -196,6 +210,7 @@ struct sim_cluster {
   uint32_t live_blocks;
   uint8_t *shared,
       *shared_written; /* of all its blocks; the second has a bit for each bit of the first */
+  sim_kept_origin *shared_origins;
   sim_history history;
   uint32_t generation;
   uint32_t phase; /* of its barrier */
@@ -219,6 +234,20 @@ void *sim_worker_allocate(sim_worker *worker, size_t bytes);
 void sim_reserve_local(sim_warp *warp, sim_lanes lanes, uint32_t from, uint32_t bytes);
 void sim_free_frames(sim_warp *warp);
 const sim_routine *sim_current_routine(const sim_warp *warp, uint32_t lane);
+
+/* What an instruction does to a lane's program counter. */
+typedef enum {
+  SIM_GOES_ON,
+  SIM_BRANCHES,
+  SIM_CALLS,
+  SIM_RETURNS,
+  SIM_EXITS,
+  SIM_TRAPS
+} sim_transfer;
+sim_transfer sim_transfer_of(const sim_instruction *op);
+/* Whether it is an `ld`, or an `st`. */
+bool sim_is_load(const sim_instruction *op);
+bool sim_is_store(const sim_instruction *op);
 
 /* Runs a warp until it waits, yields or has had its turn. */
 void sim_run_warp(sim_warp *warp);
@@ -245,6 +274,11 @@ void sim_block_id(const sim_run *run, uint64_t cluster, uint32_t rank, uint32_t 
 /* A shared address that means the same to every block of the cluster. */
 static inline uint32_t sim_cluster_address(const sim_warp *warp, uint32_t address) {
   return address >> SIM_RANK_SHIFT ? address : address | (warp->block->rank + 1) << SIM_RANK_SHIFT;
+}
+
+/* The lowest runs first. Lanes inside a call are thus back before their callers go on. */
+static inline uint64_t sim_priority(const sim_warp *warp, uint32_t lane) {
+  return (uint64_t)~warp->depth[lane] << 32 | warp->lane_pc[lane];
 }
 
 static inline uint32_t sim_current_pc(const sim_warp *warp) {

@@ -6,8 +6,10 @@
 #include "harness/sim/checks/overlap.h"
 #include "harness/sim/checks/proxy.h"
 #include "harness/sim/checks/remote.h"
+#include "harness/sim/checks/unwritten.h"
 #include "harness/sim/machine/report.h"
 #include "harness/sim/streams/races.h"
+#include "harness/sim/unwritten/padding.h"
 
 /* Where some bytes are. `written` is NULL if they all are, and `cell` if nothing can race. `data`
  * is NULL if lanes side by side would fault: each then tries by itself, so the right one is named.
@@ -162,8 +164,12 @@ SIM_INLINE unsigned differing_bytes(__m128i a, __m128i b, uint32_t bytes) {
   return ~(unsigned)_mm_movemask_epi8(_mm_cmpeq_epi8(a, b)) & ((1U << bytes) - 1);
 }
 
+SIM_INLINE bool is_written(const sim_piece *piece, uint32_t bytes) {
+  return !differing_bytes(load_bytes(piece->written, bytes), _mm_set1_epi8(-1), bytes);
+}
+
 bool sim_piece_is_written(const sim_piece *piece, uint32_t bytes) {
-  return !differing_bytes(load_bytes(piece->written, SIM_CELL_BYTES), _mm_set1_epi8(-1), bytes);
+  return is_written(piece, bytes);
 }
 
 SIM_INLINE bool fetch(place at, uint32_t bytes, sim_piece *piece) {
@@ -172,6 +178,14 @@ SIM_INLINE bool fetch(place at, uint32_t bytes, sim_piece *piece) {
   _mm_store_si128((__m128i *)piece->data, load_bytes(at.data, bytes));
   _mm_store_si128((__m128i *)piece->written, written);
   return !differing_bytes(written, ones, bytes);
+}
+
+/* A copy or an atomic will store what it reads, so this keeps the origin of unwritten bits. */
+SIM_INLINE bool fetch_with_origin(sim_warp *warp, const sim_access *access, uint64_t address,
+                                  place at, uint32_t bytes, sim_piece *piece) {
+  if (__builtin_expect(fetch(at, bytes, piece), 1)) return true;
+  warp->last_read = sim_origin_of_bytes(warp, access->lane, address, piece->written, bytes);
+  return false;
 }
 
 SIM_INLINE bool read_piece(sim_warp *warp, const sim_access *access, uint64_t address,
@@ -184,7 +198,7 @@ SIM_INLINE bool read_piece(sim_warp *warp, const sim_access *access, uint64_t ad
   }
   if ((access->record.flags & SIM_ACCESS_NEEDS_FENCE) && at.cell)
     sim_check_proxy(warp, at.history, at.cell, access, address, cell_bytes(address, bytes));
-  return fetch(at, bytes, piece);
+  return fetch_with_origin(warp, access, address, at, bytes, piece);
 }
 
 /* Returns false, having changed nothing, if lanes side by side must each try by themselves. */
@@ -194,6 +208,14 @@ SIM_INLINE bool write_piece(sim_warp *warp, const sim_access *access, uint64_t a
     sim_check_other_streams(warp, access, address, bytes, true, piece->data);
   place at = locate(warp, access, address, bytes, true);
   if (!at.data) return false;
+  sim_piece filled;
+  if (__builtin_expect(!is_written(piece, bytes), 0)) {
+    if (access->record.lane_bytes) return false;
+    filled = *piece;
+    piece = &filled;
+    uint8_t *written = sim_accept_unwritten(warp, access, address, &filled, bytes);
+    if (sim_is_global(address)) at.written = written;
+  }
   if (at.cell) {
     __m128i written = load_bytes(piece->written, bytes);
     __m128i difference = _mm_and_si128(
@@ -233,7 +255,8 @@ bool sim_peek_piece(sim_warp *warp, const sim_access *access, uint64_t address, 
                     sim_piece *piece) {
   if (sim_is_global(address) && warp->run->context->work)
     sim_check_other_streams(warp, access, address, bytes, true, NULL);
-  return fetch(locate(warp, access, address, bytes, true), bytes, piece);
+  return fetch_with_origin(warp, access, address, locate(warp, access, address, bytes, true), bytes,
+                           piece);
 }
 
 SIM_INLINE bool know_the_same(const sim_warp *warp, uint32_t a, uint32_t b) {

@@ -21,8 +21,7 @@ static uint64_t read_value(const reader *from, uint64_t address, uint32_t bytes)
   sim_piece piece;
   sim_require_alignment(from->warp, from->lane, address, bytes);
   if (!sim_read_piece(from->warp, &access, address, bytes, &piece)) {
-    sim_unwritten_fault(from->warp, from->lane, sim_read_origin(from->warp, from->lane, address),
-                        "printed text");
+    sim_unwritten_fault(from->warp, from->lane, from->warp->last_read, "printed text");
   }
   return piece.data[0] | (uint64_t)piece.data[1] << 32;
 }

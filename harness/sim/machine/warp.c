@@ -6,6 +6,7 @@
 #include "harness/sim/checks/remote.h"
 #include "harness/sim/checks/unwritten.h"
 #include "harness/sim/machine/lines.h"
+#include "harness/sim/unwritten/padding.h"
 
 enum { TURN_INSTRUCTIONS = 4096, POLLS_BEFORE_DIVERGING = 4, DIVERGENCE_WORK = 2 };
 
@@ -60,6 +61,7 @@ void sim_jump(sim_warp *warp, sim_lanes lanes, uint32_t target) {
 }
 
 void sim_exit_lanes(sim_warp *warp, sim_lanes lanes) {
+  if (warp->recent_stores) sim_settle_stores(warp, lanes);
   warp->live &= ~lanes;
   warp->active &= ~lanes;
   warp->reschedule = warp->cluster->progressed = true;
@@ -129,11 +131,6 @@ static uint32_t run_path(sim_warp *warp, uint32_t budget) {
   return issued;
 }
 
-/* Lanes inside a call come first, so that they are back before their callers go on. */
-static uint64_t priority(const sim_warp *warp, uint32_t lane) {
-  return (uint64_t)~warp->depth[lane] << 32 | warp->lane_pc[lane];
-}
-
 static bool choose_path(sim_warp *warp) {
   warp->rejoin_pc = UINT32_MAX;
   if (warp->active == warp->live) return warp->live;
@@ -145,11 +142,11 @@ static bool choose_path(sim_warp *warp) {
   if (!(runnable & ~warp->yielded)) warp->yielded = 0;
   uint64_t best = UINT64_MAX;
   SIM_EACH_LANE(lane, runnable & ~warp->yielded)
-  best = priority(warp, lane) < best ? priority(warp, lane) : best;
+  best = sim_priority(warp, lane) < best ? sim_priority(warp, lane) : best;
   warp->pc = (uint32_t)best;
   SIM_EACH_LANE(lane, runnable) {
     uint32_t pc = warp->lane_pc[lane];
-    if (priority(warp, lane) == best) warp->active |= sim_lane_bit(lane);
+    if (sim_priority(warp, lane) == best) warp->active |= sim_lane_bit(lane);
     if (pc > warp->pc && pc < warp->rejoin_pc) warp->rejoin_pc = pc;
   }
   warp->yielded &= ~warp->active;

@@ -85,7 +85,9 @@ static sim_status launch(sim_context *context, snippet_kernel *kernel, const cha
   if (!status) status = sim_find_function(context, module, "snippet", &config.function);
   if (!status && kernel->patch) kernel->patch(config.function);
   if (!status) status = sim_launch(context, NULL, &config);
-  return status ? status : sim_synchronize(context);
+  if (!status) status = sim_synchronize(context);
+  if (status || kernel->has_padding) return status;
+  return sim_check_result(context, buffers[SNIPPET_OUT], sizeof result.out);
 }
 
 const snippet_result *snippet_run(snippet_kernel kernel) {
@@ -95,7 +97,6 @@ const snippet_result *snippet_run(snippet_kernel kernel) {
   config.schedule = kernel.schedule;
   config.host_threads = kernel.host_threads;
   config.instruction_budget = kernel.instruction_budget;
-  config.allows_padding = kernel.allows_padding;
   config.allows_unfenced_reuse = kernel.allows_unfenced_reuse;
   sim_context *context = sim_create(&config);
   char *ptx =

@@ -26,10 +26,11 @@ typedef struct {
   const char *target;                                      /* "90a" by default */
   int cc;                                                  /* the target's by default */
   uint32_t threads, blocks, cluster, dynamic_shared_bytes; /* one block of 32 by default */
-  bool cooperative, allows_padding, allows_unfenced_reuse;
+  bool cooperative, allows_unfenced_reuse;
   bool pedantic;
   uint32_t schedule;
   int host_threads;
+  bool has_padding; /* unwritten bytes may be left in %out */
   uint64_t instruction_budget;
   const uint32_t *input; /* SNIPPET_WORDS of it */
   sim_tensor_map map;    /* its address is SNIPPET_IN or SNIPPET_OUT */
