@@ -1,59 +1,71 @@
-"""Each barrier and wait of the prefill kernels is missed when it is removed, or is explained."""
+"""Each barrier, wait and fence of the prefill kernels is missed when removed, or is excused."""
 
+import collections
 import itertools
 
 from tests.cli import ROOT, CliTest
 
 PLUGIN = ROOT / "tests/barriers/without_barrier.so"
-# With one, three and five tiles of keys: each makes other waits for a free buffer redundant.
+# With zero, one, three and five tiles of keys: each makes other waits for a free buffer redundant.
 # With 40 queries, one Hopper consumer works and the other sits the tile out.
-CASES = ("op=prefill", "q_heads=2", "kv_heads=1", "q_len=40", "kv_len=100,300,600")
+CASES = ("op=prefill", "q_heads=2", "kv_heads=1", "q_len=40", "kv_len=0,100,300,600")
 
-# What may go unreported in the Hopper kernel, and why.
-EXPLAINED = {
-    "fence.proxy.async": "it follows mbarrier.init; only fences for data are checked",
-    "bar.warp.sync": "one lane frees a buffer for its warp, whose wgmma wait has ordered the reads",
-    "bar.sync %": "the consumers take turns at the tensor cores, for speed alone",
+# The Hopper kernel's removals that go unreported: an opcode, its number among the entry's
+# statements with that opcode, and why.
+EXCUSED = {
+    ("fence.proxy", 1): "it follows mbarrier.init, and a bulk copy needs no fence for its mbarrier",
+    ("wgmma.fence", 3): "P V's registers were set before the fence of the Q K^T just ahead of it",
+    ("bar.sync", 2): "a working consumer waits for its turn at the tensor cores for speed alone",
+    ("bar.sync", 4): "it only takes the last turn, so that no barrier is left half reached",
+    ("bar.warp", 1): "only a wgmma read the first K, and the wait for it covers the whole warp",
+    ("bar.warp", 2): "before Q is freed after one tile, the warp has just met to free that K",
+    ("bar.warp", 3): "only a wgmma read a later K, and the wait for it covers the whole warp",
+    ("bar.warp", 4): "before Q is freed after several tiles, the warp has met to free each K",
+    ("bar.warp", 5): "only a wgmma read V in the loop, and the wait for it covers the whole warp",
+    ("bar.warp", 6): "only a wgmma read the last V, and the wait for it covers the whole warp",
+    ("bar.warp", 8): "an idle consumer frees a K that none of its lanes has read",
+    ("bar.warp", 9): "an idle consumer frees a V that none of its lanes has read",
+    ("mbarrier.try_wait", 12): "an idle consumer has waited for Q or a V, loaded after this K",
+    ("mbarrier.try_wait", 13): "an idle consumer reads no V, and never gets a lap ahead here",
 }
-# A consumer that sits a tile out reads nothing, and the turns keep it from running a lap ahead.
-IDLE_WAITS = ["mbarrier.try_wait.parity.shared::cta.b64"] * 2
 
 
 class BarriersTest(CliTest):
     def run_cases(self, kernel, device):
-        arguments = ("--kernel", kernel, "--device", device, "--plugin", PLUGIN)
+        arguments = ("--kernel", kernel, "--device", device, "--plugin", PLUGIN, "--pedantic")
         rows = self.rows("run", *CASES, *arguments, exits=None)
         return rows[0], {row["fault"] or row["status"] for row in rows}
 
     def removals(self, kernel, device):
-        """Returns each removed statement, and whether a fault was reported."""
+        """Says for each statement, named as in EXCUSED, whether its removal was reported."""
         row, outcomes = self.run_cases(kernel, device)
         if outcomes == {"not-built"}:
             self.skipTest(row["reason"])
         self.assertEqual(outcomes, {"pass"})
-        found = []
+        reported = {}
+        seen = collections.Counter()
         for index in itertools.count():
             self.env["BARRIER_TO_REMOVE"] = str(index)
             row, outcomes = self.run_cases(kernel, device)
             if outcomes == {"unsupported"}:
-                return found
+                return reported
             self.assertLessEqual(outcomes, {"race", "deadlock", "pass"}, row)
-            found.append((row["resources"]["tile"], outcomes != {"pass"}))
+            opcode = ".".join(row["resources"]["tile"].split()[0].split(".")[:2])
+            seen[opcode] += 1
+            reported[opcode, seen[opcode]] = outcomes != {"pass"}
 
-    def check_all_reported(self, device, least):
-        found = self.removals("prefill_mma", device)
-        self.assertGreaterEqual(len(found), least)
-        self.assertEqual([statement for statement, reported in found if not reported], [])
+    def check(self, kernel, device, least, excused=()):
+        reported = self.removals(kernel, device)
+        self.assertGreaterEqual(sum(reported.values()), least)
+        missed = {statement for statement, found in reported.items() if not found}
+        self.assertEqual(missed - set(excused), set(), "not reported, and not excused")
+        self.assertEqual(set(excused) - missed, set(), "excuses that are no longer needed")
 
     def test_plain_loads(self):
-        self.check_all_reported("sim:7.5", least=2)
+        self.check("prefill_mma", "sim:7.5", least=2)
 
     def test_cp_async(self):
-        self.check_all_reported("sim:8.0", least=4)
+        self.check("prefill_mma", "sim:8.0", least=4)
 
     def test_hopper(self):
-        found = self.removals("prefill_wgmma", "sim:9.0")
-        self.assertGreaterEqual(sum(reported for _, reported in found), 15)
-        missed = [text for text, reported in found if not reported]
-        rest = [text.split()[0] for text in missed if not text.startswith(tuple(EXPLAINED))]
-        self.assertEqual(rest, IDLE_WAITS)
+        self.check("prefill_wgmma", "sim:9.0", least=15, excused=EXCUSED)
