@@ -53,10 +53,6 @@ bool simulation_flags_set_printing(sink_options *sink, diagnostic *error) {
 }
 
 exit_code simulation_flags_finish(const simulation_options *options, exit_code code) {
-  for (int i = 0; code != EXIT_BAD_INPUT && i < options->suppression_count; i++) {
-    if (warned_of_suppression(&simulation_warnings, options->suppression_texts[i])) continue;
-    fprintf(stderr, "headroom: note: the suppression '%s' matched nothing\n",
-            options->suppression_texts[i]);
-  }
+  if (code != EXIT_BAD_INPUT) simulation_options_note_unused(options, &simulation_warnings);
   return code;
 }

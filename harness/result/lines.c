@@ -36,6 +36,7 @@ void line_table_add(const sim_line *line, void *table) {
   json_object *known = json_get(self->by_place, json_line(place));
   if (!known) {
     json_object_object_add(self->by_place, json_line(place), json_object_get(place));
+    json_set_text(place, "instruction", line->file ? NULL : line->instruction);
     json_object_object_add(place, "counters", json_object_new_object());
     known = place;
   }

@@ -50,7 +50,7 @@ extern const char *const result_fault_names[];
 typedef struct {
   result_status status;
   result_fault fault;
-  char reason[1024];
+  char reason[2048];
 } result_outcome;
 
 /* Each figure is the largest over the op's launches. */

@@ -12,5 +12,6 @@ hr_library(
     deps = [
         "//harness/base",
         "//harness/result",
+        "//harness/sim",
     ],
 )

@@ -58,7 +58,8 @@ static void print_place(json_object *line, bool names_kernel, FILE *out) {
   if (json_get(line, "file")) {
     print_source("  ", line, out);
   } else {
-    fprintf(out, "  PTX line %s", json_get_text(line, "ptx_line"));
+    fprintf(out, "  PTX line %s %s", json_get_text(line, "ptx_line"),
+            json_get_text(line, "instruction"));
   }
   if (json_get(line, "inlined_at"))
     print_source(", inlined at ", json_get(line, "inlined_at"), out);

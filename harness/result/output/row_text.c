@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "harness/sim/sim.h"
+
 static void print_speed(const result *row, FILE *out) {
   const result_timing *timing = &row->timing;
   fprintf(out, "  %.1f us +-%.1f%%, %.1f TFLOP/s, %.0f GB/s", timing->median_us,
@@ -17,7 +19,9 @@ static void print_speed(const result *row, FILE *out) {
 
 void row_print(const result *row, FILE *out) {
   const result_outcome *outcome = &row->outcome;
-  fprintf(out, "%-5s %s  %s on %s", result_status_names[outcome->status], row->name, row->kernel,
+  char kernel[SIM_NAME_BYTES];
+  sim_readable_name(row->kernel, kernel, sizeof kernel);
+  fprintf(out, "%-5s %s  %s on %s", result_status_names[outcome->status], row->name, kernel,
           row->device.id);
   if (outcome->status == STATUS_PASS && !isnan(row->error_over_tolerance)) {
     fprintf(out, ", error %.2f of the tolerance", row->error_over_tolerance);

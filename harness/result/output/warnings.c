@@ -45,6 +45,11 @@ void warn_of_row(warning_log *self, const result *row) {
   warn_of_each(self, row->suppressed, warn_of_suppression);
 }
 
+void warning_log_free(warning_log *self) {
+  json_object_put(self->hazards);
+  json_object_put(self->suppressions);
+}
+
 static void write_each(FILE *out, const char *kind, const char *list) {
   json_object *items = result_list_read(list);
   for (size_t i = 0; i < json_object_array_length(items); i++)

@@ -54,3 +54,11 @@ bool simulation_options_read(const hr_options *given, const device_list *devices
   return (!first_given(given) || simulation_options_require(first_given(given), devices, error)) &&
          read_suppressions(given, options, error);
 }
+
+void simulation_options_note_unused(const simulation_options *options, const warning_log *printed) {
+  for (int i = 0; i < options->suppression_count; i++) {
+    const char *text = options->suppression_texts[i];
+    if (!warned_of_suppression(printed, text))
+      fprintf(stderr, "headroom: note: the suppression '%s' matched nothing\n", text);
+  }
+}

@@ -5,6 +5,7 @@
 #include "harness/base/text.h"
 #include "harness/result/result_json.h"
 #include "harness/run/commands/commands.h"
+#include "harness/run/commands/simulation_options.h"
 #include "harness/run/library/headroom.h"
 #include "harness/run/library/host_modes.h"
 #include "harness/run/workers/identity.h"
@@ -78,6 +79,7 @@ typedef struct {
   host_modes callers;
   hr_output output;
   destination to;
+  warning_log warnings;
   diagnostic why;
 } call;
 
@@ -103,7 +105,8 @@ static bool begin_call(call *self, hr_handle *handle, const hr_output *output, c
   self->to = (destination){.sink = {.text = text,
                                     .strict = handle->strict,
                                     .observe = self->output.take_row ? hand_over_row : NULL,
-                                    .data = self},
+                                    .data = self,
+                                    .warnings = &self->warnings},
                            .db_path = self->output.db,
                            .label = self->output.label,
                            .command = name};
@@ -112,6 +115,7 @@ static bool begin_call(call *self, hr_handle *handle, const hr_output *output, c
 
 static hr_exit_code end_call(call *self, exit_code code, hr_error *error) {
   if (self->to.sink.text && !self->output.text) fclose(self->to.sink.text);
+  warning_log_free(&self->warnings);
   host_modes_restore(&self->callers);
   return answer(code, &self->why, error);
 }
@@ -144,6 +148,7 @@ hr_exit_code hr_run_cases(hr_handle *handle, const hr_output *output, hr_error *
   const run_request whole = {.shard_index = 1, .shard_count = 1};
   const exit_code code = run_cases(handle, &whole, &self.to, &self.why);
   handle->interruption = 0;
+  simulation_options_note_unused(&handle->options.simulation, &self.warnings);
   return end_call(&self, code, error);
 }
 
@@ -159,6 +164,7 @@ hr_exit_code hr_replay_files(hr_handle *handle, const char *const *files, const 
   const exit_code code =
       replay_files(handle, &(replay_request){.paths = files}, &self.to, &self.why);
   pthread_mutex_unlock(&in_process);
+  simulation_options_note_unused(&handle->options.simulation, &self.warnings);
   return end_call(&self, code, error);
 }
 

@@ -90,6 +90,7 @@ static bool put_lines(const program_rows *self, const exec_session *session,
       const exec_line *kept = &exec_lines(session)[record->first_line + i];
       const sim_line line = {.kernel = row->kernel,
                              .ptx_line = kept->ptx_line,
+                             .instruction = kept->instruction,
                              .file = *kept->file ? kept->file : NULL,
                              .line = kept->line,
                              .caller_file = *kept->caller_file ? kept->caller_file : NULL,

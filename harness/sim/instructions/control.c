@@ -150,8 +150,11 @@ static void call_external(sim_warp *warp, const sim_instruction *op, uint32_t la
   for (uint32_t i = 0; i < signature->argument_count && i < SIM_COUNT(arguments); i++)
     arguments[i] = argument_value(warp, op, lane, i);
   if (strcmp(name, "__assertfail") == 0) sim_fail_assertion(warp, lane, arguments);
-  if (strcmp(name, "vprintf") != 0)
-    sim_fault(warp, lane, SIM_UNCHECKED, "the simulator does not know the function '%.200s'", name);
+  if (strcmp(name, "vprintf") != 0) {
+    char plain[SIM_NAME_BYTES];
+    sim_readable_name(name, plain, sizeof plain);
+    sim_fault(warp, lane, SIM_UNCHECKED, "the simulator does not know the function '%s'", plain);
+  }
   sim_word_copy result = {.value = sim_print(warp, lane, arguments[0], arguments[1])};
   pass(warp, lane, signature->result_count > 0, (side){.parameters = &(sim_parameter){0, 4, true}},
        &result, (side){signature->results, op->out, warp->slots[SIM_SLOT_FRAME][lane]});

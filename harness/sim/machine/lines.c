@@ -65,14 +65,17 @@ void sim_end_lines(sim_run *run, bool stands) {
   run->line_counts = NULL;
 }
 
-static sim_line describe(const sim_function *function, uint32_t pc) {
+static sim_line describe(const sim_function *function, uint32_t pc, sim_text *quoted) {
   const sim_instruction *op = &function->code[pc];
+  sim_text_clear(quoted);
+  sim_quote_instruction(quoted, op);
   const bool inlined = memcmp(&op->source, &op->outermost, sizeof op->source) != 0;
   return (sim_line){
       .kernel = function->name,
       .index = pc,
       .kernel_length = function->length,
       .ptx_line = op->line,
+      .instruction = quoted->chars,
       .file = sim_source_path(function->module, op->source),
       .line = op->source.line,
       .caller_file = inlined ? sim_source_path(function->module, op->outermost) : NULL,
@@ -87,8 +90,10 @@ void sim_take_lines(sim_context *context, void (*visit)(const sim_line *line, vo
       sim_function *function = module->functions[i].decoded;
       if (!function || !function->line_counts) continue;
       for (uint32_t pc = 0; visit && pc < function->length; pc++) {
-        const sim_line line = describe(function, pc);
-        if (line.counters.instructions) visit(&line, data);
+        if (!function->line_counts[pc].instructions) continue;
+        sim_text quoted;
+        const sim_line line = describe(function, pc, &quoted);
+        visit(&line, data);
       }
       free(function->line_counts);
       function->line_counts = NULL;

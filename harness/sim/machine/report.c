@@ -3,7 +3,7 @@
 #include "harness/sim/checks/global.h"
 #include "harness/sim/ptx/module.h"
 
-enum { MAX_QUOTED = 100 };
+enum { MAX_QUOTED = 100, MAX_PATH_SHOWN = 200 };
 
 void sim_quote_instruction(sim_text *text, const sim_instruction *op) {
   char quoted[MAX_QUOTED + 1];
@@ -23,15 +23,22 @@ const char *sim_source_path(const sim_module *module, sim_location location) {
   return NULL;
 }
 
+/* A long path loses its start. */
+static void add_source(sim_text *text, const char *before, const char *path, uint32_t line) {
+  const size_t length = strlen(path);
+  const size_t skipped = length > MAX_PATH_SHOWN ? length - MAX_PATH_SHOWN : 0;
+  sim_text_add(text, "%s%s%s:%u", before, skipped ? "..." : "", path + skipped, line);
+}
+
 void sim_describe_instruction(sim_text *text, const sim_function *function,
                               const sim_instruction *op) {
   const char *path = sim_source_path(function->module, op->source);
   const char *outer = sim_source_path(function->module, op->outermost);
   sim_text_add(text, "PTX line %u ", op->line);
   if (path) {
-    sim_text_add(text, "(%.200s:%u", path, op->source.line);
+    add_source(text, "(", path, op->source.line);
     if (outer && (outer != path || op->outermost.line != op->source.line))
-      sim_text_add(text, ", inlined at %.200s:%u", outer, op->outermost.line);
+      add_source(text, ", inlined at ", outer, op->outermost.line);
     sim_text_add(text, ") ");
   }
   sim_quote_instruction(text, op);

@@ -16,7 +16,7 @@
 
 typedef struct {
   sim_status status; /* SIM_OK for none */
-  char text[1024];
+  char text[2048];
 } exec_report;
 
 /* A hazard, or a finding that was suppressed. */
@@ -30,6 +30,7 @@ typedef struct {
 /* One instruction's counters. Long paths lose their start. */
 typedef struct {
   char file[192], caller_file[192];
+  char instruction[SIM_QUOTED_BYTES];
   uint32_t line, caller_line, ptx_line;
   sim_counters counters;
 } exec_line;
