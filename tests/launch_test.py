@@ -40,6 +40,7 @@ LAUNCH = {
 TENSORS = {
     "data": Tensor.of("F32", [4], [1, 2, 3, 4]),
     "doubled": Tensor.of("F64", [4], [2, 4, 6, 8]),
+    "bytes": Tensor("U8", [8], bytes(8)),
     "big": Tensor.of("U64", [1], [2**63]),
     "bigger": Tensor.of("U64", [1], [2**63 + 1]),
 }
@@ -119,6 +120,25 @@ class LaunchTest(CliTest):
         for names in (["doubled"], [4], "data"):
             done = self.headroom("launch", self.prepare(unwritten=names), exits=2)
             self.assertIn("unwritten", done.stderr)
+
+    def test_only_bytes_that_are_not_compared_may_have_padding(self):
+        padded = SCALE.replace("st.global.f32 [%rd1], %r2", "st.global.v2.b32 [%rd1], {%r1, %r3}")
+        padded = padded.replace("%r<3>", "%r<4>")
+
+        def launch(tensor, expect, **changes):
+            arguments = [{"tensor": tensor}, {"f32": 2}]
+            checks = [{"tensor": tensor, "equals": tensor}] if expect else []
+            return self.prepare(padded, block=[1], args=arguments, expect=checks, **changes)
+
+        def assert_fault(path):
+            (row,) = self.rows("launch", path, exits=1)
+            self.assertEqual(row["fault"], "uninitialized")
+            self.assertRegex(row["reason"], "at offset 4; kernel scale copied it")
+
+        self.headroom("launch", launch("bytes", False))
+        assert_fault(launch("bytes", True))
+        assert_fault(launch("data", False))
+        assert_fault(launch("data", True, unwritten=["data"]))
 
     def test_an_unknown_instruction_gives_no_verdict(self):
         (row,) = self.rows(

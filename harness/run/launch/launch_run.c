@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "harness/base/text.h"
 #include "harness/devices/backends/simulated.h"
@@ -55,12 +56,29 @@ static bool compared_are_written(const launch_file *file, device *on, const hr_a
   return true;
 }
 
+/* Bytes that nothing is compared with may be structs, and have unwritten padding. */
+static bool may_have_padding(const launch_file *file, const safetensors_entry *tensor) {
+  for (int i = 0; i < file->expectation_count; i++) {
+    if (file->expectations[i].actual == tensor || file->expectations[i].wanted == tensor)
+      return false;
+  }
+  return strcmp(tensor->type->name, "U8") == 0;
+}
+
+static bool download(const launch_file *file, const safetensors_entry *tensor, device *on,
+                     hr_address address) {
+  const uint64_t bytes = safetensors_bytes(tensor);
+  if (on->info.limits.simulated && may_have_padding(file, tensor))
+    return sim_read(simulated_context(on), tensor->data, address, bytes) == SIM_OK;
+  return on->read(on, tensor->data, address, bytes);
+}
+
 static bool download_and_free(const launch_file *file, device *on, const hr_address *addresses) {
   bool ok = true;
   for (int i = 0; i < file->tensors.count; i++) {
     const safetensors_entry *tensor = &file->tensors.entries[i];
     if (!addresses[i]) continue;
-    if (tensor->count) ok &= on->read(on, tensor->data, addresses[i], safetensors_bytes(tensor));
+    if (tensor->count) ok &= download(file, tensor, on, addresses[i]);
     on->free(on, addresses[i]);
   }
   return ok;
@@ -120,7 +138,7 @@ static bool run_on(launch_file *file, device *on, int schedule, result *row, dia
   const bool read_back = download_and_free(file, on, addresses);
   free(addresses);
   if (written && read_back) launch_judge(file, row);
-  if (written && !read_back) row->outcome = on->failure;
+  if (ran && !read_back) row->outcome = on->failure;
   return !bad_launch || bad_input(error, "%s: %s", file->module_path, row->outcome.reason);
 }
 

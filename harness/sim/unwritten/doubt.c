@@ -68,6 +68,27 @@ static void run_handler(search *paths, uint32_t pc, sim_lanes lanes) {
   move_to(warp, warp->active, warp->pc);
 }
 
+/* The slow path of sinf and cosf indexes a local array by its argument's exponent. Returns the
+ * lanes that load from local memory at an unwritten address, having spoiled what they get. */
+static sim_lanes load_anywhere(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
+  if (!sim_is_load(op) || op->space != SIM_LOCAL) return 0;
+  lanes &= warp->marks[op->in[0]].unwritten | warp->marks[op->in[1]].unwritten;
+  SIM_EACH_LANE(lane, lanes) {
+    sim_origin origin = sim_first_origin(warp, op->in, 2, sim_lane_bit(lane));
+    if (!sim_hazard_is_known(warp, SIM_UNINITIALIZED)) {
+      sim_text source;
+      sim_text_clear(&source);
+      sim_describe_origin(&source, warp, origin);
+      sim_hazard(warp, lane, SIM_UNINITIALIZED, "an unwritten value indexes local memory%s",
+                 source.chars);
+    }
+    origin.computed = true;
+    for (int i = 0; i < op->out_count; i++)
+      sim_set_unwritten(warp, op->out[i], lane, UINT32_MAX, origin);
+  }
+  return lanes;
+}
+
 /* Runs an instruction whose guard holds. Like the functions that follow, it returns the lanes that
  * go on: a lane that comes round a loop with nothing new has no more to show. */
 static sim_lanes perform(search *paths, uint32_t pc, sim_lanes lanes) {
@@ -82,7 +103,8 @@ static sim_lanes perform(search *paths, uint32_t pc, sim_lanes lanes) {
   }
   if (!is_harmless(warp, op)) sim_require_no_doubt(warp, sim_first_lane(lanes));
   sim_lanes unsure = sim_unsure_indexes(warp, op, lanes);
-  if (lanes & ~unsure) run_handler(paths, pc, lanes & ~unsure);
+  sim_lanes plain = lanes & ~unsure & ~load_anywhere(warp, op, lanes);
+  if (plain) run_handler(paths, pc, plain);
   return (lanes & ~unsure) | (unsure ? split(paths, pc, unsure, true) : 0);
 }
 

@@ -90,6 +90,15 @@ TEST(a_search_with_a_bound_keeps_its_addresses) {
                 "setp.lt.u32 %p3, %r1, 32; @%p3 bra again; done:" STORE_ROWS);
 }
 
+TEST(a_doubtful_side_that_indexes_local_memory_is_a_hazard) {
+#define INDEXED                                                           \
+  ROWS ".local .b32 a[32]; @%p0 bra done; @%p1 bra done; mov.u64 %d1, a;" \
+       "mad.wide.u32 %d1, %r2, 4, %d1; ld.local.b32 %r1, [%d1]; done:"
+  snippet_hazard((snippet_kernel){.body = INDEXED STORE_ROWS}, SIM_UNINITIALIZED,
+                 "indexes local memory|shared 'tile'");
+  faults(INDEXED "st.global.b32 [%own], %r1;", "reaches global 'out'");
+}
+
 TEST(it_may_not_decide_a_store) {
   twins(ROWS "@%p1 bra done;\n" STORE_ROWS "done:", "@%p0 st.global", "st.global",
         "thread (20,0,0), PTX line 23|reaches a branch at PTX line 22|read at PTX line 21");
@@ -120,6 +129,7 @@ int main(void) {
       cmocka_unit_test(doubt_passes_through_calls_and_memory),
       cmocka_unit_test(a_loop_may_run_any_number_of_times),
       cmocka_unit_test(a_search_with_a_bound_keeps_its_addresses),
+      cmocka_unit_test(a_doubtful_side_that_indexes_local_memory_is_a_hazard),
       cmocka_unit_test(it_may_not_decide_a_store),
       cmocka_unit_test(nor_any_other_effect),
   };

@@ -37,10 +37,9 @@ static bool is_copied(const sim_piece *piece, uint32_t bytes, sim_origin origin)
   return !origin.computed;
 }
 
-/* Padding has no floating-point type, but a thread's own struct may have a member left unset. */
+/* Padding has no floating-point type. A register that was never set may be a struct's member. */
 static bool is_missing_element(const sim_instruction *op, sim_origin origin) {
-  return sim_is_float(op->type) && origin.address &&
-         origin.address >> SIM_WINDOW_SHIFT != SIM_LOCAL;
+  return sim_is_float(op->type) && origin.pc;
 }
 
 /* An instruction that stores again and again walks an array, unless it copies byte by byte. */

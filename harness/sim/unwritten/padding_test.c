@@ -32,6 +32,9 @@ TEST(a_result_that_is_half_garbage_is_not_padding) {
 TEST(neither_is_the_end_of_an_array) {
   twins(START("%out") "st.global.f32 [%d1], %t; st.global.b32 [%d1+4], %r2;", "b32 [%d1+4]",
         "f32 [%d1+4]", "tile");
+  twins(START("%out") ".local .b32 own; ld.local.b32 %r3, [own]; st.global.f32 [%d1], %t;"
+                      "st.global.f32 [%d1+4], %r9;",
+        "], %r9", "], %r3", "local memory");
   twins(START("%out") "mov.b32 %r3, %t; mov.b32 %r4, 0; again: st.global.b8 [%d1], %r3;"
                       "mov.b32 %r3, %r2; add.u64 %d1, %d1, 4; add.u32 %r4, %r4, 1;"
                       "setp.lt.u32 %p1, %r4, 2; @%p1 bra again;",
