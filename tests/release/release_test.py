@@ -36,7 +36,7 @@ class ReleaseTest(cli.CliTest):
             self.prefix / "share/doc/headroom/examples" / name, self.folder, dirs_exist_ok=True
         )
         commands = re.findall(
-            r"^(?: \*|//)   (?!headroom)(\S.*)", (self.folder / source).read_text(), re.MULTILINE
+            r"^(?: \*|//)   (?!headroom)( *\S.*)", (self.folder / source).read_text(), re.MULTILINE
         )
         path = f"{TOOLS}/triton/bin:{os.environ['CUDA_HOME']}/bin:{os.environ['PATH']}"
         shell(
@@ -44,6 +44,8 @@ class ReleaseTest(cli.CliTest):
             self.folder,
             PKG_CONFIG_PATH=f"{self.prefix}/lib/pkgconfig",
             PATH=path,
+            FLASH_ATTN=f"{TOOLS}/attention/flash-attn",
+            FLASHINFER=f"{TOOLS}/attention/flashinfer",
         )
         (plugin,) = self.folder.glob("*.so")
         return plugin
@@ -116,6 +118,26 @@ class ReleaseTest(cli.CliTest):
         self.assertEqual([json.loads(row)["status"] for row in rows.splitlines()], ["pass"] * 2)
         needed = shell(f"objdump -p {self.prefix}/lib/libheadroom.so", self.folder)
         self.assertLessEqual(set(re.findall(r"NEEDED +([a-z]+)", needed)), {"libc", "libm", "ld"})
+
+    def assert_runs_smoke(self, example, op, kernel):
+        """Over 40% of the cases pass, partial tiles among them, and the rest are refused."""
+        plugin = self.build_example(example, "plugin.cu")
+        chosen = ("--plugin", plugin, "--kernel", kernel, "--device", "sim:8.6,sim:9.0")
+        rows = self.rows("run", "smoke", f"op={op}", *chosen)
+        passes = [row["key"] for row in rows if row["status"] == "pass"]
+        refusals = [row for row in rows if row["status"] == "unsupported" and row["reason"]]
+        self.assertEqual(len(passes) + len(refusals), len(rows))
+        self.assertGreater(len(passes), 0.4 * len(rows))
+        for part in ("ragged=true", "_len=(150|257)", "head_dim=128", "head_dim=256", "kv_heads=1"):
+            self.assertRegex("\n".join(passes), part)
+        self.assertIn("has no sinks", "\n".join(row["reason"] for row in refusals))
+        self.assertEqual([row["hazards"] for row in rows if row["hazards"]], [])
+
+    def test_the_flash_attention_example(self):
+        self.assert_runs_smoke("flash_attention_plugin", "prefill", "flash_attention_2")
+
+    def test_the_flashinfer_example(self):
+        self.assert_runs_smoke("flashinfer_plugin", "decode", "flashinfer_decode")
 
     def test_another_workspace_declares_a_suite_as_a_test(self):
         self.write(
