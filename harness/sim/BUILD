@@ -35,6 +35,7 @@ hr_library(
     ],
     visibility = ["//harness:users_of_sim"],
     deps = ["//kernels/common:limits"],
+    alwayslink = True,  # a plugin's runtime calls functions that the command itself never does
 )
 
 hr_fuzzer(
