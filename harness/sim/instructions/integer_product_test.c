@@ -178,12 +178,59 @@ TEST(wmma_in_every_shape) {
   check_wmma((product){8, 8, 128, "b1", "b1", ".xor.popc"}, true);
 }
 
+/* Of register i / 128 in thread i % 128. */
+static int wgmma_row(int i) { return i % 128 / 32 * 16 + i % 32 / 4 + i / 256 % 2 * 8; }
+static int wgmma_column(int i) { return i / 512 * 8 + i % 4 * 2 + i / 128 % 2; }
+
+/* Both factors are K-major and unswizzled: blocks of 8 rows of 16 bytes, two along k. */
+static void check_wgmma(product form, bool a_in_registers) {
+  const int each = 128 / width(form);
+  memset(input, 0, sizeof input);
+  for (int i = 0; i < 64 * form.k; i++) {
+    const int line = i / form.k;
+    const int k = i % form.k;
+    const int word = line / 8 * 64 + k / each * 32 + line % 8 * 4;
+    put(form, A_AT + word, k % each, a_at(form, line, k));
+    put(form, B_AT + word, k % each, b_at(form, k, line));
+  }
+  for (int i = 0; i < 1024; i++) input[C_AT + i] = (uint32_t)c_at(wgmma_row(i), wgmma_column(i));
+  sim_text body = {0};
+  sim_text_add(&body, "mad.wide.u32 %%d0, %%t, 4, %%in;");
+  for (int r = 0; r < 8; r++) {
+    sim_text_add(&body,
+                 "ld.b32 %%r9, [%%d0+%d]; st.shared.b32 [%%s+%d], %%r9; ld.b32 %%r%d, [%%d0+%d];",
+                 512 * r, 512 * r, 20 + r, 4 * C_AT + 512 * r);
+  }
+  sim_text_add(&body,
+               "shr.u32 %%r9, %%t, 5; mad.wide.u32 %%d0, %%r9, 384, %%d0; ld.b32 %%r0, [%%d0];"
+               "ld.b32 %%r1, [%%d0+256]; ld.b32 %%r2, [%%d0+128]; ld.b32 %%r3, [%%d0+384];"
+               "fence.proxy.async; bar.sync 0; mov.u64 %%d1, tile; shr.u64 %%d1, %%d1, 4;"
+               "or.b64 %%d1, %%d1, 0x1000080000; add.u64 %%d2, %%d1, %d; wgmma.fence.sync.aligned;"
+               "wgmma.mma_async.sync.aligned.m64n16k%d.s32.%s.%s%s %s, %s, %%d2, 1;"
+               "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;",
+               B_AT / 4, form.k, form.a, form.b, form.last, registers(20, 8).chars,
+               a_in_registers ? registers(0, 4).chars : "%d1");
+  for (int r = 0; r < 8; r++) sim_text_add(&body, "st.b32 [%%own+%d], %%r%d;", 512 * r, 20 + r);
+  const uint32_t *out =
+      snippet_passes((snippet_kernel){.body = body.chars, .input = input, .threads = 128})->out;
+  for (int i = 0; i < 1024; i++)
+    assert_int_equal(out[i], d_at(form, wgmma_row(i), wgmma_column(i)));
+}
+
+TEST(wgmma_from_registers_and_from_shared_memory) {
+  for (int in_registers = 0; in_registers < 2; in_registers++) {
+    check_wgmma((product){64, 16, 32, "s8", "u8", ".satfinite"}, in_registers);
+    check_wgmma((product){64, 16, 256, "b1", "b1", ".and.popc"}, in_registers);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(mma_in_every_shape),
       cmocka_unit_test(an_unwritten_element_spoils_only_its_row),
       cmocka_unit_test(mma_needs_its_architecture),
       cmocka_unit_test(wmma_in_every_shape),
+      cmocka_unit_test(wgmma_from_registers_and_from_shared_memory),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

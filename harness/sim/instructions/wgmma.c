@@ -2,7 +2,7 @@
  * its registers are held and its reads of shared memory belong to the warpgroup's agent. */
 #include "harness/sim/checks/in_flight.h"
 #include "harness/sim/context/tensor_map.h"
-#include "harness/sim/instructions/fragments.h"
+#include "harness/sim/instructions/integer_product.h"
 
 enum { GROUP_WARPS = 4, WARP_ROWS = 16, K_BYTES = 32, A_SLOTS = 4, REGISTER_GRANULE = 8 };
 enum { B_DESCRIPTOR = 0, SCALE_D = 2, A_OPERAND = 3 };
@@ -78,8 +78,26 @@ static void unpack_factor(uint32_t *words, sim_type type, bool shadows, unsigned
   }
 }
 
-static void multiply(const sim_warp *warp, const sim_instruction *op, factor *a_factor,
-                     factor *b_factor, bool shadows, sim_vector *out) {
+static bool adds_to_d(const sim_warp *warp, const sim_instruction *op) {
+  return !warp->slots[op->in[SCALE_D]][0] != !op->negated;
+}
+
+static void multiply_integers(const sim_warp *warp, const sim_instruction *op, factor *a_factor,
+                              factor *b_factor, bool shadows, sim_vector *out) {
+  const sim_matrix_shape *shape = &op->shape;
+  _Alignas(32) sim_vector words[SIM_MAX_ACCUMULATOR_SLOTS];
+  if (shape->a_in_registers) {
+    sim_read_slots(warp, op->in + A_OPERAND, A_SLOTS, shadows, words);
+    sim_gather_rows(sim_fragment_of(shape, SIM_MATRIX_A, shape->a), (const sim_vector *)words,
+                    a_factor->words[shadows]);
+  }
+  sim_read_slots(warp, op->out, op->out_count, shadows, words);
+  sim_multiply_integers(op, shadows, a_factor->words[shadows], b_factor->words[shadows],
+                        adds_to_d(warp, op) ? (const sim_vector *)words : NULL, out);
+}
+
+static void multiply_floats(const sim_warp *warp, const sim_instruction *op, factor *a_factor,
+                            factor *b_factor, bool shadows, sim_vector *out) {
   const sim_matrix_shape *shape = &op->shape;
   _Alignas(32) float a[WARP_ROWS * SIM_MAX_K];
   _Alignas(32) float b[SIM_MAX_N * SIM_MAX_K];
@@ -96,7 +114,7 @@ static void multiply(const sim_warp *warp, const sim_instruction *op, factor *a_
   bool by_k = shape->b_transposed;
   unpack_factor(b_factor->words[shadows], shape->b, shadows, by_k ? shape->k : shape->n,
                 by_k ? shape->n : shape->k, !by_k, b);
-  bool accumulates = !warp->slots[op->in[SCALE_D]][0] != !op->negated;
+  bool accumulates = adds_to_d(warp, op);
   if (accumulates) sim_read_slots(warp, op->out, op->out_count, shadows, words);
   if (accumulates && shadows)
     sim_spread_shadows((uint32_t *)words, (size_t)op->out_count * SIM_LANES, shape->d);
@@ -133,7 +151,8 @@ static void issue(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
     origin = sim_first_origin(warp, op->in, warp->inputs_unwritten ? op->in_count : 0, lanes);
   _Alignas(32) sim_vector results[2][SIM_MAX_ACCUMULATOR_SLOTS];
   for (int shadows = 0; shadows <= unwritten; shadows++)
-    multiply(warp, op, &a, &b, shadows, results[shadows]);
+    (shape->d == SIM_S32 ? multiply_integers : multiply_floats)(warp, op, &a, &b, shadows,
+                                                                results[shadows]);
   sim_write_results(warp, op, lanes, (const sim_vector *)results[0],
                     unwritten ? (const sim_vector *)results[1] : NULL, origin);
   if (shape->a_in_registers) sim_hold_slots(warp, op->in + A_OPERAND, A_SLOTS, SIM_HOLD_SOURCE);
@@ -199,15 +218,24 @@ static void set_registers(sim_warp *warp, const sim_instruction *op, sim_lanes l
   sim_suspend(warp, SIM_AT_SETMAXNREG, op->count * REGISTER_GRANULE);
 }
 
-static void decode_types(sim_decoder *decoder, sim_matrix_shape *shape) {
-  sim_need_shape(decoder);
+static void decode_float_types(sim_decoder *decoder, sim_matrix_shape *shape) {
   shape->c = shape->d = sim_need_type(decoder, SIM_TYPE_BIT(SIM_F32) | SIM_TYPE_BIT(SIM_F16));
   shape->a = sim_need_type(
       decoder, SIM_TYPE_BIT(SIM_F16) | SIM_FP8 |
                    (shape->d == SIM_F32 ? SIM_TYPE_BIT(SIM_BF16) | SIM_TYPE_BIT(SIM_TF32) : 0));
   shape->b = sim_need_type(decoder, sim_bits(shape->a) == 8 ? SIM_FP8 : SIM_TYPE_BIT(shape->a));
-  if (decoder->modifier_count) sim_unknown(decoder);
-  if (shape->m != 64 || shape->n % 8 || shape->k * sim_bytes(shape->a) != K_BYTES)
+}
+
+static void decode_types(sim_decoder *decoder, sim_matrix_shape *shape) {
+  sim_need_shape(decoder);
+  if (sim_has(decoder, "s32")) {
+    sim_decode_integer_product(decoder);
+  } else {
+    decode_float_types(decoder, shape);
+  }
+  if (decoder->modifier_count || shape->narrow_bits == 4) sim_unknown(decoder);
+  if (shape->m != 64 || shape->n % 8 ||
+      shape->k * sim_fragment_of(shape, SIM_MATRIX_A, shape->a).bits != 8 * K_BYTES)
     sim_malformed(decoder, "there is no such shape for .%s", sim_types[shape->a].name);
   shape->m = WARP_ROWS;
   shape->instruction = SIM_WGMMA;
@@ -234,8 +262,7 @@ static void decode_product(sim_decoder *decoder) {
   for (int i = 0; shape->a_in_registers && i < A_SLOTS; i++, a = a->next)
     sim_use_input(decoder, a, SIM_B32);
   for (int i = 0; i < op->out_count; i++) sim_add_input(decoder, decoder->out[i]);
-  shape->negated = decode_scale(decoder);
-  shape->negated ^= decode_scale(decoder);
+  for (int i = 0; shape->d != SIM_S32 && i < 2; i++) shape->negated ^= decode_scale(decoder);
   if (sim_bits(shape->a) == 16) {
     shape->a_transposed = !shape->a_in_registers && sim_immediate(decoder, 0, 1);
     shape->b_transposed = sim_immediate(decoder, 0, 1);
