@@ -45,7 +45,7 @@ hr_library(
     linkshared = True,
     deps = [":calls"] + deps,
 ) for owner, srcs, deps in [
-    ("program", ["program.c", "tally.c", "tally.h"], ["//harness/sim"]),
+    ("program", ["nvrtc.c", "nvrtc.h", "program.c", "tally.c", "tally.h"], ["//harness/sim"]),
     ("plugin", ["plugin.c"], []),
 ]]
 

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "harness/devices/cuda/driver/owner.h"
+#include "harness/devices/cuda/exec/libraries/nvrtc.h"
 #include "harness/devices/cuda/exec/libraries/tally.h"
 
 enum { EXIT_FAULT = 1, EXIT_UNCHECKED = 3, CALLS_AFTER_FAULT = 1000000, MAX_NOTES = 20 };
@@ -146,5 +147,6 @@ static sim_status finished(const operation *work) {
   return SIM_OK;
 }
 
-const driver_owner owner = {find_device, report_to_session, .note = note, .queued = queued,
-                            .finished = finished};
+const driver_owner owner = {find_device,      report_to_session,
+                            .note = note,     .loading = nvrtc_find_ptx,
+                            .queued = queued, .finished = finished};
