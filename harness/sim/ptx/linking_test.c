@@ -102,6 +102,7 @@ TEST(what_does_not_link_is_named) {
   refused(UNIT ".extern .global .u32 v;" KERNEL("ld.global.u32 r, [v];") UNIT ".global .u32 v;",
           SIM_UNCHECKED, "no PTX defines the variable 'v': one was left out");
   refused(UNIT ".extern .global .u32 v; .global .u64 p = v;", SIM_UNCHECKED, "the variable 'v'");
+  refused(UNIT SIM_UNIT_MARK " .version 1.4 .target sm_10", SIM_UNCHECKED, "before version 2.3");
   gives(1, ".extern .global .u32 v;" KERNEL("mov.b32 r, 1;"), "");
 }
 

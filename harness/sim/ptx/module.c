@@ -36,8 +36,11 @@ static void parse_target(sim_lexer *lexer, sim_module *module, int cc) {
 
 static void parse_preamble(sim_lexer *lexer, sim_module *module, int cc) {
   sim_lex_expect(lexer, ".version");
-  if (sim_lex_expression(lexer).type != SIM_F64)
-    sim_lex_unexpected(lexer, "a version such as 8.0 before this");
+  const sim_literal version = sim_lex_expression(lexer);
+  if (version.type != SIM_F64) sim_lex_unexpected(lexer, "a version such as 8.0 before this");
+  if (sim_f64(version.bits) < 2.3)
+    sim_lex_fail(lexer, SIM_UNCHECKED, lexer->token.line,
+                 "PTX before version 2.3 is not simulated");
   sim_lex_expect(lexer, ".target");
   parse_target(lexer, module, cc);
   uint32_t line = lexer->token.line;
