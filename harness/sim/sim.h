@@ -123,6 +123,11 @@ sim_status sim_alloc(sim_context *context, uint64_t bytes, const char *name, uin
 /* Lets kernels use host memory at its own address, until sim_free. It counts as written. */
 sim_status sim_map_host(sim_context *context, void *memory, uint64_t bytes, const char *name);
 sim_status sim_free(sim_context *context, uint64_t address);
+/* The most that device malloc may hold at once, and a thread's stack. They start as on a card. */
+enum { SIM_DEFAULT_HEAP_BYTES = 8 << 20, SIM_DEFAULT_STACK_BYTES = 1024 };
+void sim_set_device_limits(sim_context *context, uint64_t heap_bytes, uint64_t stack_bytes);
+/* Whether a kernel has called malloc. */
+bool sim_has_heap(const sim_context *context);
 /* The host cannot use such an address, and no host address looks like one. */
 static inline bool sim_is_device_address(uint64_t address) { return address >> 47; }
 /* Whether a range lies within one allocation. sim_message says why not. */

@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <stdlib.h>
 
+#include "harness/sim/context/heap.h"
 #include "harness/sim/machine/report.h"
 
 bool sim_begin_using(sim_worker *worker, sim_allocation *allocation, bool writes) {
@@ -84,6 +85,7 @@ sim_page *sim_enter_page(sim_worker *worker, sim_allocation *allocation, uint64_
 }
 
 void sim_end_pages(sim_run *run, bool undo) {
+  sim_heap_end_launch(run->context->heap, undo);
   for (sim_page *page = atomic_exchange(&run->pages, NULL), *next = NULL; page; page = next) {
     next = page->next;
     if (undo && page->saved) restore(page);

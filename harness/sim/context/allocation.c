@@ -65,12 +65,9 @@ static bool make_room(sim_context *context) {
   return true;
 }
 
-static sim_allocation *add_allocation(sim_context *context, uint64_t bytes, const char *name,
-                                      bool on_host) {
-  uint64_t capacity = context->config.memory_bytes;
-  if (bytes >= MIDDLE || (capacity && bytes > capacity - context->allocated_bytes) ||
-      !make_room(context))
-    return NULL;
+static sim_allocation *place_allocation(sim_context *context, uint64_t bytes, const char *name,
+                                        bool on_host) {
+  if (bytes >= MIDDLE || !make_room(context)) return NULL;
   size_t name_bytes = strlen(name) + 1;
   sim_allocation *allocation = calloc(1, sizeof *allocation + name_bytes);
   if (!allocation) return NULL;
@@ -83,8 +80,22 @@ static sim_allocation *add_allocation(sim_context *context, uint64_t bytes, cons
     free(allocation);
     return NULL;
   }
-  context->allocated_bytes += bytes;
   context->allocations[context->allocation_count++] = allocation;
+  return allocation;
+}
+
+static sim_allocation *add_allocation(sim_context *context, uint64_t bytes, const char *name,
+                                      bool on_host) {
+  uint64_t capacity = context->config.memory_bytes;
+  if (capacity && bytes > capacity - context->allocated_bytes) return NULL;
+  sim_allocation *allocation = place_allocation(context, bytes, name, on_host);
+  if (allocation) context->allocated_bytes += bytes;
+  return allocation;
+}
+
+sim_allocation *sim_new_heap_allocation(sim_context *context, uint64_t bytes) {
+  sim_allocation *allocation = place_allocation(context, bytes, "the device heap", false);
+  if (allocation) allocation->is_heap = true;
   return allocation;
 }
 
@@ -110,7 +121,8 @@ static void release(sim_context *context, sim_allocation *allocation) {
     while (*link != allocation) link = &(*link)->next_on_host;
     *link = allocation->next_on_host;
   }
-  context->allocated_bytes -= allocation->bytes + allocation->dormant_bytes;
+  if (!allocation->is_heap)
+    context->allocated_bytes -= allocation->bytes + allocation->dormant_bytes;
   if (allocation->mapped_bytes) {
     munmap(allocation->storage, allocation->mapped_bytes);
   } else {
@@ -166,6 +178,9 @@ sim_status sim_find_range(sim_context *context, uint64_t address, uint64_t bytes
                           sim_allocation **allocation) {
   const sim_allocation *found = *allocation = sim_nearest_allocation(context, address);
   if (!found) return sim_refuse(context, SIM_INVALID, "address 0x%lx is in no allocation", address);
+  if (found->is_heap)
+    return sim_refuse(context, SIM_INVALID,
+                      "0x%lx is from device malloc, which only kernels may use", address);
   uint64_t offset = address - found->base;
   const uint64_t size = found->bytes + found->dormant_bytes;
   if (offset > size || bytes > size - offset) {

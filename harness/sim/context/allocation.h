@@ -21,7 +21,7 @@ typedef struct sim_allocation {
   uint16_t *notes; /* for each SIM_NOTED_BYTES, the context's note on its unwritten ones, or 0 */
   atomic_bool has_notes;
   const sim_module *owner;
-  bool read_only, on_host;
+  bool read_only, on_host, is_heap;
   size_t index;
   struct sim_allocation *next_on_host;
   void *storage;
@@ -45,6 +45,8 @@ sim_allocation *sim_new_allocation(sim_context *context, uint64_t bytes, const c
 /* One whose address is that of its data: `memory`, or with NULL its own. */
 sim_allocation *sim_new_host_allocation(sim_context *context, void *memory, uint64_t bytes,
                                         const char *name);
+/* The addresses of context/heap.h. They take none of the device's capacity. */
+sim_allocation *sim_new_heap_allocation(sim_context *context, uint64_t bytes);
 /* Frees a module's variables, or with NULL everything that the caller allocated. */
 void sim_free_owned(sim_context *context, const sim_module *owner);
 /* The allocation nearest to an address, which may lie outside it. */

@@ -2,9 +2,13 @@
 
 #include <stdlib.h>
 
+#include "harness/sim/context/heap.h"
+
 sim_context *sim_create(const sim_config *config) {
   sim_context *context = calloc(1, sizeof *context);
-  if (context) context->config = *config;
+  if (!context) return NULL;
+  context->config = *config;
+  sim_set_device_limits(context, SIM_DEFAULT_HEAP_BYTES, SIM_DEFAULT_STACK_BYTES);
   return context;
 }
 
@@ -14,6 +18,7 @@ void sim_destroy(sim_context *context) {
   while (context->modules) sim_discard_module(context, context->modules);
   sim_free_owned(context, NULL);
   free(context->allocations);
+  sim_heap_destroy(context->heap);
   sim_forget_findings(context);
   sim_free_notes(context);
   sim_clear_fault(context);

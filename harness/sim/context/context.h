@@ -5,6 +5,7 @@
 #include "harness/sim/base/text.h"
 #include "harness/sim/context/allocation.h"
 
+typedef struct sim_heap sim_heap;       /* see heap.h */
 typedef struct sim_work sim_work;       /* see streams/work.h */
 typedef struct sim_touched sim_touched; /* see checks/overlap.h */
 
@@ -22,6 +23,8 @@ struct sim_context {
   size_t allocation_count, allocation_capacity;
   sim_allocation *host_allocations; /* those of them that lie at host addresses */
   uint64_t allocated_bytes;
+  sim_heap *heap; /* NULL until a kernel calls malloc */
+  uint64_t heap_limit, stack_limit;
   sim_module *modules;
   sim_stream *streams, *default_stream;
   sim_event *events;

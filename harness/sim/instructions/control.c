@@ -1,12 +1,13 @@
 /* Branches and calls. Each lane has its own stack of calls, so lanes may meet anywhere. */
 #include <stdlib.h>
 
+#include "harness/sim/calls/builtins.h"
+#include "harness/sim/calls/stack.h"
 #include "harness/sim/checks/overlap.h"
 #include "harness/sim/instructions/instructions.h"
-#include "harness/sim/machine/print.h"
 #include "harness/sim/unwritten/doubt.h"
 
-enum { MAX_STACK_BYTES = 512 << 10, MAX_CALL_DEPTH = 4096, CALL_WORK = 8 };
+enum { MAX_CALL_DEPTH = 4096, CALL_WORK = 8 };
 
 typedef struct {
   uint32_t value, unwritten;
@@ -47,6 +48,7 @@ void sim_free_frames(sim_warp *warp) {
       warp->frames[lane] = outer;
     }
     warp->depth[lane] = 0;
+    if (warp->stack_blocks[lane]) sim_pop_stack(warp, lane, 0);
   }
 }
 
@@ -145,19 +147,15 @@ static uint64_t argument_value(sim_warp *warp, const sim_instruction *op, uint32
 static void call_external(sim_warp *warp, const sim_instruction *op, uint32_t lane,
                           const char *name) {
   const sim_signature *signature = op->signature;
-  uint64_t arguments[4] = {0};
+  sim_builtin *builtin = sim_find_builtin(warp, lane, name);
+  uint64_t arguments[SIM_BUILTIN_ARGUMENTS] = {0};
   sim_require_no_doubt(warp, lane);
   for (uint32_t i = 0; i < signature->argument_count && i < SIM_COUNT(arguments); i++)
     arguments[i] = argument_value(warp, op, lane, i);
-  if (strcmp(name, "__assertfail") == 0) sim_fail_assertion(warp, lane, arguments);
-  if (strcmp(name, "vprintf") != 0) {
-    char plain[SIM_NAME_BYTES];
-    sim_readable_name(name, plain, sizeof plain);
-    sim_fault(warp, lane, SIM_UNCHECKED, "the simulator does not know the function '%s'", plain);
-  }
-  sim_word_copy result = {.value = sim_print(warp, lane, arguments[0], arguments[1])};
-  pass(warp, lane, signature->result_count > 0, (side){.parameters = &(sim_parameter){0, 4, true}},
-       &result, (side){signature->results, op->out, warp->slots[SIM_SLOT_FRAME][lane]});
+  const uint64_t value = builtin(warp, lane, arguments);
+  const sim_word_copy result[] = {{.value = (uint32_t)value}, {.value = (uint32_t)(value >> 32)}};
+  pass(warp, lane, signature->result_count > 0, (side){.parameters = &(sim_parameter){0, 8, true}},
+       result, (side){signature->results, op->out, warp->slots[SIM_SLOT_FRAME][lane]});
 }
 
 static void push_frame(sim_warp *warp, const sim_instruction *op, uint32_t lane,
@@ -198,8 +196,8 @@ static void call(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
     }
     const sim_instruction *entry = &warp->run->function->code[routine->entry];
     uint32_t caller_frame = warp->slots[SIM_SLOT_FRAME][lane];
-    uint32_t frame = caller_frame + sim_current_routine(warp, lane)->frame_bytes;
-    if (frame + routine->frame_bytes > MAX_STACK_BYTES || warp->depth[lane] == MAX_CALL_DEPTH) {
+    uint32_t frame = sim_next_frame(warp, lane);
+    if (frame + routine->frame_bytes > SIM_MAX_STACK_BYTES || warp->depth[lane] == MAX_CALL_DEPTH) {
       sim_fault(warp, lane, SIM_OUT_OF_BOUNDS, "the stack overflows at %u calls and %u bytes",
                 warp->depth[lane], frame + routine->frame_bytes);
     }
@@ -239,6 +237,7 @@ static void return_from_call(sim_warp *warp, const sim_instruction *op, sim_lane
     pass(warp, lane, site->signature->result_count,
          (side){entry->signature->results, entry->in, warp->slots[SIM_SLOT_FRAME][lane]}, staged,
          (side){site->signature->results, site->out, frame->caller_frame});
+    sim_pop_stack(warp, lane, warp->slots[SIM_SLOT_FRAME][lane]);
     warp->slots[SIM_SLOT_FRAME][lane] = frame->caller_frame;
     warp->frames[lane] = frame->outer;
     warp->depth[lane]--;

@@ -128,11 +128,11 @@ TEST(traps_and_assertions_end_the_kernel) {
   snippet_kernel kernel =
       body("cvta.global.u64 %d1, text; call __assertfail, (%d1, %d1, 12, %d1, 1);");
   kernel.declarations =
-      ".extern .func __assertfail(); .extern .func malloc(); .global .b8 text[] = {120, 0};";
+      ".extern .func __assertfail(); .extern .func elsewhere(); .global .b8 text[] = {120, 0};";
   snippet_faults(kernel, SIM_ASSERT,
                  "x:12: x: block: [0,0,0], thread: [0,0,0] Assertion `x` failed.");
-  kernel.body = "call malloc;";
-  snippet_faults(kernel, SIM_UNCHECKED, "the function 'malloc'");
+  kernel.body = "call elsewhere;";
+  snippet_faults(kernel, SIM_UNCHECKED, "the function 'elsewhere'");
 }
 
 TEST(an_endless_loop_runs_out_of_budget) {

@@ -192,7 +192,8 @@ static void finish_cluster(sim_cluster *cluster) {
   for (uint32_t i = 0; i < worker->run->warps; i++) {
     sim_warp *warp = &cluster->warps[i];
     if (warp->bulk_groups) sim_check_bulk_reads_done(warp);
-    if (worker->run->function->routine_count > 1) sim_free_frames(warp);
+    if (worker->run->function->routine_count > 1 || worker->run->function->uses_alloca)
+      sim_free_frames(warp);
     for (int lane = 0; worker->run->function->communicates && lane < SIM_LANES; lane++)
       sim_drop_view(worker, &warp->views[lane]);
   }

@@ -103,6 +103,7 @@ typedef struct {
 } sim_groups;
 
 typedef struct sim_call_frame sim_call_frame;
+typedef struct sim_stack_block sim_stack_block;
 
 typedef enum {
   SIM_RUNNABLE,
@@ -151,6 +152,7 @@ struct sim_warp {
   sim_groups *copy_groups, *bulk_groups, *wgmma_groups;
 
   sim_call_frame *frames[SIM_LANES];
+  sim_stack_block *stack_blocks[SIM_LANES]; /* the latest from alloca */
   uint8_t *local; /* for each lane, `local_bytes` of data and as many saying what is written */
   uint32_t local_bytes;
 

@@ -2,11 +2,13 @@
 
 #include <emmintrin.h>
 
+#include "harness/sim/calls/stack.h"
 #include "harness/sim/checks/global.h"
 #include "harness/sim/checks/overlap.h"
 #include "harness/sim/checks/proxy.h"
 #include "harness/sim/checks/remote.h"
 #include "harness/sim/checks/unwritten.h"
+#include "harness/sim/context/heap.h"
 #include "harness/sim/machine/report.h"
 #include "harness/sim/streams/races.h"
 #include "harness/sim/unwritten/padding.h"
@@ -90,7 +92,9 @@ SIM_INLINE place locate_global(sim_warp *warp, const sim_access *access, uint64_
                                    ? context->allocations[index]
                                    : sim_nearest_allocation(context, address);
   uint64_t offset = allocation ? address - allocation->base : 0;
-  if (!allocation || offset >= allocation->bytes || offset + bytes > allocation->bytes) {
+  if (!allocation || offset >= allocation->bytes || offset + bytes > allocation->bytes ||
+      (__builtin_expect(allocation->is_heap, 0) &&
+       !sim_heap_holds(context->heap, address, bytes))) {
     if (access->record.lane_bytes) return (place){0};
     out_of_bounds(warp, access->lane, address, bytes, writes);
   }
@@ -124,7 +128,9 @@ static place locate_private(sim_warp *warp, uint32_t lane, uint64_t address, uin
   const sim_routine *routine = sim_current_routine(warp, lane);
   uint32_t limit = warp->slots[SIM_SLOT_FRAME][lane] +
                    (warp->op->space == SIM_FRAME ? routine->frame_bytes : routine->local_bytes);
-  if (address >> SIM_WINDOW_SHIFT != SIM_LOCAL || end > limit)
+  bool fits = end <= limit;
+  if (warp->stack_blocks[lane]) fits = sim_stack_holds(warp, lane, (uint32_t)address, end, fits);
+  if (address >> SIM_WINDOW_SHIFT != SIM_LOCAL || !fits)
     out_of_bounds(warp, lane, address, bytes, writes);
   uint8_t *data = sim_local_bytes(warp, lane, (uint32_t)address);
   return (place){.data = data, .written = data + warp->local_bytes};

@@ -1,6 +1,7 @@
 #include "harness/sim/machine/report.h"
 
 #include "harness/sim/checks/global.h"
+#include "harness/sim/context/heap.h"
 #include "harness/sim/ptx/module.h"
 
 enum { MAX_QUOTED = 100, MAX_PATH_SHOWN = 200 };
@@ -86,7 +87,9 @@ void sim_describe_address(sim_text *text, const sim_warp *warp, uint64_t address
   const sim_run *run = warp->run;
   const sim_allocation *allocation = sim_nearest_allocation(run->context, address);
   uint64_t window = address >> SIM_WINDOW_SHIFT;
-  if (allocation && allocation->dormant_bytes) {
+  if (allocation && allocation->is_heap) {
+    sim_describe_heap_address(text, run->context->heap, address);
+  } else if (allocation && allocation->dormant_bytes) {
     add_buffer(text, "global", allocation->name, allocation->dormant_bytes,
                address - allocation->base);
     sim_text_add(text, ", which is freed or not yet allocated");

@@ -186,7 +186,7 @@ struct sim_function {
   uint32_t required_cluster[3], max_cluster_blocks;
   bool needs_cluster;
   uint32_t required_block[3], max_threads, max_registers;
-  bool uses_cp_async, uses_bulk, uses_wgmma;
+  bool uses_cp_async, uses_bulk, uses_wgmma, uses_alloca;
   uint8_t fenced_proxies; /* one bit for each sim_proxy that it has a fence for */
   bool fences_mbarrier_init, has_narrow_arrivals;
   bool communicates; /* has atomic or volatile accesses that may reach global memory */

@@ -30,17 +30,18 @@ CUresult context_create(CUcontext *context, CUdevice device, unsigned flags) {
   if (!on) return CUDA_ERROR_INVALID_DEVICE;
   CUcontext made = malloc(sizeof *made);
   if (!made) return CUDA_ERROR_OUT_OF_MEMORY;
-  *made = (struct CUctx_st){.ordinal = device,
-                            .device = on,
-                            .limits = &on->limits,
-                            .flags = flags,
-                            .resource_limits = {[CU_LIMIT_STACK_SIZE] = 1024,
-                                                [CU_LIMIT_PRINTF_FIFO_SIZE] = 1 << 20,
-                                                [CU_LIMIT_MALLOC_HEAP_SIZE] = 8 << 20,
-                                                [CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT] = 2048,
-                                                [CU_LIMIT_MAX_L2_FETCH_GRANULARITY] = 64},
-                            .queued = TAILQ_HEAD_INITIALIZER(made->queued),
-                            .next = contexts};
+  *made =
+      (struct CUctx_st){.ordinal = device,
+                        .device = on,
+                        .limits = &on->limits,
+                        .flags = flags,
+                        .resource_limits = {[CU_LIMIT_STACK_SIZE] = SIM_DEFAULT_STACK_BYTES,
+                                            [CU_LIMIT_PRINTF_FIFO_SIZE] = 1 << 20,
+                                            [CU_LIMIT_MALLOC_HEAP_SIZE] = SIM_DEFAULT_HEAP_BYTES,
+                                            [CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT] = 2048,
+                                            [CU_LIMIT_MAX_L2_FETCH_GRANULARITY] = 64},
+                        .queued = TAILQ_HEAD_INITIALIZER(made->queued),
+                        .next = contexts};
   *context = contexts = made;
   return CUDA_SUCCESS;
 }
@@ -55,8 +56,16 @@ CUresult context_primary(CUcontext *context, CUdevice device) {
 
 CUresult context_open(CUcontext context) {
   if (!context->references) return CUDA_ERROR_CONTEXT_IS_DESTROYED;
-  if (!context->sim) context->sim = sim_create(&context->device->config);
-  return context->sim ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+  if (context->sim) return CUDA_SUCCESS;
+  context->sim = sim_create(&context->device->config);
+  if (!context->sim) return CUDA_ERROR_OUT_OF_MEMORY;
+  context_apply_limits(context);
+  return CUDA_SUCCESS;
+}
+
+void context_apply_limits(CUcontext context) {
+  sim_set_device_limits(context->sim, context->resource_limits[CU_LIMIT_MALLOC_HEAP_SIZE],
+                        context->resource_limits[CU_LIMIT_STACK_SIZE]);
 }
 
 CUresult context_use_any(void) {

@@ -55,6 +55,8 @@ CUresult context_create(CUcontext *context, CUdevice device, unsigned flags);
 CUresult context_primary(CUcontext *context, CUdevice device);
 /* Gives it a simulator, if it has none. */
 CUresult context_open(CUcontext context);
+/* Gives its simulator the sizes of the heap and the stack. */
+void context_apply_limits(CUcontext context);
 /* For a call that needs no context, but has to read PTX: if none is current, a spare is active. */
 CUresult context_use_any(void);
 /* Runs its queued work, so that no fault goes unseen, and then frees all that it holds. */

@@ -1,6 +1,7 @@
 /* Contexts: making them, making them current, their settings, and access between them. */
 #include "harness/devices/cuda/driver/graphs/capture.h"
 #include "harness/devices/cuda/driver/owner.h"
+#include "harness/devices/cuda/driver/stream.h"
 
 static CUresult create(CUcontext *context, const CUctxCreateParams *parameters, unsigned flags,
                        CUdevice device) {
@@ -151,8 +152,21 @@ CUresult cuCtxGetApiVersion(CUcontext context, unsigned *version) {
   return DRIVER_QUERY(context_check_live(context ?: active) ?: DRIVER_ANSWER(version, 3020));
 }
 
+/* Queued kernels run under the limits that they were launched with. */
+static CUresult set_limit(CUlimit limit, size_t value) {
+  const bool is_heap = limit == CU_LIMIT_MALLOC_HEAP_SIZE;
+  const CUresult error = is_heap || limit == CU_LIMIT_STACK_SIZE ? stream_wait(NULL) : CUDA_SUCCESS;
+  if (error) return error;
+  if (is_heap && sim_has_heap(active->sim) && value != active->resource_limits[limit])
+    return driver_refuse(CUDA_ERROR_INVALID_VALUE,
+                         "the heap's size is fixed once a kernel has used it");
+  active->resource_limits[limit] = value;
+  context_apply_limits(active);
+  return CUDA_SUCCESS;
+}
+
 CUresult cuCtxSetLimit(CUlimit limit, size_t value) {
-  return DRIVER_CALL(check_limit(limit) ?: (active->resource_limits[limit] = value, CUDA_SUCCESS));
+  return DRIVER_CALL(check_limit(limit) ?: set_limit(limit, value));
 }
 
 CUresult cuCtxGetLimit(size_t *value, CUlimit limit) {
