@@ -6,6 +6,8 @@ package(
     default_visibility = ["//tests:__subpackages__"],
 )
 
+exports_files(["expect.cuh"])
+
 cuda_program(
     name = "scenarios",
     srcs = [
