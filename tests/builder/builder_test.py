@@ -44,7 +44,7 @@ class BuilderTest(GpuTest):
         racing = self.command("never_waits", "sim:9.0", "launches=3", "dependent=1")
         (row,) = self.rows(*racing, exits=1)
         self.assertEqual(row["fault"], "race")
-        self.assertIn("reads, before griddepcontrol.wait, what a launch ahead", row["reason"])
+        self.assertRegex(row["reason"], "reads .* before griddepcontrol.wait, and a launch ahead")
 
     def test_the_driver_is_told_of_a_dependent_launch_from_9_0_on(self):
         for cc, dependent, told in [("9.0", 1, True), ("9.0", 0, False), ("8.0", 1, False)]:

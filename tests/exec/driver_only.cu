@@ -195,6 +195,12 @@ static void streams() {
   CU(cuStreamBeginCapture(first, CU_STREAM_CAPTURE_MODE_GLOBAL));
   CU(triple(scale, value, 1, first));
   CU(cuStreamEndCapture(first, &graph));
+  CUgraphNode captured, fill;
+  size_t count = 1;
+  const CUDA_MEMSET_NODE_PARAMS eights = {value, 0, 8, 4, 1, 1};
+  CU(cuGraphGetNodes(graph, &captured, &count));
+  CU(cuGraphAddMemsetNode(&fill, graph, nullptr, 0, &eights, nullptr));
+  CU(cuGraphAddDependencies(graph, &fill, &captured, nullptr, 1));
   CU(cuGraphInstantiate(&instance, graph, 0));
   for (int i = 0; i < 2; i++) CU(cuGraphLaunch(instance, first));
   CU(cuEventRecord(event, first));

@@ -163,7 +163,7 @@ SCENARIO(graph_nodes) {
   EXPECT(box.dstPtr.ptr == &host && box.extent.width == 4 && box.kind == cudaMemcpyDeviceToHost);
   REFUSED(cudaGraphKernelNodeGetParams(fill, &kernel), cudaErrorInvalidValue);
   OK(cudaGraphKernelNodeGetParams(add_kernel(graph, record, append_digit, word, 5), &kernel));
-  EXPECT(kernel.func == append_digit && *static_cast<int *>(kernel.kernelParams[1]) == 5);
+  EXPECT(kernel.func == (void *)append_digit && *static_cast<int *>(kernel.kernelParams[1]) == 5);
   kernel.blockDim = 2048;
   EXPECT(cudaGraphAddKernelNode(&empty, graph, nullptr, 0, &kernel) && cudaGetLastError());
   REFUSED(cudaGraphAddMemcpyNode1D(&empty, graph, nullptr, 0, word, &host, 5, cudaMemcpyDefault),

@@ -198,6 +198,14 @@ static const std::map<std::string, void (*)()> cases = {
        OK(cudaMemsetAsync(x, 0, 4, b));
        OK(cudaStreamSynchronize(b));
      }},
+    {"plain_free",
+     [] {
+       OK(cudaMallocAsync(&x, 4, a));
+       OK(cudaStreamSynchronize(a));
+       store<<<1, 1, 0, a>>>(x, 1);
+       if (right) OK(cudaStreamSynchronize(a));
+       OK(cudaFree(x));
+     }},
     {"early_free",
      [] {
        copy<<<1, 1, 0, a>>>(y, x);

@@ -2,12 +2,14 @@
 
 from tests.cli import ROOT, CliTest
 
+EXEC = ("exec", "--device", "sim:9.0")
+PROGRAM = ROOT / "tests/exec/stream_races"
 KERNELS = r"kernel copy, .*its read .* the write by kernel store"
 
 
 class StreamRacesTest(CliTest):
     def check(self, reports, exits=1, verdict="fault: race"):
-        command = ("exec", "--device", "sim:9.0", "--", ROOT / "tests/exec/stream_races")
+        command = (*EXEC, "--", PROGRAM)
         for name, report in reports.items():
             with self.subTest(name):
                 self.assertEqual(self.headroom(*command, name, "right").stderr, "")
@@ -39,8 +41,8 @@ class StreamRacesTest(CliTest):
         self.check(
             {
                 "reader_runs_first": "kernel store, .* the read by kernel copy",
-                "pinned_memory": "cudaMallocHost #3.* offset 8188 ",
-                "download": "cudaMemcpy: on the legacy stream",
+                "pinned_memory": "cudaHostAlloc #3.* offset 8188 ",
+                "download": "the read by cudaMemcpy, on the legacy stream",
                 "constant": "cudaMemcpyToSymbolAsync: .*factor.* kernel read_factor",
                 "pointer_in_memory": "store_through_pointer",
             }
@@ -50,6 +52,7 @@ class StreamRacesTest(CliTest):
         self.check(
             {
                 "early_use": "the allocation by cudaMallocAsync",
+                "plain_free": "kernel store, .* by cudaFree, on the host",
                 "early_free": "its free .* the read by kernel copy",
                 "free_runs_first": "its read .* the free by cudaFreeAsync",
             }
@@ -57,7 +60,8 @@ class StreamRacesTest(CliTest):
 
     def test_dependent_launches(self):
         names = ("dependent", "captured_dependent", "early_event", "captured_early_event")
-        self.check(dict.fromkeys(names, "kernel secondary, .* before griddepcontrol.wait"))
+        report = "kernel secondary, .* before griddepcontrol.wait.* kernel primary, PTX line"
+        self.check(dict.fromkeys(names, report))
 
     def test_graphs(self):
         self.check(
@@ -71,3 +75,8 @@ class StreamRacesTest(CliTest):
     def test_what_cannot_be_decided_gives_no_verdict(self):
         reports = {"lock": "cannot follow flags", "hidden_pointer": "did not foresee"}
         self.check(reports, exits=3, verdict="unchecked")
+
+    def test_either_side_may_be_suppressed(self):
+        for place in ("copy@stream_races.cu:1-999", "store@scenario.cuh:1-999"):
+            done = self.headroom(*EXEC, "--suppress", "race:" + place, "--", PROGRAM, "event", "wrong")
+            self.assertIn("suppressed", done.stderr)

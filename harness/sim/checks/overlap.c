@@ -7,6 +7,9 @@
 typedef struct {
   uint64_t cell;          /* its address over SIM_CELL_BYTES; 0 marks a free entry */
   uint16_t written, read; /* one bit a byte */
+  /* The writer, or with none the reader. Each is NULL if there were several. */
+  const sim_function *kernel;
+  const sim_instruction *op;
 } touched_cell;
 
 /* A hash table with open addressing, at most half full. Its capacity is a power of two. */
@@ -42,7 +45,16 @@ static bool record(sim_touched **table, touched_cell more) {
   if (!make_room(table)) return false;
   touched_cell *entry = find(*table, more.cell);
   (*table)->count += !entry->cell;
-  *entry = (touched_cell){more.cell, entry->written | more.written, entry->read | more.read};
+  if (!entry->cell || (more.written && !entry->written)) {
+    entry->kernel = more.kernel;
+    entry->op = more.op;
+  } else if (more.written || !entry->written) {
+    if (entry->kernel != more.kernel) entry->kernel = NULL;
+    if (entry->op != more.op) entry->op = NULL;
+  }
+  entry->cell = more.cell;
+  entry->written |= more.written;
+  entry->read |= more.read;
   return true;
 }
 
@@ -60,15 +72,21 @@ static bool has_waited(const sim_warp *warp, uint32_t lane) {
 }
 
 static _Noreturn void report_overlap(sim_warp *warp, const sim_access *access, uint64_t address,
-                                     bool writes, bool was_written) {
+                                     bool writes, const touched_cell *ahead, bool was_written) {
   const bool is_flag = access->record.flags & SIM_ACCESS_STRONG;
+  const bool is_named = ahead->kernel && was_written == (ahead->written != 0);
   sim_text *report = sim_begin_report(warp, access->lane);
-  sim_text_add(
-      report,
-      "%s: a dependent launch %s, before griddepcontrol.wait, what a launch ahead of it %s: ",
-      is_flag ? "the simulator cannot follow flags between launches" : "race",
-      writes ? "writes" : "reads", was_written ? "writes" : "reads");
+  sim_text_add(report, "%sa dependent launch %s ",
+               is_flag ? "the simulator cannot follow flags between launches: " : "",
+               writes ? "writes" : "reads");
   sim_describe_address(report, warp, address);
+  sim_text_add(report, " before griddepcontrol.wait, and a launch ahead of it %s that",
+               was_written ? "writes" : "reads");
+  if (is_named) sim_text_add(report, ": kernel %.200s", ahead->kernel->name);
+  if (is_named && ahead->op) {
+    sim_text_add(report, ", ");
+    sim_describe_instruction(report, ahead->kernel, ahead->op);
+  }
   sim_unwind(warp->worker, is_flag ? SIM_UNCHECKED : SIM_RACE);
 }
 
@@ -81,11 +99,12 @@ void sim_note_overlap(sim_warp *warp, const sim_access *access, uint64_t address
     const touched_cell *ahead = find(run->call->ahead, cell);
     const uint16_t conflicting = mask & (ahead->written | (writes ? ahead->read : 0));
     if (conflicting && !has_waited(warp, access->lane) && !sim_is_suppressed(warp, SIM_RACE, NULL))
-      report_overlap(warp, access, address, writes, mask & ahead->written);
+      report_overlap(warp, access, address, writes, ahead, mask & ahead->written);
   }
   /* Earlier reads are over by the time that the dependent starts. */
   if (!run->call->for_dependent || !(writes || warp->launched_dependents)) return;
-  if (!record(run->call->for_dependent, (touched_cell){cell, writes ? mask : 0, writes ? 0 : mask}))
+  if (!record(run->call->for_dependent,
+              (touched_cell){cell, writes ? mask : 0, writes ? 0 : mask, run->function, warp->op}))
     sim_out_of_memory(warp->worker);
 }
 

@@ -38,6 +38,8 @@ static sim_status enqueue(sim_context *context, sim_stream *handle, sim_task tas
   queued->stream = stream;
   *(stream->first ? &stream->last->next : &stream->first) = queued;
   stream->last = queued;
+  if (!sim_task_is_call(queued, SIM_CALL_FOLLOW_UP))
+    stream->last_kernel = task.kind == SIM_TASK_KERNEL ? queued : NULL;
   return SIM_OK;
 }
 
@@ -50,6 +52,7 @@ const sim_task *sim_next_work(const sim_stream *stream) {
 sim_task *sim_take_task(sim_stream *stream) {
   sim_task *task = stream->first;
   stream->first = task->next;
+  if (stream->last_kernel == task) stream->last_kernel = NULL;
   return task;
 }
 
@@ -145,11 +148,8 @@ sim_status sim_record_event(sim_context *context, sim_stream *stream, sim_event 
 sim_status sim_record_early_event(sim_context *context, sim_stream *stream, sim_event *event) {
   const sim_status status = sim_record_event(context, stream, event);
   if (status) return status;
-  sim_task *latest = NULL;
-  for (sim_task *task = resolve(context, stream)->first; task; task = task->next) {
-    if (!sim_task_is_call(task, SIM_CALL_FOLLOW_UP)) latest = task;
-  }
-  if (latest && latest->kind == SIM_TASK_KERNEL) event->early = latest->early = true;
+  sim_task *kernel = resolve(context, stream)->last_kernel;
+  if (kernel) event->early = kernel->early = true;
   return SIM_OK;
 }
 

@@ -12,7 +12,8 @@ typedef struct sim_task sim_task;
 struct sim_stream {
   sim_moment end; /* of its latest task. The default stream is number 0 */
   sim_task *first, *last;
-  bool destroyed; /* it stays until its tasks have run */
+  sim_task *last_kernel; /* if it is queued, and only its follow-up lies behind it */
+  bool destroyed;        /* it stays until its tasks have run */
   char name[SIM_STREAM_NAME_BYTES];
   sim_stream *next;
 };

@@ -1,5 +1,6 @@
 #include "harness/sim/streams/races.h"
 
+#include "harness/sim/context/findings.h"
 #include "harness/sim/machine/report.h"
 #include "harness/sim/streams/uses.h"
 
@@ -72,16 +73,33 @@ static uint8_t kind_of(const sim_warp *warp, const sim_access *access, bool writ
   return SIM_USE_ATOMIC | SIM_USE_WRITES | (publishes ? SIM_USE_PUBLISHES : 0);
 }
 
+/* The user's suppressions that name the other task's line, one bit each. */
+static uint32_t suppressions_of(const sim_config *config, const sim_stream_conflict *conflict) {
+  const sim_function *kernel = conflict->work ? conflict->work->kernel : NULL;
+  if (!kernel || conflict->pc == SIM_SEVERAL_PCS) return 0;
+  const uint32_t named = sim_suppressions_at(config, kernel, &kernel->code[conflict->pc]);
+  return sim_suppressions_for(config, named, conflict->status, false);
+}
+
+static bool is_other_side_suppressed(sim_context *context, const sim_stream_conflict *conflict) {
+  const uint32_t matched = suppressions_of(&context->config, conflict);
+  if (matched) sim_announce_suppressed(context, matched, SIM_RACE, conflict->work->kernel);
+  return matched;
+}
+
 static void report_in_kernel(sim_warp *warp, const sim_access *access, uint64_t address,
                              const finding *found) {
   if (found->conflict.status == SIM_NO_MEMORY) sim_out_of_memory(warp->worker);
+  sim_context *context = warp->run->context;
+  if (sim_is_suppressed(warp, found->conflict.status, NULL)) return;
+  /* After a fault the launch starts again on one host thread, which alone may announce. */
+  if (!warp->run->parallel && is_other_side_suppressed(context, &found->conflict)) return;
   const uint32_t lane_bytes = access->record.lane_bytes;
   const uint64_t within = found->usage->base + found->conflict.offset - address;
-  const uint32_t lane = access->lane + (lane_bytes ? within / lane_bytes : 0);
-  sim_text text;
-  sim_text_clear(&text);
-  describe(&text, warp->run->context->work, found);
-  sim_suppressible_fault(warp, lane, found->conflict.status, NULL, "%s", text.chars);
+  describe(sim_begin_report(warp, access->lane + (lane_bytes ? within / lane_bytes : 0)),
+           context->work, found);
+  warp->worker->needs_order = warp->run->parallel;
+  sim_unwind(warp->worker, found->conflict.status);
 }
 
 static __attribute__((noinline)) void check_in_kernel(sim_warp *warp, const sim_access *access,
@@ -114,7 +132,7 @@ void sim_check_other_streams(sim_warp *warp, const sim_access *access, uint64_t 
 
 static sim_status report_in_host_task(sim_context *context, const finding *found) {
   const sim_status status = found->conflict.status;
-  if (!status) return SIM_OK;
+  if (!status || is_other_side_suppressed(context, &found->conflict)) return SIM_OK;
   if (status == SIM_NO_MEMORY) return sim_refuse(context, status, "out of host memory");
   sim_refuse(context, status, "%s: ", context->work->name);
   describe(&context->message, context->work, found);

@@ -1,4 +1,6 @@
 /* Runs queued tasks. A wait runs just the work that it depends on, and nothing else. */
+#include <stdlib.h>
+
 #include "harness/sim/streams/uses.h"
 
 enum { TASKS_FOR_A_RACE = 64 };
@@ -43,6 +45,8 @@ static sim_stream *oldest_stream(const sim_context *context, const sim_position 
  * cause, so other streams get the chance to show it. */
 static void look_for_race(sim_context *context, sim_position reader) {
   const sim_text report = context->message;
+  char *faulted_kernel = context->faulted_kernel;
+  context->faulted_kernel = NULL;
   context->fault = SIM_OK;
   context->seeks_race = true;
   for (int i = 0; i < TASKS_FOR_A_RACE && !context->fault; i++) {
@@ -53,6 +57,12 @@ static void look_for_race(sim_context *context, sim_position reader) {
     sim_free_task(task);
   }
   context->seeks_race = false;
+  if (context->fault == SIM_RACE && context->faulted_kernel) {
+    free(faulted_kernel);
+    return;
+  }
+  free(context->faulted_kernel);
+  context->faulted_kernel = faulted_kernel;
   if (context->fault == SIM_RACE) return;
   context->fault = SIM_UNINITIALIZED;
   context->message = report;

@@ -147,7 +147,7 @@ static bool makes_nodes(CUstream stream) { return stream->capture || stream == &
 CUresult memory_allocate_in_order(CUdeviceptr *address, size_t bytes, CUstream handle) {
   CUstream stream = handle;
   void *pointer = NULL;
-  CUresult error = driver_require(address) ?: stream_resolve(&stream) ?: add(&pointer, (region){.bytes = bytes, .type = MEMORY_DEVICE, .of_graph = makes_nodes(stream), .freed = true});
+  CUresult error = driver_require(address) ?: stream_resolve(&stream) ?: add(&pointer, (region){.bytes = bytes, .type = MEMORY_DEVICE, .from_pool = true, .of_graph = makes_nodes(stream), .freed = true});
   if (error || !pointer) return error ?: DRIVER_ANSWER(address, 0);
   const uint64_t start = (uintptr_t)pointer;
   const operation work = {OPERATION_ALLOCATE, driver.call, .target.address = start,
@@ -179,9 +179,23 @@ CUresult memory_register(void *pointer, size_t bytes, unsigned flags) {
 }
 
 static CUresult wait_and_release(const void *pointer) {
-  const uint64_t start = (uintptr_t)pointer;
-  const CUresult error = capture_check_unsafe_call() ?: stream_wait(NULL) ?: find(start, 1)->of_graph ? driver_check(memory_end_lifetime(start)) : CUDA_SUCCESS;
-  if (!error) memory_set_live(start, false);
+  const CUresult error = capture_check_unsafe_call() ?: stream_wait(NULL);
+  if (!error) memory_set_live((uintptr_t)pointer, false);
+  return error;
+}
+
+/* For stream-ordered memory, the driver takes all uses to be over and waits for nothing. */
+static CUresult release_at_once(const void *pointer) {
+  sim_stream *queue = sim_create_stream(active->sim);
+  if (!queue) return CUDA_ERROR_OUT_OF_MEMORY;
+  sim_name_stream(queue, "the host");
+  const operation work = {OPERATION_FREE, driver.call, .target.address = (uintptr_t)pointer};
+  CUresult error = capture_check_unsafe_call() ?: operation_queue(&work, queue);
+  if (!error) {
+    memory_set_live((uintptr_t)pointer, false);
+    error = stream_wait(queue);
+  }
+  sim_destroy_stream(active->sim, queue);
   return error;
 }
 
@@ -194,7 +208,10 @@ static CUresult check_free(const void *pointer, bool pinned) {
 }
 
 CUresult memory_free(void *pointer, bool pinned) {
-  return pointer ? check_free(pointer, pinned) ?: wait_and_release(pointer) : CUDA_SUCCESS;
+  if (!pointer) return CUDA_SUCCESS;
+  return check_free(pointer, pinned)
+             ?: find_start(pointer)->from_pool ? release_at_once(pointer)
+                                               : wait_and_release(pointer);
 }
 
 static CUresult check_free_node(const void *pointer) {

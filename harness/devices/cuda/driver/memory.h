@@ -13,6 +13,7 @@ typedef struct {
   memory_kind type;
   unsigned flags;
   bool registered; /* the pages are the program's own */
+  bool from_pool;  /* it was allocated in stream order */
   bool of_graph;   /* a graph's node allocates it, at this address for each launch */
   bool freed;      /* once all that is queued has run */
   int holders;     /* the operations, queued or in graphs, that allocate or free it */
