@@ -74,6 +74,16 @@ SCENARIO(callbacks) {
   EXPECT(seen == 52);
 }
 
+// This program is compiled for sm_80, which has no griddepcontrol.
+SCENARIO(dependent_launch_of_old_code) {
+  int *number = managed_zero();
+  cudaLaunchAttribute overlap = {cudaLaunchAttributeProgrammaticStreamSerialization};
+  overlap.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config = {1, 1, 0, 0, &overlap, 1};
+  for (int digit : {1, 2}) OK(cudaLaunchKernelEx(&config, append_digit, number, digit));
+  EXPECT(fetch(number) == 12);
+}
+
 SCENARIO(host_threads) {
   EXPECT(cudaSetDevice(1) == cudaErrorInvalidDevice);
   std::vector<std::thread> threads;

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "harness/sim/checks/overlap.h"
+#include "harness/sim/ptx/module.h"
 #include "harness/sim/streams/queue.h"
 
 /* An event that is recorded after a kernel lies after the kernel's follow-up too. */
@@ -9,6 +10,11 @@ static uint64_t last_serial_of(const sim_task *kernel) {
   const sim_task *last = kernel;
   while (last->next && sim_task_is_call(last->next, SIM_CALL_FOLLOW_UP)) last = last->next;
   return last->moment.at.serial;
+}
+
+/* Libraries such as CUB ask for a dependent launch whatever they were compiled for. */
+static bool has_griddepcontrol(const sim_task *task) {
+  return task->kernel.function->module->target >= 90;
 }
 
 /* That is the stream's first work to follow the kernel, unless a full wait holds it back. */
@@ -21,7 +27,8 @@ static sim_task *dependent_on(const sim_stream *stream, const sim_task *kernel) 
       continue;
     if (task->kind != SIM_TASK_WAIT) {
       const bool may_start = has_early_wait || (stream == kernel->stream && task->kernel.dependent);
-      return task->kind == SIM_TASK_KERNEL && may_start ? task : NULL;
+      if (task->kind != SIM_TASK_KERNEL || !may_start) return NULL;
+      return has_griddepcontrol(kernel) || has_griddepcontrol(task) ? task : NULL;
     }
     if (!sim_moment_covers(&task->awaited, at)) continue;
     if (!task->early) return NULL;
