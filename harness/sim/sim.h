@@ -74,9 +74,6 @@ typedef struct {
   const sim_suppression *suppressions; /* not copied */
   int suppression_count;
   bool counts_lines; /* for sim_take_lines */
-  /* Thrust compacts in place: a block that has seen an earlier one's flag overwrites what that one
-   * read, with no fence between. This takes such reads to be over. */
-  bool allows_unfenced_reuse;
 } sim_config;
 
 typedef struct {
@@ -191,6 +188,7 @@ typedef struct {
   uint32_t dynamic_shared_bytes;
   void *const *arguments; /* one pointer a parameter, copied before sim_launch returns */
   uint32_t cluster[3];    /* blocks; zeros for the kernel's own .reqnctapercluster, or for none */
+  uint32_t registers;     /* of a thread, which bound the resident blocks; 0 if not known */
   bool cooperative;       /* the whole grid is resident, and may synchronize */
   bool dependent; /* may overlap the kernel queued just before it, up to griddepcontrol.wait */
 } sim_launch_config;

@@ -125,13 +125,16 @@ static bool encode_tensor_map(device *base, const hr_tensor_map *from, uint8_t *
   return check(base, sim_encode_tensor_map(simulated_context(base), &map, encoded));
 }
 
-static void note_footprint(device *base, const sim_function *function, const hr_launch *launch) {
+/* Returns a thread's registers, or 0 if they are not known. */
+static uint32_t note_footprint(device *base, const sim_function *function,
+                               const hr_launch *launch) {
   image_resources used = {-1, -1, 0};
   image_resources_of(launch->image, launch->entry, &used);
   const uint64_t shared = launch->shared_bytes + sim_static_shared_bytes(function);
   footprint taken = footprint_of_launch(launch->block, shared, used.registers, used.spill_bytes);
   taken.target = sim_function_target(function, &taken.target_suffix);
   footprint_add(&base->launched, taken);
+  return used.registers > 0 ? (uint32_t)used.registers : 0;
 }
 
 static bool launch_kernel(device *base, hr_stream stream, const hr_launch *launch,
@@ -157,7 +160,7 @@ static bool launch_kernel(device *base, hr_stream stream, const hr_launch *launc
     if (!encode_tensor_map(base, &map, maps[i])) return false;
     arguments[i] = maps[i];
   }
-  note_footprint(base, config.function, launch);
+  config.registers = note_footprint(base, config.function, launch);
   memcpy(config.grid, launch->grid, sizeof config.grid);
   memcpy(config.block, launch->block, sizeof config.block);
   memcpy(config.cluster, attributes->cluster, sizeof config.cluster);

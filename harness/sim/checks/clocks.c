@@ -1,4 +1,6 @@
 /* Vector clocks, shared between threads and copied on write. */
+#include "harness/sim/checks/signals.h"
+#include "harness/sim/checks/snapshots.h"
 #include "harness/sim/machine/report.h"
 
 enum { CLOCK_STEP = 8 };
@@ -105,13 +107,10 @@ void sim_learn(sim_worker *worker, sim_view *view, uint32_t agent, uint32_t time
   raise_to(&writable_times(worker, view)[agent], time);
 }
 
-static bool same_view(const sim_view *a, const sim_view *b) { return memcmp(a, b, sizeof *a) == 0; }
-
-/* Those of `lanes` that have the first one's view. */
-static sim_lanes like_first(const sim_warp *warp, sim_lanes lanes) {
+sim_lanes sim_like_first(const sim_warp *warp, sim_lanes lanes) {
   const sim_view *first = &warp->views[sim_first_lane(lanes)];
   sim_lanes alike = 0;
-  SIM_EACH_LANE(lane, lanes) alike |= (sim_lanes)same_view(&warp->views[lane], first) << lane;
+  SIM_EACH_LANE(lane, lanes) alike |= (sim_lanes)sim_same_view(&warp->views[lane], first) << lane;
   return alike;
 }
 
@@ -130,11 +129,7 @@ static void join_views(sim_worker *worker, sim_view *target, const sim_view *sou
     return;
   }
   if (target->known != source->known) join_clocks(worker, target, source->known);
-  target->acquired = sim_join_snapshots(worker, target->acquired, source->acquired);
-  target->fenced_for_cluster =
-      sim_join_snapshots(worker, target->fenced_for_cluster, source->fenced_for_cluster);
-  target->fenced_for_device =
-      sim_join_snapshots(worker, target->fenced_for_device, source->fenced_for_device);
+  target->signals = sim_join_signals(worker, target->signals, source->signals);
 }
 
 /* Everything that the lanes did so far has a time no later than the warp's. */
@@ -144,7 +139,7 @@ static void stamp(sim_warp *warp, sim_lanes lanes, uint32_t *times) {
 }
 
 void sim_release(sim_warp *warp, sim_lanes lanes, sim_view *target) {
-  for (sim_lanes rest = lanes; rest; rest &= ~like_first(warp, rest)) {
+  for (sim_lanes rest = lanes; rest; rest &= ~sim_like_first(warp, rest)) {
     join_views(warp->worker, target, &warp->views[sim_first_lane(rest)]);
   }
   uint32_t *times = writable_times(warp->worker, target);
@@ -160,18 +155,18 @@ static void release_from(sim_warp *warp, const sim_view *source, uint32_t first,
   sim_worker *worker = warp->worker;
   join_times(writable_times(worker, target) + first, source->known->times + first,
              warp->run->agents.count - first);
-  target->acquired = sim_join_snapshots(worker, target->acquired, source->fenced_for_cluster);
+  sim_pass_on_fenced(worker, target, source);
 }
 
 void sim_release_relaxed(sim_warp *warp, sim_lanes lanes, sim_view *target) {
-  for (; lanes; lanes &= ~like_first(warp, lanes))
+  for (; lanes; lanes &= ~sim_like_first(warp, lanes))
     release_from(warp, &warp->views[sim_first_lane(lanes)], warp->run->agents.started, target);
 }
 
 void sim_release_narrowly(sim_warp *warp, sim_lanes lanes, sim_view *target) {
   const sim_agents *agents = &warp->run->agents;
   uint32_t *narrow = writable_times(warp->worker, target) + agents->narrow;
-  for (sim_lanes rest = lanes; rest; rest &= ~like_first(warp, rest)) {
+  for (sim_lanes rest = lanes; rest; rest &= ~sim_like_first(warp, rest)) {
     const sim_view *source = &warp->views[sim_first_lane(rest)];
     release_from(warp, source, agents->synchronous, target);
     join_times(narrow, source->known->times, agents->synchronous);
@@ -228,7 +223,7 @@ void sim_synchronize_lanes(sim_warp *warp, sim_lanes lanes) {
 /* Takes from `*rest` a group of lanes with one view, and returns a copy of it to be changed. */
 static sim_view borrow_view(sim_warp *warp, sim_lanes *rest, sim_lanes *group) {
   sim_view view = {0};
-  *group = like_first(warp, *rest);
+  *group = sim_like_first(warp, *rest);
   *rest &= ~*group;
   sim_copy_view(warp->worker, &view, &warp->views[sim_first_lane(*group)]);
   return view;
@@ -266,7 +261,7 @@ void sim_proxy_fence(sim_warp *warp, sim_lanes lanes, unsigned proxies) {
       join_times(mirror, times, agents->synchronous);
       if (agents->narrow) join_times(mirror, times + agents->narrow, agents->synchronous);
       stamp(warp, group, mirror);
-      view.known->fenced[proxy] = view.acquired;
+      view.known->fenced[proxy] = sim_received(&view, SIM_SEEN);
     }
     return_view(warp, group, &view);
   }

@@ -1,15 +1,16 @@
 #include "harness/sim/checks/history.h"
 
-#include <stdlib.h>
+#include "harness/sim/checks/records.h"
+#include "harness/sim/checks/snapshots.h"
+#include "harness/sim/machine/report.h"
 
-#include "harness/sim/machine/machine.h"
-
-enum {
-  MERGE_DEPTH = 6,       /* a warp's own read is nearly always among the latest */
-  FIRST_READ_LIMIT = 48, /* a list this long is rid of superseded reads */
-  OTHER_CLUSTERS_KEPT = 24,
-  SEEN_SLOTS = 256,
-};
+/* An access to a cell, on its way to being recorded. */
+typedef struct {
+  sim_warp *warp;
+  const sim_history *history;
+  const sim_cell *cell;
+  const sim_access *access;
+} check;
 
 /* The lanes of a record that touched `bytes`, some of which it must have. */
 SIM_INLINE sim_lanes lanes_at(const sim_record *record, uint16_t bytes) {
@@ -20,51 +21,163 @@ SIM_INLINE sim_lanes lanes_at(const sim_record *record, uint16_t bytes) {
   return ((2U << highest) - (1U << lowest)) << sim_first_lane(record->lanes);
 }
 
-SIM_INLINE bool same_places(const sim_record *a, const sim_record *b) {
-  return a->lane_bytes == b->lane_bytes && (!a->lane_bytes || a->lanes == b->lanes);
+/* The lanes of `earlier` that touched `bytes`, and that the clock does not put before `access`. */
+SIM_INLINE sim_lanes unordered_lanes(const sim_warp *warp, const sim_record *earlier,
+                                     const sim_access *access, uint16_t bytes) {
+  sim_lanes lanes = lanes_at(earlier, earlier->bytes & bytes);
+  if (earlier->cluster != access->record.cluster) return lanes;
+  sim_lanes own =
+      earlier->lane_bytes && sim_same_places(earlier, &access->record) ? lanes : access->own;
+  if (earlier->agent == warp->first_thread) {
+    if (!(earlier->flags & SIM_ACCESS_WRITE) && earlier->time <= warp->converged_at) return 0;
+    lanes &= ~own;
+  } else if (earlier->agent == warp->collective_agent) {
+    return 0;
+  } else if (earlier->agent == warp->copy_agent &&
+             earlier->time <= warp->copies_done[access->lane]) {
+    lanes &= ~own;
+  }
+  const sim_view *view = &warp->views[access->lane];
+  lanes = sim_unknown_lanes(view->known->times + earlier->agent, lanes, earlier->time);
+  return lanes ? sim_lanes_beyond_weak_releases(warp, view, earlier, &access->record, lanes) : 0;
 }
 
-/* The lanes of `earlier` that touched `bytes` and are not known to come before `access`. */
-SIM_INLINE sim_lanes unordered_lanes(sim_warp *warp, const sim_record *earlier,
-                                     const sim_access *access, uint16_t bytes) {
-  const sim_view *view = &warp->views[access->lane];
-  sim_lanes lanes = lanes_at(earlier, earlier->bytes & bytes);
-  sim_lanes own =
-      earlier->lane_bytes && same_places(earlier, &access->record) ? lanes : access->own;
-  if (earlier->cluster == access->record.cluster) {
-    if (earlier->agent == warp->first_thread) {
-      if (!(earlier->flags & SIM_ACCESS_WRITE) && earlier->time <= warp->converged_at) return 0;
-      lanes &= ~own;
-    } else if (earlier->agent == warp->collective_agent) {
-      return 0;
-    } else if (earlier->agent == warp->copy_agent &&
-               earlier->time <= warp->copies_done[access->lane]) {
-      lanes &= ~own;
-    }
-    lanes = sim_unknown_lanes(view->known->times + earlier->agent, lanes, earlier->time);
-    if (lanes) lanes = sim_lanes_beyond_weak_releases(warp, view, earlier, &access->record, lanes);
-  }
-  return lanes && view->acquired
-             ? sim_search_snapshots(warp->worker, view->acquired, earlier, lanes)
-             : lanes;
+/* Those that fences and flags do not put before it either. */
+static sim_lanes unsignalled_lanes(const check *now, const sim_record *earlier, uint16_t bytes,
+                                   sim_certainty certainty) {
+  sim_worker *worker = now->warp->worker;
+  const sim_view *view = &now->warp->views[now->access->lane];
+  const sim_lanes unordered = unordered_lanes(now->warp, earlier, now->access, bytes);
+  const sim_certainty released = certainty == SIM_GLIMPSED ? SIM_SEEN : certainty;
+  sim_lanes lanes =
+      sim_search_snapshots(worker, sim_received(view, released), released, earlier, unordered);
+  if (certainty == SIM_GLIMPSED && !(earlier->flags & SIM_ACCESS_WRITE) &&
+      earlier->cluster != now->access->record.cluster)
+    lanes = sim_search_snapshots(worker, sim_received(view, certainty), certainty, earlier, lanes);
+  if (lanes != unordered) sim_doubt_schedule(worker->run);
+  return lanes;
 }
 
 bool sim_comes_before(sim_warp *warp, const sim_record *earlier, const sim_access *access,
                       uint16_t bytes) {
-  return !unordered_lanes(warp, earlier, access, bytes);
+  return !unsignalled_lanes(&(check){.warp = warp, .access = access}, earlier, bytes, SIM_SEEN);
 }
 
-/* Two accesses that are meant to meet: an atomic or a flag, and at least a volatile. */
-SIM_INLINE bool may_meet(const sim_record *a, const sim_record *b) {
+static bool same_block(const sim_run *run, const sim_record *a, const sim_record *b) {
+  return a->thread / SIM_LANES / run->block_warps == b->thread / SIM_LANES / run->block_warps;
+}
+
+/* Two accesses that are meant to meet: an atomic or a flag, and at least a volatile, each within
+ * the other's scope. */
+SIM_INLINE bool may_meet(const sim_run *run, const sim_record *a, const sim_record *b) {
   unsigned either = a->flags | b->flags;
   return (a->flags & b->flags & SIM_ACCESS_VOLATILE) && (either & SIM_ACCESS_STRONG) &&
-         (a->cluster == b->cluster || !(either & SIM_ACCESS_CLUSTER_SCOPE));
+         (!(either & SIM_ACCESS_CLUSTER_SCOPE) || a->cluster == b->cluster) &&
+         (!(either & SIM_ACCESS_BLOCK_SCOPE) || same_block(run, a, b));
 }
 
-SIM_INLINE sim_lanes racing_lanes(sim_warp *warp, const sim_record *earlier,
-                                  const sim_access *access, uint16_t bytes) {
-  if (!(earlier->bytes & bytes) || may_meet(earlier, &access->record)) return 0;
-  return unordered_lanes(warp, earlier, access, bytes);
+/* Whether the access follows `middle` on those of `bytes` that it touched. Where its lanes all
+ * touched the same bytes, following any one of them is enough. */
+static bool follows(const check *now, const sim_record *middle, uint16_t bytes,
+                    sim_certainty certainty) {
+  sim_lanes lanes = unsignalled_lanes(now, middle, bytes, certainty);
+  return middle->lane_bytes ? !lanes : lanes != middle->lanes;
+}
+
+/* A reader may follow any one of several threads that stored the same value. */
+static bool follows_repeat(const check *now, uint16_t bytes, sim_certainty certainty) {
+  SIM_EACH_RECORD(middle, now->history, now->cell->reads) {
+    if ((middle->flags & SIM_ACCESS_REPEAT) && (middle->bytes & bytes) &&
+        follows(now, middle, bytes, certainty))
+      bytes &= ~middle->bytes;
+    if (!bytes) return true;
+  }
+  return false;
+}
+
+static bool observes(const sim_record *record) {
+  return (record->flags & SIM_ACCESS_STRONG) &&
+         (!(record->flags & SIM_ACCESS_WRITE) || (record->flags & SIM_ACCESS_RETURNS));
+}
+
+/* Whether the warp has met since its atomic, whose result has then come back. */
+static bool has_returned(const sim_warp *warp, const sim_record *atomic) {
+  return atomic->cluster == (uint32_t)warp->cluster->index && atomic->agent == warp->first_thread &&
+         atomic->time <= warp->converged_at;
+}
+
+/* Whether the access follows a strong read that saw `earlier`, or saw a write that came after it.
+ * This is how the block that draws the last ticket may reset the counter. */
+static bool follows_observer(const check *now, const sim_record *earlier, uint16_t bytes,
+                             sim_certainty certainty) {
+  uint16_t observed = 0;
+  SIM_EACH_RECORD(middle, now->history, now->cell->atomics) {
+    if (!(middle->bytes & bytes)) continue;
+    if (middle == earlier) {
+      if (!(earlier->flags & SIM_ACCESS_RETURNS)) return false;
+      /* Its last lane saw the others. */
+      const sim_lanes lanes = unsignalled_lanes(now, earlier, bytes, certainty);
+      return (earlier->lanes & ~lanes) > lanes || has_returned(now->warp, earlier);
+    }
+    if (observes(middle) && may_meet(now->warp->run, middle, earlier) &&
+        (has_returned(now->warp, middle) || follows(now, middle, bytes, certainty)))
+      observed |= middle->bytes;
+    if ((earlier->flags | middle->flags) & SIM_ACCESS_WRITE) bytes &= ~(observed & middle->bytes);
+    if (!bytes) return true;
+  }
+  return false;
+}
+
+static bool is_ordered(const check *now, const sim_record *earlier, uint16_t bytes,
+                       sim_certainty certainty) {
+  if (!unsignalled_lanes(now, earlier, bytes, certainty)) return true;
+  if (!(now->access->record.flags & SIM_ACCESS_WRITE) && !(earlier->flags & SIM_ACCESS_UPDATE) &&
+      follows_repeat(now, bytes, certainty))
+    return true;
+  if (!(earlier->flags & SIM_ACCESS_VOLATILE) || !follows_observer(now, earlier, bytes, certainty))
+    return false;
+  sim_doubt_schedule(now->warp->worker->run);
+  return true;
+}
+
+static void report_hazard(const check *now, const sim_record *earlier, uint16_t bytes,
+                          sim_certainty certainty) {
+  sim_warp *warp = now->warp;
+  if (sim_hazard_is_known(warp, SIM_RACE)) return;
+  const sim_lanes lanes = unsignalled_lanes(now, earlier, bytes, SIM_ACQUIRED);
+  const sim_function *function = warp->run->function;
+  sim_text other;
+  sim_text_clear(&other);
+  sim_describe_thread(&other, warp->run, earlier->cluster,
+                      earlier->thread + (uint32_t)sim_first_lane(lanes));
+  sim_text_add(&other, ", ");
+  sim_describe_instruction(&other, function, &function->code[earlier->pc]);
+  sim_hazard(warp, now->access->lane, SIM_RACE, "its %s follows the %s by %s only through %s",
+             sim_access_name(&now->access->record), sim_access_name(earlier), other.chars,
+             certainty == SIM_SEEN
+                 ? "a flag that was read with no acquire: put a fence of its scope after that read"
+                 : "a flag that was stored with no release: put a fence before that store");
+}
+
+/* For an access that the clock does not put after `earlier`. Returns the lanes that race. */
+static sim_lanes look_further(check now, const sim_record *earlier, uint16_t bytes) {
+  bytes &= earlier->bytes;
+  for (sim_certainty certainty = SIM_ACQUIRED; certainty < SIM_CERTAINTIES; certainty++) {
+    if (!is_ordered(&now, earlier, bytes, certainty)) continue;
+    if (certainty != SIM_ACQUIRED) report_hazard(&now, earlier, bytes, certainty);
+    return 0;
+  }
+  if (sim_is_suppressed(now.warp, SIM_RACE, &now.warp->run->function->code[earlier->pc])) return 0;
+  return unsignalled_lanes(&now, earlier, bytes, SIM_SEEN);
+}
+
+SIM_INLINE bool may_race(check now, const sim_record *earlier, uint16_t bytes) {
+  return (earlier->bytes & bytes) && !may_meet(now.warp->run, earlier, &now.access->record) &&
+         unordered_lanes(now.warp, earlier, now.access, bytes);
+}
+
+SIM_INLINE sim_lanes racing_lanes(check now, const sim_record *earlier, uint16_t bytes) {
+  return may_race(now, earlier, bytes) ? look_further(now, earlier, bytes) : 0;
 }
 
 static bool found(sim_conflict *conflict, sim_conflict_kind kind, const sim_record *earlier,
@@ -78,177 +191,97 @@ static bool found(sim_conflict *conflict, sim_conflict_kind kind, const sim_reco
   return false;
 }
 
-static bool grow(sim_history *history) {
-  uint32_t capacity = history->record_capacity ? 2 * history->record_capacity : 64;
-  sim_record *larger =
-      capacity ? realloc(history->records, (size_t)capacity * sizeof *larger) : NULL;
-  if (!larger) return false;
-  history->records = larger;
-  history->record_capacity = capacity;
-  return true;
+/* Whether the access's scope leaves out some thread that can reach this memory. */
+static bool is_narrow(check now) {
+  const bool shared = now.history == &now.warp->cluster->history;
+  return now.access->record.flags & (shared ? SIM_ACCESS_BLOCK_SCOPE : SIM_ACCESS_CLUSTER_SCOPE);
 }
 
-SIM_INLINE bool push(sim_history *history, uint32_t *list, const sim_record *record, uint16_t bytes,
-                     sim_conflict *conflict) {
-  uint32_t index = history->spare;
-  if (index) {
-    history->spare = history->records[index].next;
-  } else {
-    if (history->record_count + 1 >= history->record_capacity && !grow(history)) {
-      return found(conflict, SIM_HISTORY_FULL, record, 0, 0);
-    }
-    index = ++history->record_count;
-  }
-  sim_record *pushed = &history->records[index];
-  *pushed = *record;
-  pushed->bytes = bytes;
-  pushed->next = *list;
-  *list = index;
-  return true;
+/* The cell's atomics, or 0 if the access is meant to meet them all. */
+SIM_INLINE uint32_t atomics_to_check(check now) {
+  const bool meets_all = now.cell->atomics && (now.access->record.flags & SIM_ACCESS_STRONG) &&
+                         !now.cell->has_narrow_atomics && !is_narrow(now);
+  return meets_all ? 0 : now.cell->atomics;
 }
 
-SIM_INLINE void drop(sim_history *history, uint32_t *link) {
-  uint32_t index = *link;
-  *link = history->records[index].next;
-  history->records[index].next = history->spare;
-  history->spare = index;
+static bool add_atomic(check now, sim_history *history, sim_cell *cell, uint16_t bytes) {
+  cell->has_narrow_atomics |= is_narrow(now);
+  return sim_add_atomic(history, cell, &now.access->record, bytes);
 }
 
-SIM_INLINE bool same_kind(const sim_record *a, const sim_record *b, uint16_t bytes) {
-  return a->agent == b->agent && a->bytes == bytes && a->flags == b->flags && same_places(a, b) &&
-         a->cluster == b->cluster;
-}
-
-/* Keeps each agent's latest read, and only the latest few reads of other blocks. */
-static void compact_reads(sim_history *history, sim_cell *cell, uint32_t cluster) {
-  struct {
-    const sim_record *latest;
-    sim_lanes lanes;
-  } seen[SEEN_SLOTS] = {0};
-  uint32_t kept = 0;
-  uint32_t others = 0;
-  for (uint32_t *link = &cell->reads; *link;) {
-    sim_record *read = &history->records[*link];
-    size_t slot = ((read->agent * 65537U + read->bytes) * 2654435761U >> 16) % SEEN_SLOTS;
-    if (!seen[slot].latest) seen[slot].latest = read;
-    if (same_kind(seen[slot].latest, read, read->bytes) && read->time <= seen[slot].latest->time) {
-      read->lanes &= ~seen[slot].lanes; /* lanes side by side go all or none */
-      seen[slot].lanes |= read->lanes;
-    }
-    if (!read->lanes || (read->cluster != cluster && ++others > OTHER_CLUSTERS_KEPT)) {
-      drop(history, link);
-    } else {
-      kept++;
-      link = &read->next;
-    }
-  }
-  cell->read_count = 0;
-  cell->read_limit = (uint16_t)(kept < UINT16_MAX / 2 ? kept : UINT16_MAX / 2);
-}
-
-SIM_INLINE bool add_read(sim_history *history, sim_cell *cell, const sim_record *record,
-                         uint16_t bytes, sim_conflict *conflict) {
-  uint32_t index = cell->reads;
-  for (int depth = 0; index && depth < MERGE_DEPTH; depth++, index = history->records[index].next) {
-    sim_record *read = &history->records[index];
-    if (!same_kind(read, record, bytes)) continue;
-    if (!(read->lanes & ~record->lanes) && read->time <= record->time) {
-      read->time = record->time;
-      read->pc = record->pc;
-      read->thread = record->thread;
-    } else if (read->time != record->time) {
-      continue;
-    }
-    read->lanes |= record->lanes;
-    return true;
-  }
-  if (++cell->read_count > cell->read_limit + FIRST_READ_LIMIT)
-    compact_reads(history, cell, record->cluster);
-  return push(history, &cell->reads, record, bytes, conflict);
-}
-
-/* Whether `access` follows a middle access that stands in for `write`. That is a read of a flag
- * which saw the write, or, for a reader, another thread's store of the same value. */
-static bool is_ordered_indirectly(sim_warp *warp, const sim_history *history, const sim_cell *cell,
-                                  const sim_access *access, const sim_record *write,
-                                  uint16_t bytes) {
-  unsigned middle_kinds = (write->flags & SIM_ACCESS_VOLATILE ? SIM_ACCESS_STRONG : 0) |
-                          (access->record.flags & SIM_ACCESS_WRITE ? 0 : SIM_ACCESS_REPEAT);
-  bytes &= write->bytes;
-  for (uint32_t index = cell->reads; index && bytes; index = history->records[index].next) {
-    const sim_record *middle = &history->records[index];
-    if (!(middle->flags & middle_kinds) ||
-        (!(middle->flags & SIM_ACCESS_REPEAT) && !may_meet(middle, write)))
-      continue;
-    if (!(middle->bytes & bytes)) continue;
-    /* Where its lanes all touched the same bytes, following any one of them is enough. Where each
-     * touched bytes of its own, the access must follow them all. */
-    sim_lanes unordered = unordered_lanes(warp, middle, access, bytes);
-    if (middle->lane_bytes ? !unordered : unordered != middle->lanes) bytes &= ~middle->bytes;
-  }
-  return !bytes;
+SIM_INLINE bool check_read(check now, const sim_record *write, uint16_t bytes,
+                           sim_conflict *conflict) {
+  if (!(write->bytes & bytes)) return true;
+  if (now.access->record.flags & SIM_ACCESS_READ_ONLY)
+    return sim_is_suppressed(now.warp, SIM_RACE, &now.warp->run->function->code[write->pc]) ||
+           found(conflict, SIM_INCOHERENT, write, lanes_at(write, write->bytes & bytes), bytes);
+  sim_lanes lanes = racing_lanes(now, write, bytes);
+  return !lanes || found(conflict, SIM_UNORDERED, write, lanes, bytes);
 }
 
 bool sim_note_read(sim_warp *warp, sim_history *history, sim_cell *cell, const sim_access *access,
                    uint16_t bytes, sim_conflict *conflict) {
-  for (uint32_t index = cell->writes; index; index = history->records[index].next) {
-    const sim_record *write = &history->records[index];
-    if (!(write->bytes & bytes)) continue;
-    if (write->cluster < access->record.cluster && may_meet(write, &access->record))
-      warp->cluster->saw_earlier_flag = true;
-    sim_lanes lanes = racing_lanes(warp, write, access, bytes);
-    if (lanes && !is_ordered_indirectly(warp, history, cell, access, write, bytes)) {
-      return found(conflict, SIM_UNORDERED, write, lanes, bytes);
-    }
+  const check now = {warp, history, cell, access};
+  SIM_EACH_RECORD(write, history, cell->writes) {
+    if (!check_read(now, write, bytes, conflict)) return false;
   }
-  return add_read(history, cell, &access->record, bytes, conflict);
+  const uint32_t atomics = atomics_to_check(now);
+  SIM_EACH_RECORD(atomic, history, atomics) {
+    if ((atomic->flags & SIM_ACCESS_WRITE) && !check_read(now, atomic, bytes, conflict))
+      return false;
+  }
+  const bool added = access->record.flags & SIM_ACCESS_VOLATILE
+                         ? add_atomic(now, history, cell, bytes)
+                         : sim_add_read(history, cell, &access->record, bytes);
+  return added || found(conflict, SIM_HISTORY_FULL, &access->record, 0, 0);
 }
 
-SIM_INLINE void forget(sim_history *history, uint32_t *link, uint16_t bytes) {
-  while (*link) {
-    sim_record *record = &history->records[*link];
-    record->bytes &= ~bytes;
-    if (record->bytes) {
-      link = &record->next;
-    } else {
-      drop(history, link);
-    }
-  }
+/* Two stores of the same value do not race. `repeated` gains the bytes where that is why. */
+SIM_INLINE bool check_write(check now, const sim_record *earlier, uint16_t bytes, uint16_t changed,
+                            uint16_t *repeated, sim_conflict *conflict) {
+  if (!may_race(now, earlier, bytes)) return true;
+  const bool both_store = (earlier->flags & SIM_ACCESS_WRITE) &&
+                          !((earlier->flags | now.access->record.flags) & SIM_ACCESS_UPDATE);
+  const uint16_t contested = both_store ? changed : bytes;
+  const sim_lanes lanes = racing_lanes(now, earlier, contested);
+  if (lanes) return found(conflict, SIM_UNORDERED, earlier, lanes, contested);
+  const uint16_t same = earlier->bytes & bytes & ~contested;
+  if (same && !(earlier->flags & SIM_ACCESS_REPEAT) &&
+      !is_ordered(&now, earlier, same, SIM_ACQUIRED))
+    *repeated |= same;
+  return true;
 }
 
-static bool may_reuse(const sim_warp *warp, const sim_record *read) {
-  return warp->run->context->config.allows_unfenced_reuse && warp->cluster->saw_earlier_flag &&
-         read->cluster < warp->cluster->index && !(read->flags & SIM_ACCESS_REPEAT);
+/* A plain write has been checked against the whole history of its bytes, and so can stand for it.
+ * An atomic cannot: others may meet it, and yet race with what came before. */
+SIM_INLINE bool record_write(check now, sim_history *history, sim_cell *cell, uint16_t bytes) {
+  const sim_record *record = &now.access->record;
+  if ((record->flags & (SIM_ACCESS_STRONG | SIM_ACCESS_MBARRIER)) == SIM_ACCESS_STRONG)
+    return add_atomic(now, history, cell, bytes);
+  sim_forget_bytes(history, &cell->writes, bytes);
+  sim_forget_bytes(history, &cell->reads, bytes);
+  sim_forget_bytes(history, &cell->atomics, bytes);
+  if (!cell->reads) cell->read_excess = 0;
+  return sim_push_record(history, &cell->writes, record, bytes);
 }
 
 bool sim_note_write(sim_warp *warp, sim_history *history, sim_cell *cell, const sim_access *access,
                     uint16_t bytes, uint16_t changed, sim_conflict *conflict) {
+  const check now = {warp, history, cell, access};
+  const uint32_t lists[] = {cell->writes, atomics_to_check(now), cell->reads};
   uint16_t repeated = 0;
-  for (uint32_t index = cell->writes; index; index = history->records[index].next) {
-    const sim_record *write = &history->records[index];
-    sim_lanes lanes = racing_lanes(warp, write, access, bytes);
-    if (!lanes || ((write->flags & SIM_ACCESS_VOLATILE) &&
-                   is_ordered_indirectly(warp, history, cell, access, write, bytes)))
-      continue;
-    if (write->bytes & changed) return found(conflict, SIM_UNORDERED, write, lanes, changed);
-    repeated |= write->bytes & bytes;
+  for (size_t i = 0; i < SIM_COUNT(lists); i++) {
+    SIM_EACH_RECORD(earlier, history, lists[i]) {
+      if (!check_write(now, earlier, bytes, changed, &repeated, conflict)) return false;
+    }
   }
-  for (uint32_t index = cell->reads; index; index = history->records[index].next) {
-    const sim_record *read = &history->records[index];
-    uint16_t contested = read->flags & SIM_ACCESS_REPEAT ? changed : bytes;
-    sim_lanes lanes = racing_lanes(warp, read, access, contested);
-    if (lanes && !may_reuse(warp, read))
-      return found(conflict, SIM_UNORDERED, read, lanes, contested);
-  }
+  bool added = true;
   if (repeated) {
     sim_record repeat = access->record;
     repeat.flags |= SIM_ACCESS_REPEAT;
-    if (!add_read(history, cell, &repeat, repeated, conflict)) return false;
+    added = sim_add_read(history, cell, &repeat, repeated);
     bytes &= ~repeated;
-    if (!bytes) return true;
   }
-  forget(history, &cell->writes, bytes);
-  forget(history, &cell->reads, bytes);
-  if (!cell->reads) cell->read_count = cell->read_limit = 0;
-  return push(history, &cell->writes, &access->record, bytes, conflict);
+  if (added && bytes) added = record_write(now, history, cell, bytes);
+  return added || found(conflict, SIM_HISTORY_FULL, &access->record, 0, 0);
 }

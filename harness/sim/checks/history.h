@@ -9,12 +9,16 @@ enum { SIM_CELL_BYTES = 16 };
 enum {
   SIM_ACCESS_WRITE = 1,
   SIM_ACCESS_VOLATILE = 2,
-  SIM_ACCESS_STRONG = 4, /* with SIM_ACCESS_VOLATILE: an atomic, or a flag */
-  SIM_ACCESS_CLUSTER_SCOPE = 8,
+  SIM_ACCESS_STRONG = 4,        /* with SIM_ACCESS_VOLATILE: an atomic, or a flag */
+  SIM_ACCESS_CLUSTER_SCOPE = 8, /* or a narrower one */
   SIM_ACCESS_ASYNC = 16,
   SIM_ACCESS_NEEDS_FENCE = 32, /* goes through a proxy; see proxy.h */
   SIM_ACCESS_REPEAT = 64,      /* wrote what another thread had just written */
   SIM_ACCESS_MBARRIER = 128,
+  SIM_ACCESS_BLOCK_SCOPE = 256, /* in a cluster of several blocks */
+  SIM_ACCESS_UPDATE = 512,      /* a write that depends on the old value */
+  SIM_ACCESS_RETURNS = 1024,    /* an update that gives its thread the old value */
+  SIM_ACCESS_READ_ONLY = 2048,  /* through the cache that is not coherent */
   SIM_ACCESS_ATOMIC = SIM_ACCESS_VOLATILE | SIM_ACCESS_STRONG,
 };
 
@@ -26,7 +30,7 @@ typedef struct {
   uint16_t agent;
   uint16_t thread; /* plus the lane, for the report */
   uint16_t bytes;  /* one bit for each of the cell's */
-  uint8_t flags;
+  uint16_t flags;
   /* If not 0, the lanes lie side by side and fill the cell, with this many bytes each. */
   uint8_t lane_bytes;
 } sim_record;
@@ -38,9 +42,12 @@ typedef struct {
 } sim_access;
 
 typedef struct {
-  uint32_t writes, reads; /* lists of records; repeated writes are among the reads */
-  uint16_t read_count, read_limit;
-  uint32_t generation; /* lets a cluster start without clearing its shared memory */
+  /* Lists of records. Repeated writes are among the reads; the atomics are the strong writes and
+   * volatile reads since the last plain write. */
+  uint32_t writes, reads, atomics;
+  int16_t read_excess, atomic_excess; /* how far those lists have grown; see records.h */
+  uint32_t generation : 31;           /* lets a cluster start without clearing its shared memory */
+  bool has_narrow_atomics : 1;
 } sim_cell;
 
 typedef struct {
@@ -49,7 +56,12 @@ typedef struct {
   uint32_t record_count, record_capacity, spare;
 } sim_history;
 
-typedef enum { SIM_NO_CONFLICT, SIM_UNORDERED, SIM_HISTORY_FULL } sim_conflict_kind;
+typedef enum {
+  SIM_NO_CONFLICT,
+  SIM_UNORDERED,
+  SIM_INCOHERENT, /* a read-only load of what the kernel has written */
+  SIM_HISTORY_FULL
+} sim_conflict_kind;
 
 typedef struct {
   sim_conflict_kind kind;

@@ -20,8 +20,7 @@
  * pass over it.
  *
  * A clock covers one cluster. Fences and atomics can also order different clusters, so a fence
- * takes a snapshot of the clock, and an atomic passes it on. Snapshots are joined into a graph,
- * which is searched only when the clock does not settle a question.
+ * takes a snapshot of the clock (snapshots.h), and an atomic passes it on (signals.h).
  */
 #ifndef HARNESS_SIM_CHECKS_ORDER_H
 #define HARNESS_SIM_CHECKS_ORDER_H
@@ -32,7 +31,7 @@ typedef struct sim_worker sim_worker;
 typedef struct sim_snapshot sim_snapshot;
 typedef struct sim_site sim_site;
 
-enum { SIM_COPY_BARRIERS = 128, SIM_SNAPSHOT_BUCKETS = 4096 };
+enum { SIM_COPY_BARRIERS = 128 };
 
 /* Where each kind of agent starts in a clock. Threads start at 0. A mirror has a second entry for
  * each thread and collective, and is 0 in a kernel that needs none. */
@@ -54,19 +53,42 @@ typedef struct sim_clock {
   _Alignas(32) uint32_t times[];
 } sim_clock;
 
+/* How surely a snapshot has reached a thread. Relying on any but the first is a hazard. */
+typedef enum {
+  SIM_ACQUIRED,
+  SIM_SEEN,     /* released and read, whether or not an acquire followed */
+  SIM_GLIMPSED, /* flagged with no release, which can only mean that its reads are over */
+  SIM_CERTAINTIES
+} sim_certainty;
+
+/* The snapshots that a thread holds. It never changes once made, so threads share it. */
+typedef struct {
+  sim_snapshot *received[SIM_CERTAINTIES];
+  sim_snapshot *seen_in_cluster;    /* what a fence of less than the device's scope would acquire */
+  sim_snapshot *fenced[SIM_SCOPES]; /* what an atomic or a flag would publish */
+} sim_signals;
+
 /* What a thread, or a barrier, knows to have happened. */
 typedef struct {
   sim_clock *known;
-  sim_snapshot *acquired;
-  sim_snapshot *fenced_for_cluster, *fenced_for_device; /* what an atomic or a flag would publish */
+  const sim_signals *signals; /* NULL until it has a snapshot */
 } sim_view;
+
+SIM_INLINE bool sim_same_view(const sim_view *a, const sim_view *b) {
+  return a->known == b->known && a->signals == b->signals;
+}
+
+SIM_INLINE sim_snapshot *sim_received(const sim_view *view, sim_certainty certainty) {
+  return view->signals ? view->signals->received[certainty] : NULL;
+}
 
 typedef struct {
   sim_arena arena;
   sim_clock *spare_clocks;
   sim_site **sites;
   size_t site_count, site_buckets;
-  struct sim_search *search;
+  uint64_t versions; /* of all sites */
+  struct sim_search *searches[SIM_CERTAINTIES];
 } sim_order;
 
 SIM_INLINE sim_lanes sim_unknown_lanes(const uint32_t *times, sim_lanes lanes, uint32_t time) {
@@ -84,6 +106,9 @@ sim_view sim_first_view(sim_worker *worker, uint32_t rank);
 void sim_drop_view(sim_worker *worker, sim_view *view);
 void sim_copy_view(sim_worker *worker, sim_view *target, const sim_view *source);
 void sim_learn(sim_worker *worker, sim_view *view, uint32_t agent, uint32_t time);
+
+/* Those of `lanes` that have the first one's view. */
+sim_lanes sim_like_first(const sim_warp *warp, sim_lanes lanes);
 
 /* Adds all that `lanes` have done and know to `target`. */
 void sim_release(sim_warp *warp, sim_lanes lanes, sim_view *target);
@@ -105,16 +130,5 @@ void sim_synchronize_lanes(sim_warp *warp, sim_lanes lanes);
 void sim_lanes_learn(sim_warp *warp, sim_lanes lanes, uint32_t agent, uint32_t time);
 /* `proxies` has one bit for each sim_proxy. */
 void sim_proxy_fence(sim_warp *warp, sim_lanes lanes, unsigned proxies);
-
-sim_snapshot *sim_join_snapshots(sim_worker *worker, sim_snapshot *a, sim_snapshot *b);
-/* Returns those of `lanes` whose access `earlier` the snapshots do not cover. */
-sim_lanes sim_search_snapshots(sim_worker *worker, sim_snapshot *root, const sim_record *earlier,
-                               sim_lanes lanes);
-void sim_memory_fence(sim_warp *warp, sim_lanes lanes, bool cluster_scope);
-/* A strong write to, and a strong read of, a generic address. An atomic `continues` what was
- * published there before. */
-void sim_publish(sim_warp *warp, uint32_t lane, uint64_t address, bool cluster_scope,
-                 bool continues);
-void sim_observe(sim_warp *warp, sim_lanes lanes, uint64_t address, bool cluster_scope);
 
 #endif

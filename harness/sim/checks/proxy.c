@@ -1,5 +1,6 @@
 #include "harness/sim/checks/proxy.h"
 
+#include "harness/sim/checks/snapshots.h"
 #include "harness/sim/machine/memory.h"
 #include "harness/sim/machine/report.h"
 
@@ -21,11 +22,13 @@ static sim_lanes unfenced_lanes(sim_warp *warp, const sim_view *view, sim_proxy 
     lanes = sim_unknown_lanes(view->known->times + mirror + earlier->agent, lanes, earlier->time);
   /* Where a flag orders the two, the fence may be on its reader's side or on its writer's. */
   if (lanes && view->known->fenced[proxy])
-    lanes = sim_search_snapshots(warp->worker, view->known->fenced[proxy], earlier, lanes);
-  if (!lanes || !view->acquired) return lanes;
+    lanes =
+        sim_search_snapshots(warp->worker, view->known->fenced[proxy], SIM_SEEN, earlier, lanes);
+  if (!lanes || !view->signals) return lanes;
   sim_record mirrored = *earlier;
   mirrored.agent += mirror;
-  return sim_search_snapshots(warp->worker, view->acquired, &mirrored, lanes);
+  return sim_search_snapshots(warp->worker, sim_received(view, SIM_SEEN), SIM_SEEN, &mirrored,
+                              lanes);
 }
 
 void sim_acquire_tensor_map(sim_warp *warp, uint32_t lane, uint64_t address) {
@@ -115,7 +118,8 @@ static void report(sim_warp *warp, const sim_access *access, const sim_record *e
 
 /* Atomics and bulk reductions may meet in any order. */
 static bool needs_fence(const sim_record *earlier, const sim_access *access, uint16_t bytes) {
-  return (earlier->bytes & bytes) && !(earlier->flags & (SIM_ACCESS_ASYNC | SIM_ACCESS_MBARRIER)) &&
+  return (earlier->bytes & bytes) && ((earlier->flags | access->record.flags) & SIM_ACCESS_WRITE) &&
+         !(earlier->flags & (SIM_ACCESS_ASYNC | SIM_ACCESS_MBARRIER)) &&
          !(earlier->flags & access->record.flags & SIM_ACCESS_STRONG);
 }
 
@@ -142,6 +146,7 @@ static void check_list(sim_warp *warp, const sim_history *history, uint32_t inde
 void sim_check_proxy(sim_warp *warp, const sim_history *history, const sim_cell *cell,
                      const sim_access *access, uint64_t address, uint16_t bytes) {
   check_list(warp, history, cell->writes, access, address, bytes);
+  check_list(warp, history, cell->atomics, access, address, bytes);
   if (access->record.flags & SIM_ACCESS_WRITE)
     check_list(warp, history, cell->reads, access, address, bytes);
 }

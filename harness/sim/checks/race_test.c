@@ -101,12 +101,13 @@ TEST(an_input_that_is_also_written_is_watched) {
 }
 
 /* Block 0 waits for block 1, which the simulator has yet to start. */
-#define HANDOVER(publish, poll)                                                             \
-  "setp.eq.u32 %p1, %b, 0; @%p1 bra spin; st.global.b32 [%own], 5; bar.sync 0; @!%first "   \
-  "ret;" publish                                                                            \
-  "; ret;"                                                                                  \
-  "spin:" poll                                                                              \
-  "; setp.eq.u32 %p1, %r1, 0; @%p1 bra spin; ld.global.b32 %r1, [%own+256]; st.global.b32 " \
+#define HANDOVER(publish, poll)                                                                  \
+  "setp.eq.u32 %p1, %b, 0; @%p1 bra spin; st.global.b32 [%own], 5; bar.sync 0; @!%first "        \
+  "ret;" publish                                                                                 \
+  "; ret;"                                                                                       \
+  "spin:" poll                                                                                   \
+  "; setp.eq.u32 %p1, %r1, 0; @%p1 bra spin; fence.acquire.gpu; ld.global.b32 %r1, [%own+256]; " \
+  "st.global.b32 "                                                                               \
   "[%own], %r1;"
 
 TEST(blocks_are_ordered_by_a_fence_and_a_flag) {
@@ -123,23 +124,6 @@ TEST(blocks_are_ordered_by_a_fence_and_a_flag) {
   twins(2, 64, HANDOVER("st.release.gpu.b32 [%zeros], 1", "ld.acquire.gpu.b32 %r1, [%zeros]"),
         "bar.sync 0;", "", "global 'out'");
   twins(2, 1, "red.gpu.global.add.u32 [%zeros], 1;", "gpu", "cta", "global 'zeros'");
-}
-
-TEST(a_flag_without_a_fence_may_end_reads_when_allowed) {
-  snippet_kernel kernel = {.blocks = 2,
-                           .threads = 1,
-                           .body =
-                               "mov.u32 %r2, %ctaid.x; setp.eq.u32 %p1, %r2, 0; "
-                               "@%p1 ld.global.b32 %r1, [%zeros+64]; "
-                               "@%p1 st.relaxed.gpu.b32 [%zeros], 1; @%p1 ret; "
-                               "wait: ld.relaxed.gpu.b32 %r1, [%zeros]; setp.eq.u32 %p2, %r1, 0; "
-                               "@%p2 bra wait; st.global.b32 [%zeros+64], 5;"};
-  snippet_faults(kernel, SIM_RACE, "the read by");
-  kernel.allows_unfenced_reuse = true;
-  snippet_twins(kernel, "ld.relaxed.gpu.b32 %r1, [%zeros];", "mov.b32 %r1, 1;", SIM_RACE,
-                "the read by");
-  snippet_twins(kernel, "ld.global.b32 %r1, [%zeros+64]", "st.global.b32 [%zeros+64], 4", SIM_RACE,
-                "the write by");
 }
 
 TEST(a_lock_orders_lanes_warps_and_blocks) {
@@ -195,7 +179,6 @@ int main(void) {
       cmocka_unit_test(a_block_that_reads_too_early_races),
       cmocka_unit_test(an_input_that_is_also_written_is_watched),
       cmocka_unit_test(blocks_are_ordered_by_a_fence_and_a_flag),
-      cmocka_unit_test(a_flag_without_a_fence_may_end_reads_when_allowed),
       cmocka_unit_test(a_lock_orders_lanes_warps_and_blocks),
       cmocka_unit_test(a_compare_and_swap_may_start_from_a_plain_load),
       cmocka_unit_test(host_threads_change_nothing),

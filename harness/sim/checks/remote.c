@@ -1,5 +1,6 @@
 #include "harness/sim/checks/remote.h"
 
+#include "harness/sim/checks/snapshots.h"
 #include "harness/sim/machine/report.h"
 
 static void report(sim_warp *warp, uint32_t lane, uint64_t address, const char *event) {
@@ -18,7 +19,7 @@ static bool knows_of_start(sim_warp *warp, uint32_t lane, const sim_block *owner
                       .time = 1,
                       .agent = warp->run->agents.started + owner->rank};
   return view->known->times[start.agent] ||
-         (view->acquired && !sim_search_snapshots(warp->worker, view->acquired, &start, 1));
+         !sim_search_snapshots(warp->worker, sim_received(view, SIM_SEEN), SIM_SEEN, &start, 1);
 }
 
 void sim_note_remote_access(sim_warp *warp, const sim_access *access, uint64_t address,
@@ -48,8 +49,8 @@ static sim_lanes unknown_visitors(sim_warp *visitor, const sim_visit *visit,
     const sim_view *view = &exiting->warps[thread / SIM_LANES].views[thread % SIM_LANES];
     lanes = sim_unknown_lanes(view->known->times + record.agent, lanes, record.time);
     lanes = sim_lanes_beyond_weak_releases(visitor, view, &record, &(sim_record){0}, lanes);
-    if (lanes && view->acquired)
-      lanes = sim_search_snapshots(visitor->worker, view->acquired, &record, lanes);
+    lanes = sim_search_snapshots(visitor->worker, sim_received(view, SIM_SEEN), SIM_SEEN, &record,
+                                 lanes);
   }
   return lanes;
 }

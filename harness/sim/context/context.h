@@ -41,7 +41,7 @@ struct sim_context {
 
 typedef struct {
   const sim_function *function;
-  uint32_t grid[3], block[3], cluster[3], dynamic_shared_bytes;
+  uint32_t grid[3], block[3], cluster[3], dynamic_shared_bytes, registers;
   bool has_clusters, cooperative, dependent;
   uint8_t *parameters;
   sim_touched *ahead;          /* by the launches that this one may overlap, or NULL */
@@ -60,7 +60,7 @@ void sim_discard_module(sim_context *context, sim_module *module);
 /* Takes over the call's parameters. */
 sim_status sim_queue_kernel(sim_context *context, sim_stream *stream, const sim_kernel_call *call);
 void sim_discard_queues(sim_context *context);
-/* The most blocks of this launch that the device runs at once, if registers are no bound. */
+/* The most blocks of this launch that the device runs at once. */
 uint64_t sim_resident_blocks(const sim_config *config, const sim_kernel_call *call);
 sim_status sim_run_grid(sim_context *context, const sim_kernel_call *call);
 

@@ -105,9 +105,9 @@ uint64_t sim_resident_blocks(const sim_config *config, const sim_kernel_call *ca
   architecture simulated = *architecture_near(config->cc);
   simulated.shared_per_block = config->shared_per_block;
   const hr_limits limits = architecture_limits(&simulated);
-  /* PTX does not say how many registers a thread will take. */
   const block_needs block = {
       .threads = (int64_t)call->block[0] * call->block[1] * call->block[2],
+      .registers = (int)call->registers,
       .shared_bytes = (int64_t)call->function->static_shared_bytes + call->dynamic_shared_bytes};
   const int fitting = occupancy_of(&limits, block).blocks;
   const uint64_t each = fitting > 0 ? fitting : 1;
@@ -123,6 +123,7 @@ static sim_status prepare(sim_context *context, const sim_launch_config *launch,
   if (status) return status;
   sim_kernel_call call = {.function = launch->function,
                           .dynamic_shared_bytes = launch->dynamic_shared_bytes,
+                          .registers = launch->registers,
                           .cooperative = launch->cooperative,
                           .dependent = launch->dependent};
   memcpy(call.grid, launch->grid, sizeof call.grid);

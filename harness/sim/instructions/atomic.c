@@ -1,6 +1,7 @@
-/* Atomic operations and reductions. Lanes take effect in order. */
+/* Atomic operations and reductions. Lanes take effect one by one. */
 #include <math.h>
 
+#include "harness/sim/checks/signals.h"
 #include "harness/sim/instructions/instructions.h"
 
 enum { ADD, MINIMUM, MAXIMUM, INCREMENT, DECREMENT, AND, OR, XOR, EXCHANGE, COMPARE_AND_SWAP };
@@ -64,13 +65,15 @@ bool sim_reduce_piece(sim_warp *warp, const sim_access *access, sim_type type, u
   if (spoiled && sim_is_global(address))
     sim_unwritten_store(warp, access->lane, sim_read_origin(warp, access->lane, address), address);
   if (spoiled) memset(result.written, 0, sizeof result.written);
-  sim_write_piece(warp, access, address, bytes, &result);
+  sim_access update = *access;
+  update.record.flags |= SIM_ACCESS_UPDATE;
+  sim_write_piece(warp, &update, address, bytes, &result);
   return written;
 }
 
 static void run_atomic(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
-  uint16_t flags =
-      SIM_ACCESS_WRITE | SIM_ACCESS_ATOMIC | (op->cluster_scope ? SIM_ACCESS_CLUSTER_SCOPE : 0);
+  uint16_t flags = SIM_ACCESS_WRITE | SIM_ACCESS_ATOMIC | sim_scope_flags(warp) |
+                   (op->out_count ? SIM_ACCESS_RETURNS : 0);
   int slots = op->count * sim_slots_of(op->type);
   unsigned bits = sim_bits(op->type) < 32 ? sim_bits(op->type) : 32;
   sim_request request;
@@ -85,20 +88,23 @@ static void run_atomic(sim_warp *warp, const sim_instruction *op, sim_lanes lane
     sim_pack_slots(warp, &swapped, op->in + ADDRESS_SLOTS + slots, slots, bits);
   }
   uint32_t time = warp->time; /* a release covers the atomic itself */
-  if (op->releases) sim_memory_fence(warp, lanes, op->cluster_scope);
+  if (op->releases) sim_release_fence(warp, lanes);
   sim_lanes unwritten = 0;
   bool progressed = warp->cluster->progressed;
   warp->cluster->progressed = false;
-  SIM_EACH_LANE(lane, lanes) {
+  const bool descends = warp->run->schedule.kind == SIM_ALL_REVERSED;
+  for (sim_lanes rest = lanes, lane = 0; rest; rest &= ~sim_lane_bit(lane)) {
+    lane = descends ? SIM_LANES - 1 - __builtin_clz(rest) : sim_first_lane(rest);
     uint64_t address = request.addresses[lane];
     sim_access access = sim_thread_access(warp, lane, flags);
     access.record.time = time;
     sim_piece operand = request.pieces[lane];
-    if (op->out_count) sim_observe(warp, sim_lane_bit(lane), address, op->cluster_scope);
     if (!sim_reduce_piece(warp, &access, op->type, address, request.bytes, &operand,
                           &swapped.pieces[lane], &request.pieces[lane]))
       unwritten |= sim_lane_bit(lane);
-    sim_publish(warp, lane, address, op->cluster_scope, true);
+    /* What it reads orders later accesses, and not the atomic itself. */
+    if (op->out_count) sim_observe(warp, sim_lane_bit(lane), address);
+    sim_publish_atomic(warp, lane, address);
   }
   sim_leave_page(warp->worker);
   warp->used_atomics |= lanes;

@@ -1,13 +1,17 @@
 /* Fences: before a flag or a relaxed arrival, and between proxies. */
 #include "harness/sim/checks/proxy.h"
+#include "harness/sim/checks/signals.h"
 #include "harness/sim/instructions/instructions.h"
 
 enum { ALIAS, ASYNC, GENERIC_TO_ASYNC, GENERIC_TO_TENSOR_MAP };
 enum { FENCE_WORK = 24 };
 
 static void memory_fence(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
-  sim_memory_fence(warp, lanes, op->cluster_scope);
-  warp->just_fenced |= lanes;
+  if (op->acquires) sim_acquire_fence(warp, lanes);
+  if (op->releases) {
+    sim_release_fence(warp, lanes);
+    warp->just_fenced |= lanes;
+  }
   warp->worker->extra_work += 4 * FENCE_WORK;
 }
 
@@ -62,15 +66,11 @@ static void decode_fence(sim_decoder *decoder) {
     return;
   }
   bool only_barriers = sim_take(decoder, "mbarrier_init");
-  bool only_acquires = sim_has(decoder, "acquire");
   take_restriction(decoder);
   sim_take(decoder, "gl");
-  sim_take_ordering(decoder);
-  decoder->op->releases = false;
+  if (!sim_take_ordering(decoder)) decoder->op->acquires = decoder->op->releases = true;
   decoder->function->fences_mbarrier_init |= only_barriers;
-  sim_effect(decoder, only_barriers   ? initialization_fence
-                      : only_acquires ? sim_run_nothing
-                                      : memory_fence);
+  sim_effect(decoder, only_barriers ? initialization_fence : memory_fence);
 }
 
 const sim_opcode sim_fence_opcodes[] = {

@@ -1,4 +1,5 @@
 /* Instructions that look across a warp's lanes. The member mask is always their first input. */
+#include "harness/sim/checks/signals.h"
 #include "harness/sim/instructions/instructions.h"
 
 enum { UP, DOWN, BUTTERFLY, INDEXED };
@@ -29,6 +30,7 @@ void sim_check_masks(sim_warp *warp, const sim_instruction *op, sim_lanes lanes)
 static void begin(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
   sim_check_masks(warp, op, lanes);
   sim_converge(warp, lanes);
+  sim_share_signals(warp, lanes);
   warp->worker->extra_work += LANE_WORK;
 }
 

@@ -1,4 +1,5 @@
 /* Loads and stores, in every state space. */
+#include "harness/sim/checks/signals.h"
 #include "harness/sim/instructions/instructions.h"
 #include "harness/sim/unwritten/doubt.h"
 #include "harness/sim/unwritten/padding.h"
@@ -78,10 +79,10 @@ static void extend_into(sim_warp *warp, const sim_instruction *op, const sim_slo
   }
 }
 
-static uint16_t access_flags(const sim_instruction *op, bool is_flag) {
-  if (op->strength == SIM_WEAK) return 0;
+static uint16_t access_flags(const sim_warp *warp, const sim_instruction *op, bool is_flag) {
+  if (op->strength == SIM_WEAK) return op->read_only ? SIM_ACCESS_READ_ONLY : 0;
   return (op->strength == SIM_STRONG || is_flag ? SIM_ACCESS_ATOMIC : SIM_ACCESS_VOLATILE) |
-         (op->cluster_scope ? SIM_ACCESS_CLUSTER_SCOPE : 0);
+         sim_scope_flags(warp);
 }
 
 /* A 256-bit access is made as two halves. */
@@ -101,22 +102,22 @@ static unsigned slot_bits(const sim_instruction *op) {
   return sim_bits(op->type) < 32 ? sim_bits(op->type) : 32;
 }
 
-static void observe(sim_warp *warp, const sim_instruction *op, const sim_request *request) {
+static void observe(sim_warp *warp, const sim_request *request) {
   for (sim_lanes rest = request->lanes, group = 0; rest && warp->worker->order.site_count;
        rest &= ~group) {
     uint64_t address = request->addresses[sim_first_lane(rest)];
     group = 0;
     SIM_EACH_LANE(lane, rest) group |= (sim_lanes)(request->addresses[lane] == address) << lane;
-    sim_observe(warp, group, address, op->cluster_scope);
+    sim_observe(warp, group, address);
   }
   sim_poll(warp, request->lanes, request->addresses[sim_first_lane(request->lanes)], false);
 }
 
 static void load(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
   sim_request request;
-  begin(warp, op, &request, lanes, access_flags(op, op->polls && warp->run->function->spins));
+  begin(warp, op, &request, lanes, access_flags(warp, op, op->polls && warp->run->function->spins));
   sim_lanes unwritten = sim_load(warp, &request);
-  if (op->strength != SIM_WEAK) observe(warp, op, &request);
+  if (op->strength != SIM_WEAK) observe(warp, &request);
   for (unsigned i = 0, position = 0; i < op->out_count;
        i += op->variant, position += slot_bits(op)) {
     if (position == PIECE_BITS) {
@@ -142,7 +143,8 @@ SIM_VECTORIZED static void load_parameter(sim_warp *warp, const sim_instruction 
 
 static void store(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
   sim_request request;
-  begin(warp, op, &request, lanes, SIM_ACCESS_WRITE | access_flags(op, warp->just_fenced & lanes));
+  begin(warp, op, &request, lanes,
+        SIM_ACCESS_WRITE | access_flags(warp, op, warp->just_fenced & lanes));
   int each = (int)(8 * request.bytes / slot_bits(op));
   for (int i = ADDRESS_SLOTS; i < op->in_count; i += each) {
     if (i > ADDRESS_SLOTS) advance(&request);
@@ -150,9 +152,8 @@ static void store(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
     sim_store(warp, &request);
   }
   if (op->strength == SIM_WEAK) return;
-  if (op->releases) sim_memory_fence(warp, lanes, op->cluster_scope);
-  SIM_EACH_LANE(lane, lanes)
-  sim_publish(warp, lane, request.addresses[lane], op->cluster_scope, false);
+  if (op->releases) sim_release_fence(warp, lanes);
+  sim_publish_store(warp, lanes, request.addresses);
   warp->just_fenced &= ~lanes;
 }
 
@@ -167,7 +168,8 @@ static bool decode_modifiers(sim_decoder *decoder) {
   op->strength = sim_take_ordering(decoder)      ? SIM_STRONG
                  : sim_take(decoder, "volatile") ? SIM_VOLATILE
                                                  : SIM_WEAK;
-  sim_take(decoder, "weak mmio nc");
+  sim_take(decoder, "weak mmio");
+  op->read_only |= sim_take(decoder, "nc");
   unsigned bytes = op->count * sim_bytes(op->type);
   if (bytes > 2 * SIM_CELL_BYTES) sim_malformed(decoder, "no access is %u bytes wide", bytes);
   if (bytes > SIM_CELL_BYTES) sim_require_target(decoder, 100);
@@ -188,6 +190,7 @@ static bool is_fixed_parameter(const sim_decoder *decoder) {
 
 static void decode_load(sim_decoder *decoder) {
   sim_instruction *op = decoder->op;
+  op->read_only = op->variant;
   bool has_policy = decode_modifiers(decoder);
   const sim_operand *item = sim_need_vector(decoder, op->count);
   bool extends = sim_bits(op->type) < 64 && sim_bits(item->type) == 64;
@@ -240,7 +243,7 @@ static void decode_policy(sim_decoder *decoder) {
 const sim_opcode sim_load_store_opcodes[] = {
     {"ld", decode_load, 0},                     /* d = [a] */
     {"st", decode_store, 0},                    /* [a] = b */
-    {"ldu", decode_load, 0},                    /* a load that is the same in all lanes */
+    {"ldu", decode_load, 1},                    /* a read-only load, the same in all lanes */
     {"prefetch", decode_cache_control, 0},      /* a hint */
     {"prefetchu", decode_cache_control, 0},     /* a hint */
     {"applypriority", decode_cache_control, 1}, /* a hint */

@@ -130,6 +130,7 @@ static void start_warp(sim_warp *warp, const sim_view *first) {
   warp->polled = warp->launched_dependents = false;
   warp->waited_lanes = 0;
   warp->time = 1;
+  memset(warp->observations, 0, sizeof warp->observations);
   memset(warp->recent_polls, 0, sizeof warp->recent_polls);
   memset(warp->marks + function->first_register, UINT8_MAX,
          (function->slot_count - function->first_register) * sizeof(sim_mark));
@@ -177,7 +178,6 @@ sim_cluster *sim_start_cluster(sim_worker *worker, uint64_t index) {
   if (!run->function->communicates) sim_reset_order(&worker->order); /* no other one is running */
   cluster->index = index;
   cluster->running = cluster->surely_waiting = true;
-  cluster->saw_earlier_flag = false;
   cluster->live_blocks = run->blocks;
   cluster->generation++;
   cluster->history.record_count = cluster->history.spare = 0;
@@ -250,11 +250,13 @@ static void run_round(sim_cluster *cluster) {
   sim_worker *worker = cluster->worker;
   bool ran = false;
   cluster->progressed = false;
+  sim_turn turns[SIM_MAX_CLUSTER_BLOCKS * SIM_MAX_WARPS];
+  sim_plan_round(&worker->run->schedule, cluster, turns);
   for (uint32_t i = 0; i < worker->run->warps; i++) {
-    sim_warp *warp = &cluster->warps[i];
+    sim_warp *warp = &cluster->warps[turns[i].warp];
     if (!can_run(warp)) continue;
     uint64_t before = work_done(worker);
-    sim_run_warp(warp);
+    sim_run_warp(warp, turns[i].instructions);
     cluster->work += work_done(worker) - before + 4;
     check_budget(warp);
     ran = true;
@@ -264,7 +266,7 @@ static void run_round(sim_cluster *cluster) {
   if (cluster->progressed) cluster->surely_waiting = true;
 }
 
-sim_cluster_state sim_run_cluster(sim_cluster *cluster) {
+sim_cluster_state sim_run_cluster(sim_cluster *cluster, bool one_round) {
   uint64_t until = cluster->work + WORK_A_VISIT;
   for (;;) {
     run_round(cluster);
@@ -277,6 +279,6 @@ sim_cluster_state sim_run_cluster(sim_cluster *cluster) {
       cluster->polls = 0;
       return SIM_CLUSTER_POLLING;
     }
-    if (cluster->work > until) return SIM_CLUSTER_BUSY;
+    if (one_round || cluster->work > until) return SIM_CLUSTER_BUSY;
   }
 }

@@ -1,5 +1,5 @@
-/* Runs a launch. Blocks that may talk to each other run in order on one host thread, and a block
- * that spins lets later ones start. Other kernels' blocks are spread over the host's threads. */
+/* Runs a launch. Blocks that may talk to each other run on one host thread, as residents.h says.
+ * Other kernels' blocks are spread over the host's threads. */
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -7,13 +7,12 @@
 #include "harness/sim/checks/overlap.h"
 #include "harness/sim/machine/lines.h"
 #include "harness/sim/machine/report.h"
+#include "harness/sim/machine/residents.h"
 #include "harness/sim/machine/special.h"
 
 enum {
   MAX_HOST_THREADS = 256,
   INSTRUCTIONS_BEFORE_THREADS = 4000, /* a shorter launch is over before they would start */
-  DEADLOCK_ROUNDS = 20000, /* a spin that gives up sooner than this is not taken for a deadlock */
-  DEADLOCK_ROUNDS_EACH = 64,
   VISITS_FOR_A_RACE = 400,
   CLUSTERS_FOR_A_RACE = 64,
   DYNAMIC_SHARED_ALIGNMENT = 1024,
@@ -31,9 +30,15 @@ typedef struct {
   int helper_count;
 } team;
 
+typedef struct {
+  sim_status status;
+  sim_text report;
+} verdict;
+
 static void *run_helper(void *worker);
 
-static void start_helpers(team *workers) {
+static void start_helpers(void *data) {
+  team *workers = data;
   sim_run *run = workers->first.run;
   if (!run->parallel || workers->helpers ||
       workers->first.counters.instructions < INSTRUCTIONS_BEFORE_THREADS)
@@ -41,7 +46,7 @@ static void start_helpers(team *workers) {
   int wanted = run->context->config.host_threads - 1;
   if (wanted > MAX_HOST_THREADS) wanted = MAX_HOST_THREADS;
   workers->helpers = calloc((size_t)wanted, sizeof *workers->helpers);
-  while (workers->helpers && workers->helper_count < wanted && run->next_cluster < run->clusters) {
+  while (workers->helpers && workers->helper_count < wanted && !sim_all_started(&run->schedule)) {
     helper *next = &workers->helpers[workers->helper_count];
     next->worker.run = run;
     if (pthread_create(&next->thread, NULL, run_helper, &next->worker) != 0) break;
@@ -49,60 +54,13 @@ static void start_helpers(team *workers) {
   }
 }
 
-static uint64_t resident_limit(const sim_run *run) {
-  if (!run->function->communicates) return 1;
-  return (sim_resident_blocks(&run->context->config, run->call) + run->blocks - 1) / run->blocks;
-}
-
-static void check_deadlock(sim_worker *worker) {
-  uint64_t rounds = 0;
-  sim_cluster *first = NULL;
-  for (sim_cluster *cluster = worker->clusters; cluster; cluster = cluster->next) {
-    if (!cluster->running) continue;
-    if (cluster->idle_rounds < DEADLOCK_ROUNDS_EACH || !cluster->surely_waiting) return;
-    rounds += cluster->idle_rounds;
-    if (!first || cluster->index < first->index) first = cluster;
-  }
-  if (rounds >= DEADLOCK_ROUNDS) sim_report_deadlock(first);
-}
-
-/* Runs each resident block until it ends or spins, and returns how many are left. */
-static uint64_t run_residents(sim_worker *worker, team *workers) {
-  uint64_t left = 0;
-  for (sim_cluster *cluster = worker->clusters; cluster; cluster = cluster->next) {
-    sim_cluster_state state = SIM_CLUSTER_BUSY;
-    while (cluster->running && state == SIM_CLUSTER_BUSY && !worker->run->stopping) {
-      state = sim_run_cluster(cluster);
-      if (workers) start_helpers(workers);
-    }
-    left += cluster->running;
-  }
-  return left;
-}
-
-static void run_clusters(sim_worker *worker, team *workers) {
-  sim_run *run = worker->run;
-  uint64_t limit = resident_limit(run);
-  sim_begin_lines(worker);
-  for (uint64_t resident = 0; !run->stopping; resident = run_residents(worker, workers)) {
-    uint64_t index = resident < limit ? atomic_fetch_add(&run->next_cluster, 1) : run->clusters;
-    if (index < run->clusters) {
-      sim_start_cluster(worker, index);
-    } else if (resident) {
-      check_deadlock(worker);
-    } else {
-      return;
-    }
-  }
-}
-
 /* Runs a cluster, or with NULL the next one, up to its next fault. */
 static void run_on(sim_worker *worker, sim_cluster *cluster) {
   worker->early_reader = NULL;
   if (setjmp(worker->unwind)) return;
-  sim_cluster *running = cluster ? cluster : sim_start_cluster(worker, worker->run->next_cluster++);
+  sim_cluster *running = cluster ?: sim_start_next_cluster(worker, 0);
   while (worker->visits_for_a_race++ < VISITS_FOR_A_RACE &&
-         sim_run_cluster(running) == SIM_CLUSTER_BUSY)
+         sim_run_cluster(running, false) == SIM_CLUSTER_BUSY)
     continue;
 }
 
@@ -119,7 +77,7 @@ static void look_for_race(sim_worker *worker) {
   for (int later = 0; may_find_race(worker);) {
     sim_warp *stopped = worker->early_reader;
     if (stopped) stopped->wait = SIM_AT_FAULT;
-    if (!stopped && (later++ == CLUSTERS_FOR_A_RACE || run->next_cluster >= run->clusters)) break;
+    if (!stopped && (later++ == CLUSTERS_FOR_A_RACE || sim_all_started(&run->schedule))) break;
     run_on(worker, stopped ? stopped->cluster : NULL);
   }
   if (worker->status == SIM_RACE || worker->status == SIM_OK /* the launch starts again */) return;
@@ -128,7 +86,10 @@ static void look_for_race(sim_worker *worker) {
 }
 
 static void run_worker(sim_worker *worker, team *workers) {
-  if (!setjmp(worker->unwind)) run_clusters(worker, workers);
+  if (!setjmp(worker->unwind)) {
+    sim_begin_lines(worker);
+    sim_run_residents(worker, workers ? start_helpers : NULL, workers);
+  }
   if (worker->early_reader && workers && !workers->helper_count) look_for_race(worker);
 }
 
@@ -156,26 +117,68 @@ static void end_output(sim_worker *worker, bool delivers) {
   free(worker->printed);
 }
 
-/* Returns false if the launch must be undone and tried again. */
-static bool attempt(sim_run *run, sim_status *status) {
+/* Cards start blocks in ascending order, so only a launch that is stuck in that order is stuck. */
+static bool is_stuck_by_schedule(const sim_schedule *schedule, sim_status status) {
+  return (status == SIM_DEADLOCK || status == SIM_TIMEOUT) && !schedule->starts_in_order &&
+         !sim_all_started(schedule);
+}
+
+/* Returns false if the launch must be undone and tried again. Its counters and output are kept
+ * only if it is no trial, and was not stopped for one. */
+static bool attempt(sim_run *run, verdict *result) {
   team workers = {.first.run = run};
-  run->next_cluster = 0;
-  run->stopping = false;
+  sim_rewind_schedule(&run->schedule);
+  run->stopping = run->doubted = false;
   run_worker(&workers.first, &workers);
   for (int i = 0; i < workers.helper_count; i++) pthread_join(workers.helpers[i].thread, NULL);
+  if (workers.first.status == SIM_DEADLOCK) sim_describe_residents(&workers.first);
   merge_worker(&workers.first, &workers.first);
   for (int i = 0; i < workers.helper_count; i++)
     merge_worker(&workers.first, &workers.helpers[i].worker);
   free(workers.helpers);
-  *status = workers.first.status;
-  bool in_order = workers.first.needs_order || (*status && workers.helper_count);
-  bool stands = !in_order && !workers.first.to_watch;
+  const sim_status status = result->status = workers.first.status;
+  if (status) result->report = workers.first.report;
+  const bool in_order = workers.first.needs_order || (status && workers.helper_count);
+  const bool stuck = run->function->communicates && is_stuck_by_schedule(&run->schedule, status);
+  const bool ended = !in_order && !stuck && !workers.first.to_watch;
+  const bool stands = ended && run->schedule.kind != SIM_ALL_REVERSED && (status || !run->doubted);
   if (in_order) run->parallel = false;
+  if (stuck) run->schedule.starts_in_order = true;
   if (stands) sim_add_counters(&run->context->counters, &workers.first.counters);
-  if (stands && *status) run->context->message = workers.first.report;
   end_output(&workers.first, stands);
   sim_end_lines(run, stands);
-  return stands;
+  return ended;
+}
+
+static void run_schedule(sim_run *run, verdict *result) {
+  while (!attempt(run, result)) sim_end_pages(run, true);
+}
+
+/* A wait that gives up after a while may trap in a trial only because it waits longer there. */
+static bool counts_in_trial(sim_status status) {
+  return status == SIM_RACE || status == SIM_UNINITIALIZED || status == SIM_OUT_OF_BOUNDS ||
+         status == SIM_MISALIGNED;
+}
+
+/* Flags and tickets may order a launch's accesses only because its blocks or warps happen to run
+ * in ascending order. So a launch that relies on them is tried backwards, undone, and run again. */
+static void run_with_trial(sim_run *run, verdict *result) {
+  const uint32_t schedule = run->context->config.schedule;
+  sim_choose_schedule(&run->schedule, schedule);
+  run->allows_doubt = schedule == 0;
+  run_schedule(run, result);
+  if (result->status || !run->doubted) return;
+  sim_end_pages(run, true);
+  run->allows_doubt = run->schedule.starts_in_order = false;
+  run->schedule.kind = SIM_ALL_REVERSED;
+  verdict trial;
+  run_schedule(run, &trial);
+  sim_end_pages(run, true);
+  sim_choose_schedule(&run->schedule, schedule);
+  run_schedule(run, result);
+  if (result->status || !counts_in_trial(trial.status)) return;
+  *result = trial;
+  sim_text_add(&result->report, ", when blocks and warps run in descending order");
 }
 
 static void declare_shared(sim_run *run, uint32_t address, uint32_t bytes) {
@@ -211,9 +214,11 @@ static sim_status run_laid_out(sim_run *run) {
     sim_mark_written(workspace, 0, workspace->bytes);
     run->grid_workspace = workspace->base;
   }
-  sim_status status = SIM_OK;
-  while (!attempt(run, &status)) sim_end_pages(run, true);
+  verdict result;
+  run_with_trial(run, &result);
   sim_end_pages(run, false);
+  const sim_status status = result.status;
+  if (status) run->context->message = result.report;
   if (!status && !sim_end_overlap(run))
     return sim_refuse(run->context, SIM_NO_MEMORY, "out of host memory");
   return status;
@@ -226,6 +231,8 @@ sim_status sim_run_grid(sim_context *context, const sim_kernel_call *call) {
   run.blocks = call->cluster[0] * call->cluster[1] * call->cluster[2];
   run.warps = run.blocks * run.block_warps;
   run.clusters = (uint64_t)call->grid[0] * call->grid[1] * call->grid[2] / run.blocks;
+  run.schedule.clusters = run.clusters;
+  run.schedule.resident_limit = sim_resident_limit(&run);
   run.agents = sim_lay_out_agents(call->function, run.blocks, run.warps);
   run.overlaps = call->ahead || call->for_dependent;
   run.parallel = !run.overlaps && context->config.host_threads > 1 && run.clusters > 1 &&

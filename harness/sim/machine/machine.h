@@ -8,8 +8,8 @@
 
 #include "harness/sim/checks/order.h"
 #include "harness/sim/context/context.h"
+#include "harness/sim/machine/schedule.h"
 
-typedef struct sim_cluster sim_cluster;
 typedef struct sim_block sim_block;
 typedef struct sim_fork sim_fork;
 typedef struct sim_kept_origin sim_kept_origin;
@@ -31,7 +31,9 @@ typedef struct {
   bool overlaps;    /* with another launch; see checks/overlap.h */
   bool waits_first; /* a warp waited for the launches ahead before it let the dependent start */
   atomic_bool stopping;
-  atomic_uint_fast64_t next_cluster;
+  sim_schedule schedule;
+  bool allows_doubt;
+  atomic_bool doubted; /* see sim_doubt_schedule */
   _Atomic(sim_allocation *) used;
   _Atomic(sim_page *) pages;
   sim_counters *line_counts; /* see lines.h */
@@ -148,6 +150,7 @@ struct sim_warp {
   sim_lanes waited_lanes; /* for the launches ahead; the first did so at `waited_at` */
   uint32_t waited_at;
   sim_view views[SIM_LANES];
+  uint64_t observations[SIM_LANES]; /* each lane's latest strong read; see sim_observe */
   sim_vector copies_done, bulk_read_time, bulk_read_pc, bulk_read_address;
   sim_groups *copy_groups, *bulk_groups, *wgmma_groups;
 
@@ -222,14 +225,13 @@ struct sim_cluster {
   uint64_t instructions, work, clock;
   uint32_t idle_rounds, polls;
   bool progressed, surely_waiting;
-  bool saw_earlier_flag; /* one that a cluster before it wrote */
 };
 
 typedef enum { SIM_CLUSTER_DONE, SIM_CLUSTER_BUSY, SIM_CLUSTER_POLLING } sim_cluster_state;
 
 sim_cluster *sim_start_cluster(sim_worker *worker, uint64_t index);
-/* Runs it for a while. */
-sim_cluster_state sim_run_cluster(sim_cluster *cluster);
+/* Runs it for a while, or gives each of its warps one turn. */
+sim_cluster_state sim_run_cluster(sim_cluster *cluster, bool one_round);
 void sim_free_clusters(sim_worker *worker);
 void *sim_worker_allocate(sim_worker *worker, size_t bytes);
 /* Makes each lane's local memory at least this large, and unwritten from `from` on. */
@@ -251,8 +253,8 @@ sim_transfer sim_transfer_of(const sim_instruction *op);
 bool sim_is_load(const sim_instruction *op);
 bool sim_is_store(const sim_instruction *op);
 
-/* Runs a warp until it waits, yields or has had its turn. */
-void sim_run_warp(sim_warp *warp);
+/* Runs a warp until it waits, yields or has run that many instructions. */
+void sim_run_warp(sim_warp *warp, uint32_t instructions);
 void sim_execute(sim_warp *warp, const sim_instruction *op, sim_lanes lanes);
 void sim_jump(sim_warp *warp, sim_lanes lanes, uint32_t target);
 void sim_exit_lanes(sim_warp *warp, sim_lanes lanes);
@@ -285,6 +287,12 @@ static inline uint64_t sim_priority(const sim_warp *warp, uint32_t lane) {
 
 static inline uint32_t sim_current_pc(const sim_warp *warp) {
   return (uint32_t)(warp->op - warp->run->function->code);
+}
+
+/* Two accesses are ordered by a flag or a ticket, which under another schedule they may not be.
+ * The launch stops, to be tried backwards, unless it has been. */
+static inline void sim_doubt_schedule(sim_run *run) {
+  if (run->allows_doubt) run->doubted = run->stopping = true;
 }
 
 /* The whole warp is at one instruction, so its earlier reads have returned. */

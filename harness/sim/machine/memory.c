@@ -266,8 +266,7 @@ bool sim_peek_piece(sim_warp *warp, const sim_access *access, uint64_t address, 
 }
 
 SIM_INLINE bool know_the_same(const sim_warp *warp, uint32_t a, uint32_t b) {
-  return warp->views[a].known == warp->views[b].known &&
-         warp->views[a].acquired == warp->views[b].acquired;
+  return sim_same_view(&warp->views[a], &warp->views[b]);
 }
 
 /* Neighbours that read one address with the same knowledge are checked and recorded together. */

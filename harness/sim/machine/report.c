@@ -143,13 +143,19 @@ void sim_out_of_memory(sim_worker *worker) {
   sim_unwind(worker, SIM_NO_MEMORY);
 }
 
-static const char *access_name(const sim_record *record) {
+const char *sim_access_name(const sim_record *record) {
   if (record->flags & SIM_ACCESS_ASYNC)
     return record->flags & SIM_ACCESS_WRITE ? "asynchronous write" : "asynchronous read";
+  if (record->flags & SIM_ACCESS_UPDATE) return "atomic update";
   return record->flags & SIM_ACCESS_WRITE ? "write" : "read";
 }
 
 static const char *missing_order(const sim_access *access, const sim_conflict *conflict) {
+  if (conflict->kind == SIM_INCOHERENT)
+    return "the read-only cache is not coherent with the kernel's own writes, whatever orders them";
+  const unsigned flags[] = {conflict->earlier.flags, access->record.flags};
+  if ((flags[0] & flags[1] & SIM_ACCESS_VOLATILE) && ((flags[0] | flags[1]) & SIM_ACCESS_STRONG))
+    return "the scope of one leaves out the other's thread";
   if (conflict->earlier.cluster != access->record.cluster)
     return "no fence and atomic order the two blocks";
   if (conflict->earlier.flags & SIM_ACCESS_ASYNC)
@@ -167,9 +173,9 @@ void sim_report_conflict(sim_warp *warp, const sim_access *access, uint64_t cell
   bool together = access->record.lanes & (access->record.lanes - 1);
   sim_text *text =
       sim_begin_report(warp, together && others ? (uint32_t)sim_first_lane(others) : access->lane);
-  sim_text_add(text, "its %s of ", access_name(&access->record));
+  sim_text_add(text, "its %s of ", sim_access_name(&access->record));
   sim_describe_address(text, warp, cell_address + (uint64_t)__builtin_ctz(earlier->bytes));
-  sim_text_add(text, " races with the %s by ", access_name(earlier));
+  sim_text_add(text, " races with the %s by ", sim_access_name(earlier));
   sim_describe_thread(text, warp->run, earlier->cluster,
                       earlier->thread + (uint32_t)sim_first_lane(earlier->lanes));
   sim_text_add(text, ", ");

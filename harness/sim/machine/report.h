@@ -13,6 +13,9 @@ void sim_describe_thread(sim_text *text, const sim_run *run, uint64_t cluster, u
 /* A generic address, as a buffer and an offset. */
 void sim_describe_address(sim_text *text, const sim_warp *warp, uint64_t address);
 
+/* Such as "read" or "atomic update". */
+const char *sim_access_name(const sim_record *record);
+
 /* Starts a report on the warp's current instruction; the caller adds the cause and unwinds. */
 sim_text *sim_begin_report(sim_warp *warp, uint32_t lane);
 _Noreturn void sim_unwind(sim_worker *worker, sim_status status);

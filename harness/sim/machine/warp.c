@@ -8,7 +8,7 @@
 #include "harness/sim/machine/lines.h"
 #include "harness/sim/unwritten/padding.h"
 
-enum { TURN_INSTRUCTIONS = 4096, POLLS_BEFORE_DIVERGING = 4, DIVERGENCE_WORK = 2 };
+enum { POLLS_BEFORE_DIVERGING = 4, DIVERGENCE_WORK = 2 };
 
 const sim_vector sim_lane_bits = {
     1U << 0,  1U << 1,  1U << 2,  1U << 3,  1U << 4,  1U << 5,  1U << 6,  1U << 7,
@@ -153,12 +153,12 @@ static bool choose_path(sim_warp *warp) {
   return true;
 }
 
-void sim_run_warp(sim_warp *warp) {
+void sim_run_warp(sim_warp *warp, uint32_t instructions) {
   uint32_t issued = 0;
   warp->turn_over = false;
-  while (!warp->turn_over && issued < TURN_INSTRUCTIONS && choose_path(warp))
-    issued += run_path(warp, TURN_INSTRUCTIONS - issued);
-  if (issued == TURN_INSTRUCTIONS) warp->turn_over = warp->cluster->progressed = true;
+  while (!warp->turn_over && issued < instructions && choose_path(warp))
+    issued += run_path(warp, instructions - issued);
+  if (issued == instructions) warp->turn_over = warp->cluster->progressed = true;
   warp->worker->counters.instructions += issued;
   warp->cluster->instructions += issued;
 }

@@ -69,6 +69,14 @@ typedef enum __attribute__((packed)) {
 
 typedef enum __attribute__((packed)) { SIM_WEAK, SIM_VOLATILE, SIM_STRONG } sim_strength;
 
+/* From the widest on. The device's stands for the system's too. */
+typedef enum __attribute__((packed)) {
+  SIM_DEVICE_SCOPE,
+  SIM_CLUSTER_SCOPE,
+  SIM_BLOCK_SCOPE,
+  SIM_SCOPES
+} sim_scope;
+
 /* The ways to memory that need a proxy fence after ordinary accesses; see checks/proxy.h. */
 typedef enum { SIM_PROXY_SHARED, SIM_PROXY_GLOBAL, SIM_PROXY_TENSOR_MAP, SIM_PROXIES } sim_proxy;
 
@@ -122,7 +130,9 @@ struct sim_instruction {
   bool packed, flush, saturate, relu, finite;
   sim_space space, source_space;
   sim_strength strength;
-  bool releases, cluster_scope;
+  sim_scope scope;
+  bool releases, acquires;
+  bool read_only; /* a load through the cache that is not coherent */
   bool is_narrow; /* an mbarrier's operation of .cta scope */
   bool polls;     /* a branch depends on what it reads */
   bool multicasts, is_load, compares, is_move, is_wgmma, ends_block, waits_for_block;

@@ -125,7 +125,10 @@ bool sim_take_ordering(sim_decoder *decoder) {
   int scope = sim_take_one(decoder, "cta cluster gpu sys");
   if (scope == 1) sim_require_target(decoder, 90);
   decoder->op->releases = ordering >= 2;
-  decoder->op->cluster_scope = scope == 0 || scope == 1;
+  decoder->op->acquires = ordering == 1 || ordering > 2;
+  decoder->op->scope = scope == 0   ? SIM_BLOCK_SCOPE
+                       : scope == 1 ? SIM_CLUSTER_SCOPE
+                                    : SIM_DEVICE_SCOPE;
   return ordering >= 0;
 }
 

@@ -69,7 +69,8 @@ static uint8_t kind_of(const sim_warp *warp, const sim_access *access, bool writ
   if (!(flags & SIM_ACCESS_STRONG) || flags & SIM_ACCESS_CLUSTER_SCOPE)
     return writes ? SIM_USE_WRITES : 0;
   if (!writes) return SIM_USE_ATOMIC;
-  const bool publishes = warp->op->releases || warp->views[access->lane].fenced_for_device;
+  const sim_signals *signals = warp->views[access->lane].signals;
+  const bool publishes = warp->op->releases || (signals && signals->fenced[SIM_DEVICE_SCOPE]);
   return SIM_USE_ATOMIC | SIM_USE_WRITES | (publishes ? SIM_USE_PUBLISHES : 0);
 }
 

@@ -77,6 +77,7 @@ static sim_status launch(sim_context *context, snippet_kernel *kernel, const cha
                               .block = {kernel->threads ? kernel->threads : 32, 1, 1},
                               .cluster = {kernel->cluster},
                               .cooperative = kernel->cooperative,
+                              .registers = kernel->registers,
                               .dynamic_shared_bytes = kernel->dynamic_shared_bytes,
                               .arguments = (void *[]){&buffers[0], &buffers[1], &buffers[2], map}};
   kernel->map.address = buffers[kernel->map.address];
@@ -97,7 +98,6 @@ const snippet_result *snippet_run(snippet_kernel kernel) {
   config.schedule = kernel.schedule;
   config.host_threads = kernel.host_threads;
   config.instruction_budget = kernel.instruction_budget;
-  config.allows_unfenced_reuse = kernel.allows_unfenced_reuse;
   sim_context *context = sim_create(&config);
   char *ptx =
       snippet_format(".version 9.0\n.target sm_%s\n.address_size 64\n%s\n%s%s\nret;\n}\n", target,

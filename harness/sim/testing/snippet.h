@@ -26,9 +26,9 @@ typedef struct {
   const char *target;                                      /* "90a" by default */
   int cc;                                                  /* the target's by default */
   uint32_t threads, blocks, cluster, dynamic_shared_bytes; /* one block of 32 by default */
-  bool cooperative, allows_unfenced_reuse;
+  bool cooperative;
   bool pedantic;
-  uint32_t schedule;
+  uint32_t schedule, registers;
   int host_threads;
   bool has_padding; /* unwritten bytes may be left in %out */
   uint64_t instruction_budget;

@@ -77,7 +77,8 @@ static sim_launch_config translate(CUfunction kernel, const CUlaunchConfig *conf
   sim_launch_config launch = {.function = kernel->code,
                               .grid = {config->gridDimX, config->gridDimY, config->gridDimZ},
                               .block = {config->blockDimX, config->blockDimY, config->blockDimZ},
-                              .dynamic_shared_bytes = (uint32_t)config->sharedMemBytes};
+                              .dynamic_shared_bytes = (uint32_t)config->sharedMemBytes,
+                              .registers = kernel->exact_registers ? kernel->registers : 0};
   for (unsigned i = 0; i < config->numAttrs; i++) {
     const CUlaunchAttribute *attribute = &config->attrs[i];
     if (attribute->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)

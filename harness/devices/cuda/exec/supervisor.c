@@ -32,7 +32,6 @@ typedef struct {
 static void describe(exec_session *session, const supervision *request) {
   session->limits = request->device->limits;
   session->config = simulated_config(&session->limits, request->threads);
-  session->config.allows_unfenced_reuse = true;
   simulation_configure(request->options, request->schedule, &session->config);
   memcpy(session->suppressions, request->options->suppressions, sizeof session->suppressions);
   session->hashes_results = request->options->schedules > 1;

@@ -1,0 +1,111 @@
+#include "harness/sim/machine/residents.h"
+
+#include "harness/sim/machine/report.h"
+
+enum {
+  DEADLOCK_ROUNDS = 20000, /* a spin that gives up sooner than this is not taken for a deadlock */
+  DEADLOCK_ROUNDS_EACH = 64,
+  INTERLEAVED = 4, /* under a seed, this many clusters take turns even if none spins */
+  CROWD = 32,      /* more spinning clusters than this wait until no other can start */
+};
+
+typedef struct {
+  sim_worker *worker;
+  void (*now_and_then)(void *data);
+  void *data;
+  uint64_t count;
+} residents;
+
+uint64_t sim_resident_limit(const sim_run *run) {
+  if (!run->function->communicates) return 1;
+  return sim_resident_blocks(&run->context->config, run->call) / run->blocks ?: 1;
+}
+
+sim_cluster *sim_start_next_cluster(sim_worker *worker, uint64_t resident) {
+  uint64_t index = 0;
+  return sim_take_cluster(&worker->run->schedule, resident, &index)
+             ? sim_start_cluster(worker, index)
+             : NULL;
+}
+
+static void check_deadlock(sim_worker *worker) {
+  uint64_t rounds = 0;
+  sim_cluster *first = NULL;
+  for (sim_cluster *cluster = worker->clusters; cluster; cluster = cluster->next) {
+    if (!cluster->running) continue;
+    if (cluster->idle_rounds < DEADLOCK_ROUNDS_EACH || !cluster->surely_waiting) return;
+    rounds += cluster->idle_rounds;
+    if (!first || cluster->index < first->index) first = cluster;
+  }
+  if (rounds >= DEADLOCK_ROUNDS) sim_report_deadlock(first);
+}
+
+void sim_describe_residents(sim_worker *worker) {
+  const sim_run *run = worker->run;
+  uint64_t count = 0;
+  for (const sim_cluster *cluster = worker->clusters; cluster; cluster = cluster->next)
+    count += cluster->running;
+  if (!run->function->communicates || count < run->schedule.resident_limit ||
+      sim_all_started(&run->schedule))
+    return;
+  sim_text_add(&worker->report,
+               "; the device holds %lu of the grid's %lu blocks at once, and no other can start "
+               "until one of them exits",
+               count * run->blocks, run->clusters * run->blocks);
+}
+
+/* Runs a cluster until it ends or spins, or else for one round. Returns whether it is still busy.
+ */
+static bool visit(residents *all, sim_cluster *cluster, bool one_round) {
+  sim_cluster_state state = SIM_CLUSTER_BUSY;
+  do {
+    state = sim_run_cluster(cluster, one_round);
+    if (all->now_and_then) all->now_and_then(all->data);
+  } while (state == SIM_CLUSTER_BUSY && !one_round && !all->worker->run->stopping);
+  if (state == SIM_CLUSTER_DONE) {
+    all->count--;
+    /* What it did last may free the others, however long they have waited. */
+    for (sim_cluster *other = all->worker->clusters; other; other = other->next)
+      other->idle_rounds = 0;
+  }
+  return state == SIM_CLUSTER_BUSY;
+}
+
+/* Lets a chain of blocks that each wait for the next unwind in one pass, whichever way it runs. */
+static void turn_around(sim_worker *worker) {
+  sim_cluster *reversed = NULL;
+  for (sim_cluster *cluster = worker->clusters, *next = NULL; cluster; cluster = next) {
+    next = cluster->next;
+    cluster->next = reversed;
+    reversed = cluster;
+  }
+  worker->clusters = reversed;
+}
+
+/* Returns how many are still busy. */
+static uint64_t visit_all(residents *all) {
+  sim_worker *worker = all->worker;
+  const sim_schedule *schedule = &worker->run->schedule;
+  const bool interleaves =
+      schedule->kind == SIM_SEEDED && schedule->resident_limit > 1 && all->count <= INTERLEAVED;
+  uint64_t busy = 0;
+  for (sim_cluster *cluster = worker->clusters; cluster; cluster = cluster->next) {
+    if (cluster->running && !worker->run->stopping) busy += visit(all, cluster, interleaves);
+  }
+  if (schedule->kind != SIM_ASCENDING && !busy) turn_around(worker);
+  return busy;
+}
+
+void sim_run_residents(sim_worker *worker, void (*now_and_then)(void *data), void *data) {
+  const sim_run *run = worker->run;
+  residents all = {worker, now_and_then, data, 0};
+  for (uint64_t busy = 0; !run->stopping;) {
+    const bool has_room = all.count < run->schedule.resident_limit;
+    sim_cluster *newest =
+        has_room && busy < INTERLEAVED ? sim_start_next_cluster(worker, all.count) : NULL;
+    all.count += newest != NULL;
+    if (!all.count) return;
+    if (!newest && (!has_room || sim_all_started(&run->schedule))) check_deadlock(worker);
+    busy = newest && all.count > CROWD ? visit(&all, newest, false) : visit_all(&all);
+  }
+}
