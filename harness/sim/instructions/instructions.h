@@ -3,10 +3,10 @@
 #define HARNESS_SIM_INSTRUCTIONS_INSTRUCTIONS_H
 
 #include "harness/sim/checks/global.h"
-#include "harness/sim/checks/unwritten.h"
 #include "harness/sim/machine/memory.h"
 #include "harness/sim/machine/report.h"
 #include "harness/sim/ptx/decoder.h"
+#include "harness/sim/unwritten/unwritten.h"
 
 /* A family's table ends with a row of zeros. `variant` is in the instruction when `decode` runs. */
 typedef struct {

@@ -1,9 +1,9 @@
 /* Sets a cluster up and runs its warps in turn. A worker builds one once and reuses it. */
 #include <stdlib.h>
 
-#include "harness/sim/checks/unwritten.h"
 #include "harness/sim/machine/report.h"
 #include "harness/sim/machine/special.h"
+#include "harness/sim/unwritten/unwritten.h"
 
 enum {
   WORK_A_VISIT = 20000, /* after this much, the grid may start threads or stop them */

@@ -1,6 +1,6 @@
 /* Instructions that hold their lanes until the others arrive. */
-#include "harness/sim/checks/unwritten.h"
 #include "harness/sim/machine/report.h"
+#include "harness/sim/unwritten/unwritten.h"
 
 static const sim_instruction *instruction_of(const sim_warp *warp, uint32_t lane) {
   return &warp->run->function->code[warp->lane_pc[lane]];

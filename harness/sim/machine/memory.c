@@ -7,11 +7,11 @@
 #include "harness/sim/checks/overlap.h"
 #include "harness/sim/checks/proxy.h"
 #include "harness/sim/checks/remote.h"
-#include "harness/sim/checks/unwritten.h"
 #include "harness/sim/context/heap.h"
 #include "harness/sim/machine/report.h"
 #include "harness/sim/streams/races.h"
 #include "harness/sim/unwritten/padding.h"
+#include "harness/sim/unwritten/unwritten.h"
 
 /* Where some bytes are. `written` is NULL if they all are, and `cell` if nothing can race. `data`
  * is NULL if lanes side by side would fault: each then tries by itself, so the right one is named.

@@ -3,9 +3,9 @@
 #include <stdio.h>
 
 #include "harness/sim/checks/global.h"
-#include "harness/sim/checks/unwritten.h"
 #include "harness/sim/machine/memory.h"
 #include "harness/sim/machine/report.h"
+#include "harness/sim/unwritten/unwritten.h"
 
 enum { MAX_STRING = 1024, MAX_OUTPUT_BYTES = 64 << 20, MAX_WIDTH = 1000, PRINT_WORK = 100 };
 

@@ -4,9 +4,9 @@
 
 #include "harness/sim/checks/in_flight.h"
 #include "harness/sim/checks/remote.h"
-#include "harness/sim/checks/unwritten.h"
 #include "harness/sim/machine/lines.h"
 #include "harness/sim/unwritten/padding.h"
+#include "harness/sim/unwritten/unwritten.h"
 
 enum { POLLS_BEFORE_DIVERGING = 4, DIVERGENCE_WORK = 2 };
 

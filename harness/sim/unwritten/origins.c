@@ -1,8 +1,8 @@
 /* Where unwritten bits come from. A register keeps an origin for each lane. Shared and local memory
  * keep one for each word in which unwritten bits were stored, and global memory keeps a note. */
-#include "harness/sim/checks/unwritten.h"
 #include "harness/sim/machine/report.h"
 #include "harness/sim/unwritten/doubt.h"
+#include "harness/sim/unwritten/unwritten.h"
 
 enum { WORD_BYTES = 4, FIRST_LOCAL_WORDS = 64 };
 

@@ -1,7 +1,7 @@
 #include "harness/sim/unwritten/padding.h"
 
-#include "harness/sim/checks/unwritten.h"
 #include "harness/sim/machine/report.h"
+#include "harness/sim/unwritten/unwritten.h"
 
 /* A compiler may copy a struct in several stores, in any order, and some may hold only padding.
  * Such a store waits for one with data this close to it, among this many of its warp's stores. */

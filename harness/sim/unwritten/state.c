@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "harness/sim/checks/unwritten.h"
 #include "harness/sim/machine/memory.h"
 #include "harness/sim/machine/report.h"
+#include "harness/sim/unwritten/unwritten.h"
 
 enum { LOCAL_BYTES_A_UNIT_OF_WORK = 8 };
 

@@ -1,4 +1,4 @@
-#include "harness/sim/checks/unwritten.h"
+#include "harness/sim/unwritten/unwritten.h"
 
 #include "harness/sim/machine/report.h"
 #include "harness/sim/unwritten/doubt.h"

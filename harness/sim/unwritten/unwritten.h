@@ -1,7 +1,7 @@
 /* Follows unwritten memory and registers, bit by bit. They may be read, moved, computed with and
  * branched on; the fault comes when they reach global memory, an address or a barrier. */
-#ifndef HARNESS_SIM_CHECKS_UNWRITTEN_H
-#define HARNESS_SIM_CHECKS_UNWRITTEN_H
+#ifndef HARNESS_SIM_UNWRITTEN_UNWRITTEN_H
+#define HARNESS_SIM_UNWRITTEN_UNWRITTEN_H
 
 #include "harness/sim/machine/machine.h"
 
