@@ -18,7 +18,8 @@ sim_agents sim_lay_out_agents(const sim_function *function, uint32_t blocks, uin
     if (function->fenced_proxies >> proxy & 1)
       agents.proxy[proxy] = add_agents(&agents, synchronous);
   }
-  if (function->has_narrow_arrivals && blocks > 1) agents.narrow = add_agents(&agents, synchronous);
+  if (function->releases_to_mbarriers && blocks > 1)
+    agents.narrow = add_agents(&agents, synchronous);
   agents.copy = add_agents(&agents, function->uses_cp_async ? threads : 0);
   agents.bulk_read = add_agents(&agents, function->uses_bulk ? threads : 0);
   agents.bulk_write = add_agents(&agents, function->uses_bulk ? threads : 0);
@@ -150,17 +151,19 @@ void sim_release(sim_warp *warp, sim_lanes lanes, sim_view *target) {
   warp->time++;
 }
 
-/* Passes on the clock's entries from `first` on, and what the lanes have fenced. */
-static void release_from(sim_warp *warp, const sim_view *source, uint32_t first, sim_view *target) {
-  sim_worker *worker = warp->worker;
+/* Passes on only the clock's entries from `first` on. */
+static void join_from(sim_worker *worker, sim_view *target, const sim_view *source,
+                      uint32_t first) {
   join_times(writable_times(worker, target) + first, source->known->times + first,
-             warp->run->agents.count - first);
-  sim_pass_on_fenced(worker, target, source);
+             worker->run->agents.count - first);
 }
 
-void sim_release_relaxed(sim_warp *warp, sim_lanes lanes, sim_view *target) {
-  for (; lanes; lanes &= ~sim_like_first(warp, lanes))
-    release_from(warp, &warp->views[sim_first_lane(lanes)], warp->run->agents.started, target);
+void sim_release_relaxed(sim_warp *warp, sim_lanes lanes, sim_scope scope, sim_view *target) {
+  for (; lanes; lanes &= ~sim_like_first(warp, lanes)) {
+    const sim_view *source = &warp->views[sim_first_lane(lanes)];
+    join_from(warp->worker, target, source, warp->run->agents.started);
+    sim_pass_on_fenced(warp->worker, target, source, scope);
+  }
 }
 
 void sim_release_narrowly(sim_warp *warp, sim_lanes lanes, sim_view *target) {
@@ -168,7 +171,8 @@ void sim_release_narrowly(sim_warp *warp, sim_lanes lanes, sim_view *target) {
   uint32_t *narrow = writable_times(warp->worker, target) + agents->narrow;
   for (sim_lanes rest = lanes; rest; rest &= ~sim_like_first(warp, rest)) {
     const sim_view *source = &warp->views[sim_first_lane(rest)];
-    release_from(warp, source, agents->synchronous, target);
+    join_from(warp->worker, target, source, agents->synchronous);
+    sim_pass_on_fenced(warp->worker, target, source, SIM_CLUSTER_SCOPE);
     join_times(narrow, source->known->times, agents->synchronous);
   }
   stamp(warp, lanes, narrow);
@@ -240,6 +244,16 @@ void sim_acquire(sim_warp *warp, sim_lanes lanes, const sim_view *source) {
     join_views(warp->worker, &view, source);
     return_view(warp, group, &view);
   }
+}
+
+void sim_acquire_weakly(sim_warp *warp, sim_lanes lanes, const sim_view *source) {
+  if (!source->known) return;
+  for (sim_lanes rest = lanes, group = 0; rest;) {
+    sim_view view = borrow_view(warp, &rest, &group);
+    join_from(warp->worker, &view, source, warp->run->agents.synchronous);
+    return_view(warp, group, &view);
+  }
+  sim_see(warp, lanes, source);
 }
 
 void sim_lanes_learn(sim_warp *warp, sim_lanes lanes, uint32_t agent, uint32_t time) {

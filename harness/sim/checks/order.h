@@ -112,8 +112,8 @@ sim_lanes sim_like_first(const sim_warp *warp, sim_lanes lanes);
 
 /* Adds all that `lanes` have done and know to `target`. */
 void sim_release(sim_warp *warp, sim_lanes lanes, sim_view *target);
-/* Adds only which blocks exist, and what an earlier fence has released. */
-void sim_release_relaxed(sim_warp *warp, sim_lanes lanes, sim_view *target);
+/* Adds only which blocks exist, and what an earlier fence has released to `scope`. */
+void sim_release_relaxed(sim_warp *warp, sim_lanes lanes, sim_scope scope, sim_view *target);
 /* A release of .cta scope to another block. It lets that block reuse what the lanes have read, and
  * copy over what they have written, since CUTLASS frees its buffers so. It publishes no data. */
 void sim_release_narrowly(sim_warp *warp, sim_lanes lanes, sim_view *target);
@@ -124,6 +124,9 @@ sim_lanes sim_lanes_beyond_weak_releases(const sim_warp *warp, const sim_view *v
 /* For a barrier that waited until those of `warps` that never came had exited. */
 void sim_release_exited(sim_warp *warps, uint32_t count, sim_view *target);
 void sim_acquire(sim_warp *warp, sim_lanes lanes, const sim_view *source);
+/* For a wait that is relaxed, or of too narrow a scope. To rely on what threads did before it is a
+ * hazard, until a fence acquires that. */
+void sim_acquire_weakly(sim_warp *warp, sim_lanes lanes, const sim_view *source);
 /* A quicker acquire, of a view that the lanes have just released into. */
 void sim_adopt(sim_warp *warp, sim_lanes lanes, const sim_view *source);
 void sim_synchronize_lanes(sim_warp *warp, sim_lanes lanes);

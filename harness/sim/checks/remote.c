@@ -3,14 +3,15 @@
 #include "harness/sim/checks/snapshots.h"
 #include "harness/sim/machine/report.h"
 
+#define UNORDERED_START "start: no barrier.cluster lies between them"
+#define UNORDERED_EXIT "exit: no barrier.cluster orders them"
+
 static void report(sim_warp *warp, uint32_t lane, uint64_t address, const char *event) {
   sim_text place;
   sim_text_clear(&place);
   sim_describe_address(&place, warp, address);
-  sim_suppressible_fault(
-      warp, lane, SIM_RACE, NULL,
-      "its access to %s races with that block's %s: no barrier.cluster orders them", place.chars,
-      event);
+  sim_suppressible_fault(warp, lane, SIM_RACE, NULL, "its access to %s races with that block's %s",
+                         place.chars, event);
 }
 
 static bool knows_of_start(sim_warp *warp, uint32_t lane, const sim_block *owner) {
@@ -24,8 +25,9 @@ static bool knows_of_start(sim_warp *warp, uint32_t lane, const sim_block *owner
 
 void sim_note_remote_access(sim_warp *warp, const sim_access *access, uint64_t address,
                             sim_block *owner) {
-  if (!knows_of_start(warp, access->lane, owner)) report(warp, access->lane, address, "start");
-  if (!owner->live_warps) report(warp, access->lane, address, "exit");
+  if (!knows_of_start(warp, access->lane, owner))
+    report(warp, access->lane, address, UNORDERED_START);
+  if (!owner->live_warps) report(warp, access->lane, address, UNORDERED_EXIT);
   if (access->record.flags & (SIM_ACCESS_ASYNC | SIM_ACCESS_MBARRIER)) return;
   sim_visit *visit = &owner->visits[warp->index];
   sim_visit earlier = visit->time == access->record.time ? *visit : (sim_visit){0};
@@ -35,6 +37,18 @@ void sim_note_remote_access(sim_warp *warp, const sim_access *access, uint64_t a
                        .address = (uint32_t)address,
                        .cluster_arrivals = warp->cluster_arrivals,
                        .writes = earlier.writes || access->record.flags & SIM_ACCESS_WRITE};
+}
+
+void sim_note_remote_signal(sim_warp *warp, sim_lanes lanes, sim_mbarrier *barrier, bool is_copy) {
+  if (!is_copy && barrier->visit.writes && barrier->visited_phase == barrier->phase) return;
+  barrier->visit = (sim_visit){.time = warp->time,
+                               .pc = sim_current_pc(warp),
+                               .lanes = lanes,
+                               .address = barrier->address,
+                               .cluster_arrivals = warp->cluster_arrivals,
+                               .writes = is_copy};
+  barrier->visitor = warp->index;
+  barrier->visited_phase = barrier->phase;
 }
 
 /* The lanes of `visitor` whose visit no thread of the exiting block knows of. */
@@ -62,8 +76,28 @@ static bool waited_for_next_arrival(const sim_visit *visit, const sim_block *exi
   return false;
 }
 
+/* Only a wait for its phase shows that a copy has landed. An arrival may be ordered otherwise. */
+static void check_signal(sim_cluster *cluster, const sim_mbarrier *barrier,
+                         const sim_block *exiting) {
+  const sim_visit *visit = &barrier->visit;
+  sim_warp *visitor = &cluster->warps[barrier->visitor];
+  if (!visit->lanes || barrier->seen_phase > barrier->visited_phase) return;
+  if (!visit->writes &&
+      (waited_for_next_arrival(visit, exiting) || !unknown_visitors(visitor, visit, exiting)))
+    return;
+  const sim_instruction *current = visitor->op;
+  visitor->op = &visitor->run->function->code[visit->pc];
+  report(visitor, sim_first_lane(visit->lanes), sim_window(SIM_SHARED) | visit->address,
+         "exit: that block does not wait for this phase of the mbarrier");
+  visitor->op = current;
+}
+
 void sim_check_remote_accesses(sim_cluster *cluster, const sim_block *exiting) {
   const sim_run *run = cluster->worker->run;
+  for (uint32_t i = 0; i < cluster->mbarrier_count; i++) {
+    if (cluster->mbarriers[i].address >> SIM_RANK_SHIFT == exiting->rank + 1)
+      check_signal(cluster, &cluster->mbarriers[i], exiting);
+  }
   for (uint32_t index = 0; index < run->warps; index++) {
     const sim_visit *visit = &exiting->visits[index];
     sim_warp *visitor = &cluster->warps[index];
@@ -78,7 +112,8 @@ void sim_check_remote_accesses(sim_cluster *cluster, const sim_block *exiting) {
                  "that block's exit",
                  exiting->rank);
     } else {
-      report(visitor, sim_first_lane(lanes), sim_window(SIM_SHARED) | visit->address, "exit");
+      report(visitor, sim_first_lane(lanes), sim_window(SIM_SHARED) | visit->address,
+             UNORDERED_EXIT);
     }
     visitor->op = current;
   }

@@ -79,13 +79,28 @@ const sim_signals *sim_join_signals(sim_worker *worker, const sim_signals *a,
   return keep(worker, a, &joined);
 }
 
-void sim_pass_on_fenced(sim_worker *worker, sim_view *target, const sim_view *source) {
+void sim_pass_on_fenced(sim_worker *worker, sim_view *target, const sim_view *source,
+                        sim_scope scope) {
   if (!source->signals) return;
-  sim_snapshot *fenced = source->signals->fenced[SIM_CLUSTER_SCOPE];
+  sim_snapshot *fenced = source->signals->fenced[scope];
   sim_signals signals = target->signals ? *target->signals : no_signals;
   receive(worker, &signals,
           &(sim_signals){.received = {[SIM_ACQUIRED] = fenced, [SIM_SEEN] = fenced}});
   target->signals = keep(worker, target->signals, &signals);
+}
+
+static void lanes_receive(sim_warp *warp, sim_lanes lanes, const sim_signals *offered) {
+  for (sim_lanes group = 0; lanes; lanes &= ~group) {
+    group = sim_like_first(warp, lanes);
+    sim_signals signals = *signals_of(warp, sim_first_lane(group));
+    receive(warp->worker, &signals, offered);
+    change_signals(warp, group, &signals);
+  }
+}
+
+void sim_see(sim_warp *warp, sim_lanes lanes, const sim_view *source) {
+  sim_snapshot *seen = sim_snapshot_of_view(warp, source);
+  lanes_receive(warp, lanes, &(sim_signals){.received[SIM_SEEN] = seen, .seen_in_cluster = seen});
 }
 
 void sim_share_signals(sim_warp *warp, sim_lanes lanes) {
@@ -248,10 +263,5 @@ void sim_observe(sim_warp *warp, sim_lanes lanes, uint64_t address) {
   }
   if (!lanes) return;
   const sim_signals offered = offer(warp, site);
-  for (sim_lanes group = 0; lanes; lanes &= ~group) {
-    group = sim_like_first(warp, lanes);
-    sim_signals signals = *signals_of(warp, sim_first_lane(group));
-    receive(warp->worker, &signals, &offered);
-    change_signals(warp, group, &signals);
-  }
+  lanes_receive(warp, lanes, &offered);
 }

@@ -21,8 +21,11 @@ void sim_publish_atomic(sim_warp *warp, uint32_t lane, uint64_t address);
 void sim_publish_store(sim_warp *warp, sim_lanes lanes, const uint64_t addresses[SIM_LANES]);
 void sim_observe(sim_warp *warp, sim_lanes lanes, uint64_t address);
 
-/* For a relaxed arrival: `target` acquires what `source` has fenced for its cluster. */
-void sim_pass_on_fenced(sim_worker *worker, sim_view *target, const sim_view *source);
+/* For a relaxed arrival: `target` acquires what `source` has fenced for `scope`. */
+void sim_pass_on_fenced(sim_worker *worker, sim_view *target, const sim_view *source,
+                        sim_scope scope);
+/* For a wait that does not acquire: the lanes have only seen what `source` knows. */
+void sim_see(sim_warp *warp, sim_lanes lanes, const sim_view *source);
 /* For a shuffle or a vote: what one lane has received, all have. */
 void sim_share_signals(sim_warp *warp, sim_lanes lanes);
 /* Either may be NULL. */

@@ -56,6 +56,14 @@ sim_snapshot *sim_take_snapshot(sim_warp *warp, sim_lanes lanes, sim_snapshot *a
   return new_snapshot(warp->worker, taken, acquired, seen);
 }
 
+sim_snapshot *sim_snapshot_of_view(sim_warp *warp, const sim_view *view) {
+  view->known->references++;
+  moment *taken = sim_order_allocate(warp->worker, sizeof *taken);
+  *taken = (moment){.known = view->known, .cluster = (uint32_t)warp->cluster->index};
+  return new_snapshot(warp->worker, taken, sim_received(view, SIM_ACQUIRED),
+                      sim_received(view, SIM_SEEN));
+}
+
 static bool includes(const sim_snapshot *a, const sim_snapshot *b) {
   return !b || (a && (a == b || a->parents[0] == b || (!a->taken && a->parents[1] == b)));
 }

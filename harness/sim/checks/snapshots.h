@@ -9,6 +9,8 @@
  * any search but SIM_ACQUIRED's for `seen`. The caller then moves the warp's time on. */
 sim_snapshot *sim_take_snapshot(sim_warp *warp, sim_lanes lanes, sim_snapshot *acquired,
                                 sim_snapshot *seen);
+/* All that a barrier's view knows. */
+sim_snapshot *sim_snapshot_of_view(sim_warp *warp, const sim_view *view);
 /* Either may be NULL. */
 sim_snapshot *sim_join_snapshots(sim_worker *worker, sim_snapshot *a, sim_snapshot *b);
 /* Returns those of `lanes` whose access `earlier` is not covered from `root`, which is what a

@@ -66,8 +66,10 @@ TEST(warps_at_different_syncthreads_are_a_hazard) {
 #define WRITE_OWN "st.shared.b32 [%s], %t;"
 #define READ_PEER "ld.shared::cluster.b32 %r1, [%r3];"
 #define ARRIVE(qualifiers) "mbarrier.arrive" qualifiers ".shared::cluster.b64 _, [%r4];"
-#define WAIT \
-  "{ again: mbarrier.try_wait.parity.acquire.cluster.shared.b64 %p7, [bar], 0; @!%p7 bra again; }"
+#define WAIT_AT(address, qualifiers)                                          \
+  "{ again: mbarrier.try_wait.parity" qualifiers ".shared.b64 %p7, [" address \
+  "], 0; @!%p7 bra again; }"
+#define WAIT WAIT_AT("bar", ".acquire.cluster")
 
 static snippet_kernel in_pairs(const char *text) {
   return (snippet_kernel){.body = text, .blocks = 4, .cluster = 2};
@@ -110,7 +112,8 @@ TEST(an_arrival_of_block_scope_frees_a_buffer_but_publishes_no_data) {
       in_pairs(PEER INIT(32) "@%first mbarrier.init.shared.b64 [bar+8], 1;" SYNC WRITE_OWN
                              "fence.proxy.async;" ARRIVE(".release.cta") WAIT
                "@%first cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes "
-               "[%r3], [%in+4096], 128, [%r4+8];" SYNC),
+               "[%r3], [%in+4096], 128, [%r4+8]; @%first mbarrier.arrive.expect_tx.shared.b64 _, "
+               "[bar+8], 128;" WAIT_AT("bar+8", "")),
       ".release.cta", ".relaxed.cluster", SIM_RACE, "its asynchronous write");
 }
 
@@ -119,10 +122,10 @@ TEST(a_block_must_be_known_to_have_started) {
       PEER RELAXED_SYNC "st.shared::cluster.b32 [%r3], 1;" SYNC, PEER RELAXED_SYNC READ_PEER SYNC,
       PEER RELAXED_SYNC "atom.shared::cluster.exch.b32 %r1, [%r3], 1;" SYNC,
       PEER INIT(32) "fence.mbarrier_init.release.cluster;" RELAXED_SYNC ARRIVE("") SYNC,
-      PEER INIT(
-          1) "fence.mbarrier_init.release.cluster;" RELAXED_SYNC
-             "setp.eq.and.u32 %p1, %r2, 1, %first; @%p1 cp.async.bulk.shared::cluster.global."
-             "mbarrier::complete_tx::bytes.multicast::cluster [tile], [%in], 128, [bar], 3;" SYNC};
+      PEER INIT(1) "fence.mbarrier_init.release.cluster;" RELAXED_SYNC
+                   "setp.eq.and.u32 %p1, %r2, 1, %first; @%p1 cp.async.bulk.shared::cluster.global."
+                   "mbarrier::complete_tx::bytes.multicast::cluster [tile], [%in], 128, [bar], 3; "
+                   "@%first mbarrier.arrive.expect_tx.shared.b64 _, [bar], 128;" WAIT};
   for (size_t i = 0; i < sizeof bodies / sizeof bodies[0]; i++) {
     snippet_twins(in_pairs(bodies[i]), RELAXED_SYNC, "bar.sync 0;", SIM_RACE,
                   "rank 1's shared|that block's start");
@@ -134,6 +137,45 @@ TEST(a_relaxed_barrier_does_not_put_an_access_before_an_exit) {
                 RELAXED_SYNC, SIM_RACE, "that block's exit");
   snippet_hazard(in_pairs(PEER WRITE_OWN SYNC READ_PEER RELAXED_SYNC), SIM_RACE,
                  "ld.shared::cluster|only a relaxed arrival");
+}
+
+TEST(a_fence_must_have_the_scope_of_those_who_wait) {
+  snippet_twins(in_pairs(PEER WRITE_OWN "fence.cluster;" RELAXED_SYNC READ_PEER SYNC),
+                "fence.cluster;", "fence.cta;", SIM_RACE, "races with the write");
+  snippet_twins(in_pairs(INIT(32) SYNC WRITE_OWN
+                         "fence.cta; mbarrier.arrive.relaxed.cta.shared.b64 _, [bar];" WAIT
+                         "ld.shared.b32 %r1, [tile];"),
+                "fence.cta;", "", SIM_RACE, "races with the write");
+}
+
+#define EXCHANGE(wait, fence)                                                           \
+  in_pairs(PEER INIT(32) SYNC WRITE_OWN ARRIVE(".release.cluster") WAIT_AT("bar", wait) \
+               fence READ_PEER SYNC)
+
+TEST(a_wait_that_does_not_acquire_from_the_cluster_is_a_hazard) {
+  snippet_hazard(EXCHANGE("", ""), SIM_RACE, "ld.shared::cluster|no acquire");
+  snippet_hazard(EXCHANGE(".relaxed.cluster", ""), SIM_RACE, "ld.shared::cluster|no acquire");
+  snippet_passes(EXCHANGE(".relaxed.cluster", "fence.acquire.cluster;"));
+  snippet_hazard(
+      two_warps(INIT(64) "bar.sync 0;" WRITE_OWN "mbarrier.arrive.shared.b64 _, [bar];" WAIT_AT(
+          "bar", ".relaxed.cta") "ld.shared.b32 %r1, [tile];"),
+      SIM_RACE, "no acquire");
+}
+
+/* Rank 0 runs `send` and exits before rank 1 runs `receive`. */
+#define ONE_WAY(count, send, receive)                                                           \
+  in_pairs(PEER INIT(count) SYNC "setp.eq.u32 %p1, %r2, 0; @%p1 bra last;" send                 \
+                                 "ret; last:"                                                   \
+                                 "mov.b32 %r1, 0; idle: add.u32 %r1, %r1, 1; setp.lt.u32 %p1, " \
+                                 "%r1, 3000; @%p1 bra idle;" receive)
+
+TEST(a_block_waits_for_what_is_sent_to_it_before_it_exits) {
+  const char *cause = "rank 1's shared 'bar'|does not wait for this phase";
+  snippet_twins(ONE_WAY(32, ARRIVE(""), WAIT), WAIT, "", SIM_RACE, cause);
+  snippet_twins(
+      ONE_WAY(1, "st.async.shared::cluster.mbarrier::complete_tx::bytes.b32 [%r3], %t, [%r4];",
+              "@%first mbarrier.arrive.expect_tx.shared.b64 _, [bar], 128;" WAIT),
+      WAIT, "", SIM_RACE, cause);
 }
 
 int main(void) {
@@ -148,6 +190,9 @@ int main(void) {
       cmocka_unit_test(an_arrival_of_block_scope_frees_a_buffer_but_publishes_no_data),
       cmocka_unit_test(a_block_must_be_known_to_have_started),
       cmocka_unit_test(a_relaxed_barrier_does_not_put_an_access_before_an_exit),
+      cmocka_unit_test(a_fence_must_have_the_scope_of_those_who_wait),
+      cmocka_unit_test(a_wait_that_does_not_acquire_from_the_cluster_is_a_hazard),
+      cmocka_unit_test(a_block_waits_for_what_is_sent_to_it_before_it_exits),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

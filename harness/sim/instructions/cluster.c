@@ -32,8 +32,11 @@ static void arrive(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
     sim_fault(warp, sim_first_lane(lanes), SIM_TRAP, "it arrives twice with no wait between");
   warp->cluster_arrivals++;
   warp->worker->extra_work += CLUSTER_BARRIER_WORK;
-  (op->variant == RELAXED ? sim_release_relaxed : sim_release)(warp, SIM_ALL_LANES,
-                                                               &warp->cluster->arriving);
+  if (op->variant == RELAXED) {
+    sim_release_relaxed(warp, SIM_ALL_LANES, SIM_CLUSTER_SCOPE, &warp->cluster->arriving);
+  } else {
+    sim_release(warp, SIM_ALL_LANES, &warp->cluster->arriving);
+  }
   sim_release_cluster_barrier(warp->cluster);
 }
 

@@ -1,5 +1,6 @@
 /* mbarriers. Their state is kept beside the cluster, and each use is also an access to their eight
  * bytes, so that one that races with the initialization is seen. */
+#include "harness/sim/checks/remote.h"
 #include "harness/sim/instructions/instructions.h"
 
 enum { INIT, INVALIDATE, ARRIVE, ARRIVE_AND_DROP, EXPECT, COMPLETE, TEST, TRY, PENDING_COUNT };
@@ -12,6 +13,13 @@ sim_mbarrier *sim_find_mbarrier(const sim_warp *warp, uint32_t address) {
     if (cluster->mbarriers[i].address == address) return &cluster->mbarriers[i];
   }
   return NULL;
+}
+
+void sim_drop_mbarrier_views(sim_worker *worker, sim_mbarrier *barrier) {
+  sim_drop_view(worker, &barrier->gathering);
+  sim_drop_view(worker, &barrier->completed);
+  sim_drop_view(worker, &barrier->peers_gathering);
+  sim_drop_view(worker, &barrier->peers_completed);
 }
 
 /* Checks the access, and returns the barrier, which may not be valid yet. */
@@ -69,6 +77,7 @@ static void end_phase_if_due(sim_warp *warp, sim_mbarrier *barrier) {
   if (barrier->pending || barrier->pending_bytes) return;
   if (barrier->agent) sim_learn(warp->worker, &barrier->gathering, barrier->agent, barrier->epoch);
   sim_copy_view(warp->worker, &barrier->completed, &barrier->gathering);
+  sim_copy_view(warp->worker, &barrier->peers_completed, &barrier->peers_gathering);
   barrier->epoch++;
   barrier->phase++;
   barrier->pending = barrier->expected;
@@ -88,8 +97,11 @@ sim_access sim_copy_access(sim_warp *warp, uint32_t lane, sim_mbarrier *barrier)
     }
     barrier->agent = warp->run->agents.mbarrier + warp->cluster->copy_barriers++;
   }
-  if (is_remote(warp, barrier)) /* whoever sees the copy land knows that its sender exists */
+  if (is_remote(warp, barrier)) {
+    sim_note_remote_signal(warp, sim_lane_bit(lane), barrier, true);
+    /* Whoever sees the copy land knows that its sender exists. */
     sim_learn(warp->worker, &barrier->gathering, warp->run->agents.started + warp->block->rank, 1);
+  }
   return sim_agent_access(warp, lane, barrier->agent, barrier->epoch, SIM_ACCESS_ASYNC);
 }
 
@@ -110,8 +122,7 @@ static void initialize(sim_warp *warp, const sim_instruction *op, sim_lanes lane
   SIM_EACH_LANE(lane, lanes) {
     sim_mbarrier *barrier = touch(warp, sim_lane_bit(lane),
                                   sim_operand_address(warp, lane, op->space, op->in, 0), true);
-    sim_drop_view(warp->worker, &barrier->gathering);
-    sim_drop_view(warp->worker, &barrier->completed);
+    sim_drop_mbarrier_views(warp->worker, barrier);
     uint32_t count = op->variant == INIT ? count_of(warp, op, lane, 1) : 0;
     *barrier = (sim_mbarrier){.address = barrier->address,
                               .valid = op->variant == INIT,
@@ -135,10 +146,14 @@ static sim_lanes alike(const sim_warp *warp, const sim_instruction *op, sim_lane
 
 static void release(sim_warp *warp, const sim_instruction *op, sim_mbarrier *barrier,
                     sim_lanes lanes) {
+  bool remote = is_remote(warp, barrier);
+  if (remote) sim_note_remote_signal(warp, lanes, barrier, false);
   if (!op->releases) {
-    sim_release_relaxed(warp, lanes, &barrier->gathering);
-  } else if (op->is_narrow && is_remote(warp, barrier)) {
+    sim_release_relaxed(warp, lanes, remote ? SIM_CLUSTER_SCOPE : SIM_BLOCK_SCOPE,
+                        &barrier->gathering);
+  } else if (remote) {
     sim_release_narrowly(warp, lanes, &barrier->gathering);
+    if (op->scope == SIM_CLUSTER_SCOPE) sim_release(warp, lanes, &barrier->peers_gathering);
   } else {
     sim_release(warp, lanes, &barrier->gathering);
   }
@@ -198,7 +213,10 @@ static void see_phase(sim_warp *warp, sim_lanes lanes, sim_mbarrier *barrier, ui
     sim_unwind(warp->worker, SIM_RACE);
   }
   barrier->seen_phase = barrier->phase;
-  sim_acquire(warp, lanes, &barrier->completed);
+  bool acquires = warp->op->acquires;
+  bool acquires_peers = acquires && warp->op->scope == SIM_CLUSTER_SCOPE;
+  (acquires ? sim_acquire : sim_acquire_weakly)(warp, lanes, &barrier->completed);
+  (acquires_peers ? sim_acquire : sim_acquire_weakly)(warp, lanes, &barrier->peers_completed);
 }
 
 /* A phase's token and its parity both have the phase's lowest bit at the bottom. Copies land at
@@ -261,7 +279,7 @@ static void decode_arrive(sim_decoder *decoder) {
   } else {
     sim_add_constant(decoder, 1, SIM_U32);
   }
-  decoder->function->has_narrow_arrivals |= op->is_narrow && op->releases;
+  decoder->function->releases_to_mbarriers |= op->releases;
   sim_effect(decoder, arrive);
 }
 
@@ -284,8 +302,7 @@ static void decode_mbarrier(sim_decoder *decoder) {
   sim_require_target(
       decoder, op->variant == EXPECT || op->variant == COMPLETE || op->variant == TRY ? 90 : 80);
   if (sim_has(decoder, "relaxed")) sim_require_target(decoder, 90);
-  op->is_narrow = !sim_has(decoder, "cluster");
-  if (!sim_take_ordering(decoder)) op->releases = true;
+  if (!sim_take_ordering(decoder)) op->releases = op->acquires = true;
   take_place(decoder);
   if (op->variant == ARRIVE || op->variant == ARRIVE_AND_DROP) {
     decode_arrive(decoder);

@@ -197,10 +197,8 @@ static void finish_cluster(sim_cluster *cluster) {
     for (int lane = 0; worker->run->function->communicates && lane < SIM_LANES; lane++)
       sim_drop_view(worker, &warp->views[lane]);
   }
-  for (uint32_t i = 0; i < cluster->mbarrier_count; i++) {
-    sim_drop_view(worker, &cluster->mbarriers[i].gathering);
-    sim_drop_view(worker, &cluster->mbarriers[i].completed);
-  }
+  for (uint32_t i = 0; i < cluster->mbarrier_count; i++)
+    sim_drop_mbarrier_views(worker, &cluster->mbarriers[i]);
   sim_drop_view(worker, &cluster->arriving);
   sim_drop_view(worker, &cluster->arrived);
   cluster->running = false;

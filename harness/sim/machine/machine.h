@@ -175,6 +175,15 @@ typedef struct {
   sim_view view;
 } sim_barrier;
 
+/* A warp's latest access to another block's shared memory. */
+typedef struct {
+  uint32_t time, pc;
+  sim_lanes lanes;
+  uint32_t address;
+  uint32_t cluster_arrivals; /* that the warp had made */
+  bool writes;
+} sim_visit;
+
 typedef struct {
   uint32_t address;
   bool valid;
@@ -185,16 +194,11 @@ typedef struct {
   uint32_t epoch; /* counts phases across re-initializations, as its copies' time */
   int64_t pending, pending_bytes;
   sim_view gathering, completed;
+  sim_view peers_gathering, peers_completed; /* what only a wait of .cluster scope acquires */
+  /* The latest arrival or copy from another block. A copy `writes`. */
+  sim_visit visit;
+  uint32_t visitor, visited_phase;
 } sim_mbarrier;
-
-/* A warp's latest access to another block's shared memory. */
-typedef struct {
-  uint32_t time, pc;
-  sim_lanes lanes;
-  uint32_t address;
-  uint32_t cluster_arrivals; /* that the warp had made */
-  bool writes;
-} sim_visit;
 
 struct sim_block {
   uint32_t rank, id[3];
@@ -272,6 +276,7 @@ bool sim_finish_cluster_wait(sim_warp *warp);
 bool sim_finish_wgmma_wait(sim_warp *warp);
 bool sim_finish_setmaxnreg(sim_warp *warp);
 void sim_check_bulk_reads_done(sim_warp *warp);
+void sim_drop_mbarrier_views(sim_worker *worker, sim_mbarrier *barrier);
 sim_mbarrier *sim_find_mbarrier(const sim_warp *warp, uint32_t address);
 void sim_block_id(const sim_run *run, uint64_t cluster, uint32_t rank, uint32_t id[3]);
 

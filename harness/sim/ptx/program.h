@@ -133,7 +133,6 @@ struct sim_instruction {
   sim_scope scope;
   bool releases, acquires;
   bool read_only; /* a load through the cache that is not coherent */
-  bool is_narrow; /* an mbarrier's operation of .cta scope */
   bool polls;     /* a branch depends on what it reads */
   bool multicasts, is_load, compares, is_move, is_wgmma, ends_block, waits_for_block;
   int64_t offsets[3]; /* of its address operands, in order */
@@ -198,7 +197,7 @@ struct sim_function {
   uint32_t required_block[3], max_threads, max_registers;
   bool uses_cp_async, uses_bulk, uses_wgmma, uses_alloca;
   uint8_t fenced_proxies; /* one bit for each sim_proxy that it has a fence for */
-  bool fences_mbarrier_init, has_narrow_arrivals;
+  bool fences_mbarrier_init, releases_to_mbarriers;
   bool communicates; /* has atomic or volatile accesses that may reach global memory */
   bool spins;        /* has a loop that waits on a volatile load */
 };
