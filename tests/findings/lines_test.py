@@ -59,7 +59,9 @@ class LinesTest(FindingsTest):
             self.headroom(*launch, "--db", self.db)
         (command,) = re.findall(r"\$ (.*)", self.headroom("gate", exits=1).stdout)
         text = self.headroom(*shlex.split(command)[1:]).stdout
-        self.assertRegex(text, rf"  line\n +31 +32 +0 +0 +1  PTX line {FIRST_PTX_LINE + 1} `st.shared")
+        self.assertRegex(
+            text, rf"  line\n +31 +32 +0 +0 +1  PTX line {FIRST_PTX_LINE + 1} `st.shared"
+        )
 
     def test_a_resumed_run_would_lack_them(self):
         done = self.headroom("run", *SMALL, *DEVICE, "--by-line", "--resume", exits=2)
