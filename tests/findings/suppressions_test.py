@@ -66,6 +66,19 @@ class SuppressionsTest(FindingsTest):
         (row,) = self.rows(*self.launch(*body), f"--suppress=race:*@{FIRST_PTX_LINE + 1}", exits=1)
         self.assertIn(f"PTX line {FIRST_PTX_LINE + 2}", row["reason"])
 
+    def test_a_suppressed_access_does_not_stand_for_its_threads_earlier_one(self):
+        for access in ("st.shared.u32 [%r0], %t;", "ld.shared.u32 %r2, [%r0];"):
+            body = (
+                "setp.eq.u32 %p, %t, 0; @%p st.shared.u32 [%r0], 1; bar.sync 0;",
+                f"@%p {access}",
+                f"@%p {access}",
+                "setp.eq.u32 %p, %t, 32; @%p st.shared.u32 [%r0], 3;",
+            )
+            suppress = f"--suppress=race:*@{FIRST_PTX_LINE + 2}"
+            (row,) = self.rows(*self.launch(*body), suppress, exits=1)
+            self.assertIn(f"PTX line {FIRST_PTX_LINE + 1}", row["reason"])
+            self.headroom(*self.launch(*body), suppress, f"--suppress=race:*@{FIRST_PTX_LINE + 1}")
+
     def test_a_hazard_when_pedantic(self):
         options = ("--pedantic", "--suppress", "hazard:split_barrier@kernels.cuh:1-20")
         (row,), stderr = self.both(*program("hazard", options=options))

@@ -15,10 +15,11 @@ enum {
   SIM_ACCESS_NEEDS_FENCE = 32, /* goes through a proxy; see proxy.h */
   SIM_ACCESS_REPEAT = 64,      /* wrote what another thread had just written */
   SIM_ACCESS_MBARRIER = 128,
-  SIM_ACCESS_BLOCK_SCOPE = 256, /* in a cluster of several blocks */
-  SIM_ACCESS_UPDATE = 512,      /* a write that depends on the old value */
-  SIM_ACCESS_RETURNS = 1024,    /* an update that gives its thread the old value */
-  SIM_ACCESS_READ_ONLY = 2048,  /* through the cache that is not coherent */
+  SIM_ACCESS_BLOCK_SCOPE = 256,  /* in a cluster of several blocks */
+  SIM_ACCESS_UPDATE = 512,       /* a write that depends on the old value */
+  SIM_ACCESS_RETURNS = 1024,     /* an update that gives its thread the old value */
+  SIM_ACCESS_READ_ONLY = 2048,   /* through the cache that is not coherent */
+  SIM_ACCESS_SUPPRESSED = 32768, /* its races go unreported, so it can stand for no other access */
   SIM_ACCESS_ATOMIC = SIM_ACCESS_VOLATILE | SIM_ACCESS_STRONG,
 };
 

@@ -63,6 +63,11 @@ bool sim_is_suppressed(sim_warp *warp, sim_status status, const sim_instruction 
   return is_suppressed(warp, status, false, other);
 }
 
+bool sim_races_are_suppressed(const sim_warp *warp) {
+  const uint32_t named = suppressions_at(warp->worker, warp->op);
+  return sim_suppressions_for(&warp->run->context->config, named, SIM_RACE, false);
+}
+
 void sim_hazard(sim_warp *warp, uint32_t lane, sim_status fault_if_pedantic, const char *format,
                 ...) {
   if (sim_hazard_is_known(warp, fault_if_pedantic)) return;

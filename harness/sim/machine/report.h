@@ -30,6 +30,8 @@ bool sim_hazard_is_known(const sim_warp *warp, sim_status fault_if_pedantic);
 /* Whether the user has suppressed a fault at this instruction, or at `other`, which may be NULL.
  * The caller then goes on as if there were none. It may unwind, as sim_hazard does. */
 bool sim_is_suppressed(sim_warp *warp, sim_status status, const sim_instruction *other);
+/* Whether a race at this instruction would be. */
+bool sim_races_are_suppressed(const sim_warp *warp);
 /* A fault after which the launch can soundly go on: this returns if the user has suppressed it.
  * `other` is the other side of a race, or NULL. */
 void sim_suppressible_fault(sim_warp *warp, uint32_t lane, sim_status status,
