@@ -61,5 +61,6 @@ hr_library(
         ":embedded_unversioned_driver",
         "//harness/base",
         "//harness/devices/backends",
+        "//harness/devices/cuda/driver:images",
     ],
 )

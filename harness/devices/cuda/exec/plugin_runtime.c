@@ -6,6 +6,7 @@
 
 #include "harness/base/file.h"
 #include "harness/devices/backends/simulated.h"
+#include "harness/devices/cuda/driver/images/advice.h"
 #include "harness/devices/cuda/exec/bridge.h"
 #include "harness/devices/cuda/exec/memory_file.h"
 
@@ -50,9 +51,7 @@ bool plugin_runtime_check(const char *path, void *library, diagnostic *error) {
   const bool is_static = memmem(file.data, file.bytes, mark, sizeof mark) != NULL;
   free(file.data);
   return !is_static ||
-         bad_input(error,
-                   "it has the static CUDA runtime linked in, which needs a GPU; link it "
-                   "with nvcc -cudart shared");
+         bad_input(error, "it has %s", advice_for_static_runtime(path, 0).text);
 }
 
 bool plugin_runtime_is_real(void *library) { return !bridge && uses_shared_runtime(library); }

@@ -37,7 +37,7 @@ build_advice advice_for_missing_ptx(const void *fatbin, int cc) {
 static nvcc_flag flag_for_file(const char *path, int cc) {
   nvcc_flag flag = {""};
   mapped_file file;
-  if (!mapped_file_open(&file, path)) return flag;
+  if (!cc || !mapped_file_open(&file, path)) return flag;
   const char *end = file.data + file.bytes;
   for (const char *at = file.data; (at = fatbin_search(at, end)); at += fatbin_bytes(at)) {
     fatbin_image image = {0};
