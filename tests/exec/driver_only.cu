@@ -257,8 +257,7 @@ static void foreign_copy() {
 
 static void missing_call() {
   new_context();
-  CUlinkState state;
-  reinterpret_cast<decltype(cuLinkCreate) *>(find("cuLinkCreate", 13000))(0, 0, 0, &state);
+  reinterpret_cast<decltype(cuArrayDestroy) *>(find("cuArrayDestroy", 13000))(nullptr);
 }
 
 int main(int, char **argv) {

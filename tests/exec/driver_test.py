@@ -30,7 +30,7 @@ class DriverTest(CliTest):
 
     def test_what_cannot_be_checked_says_why(self):
         self.assertRegex(
-            self.execute("missing_call", exits=3).stderr, "cuLinkCreate.* not simulated"
+            self.execute("missing_call", exits=3).stderr, "cuArrayDestroy.* not simulated"
         )
         self.assertIn("another context", self.execute("foreign_copy", exits=3).stderr)
         self.assertIn("cubin", self.execute("modules", code="kernels.cubin", exits=3).stderr)
