@@ -111,7 +111,11 @@ static void pass(sim_warp *warp, uint32_t lane, uint32_t count, side from,
 static const sim_routine *find_callee(sim_warp *warp, const sim_instruction *op, uint32_t lane) {
   const sim_function *function = warp->run->function;
   uint64_t address = sim_wide_input(warp, op->in, lane);
-  uint64_t index = address - ((uint64_t)SIM_FUNCTION_WINDOW << SIM_WINDOW_SHIFT);
+  uint64_t index = address - function->module->function_base;
+  if (index >= function->routine_count && address >> SIM_WINDOW_SHIFT == SIM_FUNCTION_WINDOW) {
+    sim_fault(warp, lane, SIM_UNCHECKED,
+              "0x%lx is no function of this module; link the two with -rdc=true", address);
+  }
   if (index >= function->routine_count)
     sim_fault(warp, lane, SIM_TRAP, "0x%lx is not a function", address);
   const sim_routine *routine = &function->routines[index];

@@ -106,6 +106,31 @@ TEST(what_does_not_link_is_named) {
   gives(1, ".extern .global .u32 v;" KERNEL("mov.b32 r, 1;"), "");
 }
 
+TEST(a_function_of_another_module_is_not_mistaken) {
+  static const char *const texts[] = {
+      UNIT RETURNS("", f, 1) ".global .u64 pointer = f;",
+      UNIT RETURNS("", g, 2) ".global .u64 pointer = g;" KERNEL(
+          "ld.global.u64 d, [pointer]; t: .callprototype (.reg .b32 _) _ (); call (r), d, (), t;")};
+  sim_config config = snippet_config(86);
+  sim_context *context = sim_create(&config);
+  sim_module *module = NULL;
+  uint64_t pointers[2];
+  uint64_t bytes = 0;
+  for (int i = 0; i < 2; i++) {
+    assert_int_equal(sim_load_module(context, texts[i], strlen(texts[i]), &module), SIM_OK);
+    assert_int_equal(sim_find_variable(context, module, "pointer", &pointers[i], &bytes), SIM_OK);
+  }
+  sim_launch_config launch = {.grid = {1, 1, 1}, .block = {1, 1, 1}};
+  assert_int_equal(sim_find_function(context, module, "k", &launch.function), SIM_OK);
+  assert_int_equal(sim_launch(context, NULL, &launch), SIM_OK);
+  assert_int_equal(sim_synchronize(context), SIM_OK);
+  assert_int_equal(sim_copy(context, NULL, pointers[1], pointers[0], bytes), SIM_OK);
+  assert_int_equal(sim_launch(context, NULL, &launch), SIM_OK);
+  assert_int_equal(sim_synchronize(context), SIM_UNCHECKED);
+  assert_contains(sim_message(context), "-rdc=true");
+  sim_destroy(context);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(private_names_stay_in_their_unit),
@@ -113,6 +138,7 @@ int main(void) {
       cmocka_unit_test(addresses_cross_units),
       cmocka_unit_test(each_unit_numbers_its_own_files),
       cmocka_unit_test(what_does_not_link_is_named),
+      cmocka_unit_test(a_function_of_another_module_is_not_mistaken),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

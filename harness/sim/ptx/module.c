@@ -4,7 +4,7 @@
 
 #include "harness/sim/context/context.h"
 
-enum { MAX_MODULE_BYTES = 1 << 30 };
+enum { MAX_MODULE_BYTES = 1 << 30, FUNCTION_ADDRESSES = 1 << 20 };
 
 static bool runs_on(int target, char suffix, int cc) {
   if (suffix == 'a') return cc == target;
@@ -242,6 +242,10 @@ sim_status sim_load_module(sim_context *context, const char *ptx, size_t bytes,
   sim_module *loaded = calloc(1, sizeof *loaded);
   if (!loaded) return sim_refuse(context, SIM_NO_MEMORY, "out of host memory");
   loaded->next = context->modules;
+  /* Each has addresses of its own, so that a pointer from another is not taken for one of them. */
+  const uint32_t offset =
+      loaded->next ? (uint32_t)loaded->next->function_base + FUNCTION_ADDRESSES : 0;
+  loaded->function_base = (uint64_t)SIM_FUNCTION_WINDOW << SIM_WINDOW_SHIFT | offset;
   context->modules = loaded;
   sim_lexer lexer = {.message = &context->message};
   parse_module(&lexer, context, loaded, ptx, bytes);

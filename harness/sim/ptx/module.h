@@ -47,6 +47,7 @@ struct sim_module {
   const char *why_undefined;   /* see sim_explain_undefined */
   sim_definition *functions;
   uint32_t function_count;
+  uint64_t function_base; /* the first one's address; the others follow, one apart */
   sim_source_file *files;
   uint32_t file_count;
   sim_module *next;

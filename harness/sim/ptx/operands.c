@@ -117,7 +117,7 @@ static uint64_t locate(sim_decoder *decoder, const sim_operand *operand, sim_slo
   uint64_t address = symbol->value;
   *base = SIM_SLOT_ZERO;
   if (symbol->kind == SIM_SYMBOL_FUNCTION) {
-    address += (uint64_t)SIM_FUNCTION_WINDOW << SIM_WINDOW_SHIFT;
+    address += decoder->module->function_base;
   } else if (symbol->kind != SIM_SYMBOL_VARIABLE) {
     wrong_operand(decoder, operand, "a variable");
   } else if (symbol->space == SIM_LOCAL || symbol->space == SIM_FRAME) {

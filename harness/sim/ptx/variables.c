@@ -104,7 +104,7 @@ static uint64_t parse_address(initializer *values) {
       symbol->value + (sim_lex_at(lexer, "+") ? sim_lex_integer(lexer, UINT64_MAX) : 0);
   if (symbol->kind == SIM_SYMBOL_FUNCTION) {
     values->module->functions[symbol->value].in_initializer = true;
-    address += (uint64_t)SIM_FUNCTION_WINDOW << SIM_WINDOW_SHIFT;
+    address += values->module->function_base;
   }
   return address;
 }

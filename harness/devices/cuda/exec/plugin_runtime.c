@@ -50,8 +50,7 @@ bool plugin_runtime_check(const char *path, void *library, diagnostic *error) {
     return true;
   const bool is_static = memmem(file.data, file.bytes, mark, sizeof mark) != NULL;
   free(file.data);
-  return !is_static ||
-         bad_input(error, "it has %s", advice_for_static_runtime(path, 0).text);
+  return !is_static || bad_input(error, "it has %s", advice_for_static_runtime(path, 0).text);
 }
 
 bool plugin_runtime_is_real(void *library) { return !bridge && uses_shared_runtime(library); }
