@@ -10,8 +10,10 @@
 #define START_NEXT "griddepcontrol.launch_dependents;"
 
 /* Queues the bodies, which end with NULL, as dependent launches. */
-static sim_status run_chain(const char *const *bodies) {
-  const sim_config config = snippet_config(90);
+static sim_status run_chain(const sim_suppression *suppression, const char *const *bodies) {
+  sim_config config = snippet_config(90);
+  config.suppressions = suppression;
+  config.suppression_count = suppression != NULL;
   sim_context *context = sim_create(&config);
   uint64_t word = 0;
   assert_int_equal(sim_alloc(context, 8, "word", &word), SIM_OK);
@@ -35,8 +37,9 @@ static sim_status run_chain(const char *const *bodies) {
   return status;
 }
 
-#define ASSERT_CHAIN(status, ...) \
-  assert_int_equal(run_chain((const char *const[]){__VA_ARGS__, NULL}), status)
+#define ASSERT_CHAIN_WITH(suppression, status, ...) \
+  assert_int_equal(run_chain(suppression, (const char *const[]){__VA_ARGS__, NULL}), status)
+#define ASSERT_CHAIN(status, ...) ASSERT_CHAIN_WITH(NULL, status, __VA_ARGS__)
 
 TEST(what_the_launch_ahead_writes_needs_the_wait) {
   ASSERT_CHAIN(SIM_OK, WRITE, WAIT READ);
@@ -66,6 +69,14 @@ TEST(a_flag_between_launches_gives_no_verdict) {
   ASSERT_CHAIN(SIM_UNCHECKED, WRITE, "ld.acquire.gpu.global.u32 %r, [%word];");
 }
 
+TEST(a_suppression_may_name_either_side) {
+  /* A body starts on line 7. */
+  const sim_suppression second_line = {SIM_RACE, "k", "", 8, 8};
+  ASSERT_CHAIN_WITH(&second_line, SIM_OK, WRITE, "\n" READ);
+  ASSERT_CHAIN_WITH(&second_line, SIM_OK, "\n" WRITE WRITE, READ);
+  ASSERT_CHAIN_WITH(&second_line, SIM_RACE, WRITE "\n" WRITE, READ);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(what_the_launch_ahead_writes_needs_the_wait),
@@ -73,6 +84,7 @@ int main(void) {
       cmocka_unit_test(one_warps_wait_serves_another_after_a_barrier),
       cmocka_unit_test(three_launches_overlap_if_the_second_starts_the_third_before_it_waits),
       cmocka_unit_test(a_flag_between_launches_gives_no_verdict),
+      cmocka_unit_test(a_suppression_may_name_either_side),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -45,12 +45,11 @@ static uint32_t suppressions_at(sim_worker *worker, const sim_instruction *op) {
   return (uint32_t)*known;
 }
 
-static bool is_suppressed(sim_warp *warp, sim_status kind, bool is_hazard,
-                          const sim_instruction *other) {
+static bool is_suppressed(sim_warp *warp, sim_status kind, bool is_hazard, uint32_t other_side) {
   sim_worker *worker = warp->worker;
   sim_context *context = warp->run->context;
   if (!context->config.suppression_count) return false;
-  uint32_t named = suppressions_at(worker, warp->op) | (other ? suppressions_at(worker, other) : 0);
+  uint32_t named = suppressions_at(worker, warp->op) | other_side;
   uint32_t matched = sim_suppressions_for(&context->config, named, kind, is_hazard);
   if (!(matched & ~worker->suppressions_used)) return matched;
   require_order(worker);
@@ -60,7 +59,15 @@ static bool is_suppressed(sim_warp *warp, sim_status kind, bool is_hazard,
 }
 
 bool sim_is_suppressed(sim_warp *warp, sim_status status, const sim_instruction *other) {
-  return is_suppressed(warp, status, false, other);
+  return is_suppressed(warp, status, false, other ? sim_suppressions_naming(warp, other) : 0);
+}
+
+uint32_t sim_suppressions_naming(sim_warp *warp, const sim_instruction *op) {
+  return warp->run->context->config.suppression_count ? suppressions_at(warp->worker, op) : 0;
+}
+
+bool sim_race_is_suppressed(sim_warp *warp, uint32_t other_side) {
+  return is_suppressed(warp, SIM_RACE, false, other_side);
 }
 
 bool sim_races_are_suppressed(const sim_warp *warp) {
@@ -71,7 +78,7 @@ bool sim_races_are_suppressed(const sim_warp *warp) {
 void sim_hazard(sim_warp *warp, uint32_t lane, sim_status fault_if_pedantic, const char *format,
                 ...) {
   if (sim_hazard_is_known(warp, fault_if_pedantic)) return;
-  if (is_suppressed(warp, fault_if_pedantic, true, NULL)) {
+  if (is_suppressed(warp, fault_if_pedantic, true, 0)) {
     mark_known(warp, fault_if_pedantic);
     return;
   }

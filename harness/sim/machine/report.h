@@ -30,7 +30,11 @@ bool sim_hazard_is_known(const sim_warp *warp, sim_status fault_if_pedantic);
 /* Whether the user has suppressed a fault at this instruction, or at `other`, which may be NULL.
  * The caller then goes on as if there were none. It may unwind, as sim_hazard does. */
 bool sim_is_suppressed(sim_warp *warp, sim_status status, const sim_instruction *other);
-/* Whether a race at this instruction would be. */
+/* The suppressions that name one of this kernel's instructions, a bit each. */
+uint32_t sim_suppressions_naming(sim_warp *warp, const sim_instruction *op);
+/* Like sim_is_suppressed, for a race with another kernel, whose side these suppressions name. */
+bool sim_race_is_suppressed(sim_warp *warp, uint32_t other_side);
+/* Whether a race at this instruction would be suppressed. */
 bool sim_races_are_suppressed(const sim_warp *warp);
 /* A fault after which the launch can soundly go on: this returns if the user has suppressed it.
  * `other` is the other side of a race, or NULL. */
