@@ -23,7 +23,7 @@ class ExecTest(CliTest):
             *("stream_order", "stream_ordered_memory", "callbacks", "host_threads"),
             *("captured_graph", "capture_refusals", "capture_modes", "capture_into_a_graph"),
             *("graph_nodes", "graph_structure", "graph_updates", "graph_memory"),
-            "dependent_launch_of_old_code",
+            *("conditional_nodes", "dependent_launch_of_old_code"),
         ):
             with self.subTest(name):
                 self.assertEqual(self.execute("scenarios", name).stdout, "reached the end\n")

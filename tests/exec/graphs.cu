@@ -250,3 +250,35 @@ SCENARIO(graph_memory) {
   OK(cudaDeviceGetGraphMemAttribute(0, cudaGraphMemAttrUsedMemCurrent, &used));
   EXPECT(fetch(kept) == 6 && used == 4);
 }
+
+static __global__ void count_down(cudaGraphConditionalHandle condition, int *left) {
+  cudaGraphSetConditional(condition, --*left);
+}
+
+SCENARIO(conditional_nodes) {
+  int *number = managed_zero(), *left = managed_zero();
+  cudaGraph_t graph = new_graph();
+  cudaGraphNode_t last = nullptr;
+  cudaGraphConditionalHandle condition;
+  auto add_bodies = [&](cudaGraphConditionalNodeType type, unsigned size, unsigned value) {
+    OK(cudaGraphConditionalHandleCreate(&condition, graph, value, cudaGraphCondAssignDefault));
+    cudaGraphNodeParams node = {cudaGraphNodeTypeConditional};
+    node.conditional = {condition, type, size, nullptr};
+    const cudaGraphNode_t before = last;
+    OK(cudaGraphAddNode(&last, graph, &before, nullptr, before != nullptr, &node));
+    return node.conditional.phGraph_out;
+  };
+  cudaGraph_t loop = *add_bodies(cudaGraphCondTypeWhile, 1, 1);
+  add_kernel(loop, nullptr, append_digit, number, 1);
+  add_kernel(loop, nullptr, count_down, condition, left);
+  cudaGraph_t *branches = add_bodies(cudaGraphCondTypeIf, 2, 0);
+  cudaGraph_t *choices = add_bodies(cudaGraphCondTypeSwitch, 3, 2);
+  for (int i = 0; i < 2; i++) add_kernel(branches[i], nullptr, append_digit, number, 2 + i);
+  for (int i = 0; i < 3; i++) add_kernel(choices[i], nullptr, append_digit, number, 4 + i);
+  cudaGraphExec_t instance = instantiate(graph);
+  for (int rounds : {3, 1}) {
+    *left = rounds;
+    run(instance);
+  }
+  EXPECT(*number == 11136136);
+}

@@ -72,6 +72,17 @@ static uint64_t release(sim_warp *warp, uint32_t lane, const uint64_t arguments[
   return 0;
 }
 
+/* The handle of a graph's condition is the address of its value. */
+static uint64_t set_condition(sim_warp *warp, uint32_t lane, const uint64_t arguments[4]) {
+  const uint64_t address = sim_generic_address(warp, lane, SIM_GLOBAL, arguments[0]);
+  const sim_access access = sim_thread_access(warp, lane, SIM_ACCESS_WRITE);
+  const sim_piece value = {.data = {(uint32_t)arguments[1]}, .written = {UINT32_MAX}};
+  sim_require_alignment(warp, lane, address, sizeof(uint32_t));
+  sim_write_piece(warp, &access, address, sizeof(uint32_t), &value);
+  sim_leave_page(warp->worker);
+  return 0;
+}
+
 static uint64_t print(sim_warp *warp, uint32_t lane, const uint64_t arguments[4]) {
   return sim_print(warp, lane, arguments[0], arguments[1]);
 }
@@ -101,7 +112,7 @@ sim_builtin *sim_find_builtin(sim_warp *warp, uint32_t lane, const char *name) {
   } builtins[] = {
       {"vprintf", print},   {"__assertfail", fail_assertion},
       {"malloc", allocate}, {"__cuda_syscall_aligned_malloc", allocate_aligned},
-      {"free", release},
+      {"free", release},    {"cudaGraphSetConditional", set_condition},
   };
   for (size_t i = 0; i < SIM_COUNT(builtins); i++) {
     if (strcmp(name, builtins[i].name) == 0) return builtins[i].run;

@@ -61,6 +61,6 @@ bool sim_has_other_users(const sim_context *context, const sim_allocation *alloc
   const uint64_t own = context->work->at.stream + 1;
   const uint64_t named = allocation->usage->users;
   const uint64_t any = context->users_of_any_memory;
-  /* Kernels reach a module's variables by name. */
-  return allocation->owner || (named && named != own) || (any && any != own);
+  /* Kernels reach a module's variables by name, and the heap by malloc. */
+  return allocation->owner || allocation->is_heap || (named && named != own) || (any && any != own);
 }

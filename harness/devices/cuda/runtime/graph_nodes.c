@@ -147,3 +147,9 @@ cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t *node, cudaGraph_t graph,
 cudaError_t cudaGraphMemFreeNodeGetParams(cudaGraphNode_t node, void *pointer) {
   return RUNTIME_CALL(cuGraphMemFreeNodeGetParams(node, pointer));
 }
+
+cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle *handle, cudaGraph_t graph,
+                                             unsigned value, unsigned flags) {
+  return RUNTIME_CALL(cuGraphConditionalHandleCreate((CUgraphConditionalHandle *)handle, graph,
+                                                     active, value, flags));
+}

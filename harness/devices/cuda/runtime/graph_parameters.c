@@ -112,11 +112,18 @@ static CUresult translate(const struct cudaGraphNodeParams *from, CUgraphNodePar
   return translate_kernel(&kernel, to);
 }
 
+static CUresult give_results(const CUgraphNodeParams *from, struct cudaGraphNodeParams *to) {
+  if (to->type == cudaGraphNodeTypeMemAlloc) to->alloc.dptr = (void *)from->alloc.dptr;
+  if (to->type == cudaGraphNodeTypeConditional)
+    to->conditional.phGraph_out = from->conditional.phGraph_out;
+  return CUDA_SUCCESS;
+}
+
 cudaError_t cudaGraphAddNode(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after,
                              const cudaGraphEdgeData *data, size_t count,
                              struct cudaGraphNodeParams *parameters) {
   CUgraphNodeParams translated;
-  return RUNTIME_CALL(translate(parameters, &translated) ?: cuGraphAddNode(node, graph, after, (const CUgraphEdgeData *)data, count, &translated) ?: parameters->type == cudaGraphNodeTypeMemAlloc ? (parameters->alloc.dptr = (void *)translated.alloc.dptr, CUDA_SUCCESS) : CUDA_SUCCESS);
+  return RUNTIME_CALL(translate(parameters, &translated) ?: cuGraphAddNode(node, graph, after, (const CUgraphEdgeData *)data, count, &translated) ?: give_results(&translated, parameters));
 }
 
 cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, struct cudaGraphNodeParams *parameters) {

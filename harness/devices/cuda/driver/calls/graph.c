@@ -101,7 +101,7 @@ CUresult cuGraphCreate(CUgraph *graph, unsigned flags) {
 }
 
 CUresult cuGraphClone(CUgraph *clone, CUgraph graph) {
-  return DRIVER_CALL(driver_require(clone) ?: graph_check(graph) ?: graph_check_no_memory(graph) ?: graph_clone(clone, graph));
+  return DRIVER_CALL(driver_require(clone) ?: graph_check(graph) ?: graph_check_copyable(graph) ?: graph_clone(clone, graph));
 }
 
 CUresult cuGraphDestroy(CUgraph graph) { return DRIVER_CALL(graph_check(graph) ?: destroy(graph)); }

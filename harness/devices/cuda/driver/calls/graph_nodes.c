@@ -3,6 +3,7 @@
 #include <stddef.h>
 #include <string.h>
 
+#include "harness/devices/cuda/driver/graphs/condition.h"
 #include "harness/devices/cuda/driver/graphs/instance.h"
 
 /* An earlier version of a type's parameters is the start of the version in CUgraphNodeParams. */
@@ -229,4 +230,10 @@ CUresult cuGraphAddMemFreeNode(CUgraphNode *node, CUgraph graph, const CUgraphNo
 
 CUresult cuGraphMemFreeNodeGetParams(CUgraphNode node, CUdeviceptr *address) {
   return DRIVER_CALL(UNWRAP(node, MEM_FREE, free, address));
+}
+
+CUresult cuGraphConditionalHandleCreate(CUgraphConditionalHandle *handle, CUgraph graph,
+                                        CUcontext context, unsigned value, unsigned flags) {
+  (void)context;
+  return DRIVER_CALL(graph_check(graph) ?: condition_create(handle, graph, value, flags));
 }

@@ -1,10 +1,11 @@
 #include "harness/devices/cuda/driver/graphs/content.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "harness/devices/cuda/driver/copy.h"
 #include "harness/devices/cuda/driver/event.h"
-#include "harness/devices/cuda/driver/graphs/graph.h"
+#include "harness/devices/cuda/driver/graphs/condition.h"
 #include "harness/devices/cuda/driver/launch.h"
 #include "harness/devices/cuda/driver/memory.h"
 
@@ -148,8 +149,23 @@ static CUresult describe(node_content *content, CUgraphNodeParams *parameters,
 static CUresult adopt_child(CUDA_CHILD_GRAPH_NODE_PARAMS *child) {
   if (child->ownership != CU_GRAPH_CHILD_GRAPH_OWNERSHIP_CLONE)
     return driver_lacks("a child graph that is moved into its parent");
-  const CUresult error = graph_check(child->graph) ?: graph_check_no_memory(child->graph) ?: graph_clone(&child->graph, child->graph);
+  const CUresult error = graph_check(child->graph) ?: graph_check_copyable(child->graph) ?: graph_clone(&child->graph, child->graph);
   if (!error) child->graph->owned = true;
+  return error;
+}
+
+/* Gives a conditional node empty bodies, or clones of `originals`. */
+static CUresult make_bodies(node_content *content, const CUgraph *originals) {
+  CUDA_CONDITIONAL_NODE_PARAMS *node = &content->parameters.conditional;
+  const unsigned count = node->size;
+  CUgraph *bodies = node->phGraph_out = calloc(count, sizeof(CUgraph));
+  CUresult error = bodies ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+  for (node->size = 0; node->size < count && !error;) {
+    CUgraph *body = &bodies[node->size];
+    error = originals ? graph_clone(body, originals[node->size]) : graph_create(body);
+    if (!error) bodies[node->size++]->owned = true;
+  }
+  if (error) content_free(content);
   return error;
 }
 
@@ -161,7 +177,8 @@ CUresult content_of_parameters(node_content *content, CUgraphNodeParams *paramet
     case CU_GRAPH_NODE_TYPE_GRAPH: return adopt_child(&content->parameters.graph);
     case CU_GRAPH_NODE_TYPE_WAIT_EVENT: return event_check_handle(parameters->eventWait.event);
     case CU_GRAPH_NODE_TYPE_EVENT_RECORD: return event_check_handle(parameters->eventRecord.event);
-    case CU_GRAPH_NODE_TYPE_CONDITIONAL: return driver_lacks("a conditional node");
+    case CU_GRAPH_NODE_TYPE_CONDITIONAL:
+      return condition_check_node(&parameters->conditional) ?: make_bodies(content, NULL) ?: (*parameters = content->parameters, CUDA_SUCCESS);
     case CU_GRAPH_NODE_TYPE_BATCH_MEM_OP: return driver_lacks("a node of memory operations");
     case CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL:
     case CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT: return driver_lacks("an external semaphore");
@@ -173,7 +190,8 @@ CUresult content_of_parameters(node_content *content, CUgraphNodeParams *paramet
 
 CUresult content_with_parameters(node_content *changed, const node_content *content,
                                  CUgraphNodeParams *parameters) {
-  if (!parameters || parameters->type != content->parameters.type || content_is_memory(content))
+  if (!parameters || parameters->type != content->parameters.type || content_is_memory(content) ||
+      parameters->type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
     return CUDA_ERROR_INVALID_VALUE;
   return content->work ? describe(changed, parameters, &content->work->launch)
                        : content_of_parameters(changed, parameters);
@@ -181,7 +199,10 @@ CUresult content_with_parameters(node_content *changed, const node_content *cont
 
 CUresult content_copy(node_content *copy, const node_content *content) {
   *copy = *content;
-  if (content_child(content)) return adopt_child(&copy->parameters.graph);
+  if (copy->parameters.type == CU_GRAPH_NODE_TYPE_GRAPH)
+    return adopt_child(&copy->parameters.graph);
+  if (copy->parameters.type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
+    return make_bodies(copy, content->parameters.conditional.phGraph_out);
   if (!content->work) return CUDA_SUCCESS;
   copy->work = operation_clone(content->work);
   if (!copy->work) return CUDA_ERROR_OUT_OF_MEMORY;
@@ -207,6 +228,8 @@ CUresult content_set_attribute(node_content *content, CUlaunchAttributeID id,
 }
 
 void content_free(node_content *content) {
-  if (content_child(content)) graph_free(content_child(content));
+  for (size_t i = 0; i < content_graph_count(content); i++) graph_free(content_graph(content, i));
+  if (content->parameters.type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
+    free(content->parameters.conditional.phGraph_out);
   operation_free(content->work);
 }

@@ -5,14 +5,14 @@
 #include "harness/devices/cuda/driver/operation.h"
 
 typedef struct {
-  CUgraphNodeParams parameters; /* a child graph here is the content's own */
-  operation *work;              /* NULL for an empty node, a child graph or an event */
+  CUgraphNodeParams parameters; /* the graphs here are the content's own */
+  operation *work;              /* NULL for an empty node, an event, or one that has graphs */
 } node_content;
 
 /* These leave nothing to free when they fail. */
 
 CUresult content_of_work(node_content *content, const operation *work);
-/* An allocation's `parameters` get its address. */
+/* An allocation's `parameters` get its address, and a conditional node's get its bodies. */
 CUresult content_of_parameters(node_content *content, CUgraphNodeParams *parameters);
 /* The type must stay the same, and a kernel keeps its attributes. */
 CUresult content_with_parameters(node_content *changed, const node_content *content,
@@ -27,10 +27,17 @@ static inline bool content_is_memory(const node_content *content) {
   return type == CU_GRAPH_NODE_TYPE_MEM_ALLOC || type == CU_GRAPH_NODE_TYPE_MEM_FREE;
 }
 
-/* NULL unless it is a child graph. */
-static inline CUgraph content_child(const node_content *content) {
+/* A child graph's node has one graph, and a conditional node has its bodies. */
+static inline size_t content_graph_count(const node_content *content) {
   const CUgraphNodeParams *parameters = &content->parameters;
-  return parameters->type == CU_GRAPH_NODE_TYPE_GRAPH ? parameters->graph.graph : NULL;
+  if (parameters->type == CU_GRAPH_NODE_TYPE_CONDITIONAL) return parameters->conditional.size;
+  return parameters->type == CU_GRAPH_NODE_TYPE_GRAPH;
+}
+
+static inline CUgraph content_graph(const node_content *content, size_t index) {
+  const CUgraphNodeParams *parameters = &content->parameters;
+  return parameters->type == CU_GRAPH_NODE_TYPE_GRAPH ? parameters->graph.graph
+                                                      : parameters->conditional.phGraph_out[index];
 }
 
 #endif

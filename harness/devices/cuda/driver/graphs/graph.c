@@ -36,11 +36,19 @@ CUresult graph_check_nodes(CUgraph graph, const edge_list *edges) {
   return error;
 }
 
-CUresult graph_check_no_memory(CUgraph graph) {
+static CUresult check_no_memory(CUgraph graph) {
   for (size_t i = 0; i < graph->count; i++) {
     if (content_is_memory(&graph->nodes[i]->content)) return CUDA_ERROR_NOT_SUPPORTED;
   }
   return CUDA_SUCCESS;
+}
+
+CUresult graph_check_copyable(CUgraph graph) {
+  for (size_t i = 0; i < graph->count; i++) {
+    if (graph->nodes[i]->content.parameters.type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
+      return CUDA_ERROR_NOT_SUPPORTED;
+  }
+  return check_no_memory(graph);
 }
 
 CUresult graph_create(CUgraph *graph) {
@@ -61,7 +69,16 @@ void graph_free(CUgraph graph) {
   for (size_t i = 0; i < graph->count; i++) free_node(graph->nodes[i]);
   tdelete(graph, &live_graphs, compare);
   free(graph->nodes);
+  free(graph->defaults);
   free(graph);
+}
+
+CUresult graph_add_default(CUgraph graph, graph_default added) {
+  graph_default *defaults = reallocarray(graph->defaults, graph->default_count + 1, sizeof added);
+  if (!defaults) return CUDA_ERROR_OUT_OF_MEMORY;
+  defaults[graph->default_count++] = added;
+  graph->defaults = defaults;
+  return CUDA_SUCCESS;
 }
 
 static bool is_kernel(CUgraphNode node) {
@@ -84,7 +101,7 @@ CUresult graph_disconnect(CUgraphNode from, CUgraphNode to, CUgraphEdgeData data
   const size_t at = edges_find(edges, from);
   const CUresult error = driver_require(at < edges->count && edges->data[at].type == data.type &&
                                         edges->data[at].from_port == data.from_port)
-                             ?: graph_check_no_memory(to->graph);
+                             ?: check_no_memory(to->graph);
   if (!error) edges_remove(edges, from);
   return error;
 }
@@ -132,7 +149,7 @@ CUresult graph_set_parameters(CUgraphNode node, CUgraphNodeParams *parameters) {
 
 CUresult graph_remove(CUgraphNode node) {
   CUgraph graph = node->graph;
-  const CUresult error = graph->captures ? CUDA_ERROR_ILLEGAL_STATE : graph_check_no_memory(graph);
+  const CUresult error = graph->captures ? CUDA_ERROR_ILLEGAL_STATE : check_no_memory(graph);
   if (error) return error;
   size_t kept = 0;
   for (size_t i = 0; i < graph->count; i++) {
@@ -157,6 +174,8 @@ static CUresult copy_nodes(CUgraph clone, CUgraph graph) {
     added->original_id = graph->nodes[i]->id;
   }
   CUresult error = CUDA_SUCCESS;
+  for (size_t i = 0; i < graph->default_count && !error; i++)
+    error = graph_add_default(clone, graph->defaults[i]);
   for (size_t i = 0; i < clone->count; i++) {
     const edge_list *edges = &graph->nodes[i]->dependencies;
     for (size_t j = 0; j < edges->count && !error; j++)
@@ -180,9 +199,11 @@ CUresult graph_clone(CUgraph *clone, CUgraph graph) {
 CUgraphNode graph_find_clone(CUgraph clone, CUgraphNode original) {
   for (size_t i = 0; i < clone->count; i++) {
     CUgraphNode node = clone->nodes[i];
-    CUgraph child = content_child(&node->content);
     if (node->original_id == original->id) return node;
-    if (child && (node = graph_find_clone(child, original))) return node;
+    for (size_t j = 0; j < content_graph_count(&node->content); j++) {
+      CUgraphNode found = graph_find_clone(content_graph(&node->content, j), original);
+      if (found) return found;
+    }
   }
   return NULL;
 }

@@ -14,9 +14,17 @@ struct CUgraphNode_st {
   bool disabled;
 };
 
+/* A condition that gets a value at the start of each launch. */
+typedef struct {
+  uint64_t address;
+  uint32_t value;
+} graph_default;
+
 struct CUgraph_st {
   CUgraphNode *nodes; /* in the order in which they were added */
   size_t count;
+  graph_default *defaults;
+  size_t default_count;
   uint64_t id, original_id;
   bool owned;   /* by a node or an instance, so the program may not destroy it */
   int captures; /* that are adding to it */
@@ -26,8 +34,8 @@ CUresult graph_check(CUgraph handle);
 CUresult graph_check_node(CUgraphNode handle);
 /* The nodes are the graph's, and none is listed twice. The edges' `data` may be NULL. */
 CUresult graph_check_nodes(CUgraph graph, const edge_list *edges);
-/* Refuses a graph that has allocation or free nodes, as many calls do. */
-CUresult graph_check_no_memory(CUgraph graph);
+/* One with allocation, free or conditional nodes has only one instance, and no clones. */
+CUresult graph_check_copyable(CUgraph graph);
 
 /* The rest take checked handles. */
 
@@ -35,6 +43,7 @@ CUresult graph_create(CUgraph *graph);
 CUresult graph_clone(CUgraph *clone, CUgraph graph);
 void graph_free(CUgraph graph);
 
+CUresult graph_add_default(CUgraph graph, graph_default added);
 /* Takes over the content, even if it fails. */
 CUresult graph_add(CUgraphNode *node, CUgraph graph, const edge_list *dependencies,
                    node_content *content);

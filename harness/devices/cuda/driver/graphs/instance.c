@@ -18,15 +18,16 @@ static CUresult check_no_cycle(CUgraph graph) {
   CUresult error = graph_sort(graph, &sorted);
   free(sorted);
   for (size_t i = 0; i < graph->count && !error; i++) {
-    CUgraph child = content_child(&graph->nodes[i]->content);
-    if (child) error = check_no_cycle(child);
+    const node_content *content = &graph->nodes[i]->content;
+    for (size_t j = 0; j < content_graph_count(content) && !error; j++)
+      error = check_no_cycle(content_graph(content, j));
   }
   return error;
 }
 
 static CUresult check_only_instance(CUgraph graph) {
   for (CUgraphExec other = LIST_FIRST(&instances); other; other = LIST_NEXT(other, link)) {
-    if (other->graph->original_id == graph->id) return graph_check_no_memory(graph);
+    if (other->graph->original_id == graph->id) return graph_check_copyable(graph);
   }
   return CUDA_SUCCESS;
 }
@@ -82,7 +83,15 @@ static CUgraphExecUpdateResultInfo compare_graphs(CUgraph old, CUgraph next);
 static CUgraphExecUpdateResult compare_contents(const node_content *old, const node_content *next) {
   if (old->parameters.type != next->parameters.type)
     return CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED;
-  if (content_child(old)) return compare_graphs(content_child(old), content_child(next)).result;
+  if (content_graph_count(old) != content_graph_count(next) ||
+      (old->parameters.type == CU_GRAPH_NODE_TYPE_CONDITIONAL &&
+       old->parameters.conditional.type != next->parameters.conditional.type))
+    return CU_GRAPH_EXEC_UPDATE_ERROR_PARAMETERS_CHANGED;
+  for (size_t i = 0; i < content_graph_count(old); i++) {
+    const CUgraphExecUpdateResult result =
+        compare_graphs(content_graph(old, i), content_graph(next, i)).result;
+    if (result) return result;
+  }
   if (!old->work) return CU_GRAPH_EXEC_UPDATE_SUCCESS;
   if (old->work->launch.cooperative != next->work->launch.cooperative)
     return CU_GRAPH_EXEC_UPDATE_ERROR_ATTRIBUTES_CHANGED;
@@ -114,25 +123,39 @@ static CUgraphExecUpdateResultInfo compare_graphs(CUgraph old, CUgraph next) {
   return found;
 }
 
+static CUresult take_contents(CUgraph own, CUgraph graph);
+
 /* The node stays, since the program names it by its original, and may have disabled it. */
 static CUresult take_content(CUgraphNode node, const node_content *content) {
-  CUgraph child = content_child(&node->content);
+  const size_t graphs = content_graph_count(content);
+  if (content->parameters.type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
+    node->content.parameters.conditional.handle = content->parameters.conditional.handle;
   CUresult error = CUDA_SUCCESS;
-  for (size_t i = 0; child && i < child->count && !error; i++)
-    error = take_content(child->nodes[i], &content_child(content)->nodes[i]->content);
+  for (size_t i = 0; i < graphs && !error; i++)
+    error = take_contents(content_graph(&node->content, i), content_graph(content, i));
+  if (graphs) return error;
   node_content copy;
-  if (child || (error = content_copy(&copy, content))) return error;
+  error = content_copy(&copy, content);
+  if (error) return error;
   content_free(&node->content);
   node->content = copy;
   return CUDA_SUCCESS;
 }
 
+static CUresult take_contents(CUgraph own, CUgraph graph) {
+  CUresult error = CUDA_SUCCESS;
+  own->default_count = 0;
+  for (size_t i = 0; i < graph->default_count && !error; i++)
+    error = graph_add_default(own, graph->defaults[i]);
+  for (size_t i = 0; i < graph->count && !error; i++)
+    error = take_content(own->nodes[i], &graph->nodes[i]->content);
+  return error;
+}
+
 CUresult instance_update(CUgraphExec instance, CUgraph graph, CUgraphExecUpdateResultInfo *result) {
   *result = compare_graphs(instance->graph, graph);
-  CUresult error = result->result ? CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE : CUDA_SUCCESS;
-  for (size_t i = 0; i < graph->count && !error; i++)
-    error = take_content(instance->graph->nodes[i], &graph->nodes[i]->content);
-  return error;
+  return result->result ? CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE
+                        : take_contents(instance->graph, graph);
 }
 
 CUresult instance_set_parameters(CUgraphNode node, CUgraphNodeParams *parameters) {

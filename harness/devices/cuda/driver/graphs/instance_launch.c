@@ -3,9 +3,12 @@
 
 #include "harness/devices/cuda/driver/event.h"
 #include "harness/devices/cuda/driver/graphs/capture.h"
+#include "harness/devices/cuda/driver/graphs/condition.h"
 #include "harness/devices/cuda/driver/graphs/instance.h"
 #include "harness/devices/cuda/driver/memory.h"
 #include "harness/devices/cuda/driver/module.h"
+
+enum { MOST_ROUNDS = 1000000 }; /* of a conditional node's loop */
 
 typedef struct {
   sim_event *done;
@@ -53,11 +56,26 @@ static CUresult wait_for_dependencies(const launch *self, CUgraphNode node, sim_
   return driver_check(status);
 }
 
+/* What is to be queued depends on the condition, so the work before it runs now. */
+static CUresult launch_bodies(const CUDA_CONDITIONAL_NODE_PARAMS *node, CUstream stream,
+                              sim_stream *queue) {
+  for (int round = 0; round < MOST_ROUNDS; round++) {
+    CUgraph body = NULL;
+    const CUresult error = condition_choose(&body, node, stream, queue)
+                               ?: body ? launch_graph(body, stream, queue)
+                                       : CUDA_SUCCESS;
+    if (error || !body || node->type != CU_GRAPH_COND_TYPE_WHILE) return error;
+  }
+  return driver_give_up("a graph's loop has not ended after %d rounds", MOST_ROUNDS);
+}
+
 static CUresult queue_content(const node_content *content, CUstream stream, sim_stream *queue) {
   const CUgraphNodeParams *parameters = &content->parameters;
   switch (parameters->type) {
     case CU_GRAPH_NODE_TYPE_EMPTY: return CUDA_SUCCESS;
     case CU_GRAPH_NODE_TYPE_GRAPH: return launch_graph(parameters->graph.graph, stream, queue);
+    case CU_GRAPH_NODE_TYPE_CONDITIONAL:
+      return launch_bodies(&parameters->conditional, stream, queue);
     case CU_GRAPH_NODE_TYPE_WAIT_EVENT:
       return event_wait_on(parameters->eventWait.event, stream, queue);
     case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
@@ -127,13 +145,10 @@ static bool allocates(CUgraph graph, CUdeviceptr address) {
   return false;
 }
 
-static CUresult check_graph(CUgraph graph);
-
 static CUresult check_node(CUgraphNode node) {
   const CUgraphNodeParams *parameters = &node->content.parameters;
   switch (parameters->type) {
     case CU_GRAPH_NODE_TYPE_KERNEL: return check_still_loaded(node->content.work);
-    case CU_GRAPH_NODE_TYPE_GRAPH: return check_graph(parameters->graph.graph);
     case CU_GRAPH_NODE_TYPE_WAIT_EVENT: return event_check_handle(parameters->eventWait.event);
     case CU_GRAPH_NODE_TYPE_EVENT_RECORD: return event_check_handle(parameters->eventRecord.event);
     case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
@@ -149,7 +164,12 @@ static CUresult check_node(CUgraphNode node) {
 
 static CUresult check_graph(CUgraph graph) {
   CUresult error = CUDA_SUCCESS;
-  for (size_t i = 0; i < graph->count && !error; i++) error = check_node(graph->nodes[i]);
+  for (size_t i = 0; i < graph->count && !error; i++) {
+    const node_content *content = &graph->nodes[i]->content;
+    error = check_node(graph->nodes[i]);
+    for (size_t j = 0; j < content_graph_count(content) && !error; j++)
+      error = check_graph(content_graph(content, j));
+  }
   return error;
 }
 
@@ -173,5 +193,5 @@ CUresult instance_launch(CUgraphExec instance, CUstream handle) {
   if (error) return error;
   if (stream->capture)
     return capture_invalidate(stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
-  return check_graph(instance->graph) ?: event_check_handle(instance->launched) ?: stream_step(stream) ?: event_wait_on(instance->launched, stream, stream->queue) ?: free_earlier_allocations(instance, handle) ?: launch_graph(instance->graph, stream, stream->queue) ?: event_record_on(instance->launched, stream, stream->queue, false);
+  return check_graph(instance->graph) ?: event_check_handle(instance->launched) ?: stream_step(stream) ?: event_wait_on(instance->launched, stream, stream->queue) ?: free_earlier_allocations(instance, handle) ?: conditions_reset(instance->graph, stream) ?: launch_graph(instance->graph, stream, stream->queue) ?: event_record_on(instance->launched, stream, stream->queue, false);
 }
