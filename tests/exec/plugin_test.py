@@ -87,7 +87,7 @@ class CudaPluginTest(CliTest):
             "never_forks": ("wrong", None, "another stream .* does not wait for it"),
             "never_joins": ("wrong", None, "attention.* another stream .* never joined"),
             "host_waits": ("wrong", None, "another stream .* never joined"),
-            "races": ("fault", "race", "cudaMemsetAsync: on the handed stream.*lse.*attention"),
+            "races": ("fault", "race", "attention.*lse.* cudaMemsetAsync, on the handed stream"),
             "overruns": ("fault", "out-of-bounds", "lse"),
             "too_much_shared": ("fault", "launch-limit", "1048576 bytes of dynamic shared"),
             "missing_call": ("unchecked", None, "cudaIpcCloseMemHandle is not simulated"),
