@@ -209,3 +209,60 @@ sweeps:
     each:
       - {initial_state: [false, true]}
       - {initial_state: true, layout: [padded, head_major], seed: 1}
+
+  # Logits so large that exp overflows and underflows, unless the maximum is taken off.
+  - op: [prefill, decode]
+    dtype: [f16, bf16]
+    head_dim: [64, 128, 256]
+    q_heads: 2
+    batch: 2
+    q_len: 70
+    kv_len: 300
+    scale: [4, 16]
+    each:
+      - {op: prefill, kv_len: 70, causal: [true, false]}
+      - {op: decode, q_len: 1, splits: [0, 3]}
+  - {op: mla_decode, dtype: [f16, bf16], q_heads: 16, kv_len: 300, scale: 4, splits: [0, 3]}
+  - op: [prefill, decode, mla_decode]
+    q_heads: 2
+    q_len: 8
+    kv_len: 100
+    scale: 16
+    each: [{sinks: true}, {softcap: 2}, {window: 1}]
+
+  # Groups that neither divide a tile nor fill one, over several KV heads.
+  - op: [prefill, decode]
+    head_dim: [64, 128]
+    q_len: [1, 3]
+    kv_len: 70
+    inputs: edges
+    each:
+      - {q_heads: 24, kv_heads: 2}
+      - {q_heads: 96, kv_heads: 8, q_len: 1}
+      - {q_heads: 36, kv_heads: 3, q_len: 3, batch: 2, ragged: true, alibi: true, sinks: true}
+      - {q_heads: 40, kv_heads: 2}
+
+  # Options where their usual companions are absent, and sequences with no key at all.
+  - op: prefill
+    q_heads: 2
+    q_len: 20
+    kv_len: [0, 10, 50]
+    causal: [true, false]
+    each: [{alibi: true}, {sinks: true}, {softcap: 4}]
+
+  # Offsets past 2^31 and 2^32 elements, at which a signed and an unsigned 32-bit one wrap.
+  - op: [prefill, decode, mla_decode, ssd_scan, ssm_step]
+    heads: 2
+    q_heads: 2
+    batch: 4
+    q_len: 5
+    kv_len: 70
+    seq_len: 20
+    layout: [spread, spread_far]
+  - op: decode
+    q_heads: 2
+    head_dim: 128
+    kv_len: 70
+    kv_dtype: [f16, e4m3]
+    pool_pages: 1048577
+  - {op: mla_decode, dtype: [f16, bf16], q_heads: [16, 128], kv_len: 130, pool_pages: 116510}

@@ -50,3 +50,74 @@ sweeps:
     each:
       - {head_dim: [64, 256], state_dim: 128}
       - {head_dim: 24, state_dim: 40, layout: padded, inputs: edges}
+
+  # Mistakes that ordinary shapes forgive. Each row has one feature, at both usual head dims, so
+  # that a kernel which refuses another feature still meets it.
+  - op: prefill
+    overridable: true
+    head_dim: [64, 128]
+    q_heads: 2
+    q_len: 64
+    each:
+      - {scale: 16, q_heads: 4}  # exp overflows and underflows, unless the maximum is taken off
+      - {scale: 4, q_heads: 1, q_len: 128}  # for kernels that take only whole tiles
+      - {scale: 4, q_heads: 1, causal: false, batch: 2}
+      - {layout: [padded, spread]}
+      - {q_heads: 24, kv_heads: 2, q_len: 8, kv_len: 24}
+      - {q_heads: 1, kv_len: 20}  # the first queries see no key
+      - {q_heads: 1, batch: 3, ragged: true, q_len: 24, kv_len: 40}
+      - {q_len: 16, kv_len: 80, window: 24, inputs: edges}
+      - {q_len: 16, kv_len: 80, softcap: 4}
+      - {q_len: 16, kv_len: 80, alibi: true}
+      - {q_len: 16, kv_len: 80, sinks: true}
+      - {q_heads: 1, q_len: 2, kv_len: 700, inputs: flat}
+      - {q_heads: 1, head_dim: 80}
+      - {q_heads: 1, head_dim: 128, v_dim: 64}
+  - op: decode
+    overridable: true
+    head_dim: [64, 128]
+    q_heads: 2
+    kv_len: 80
+    each:
+      - {scale: 16, batch: 2, page_size: [16, 256]}
+      - {scale: 16, splits: 2, kv_len: 300}
+      - {layout: padded, batch: 2}
+      - {q_heads: 24, kv_heads: 2}
+      - {q_len: 3, inputs: edges}
+      - {batch: 4, ragged: true}
+      - {window: 24, inputs: edges, q_heads: 4}  # each head aims at one edge
+      - {softcap: 4}
+      - {alibi: true}
+      - {sinks: true}
+      - {kv_dtype: e4m3}
+      - {q_heads: 1, kv_len: 700, inputs: flat}
+      - {head_dim: 64, pool_pages: 2097153}  # the last page starts at element 2^32
+      - {head_dim: 128, pool_pages: 1048577}
+  - op: mla_decode
+    overridable: true
+    q_heads: 16
+    kv_len: 70
+    each:
+      - {scale: 4, batch: 2}  # no model's scale is 1/sqrt(576)
+      - {q_len: 2, inputs: edges}
+      - {batch: 4, ragged: true}
+      - {pool_pages: 116510}  # the last page starts past element 2^32
+  - op: [ssd_scan, ssm_step]
+    overridable: true
+    heads: 2
+    state_dim: 128
+    seq_len: 12
+    each:
+      - {heads: 6, groups: 2}
+      - {batch: 3, initial_state: true}
+      - {batch: 3, layout: [padded, spread]}
+      - {dt_softplus: false}
+      - {d_skip: false, dt_bias: false}
+  - op: ssd_scan
+    overridable: true
+    heads: 1
+    state_dim: 128
+    each:
+      - {batch: 4, ragged: true, seq_len: 20}
+      - {seq_len: 300, inputs: sweep}  # more than one chunk of 256
+      - {seq_len: 64, inputs: flat}

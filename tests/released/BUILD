@@ -32,3 +32,8 @@ hr_python_test(
         "//tests/standin:gpu",
     ],
 )
+
+hr_python_test(
+    name = "suites_test",
+    data = glob(["suites/*"]) + ["smoke.jsonl"],
+)

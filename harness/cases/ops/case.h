@@ -37,7 +37,14 @@ extern const axis dtype_axis, batch_axis, ragged_axis, tp_axis, inputs_axis, lay
   &dtype_axis, &batch_axis, &ragged_axis, &tp_axis, &inputs_axis, &layout_axis, &seed_axis
 
 enum { INPUTS_NORMAL, INPUTS_EDGES, INPUTS_SWEEP, INPUTS_FLAT, INPUTS_COUNT };
-enum { LAYOUT_PACKED, LAYOUT_PADDED, LAYOUT_HEAD_MAJOR, LAYOUT_FUSED, LAYOUT_SPREAD, LAYOUT_COUNT };
+enum {
+  LAYOUT_PACKED,
+  LAYOUT_PADDED,
+  LAYOUT_HEAD_MAJOR,
+  LAYOUT_FUSED,
+  LAYOUT_SPREAD,
+  LAYOUT_SPREAD_FAR
+};
 
 static inline int64_t case_get(const test_case *self, int index) {
   return (int64_t)self->values[index];

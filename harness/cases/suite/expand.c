@@ -166,10 +166,11 @@ static bool expand_sweeps(expansion *self) {
   return true;
 }
 
-static void note_mentions(expansion *self, const setting_group *group) {
+static void note_mentions(expansion *self, const sweep *from, const setting_group *group) {
   for (int i = 0; i < self->arguments->count; i++) {
     const setting *found = group_find(group, self->arguments->items[i].name);
-    self->narrows[i] |= found && !found->soft;
+    const bool is_op = strcmp(self->arguments->items[i].name, "op") == 0;
+    self->narrows[i] |= found && !found->soft && (is_op || !from->overridable);
   }
 }
 
@@ -183,13 +184,13 @@ static bool survey_sweep(expansion *self, const sweep *from, op_set *all) {
   for (int row = 0; row < from->each.count; row++) {
     if (!selection_check_names(self->table, row_of(from, row), ops, origin, self->error))
       return false;
-    note_mentions(self, row_of(from, row));
+    note_mentions(self, from, row_of(from, row));
   }
   for (int row = 0; row < from->exclude.count; row++) {
     if (!selection_check_names(self->table, &from->exclude.items[row], ops, origin, self->error))
       return false;
   }
-  note_mentions(self, &from->settings);
+  note_mentions(self, from, &from->settings);
   *all |= ops;
   return selection_check_names(self->table, &from->settings, ops, origin, self->error);
 }

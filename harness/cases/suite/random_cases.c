@@ -29,7 +29,7 @@ static bool draw_case(const selection *fixed, op_dice *dice, test_case *spec, di
   case_set(spec, RAGGED, case_get(spec, BATCH) > 1 && op_roll(dice, 0, 2));
   case_set(spec, INPUTS, (double)op_roll(dice, 0, INPUTS_COUNT - 1));
   case_set(spec, LAYOUT,
-           op_roll(dice, 0, 1) ? LAYOUT_PACKED : (double)op_roll(dice, 1, LAYOUT_COUNT - 1));
+           op_roll(dice, 0, 1) ? LAYOUT_PACKED : (double)op_roll(dice, 1, LAYOUT_SPREAD));
   case_set(spec, SEED, (double)op_roll(dice, 0, 999999));
   /* Before the op's draws, which can depend on them, and again after, to overrule those. */
   const op_dice choices = {random_bits(dice->seed, dice->drawn++), 0};

@@ -30,6 +30,7 @@ typedef struct {
   group_list each;        /* linked axes: one row at a time joins `settings` */
   group_list exclude;
   bool gpu_only;
+  bool overridable; /* its axes are as soft settings are */
 } sweep;
 
 enum { SUITE_MAX_CCS = 16 };

@@ -99,15 +99,20 @@ static bool read_as(reader *self, int index, const axis *kind, double *value) {
   return read_scalar(self, index, kind->name, &text) && axis_parse(kind, text, value, self->error);
 }
 
+static bool read_flag(reader *self, const char *key, int index, bool *flag) {
+  double value = 0;
+  if (!read_as(self, index, &(axis){.name = key, .kind = AXIS_BOOLEAN}, &value)) return false;
+  *flag = value != 0;
+  return true;
+}
+
 static bool read_sweep_key(reader *self, const char *key, const int *value, void *target) {
   sweep *added = target;
   if (strcmp(key, "each") == 0) return read_rows(self, value, &added->each);
   if (strcmp(key, "exclude") == 0) return read_rows(self, value, &added->exclude);
-  if (strcmp(key, "gpu_only") != 0) return read_setting(self, key, value, &added->settings);
-  double flag = 0;
-  if (!read_as(self, *value, &(axis){.name = key, .kind = AXIS_BOOLEAN}, &flag)) return false;
-  added->gpu_only = flag != 0;
-  return true;
+  if (strcmp(key, "gpu_only") == 0) return read_flag(self, key, *value, &added->gpu_only);
+  if (strcmp(key, "overridable") == 0) return read_flag(self, key, *value, &added->overridable);
+  return read_setting(self, key, value, &added->settings);
 }
 
 static bool read_sweeps(reader *self, const int *value) {

@@ -1,0 +1,59 @@
+# The shapes behind the speed targets in scripts/bundled/targets.tsv. Within an op, those that
+# matter most come first, since a run against the clock may not reach the last.
+name: bench
+cc: ["9.0"]
+sweeps:
+  # 16,384 tokens and 2,048 channels in all, as in FlashAttention's benchmarks.
+  - op: prefill
+    gpu_only: true
+    causal: [false, true]
+    each:
+      - {batch: 2, q_len: 8192, q_heads: 16, head_dim: 128}
+      - {batch: 2, q_len: 8192, q_heads: 32, head_dim: 64}
+      - {batch: 2, q_len: 8192, q_heads: 8, head_dim: 256}
+      - {batch: 8, q_len: 2048, q_heads: 16, head_dim: 128}
+      - {batch: 8, q_len: 2048, q_heads: 32, head_dim: 64}
+      - {batch: 8, q_len: 2048, q_heads: 8, head_dim: 256}
+      - {batch: 1, q_len: 16384, q_heads: 16, head_dim: 128}
+      - {batch: 1, q_len: 16384, q_heads: 32, head_dim: 64}
+      - {batch: 1, q_len: 16384, q_heads: 8, head_dim: 256}
+      - {batch: 4, q_len: 4096, q_heads: 16, head_dim: 128}
+      - {batch: 4, q_len: 4096, q_heads: 32, head_dim: 64}
+      - {batch: 4, q_len: 4096, q_heads: 8, head_dim: 256}
+
+  - op: decode
+    gpu_only: true
+    batch: 64
+    q_heads: 32
+    kv_heads: 4
+    head_dim: 128
+    kv_len: [4096, 8192, 16384]
+
+  - op: mla_decode
+    gpu_only: true
+    dtype: bf16
+    batch: 128
+    each:
+      - {kv_len: 4096, q_heads: 16}
+      - {kv_len: 4096, q_heads: 128, q_len: 2}
+      - {kv_len: 8192, q_heads: 16}
+      - {kv_len: 8192, q_heads: 128, q_len: 2}
+
+  # The layers of Mamba-2 2.7B, and of a model with eight groups.
+  - op: ssd_scan
+    gpu_only: true
+    dtype: bf16
+    head_dim: 64
+    state_dim: 128
+    each:
+      - {batch: 4, seq_len: 2048, heads: 80}
+      - {batch: 1, seq_len: 8192, heads: 128, groups: 8}
+
+  - op: ssm_step
+    gpu_only: true
+    dtype: bf16
+    head_dim: 64
+    state_dim: 128
+    each:
+      - {batch: 128, heads: 80}
+      - {batch: 64, heads: 128, groups: 8}

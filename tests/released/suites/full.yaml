@@ -1,0 +1,202 @@
+# The whole matrix. It takes some minutes on two cores.
+name: full
+sweeps:
+  # Every compiled size and some that pad to one, against KV heads, in both dtypes.
+  - op: prefill
+    dtype: [f16, bf16]
+    head_dim: [32, 64, 80, 128, 256, 512]
+    q_heads: 4
+    kv_heads: [1, 2, 4]
+    q_len: 130
+    inputs: edges
+  - op: decode
+    dtype: [f16, bf16]
+    head_dim: [32, 64, 80, 128, 256, 512]
+    q_heads: 4
+    kv_heads: [1, 2, 4]
+    batch: 2
+    ragged: true
+    kv_len: 257
+    inputs: edges
+
+  # The four input patterns, over several tiles.
+  - op: prefill
+    dtype: [f16, bf16]
+    head_dim: [64, 128]
+    q_heads: 2
+    kv_heads: 1
+    q_len: 200
+    kv_len: 333
+    causal: [true, false]
+    inputs: [normal, edges, sweep, flat]
+  - op: [decode, mla_decode]
+    dtype: [f16, bf16]
+    q_heads: 8
+    kv_heads: 1
+    q_len: 2
+    kv_len: 700
+    splits: [1, 3]
+    inputs: [normal, edges, sweep, flat]
+  - op: [prefill, decode]
+    q_heads: 1
+    q_len: 4
+    kv_len: 8192
+    inputs: [sweep, flat]
+
+  # Lengths on each side of a tile's edge; more queries than keys, fewer, and none.
+  - op: prefill
+    q_heads: 2
+    inputs: edges
+    causal: [true, false]
+    each:
+      - {q_len: [1, 63, 64, 65, 127, 128, 129, 257]}
+      - {q_len: 130, kv_len: [0, 1, 70]}
+      - {q_len: [0, 1], kv_len: 193}
+  - op: decode
+    kv_len: [0, 1, 15, 16, 17, 127, 128, 129, 1025]
+    inputs: edges
+
+  # Options, alone and together.
+  - op: [prefill, decode, mla_decode]
+    q_heads: 4
+    kv_heads: 1
+    batch: 2
+    ragged: true
+    q_len: 5
+    kv_len: 300
+    inputs: [normal, edges]
+    each: &options
+      - {window: [1, 100]}
+      - {softcap: 4}
+      - {alibi: true}
+      - {sinks: true}
+      - {scale: 0.5}
+      - {window: 64, softcap: 8, alibi: true, sinks: true}
+  - op: prefill
+    head_dim: 128
+    q_heads: 2
+    q_len: 260
+    inputs: edges
+    each: *options
+
+  # Strides, ragged batches with empty sequences, and tensor-parallel shards.
+  - op: [prefill, decode, mla_decode]
+    q_heads: 4
+    batch: 5
+    ragged: true
+    q_len: 3
+    kv_len: 100
+    each:
+      - {layout: [packed, padded, head_major, fused, spread], sinks: [false, true]}
+      - {tp: [2, 4], alibi: true}
+  - op: prefill
+    head_dim: [40, 128]
+    q_heads: 4
+    kv_heads: 2
+    batch: 5
+    ragged: true
+    q_len: 140
+    layout: [packed, padded, head_major, fused]
+  - op: [prefill, decode]
+    q_heads: 8
+    q_len: 8
+    kv_len: 70
+    each:
+      - {kv_heads: 1, tp: 8}
+      - {kv_heads: 2, tp: 4}
+      - {kv_heads: 8, tp: 2}
+      - {head_dim: 192, v_dim: 128}
+      - {head_dim: 64, v_dim: 256, q_heads: 2}
+      - {head_dim: [8, 24, 264], q_heads: 2}
+
+  # Pages, groups, splits and the e4m3 cache.
+  - op: decode
+    batch: 4
+    ragged: true
+    kv_len: 300
+    inputs: edges
+    q_heads: 4
+    kv_heads: 2
+    each:
+      - {page_size: [1, 3, 16, 64, 256, 1000]}
+      - {q_heads: [10, 14], q_len: [1, 4]}
+      - {q_heads: 71, kv_heads: 1}
+      - {splits: [1, 2, 7, 64], sinks: [false, true]}
+      - {kv_dtype: e4m3, dtype: [f16, bf16], head_dim: [40, 128, 256], inputs: [normal, flat]}
+      - {pool_pages: 100000}
+  - op: mla_decode
+    batch: 2
+    ragged: true
+    kv_len: 150
+    inputs: edges
+    each:
+      - {q_heads: [1, 16, 17, 64, 128]}
+      - {q_heads: 40, q_len: 2, dtype: bf16}
+      - {page_size: [1, 16, 100]}
+      - {splits: [1, 2, 9]}
+
+  # Mamba-2: every compiled state size, and some that pad to one, against head dims.
+  - op: [ssd_scan, ssm_step]
+    dtype: [f16, bf16]
+    heads: 2
+    seq_len: 70
+    inputs: edges
+    z: true
+    initial_state: true
+    each:
+      - {head_dim: [16, 64, 80, 128], state_dim: [16, 40, 64, 128, 256]}
+      - {head_dim: [256, 512, 1024], state_dim: [16, 128], heads: 1}
+      - {head_dim: 1024, state_dim: 256, heads: 1, seq_len: 33}
+
+  # The four input patterns, in one segment and in several.
+  - op: [ssd_scan, ssm_step]
+    dtype: [f16, bf16]
+    heads: 2
+    seq_len: [200, 700]
+    inputs: [normal, edges, sweep, flat]
+  - {op: ssd_scan, heads: 1, head_dim: 16, state_dim: 16, seq_len: 8192, inputs: [sweep, flat]}
+
+  # Lengths on each side of a chunk's edge and of a segment's.
+  - op: ssd_scan
+    heads: 1
+    state_dim: 32
+    seq_len: [0, 1, 15, 16, 17, 31, 32, 33, 64, 65, 255, 256, 257, 511, 512, 513, 641, 1281]
+    inputs: edges
+    initial_state: [false, true]
+
+  # Optional tensors, in every combination.
+  - op: [ssd_scan, ssm_step]
+    heads: 2
+    head_dim: 32
+    state_dim: 16
+    seq_len: 40
+    z: [false, true]
+    d_skip: [false, true]
+    dt_bias: [false, true]
+    dt_softplus: [false, true]
+
+  # Groups, strides, ragged batches with an empty sequence, and tensor-parallel shards.
+  - op: [ssd_scan, ssm_step]
+    head_dim: 24
+    state_dim: 24
+    batch: 4
+    ragged: true
+    seq_len: 50
+    z: true
+    initial_state: true
+    each:
+      - {heads: 6, groups: [1, 2, 3, 6]}
+      - {heads: 6, groups: 3, layout: [padded, head_major, fused, spread]}
+      - {heads: 8, groups: [1, 2, 8], tp: [2, 4, 8], batch: 2}
+  - op: ssd_scan
+    heads: 2
+    groups: 2
+    head_dim: 72
+    state_dim: 24
+    batch: 4
+    ragged: true
+    seq_len: 600
+    inputs: sweep
+    each:
+      - {initial_state: [false, true]}
+      - {initial_state: true, layout: [padded, head_major], seed: 1}
