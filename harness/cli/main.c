@@ -4,6 +4,7 @@
 #include "harness/base/text.h"
 #include "harness/cli/command.h"
 #include "harness/run/workers/identity.h"
+#include "kernels/common/launch_plan.h"
 
 extern const command run_command;
 extern const command plan_command;
@@ -50,6 +51,7 @@ static void print_commands(FILE *stream) {
 
 int main(int argc, const char **argv) {
   signal(SIGXFSZ, SIG_IGN); /* a limit on file size is then an error, like a full disk */
+  launch_plan_catch_overflows();
   if (argc < 2) {
     print_commands(stderr);
     return EXIT_BAD_INPUT;

@@ -26,8 +26,8 @@ static bool note_outcome(const result *rows, int count, void *data, diagnostic *
 /* Axes that are at their defaults are freed to follow the others, as kv_len follows q_len. */
 static test_case with_defaults_free(test_case spec) {
   for (int i = 0; spec.op->axes[i]; i++) {
-    if (spec.op->axes[i]->derive && spec.values[i] == case_default(&spec, i))
-      spec.given &= ~(1U << i);
+    const bool follows = spec.op->axes[i]->derive || spec.op->default_of;
+    if (follows && spec.values[i] == case_default(&spec, i)) spec.given &= ~(1U << i);
   }
   return spec;
 }

@@ -2,8 +2,8 @@
  * `const hr_op_definition *const headroom_op_definitions[]`, which ends with NULL.
  *
  * For each case the harness calls `describe`, `generate` and `forward`, runs the kernels, and calls
- * `reference`, all from one thread. With `tp` ranks it also describes one rank's part, whose
- * sharded axes are smaller, and the kernels get that. Everything else sees only the whole. */
+ * `reference`. With `tp` ranks it also describes one rank's part, whose sharded axes are smaller,
+ * and the kernels get that. Everything else sees only the whole. */
 #ifndef HR_OP_DEFINITION_H
 #define HR_OP_DEFINITION_H
 
@@ -35,6 +35,23 @@ typedef struct {
   int32_t pattern;              /* `inputs`, as an index into the op's `patterns` */
   double axes[HR_MAX_OWN_AXES]; /* the op's own; a choice is its index, and a boolean 0 or 1 */
 } hr_case;
+
+/* Seeded draws, each from `low` to `high` with both included. */
+typedef struct hr_dice hr_dice;
+struct hr_dice {
+  size_t size;
+  int64_t (*roll)(hr_dice *self, int64_t low, int64_t high);
+  /* Often short, or next to a multiple of a tile size. */
+  int64_t (*roll_length)(hr_dice *self, int64_t low, int64_t high);
+};
+
+/* A replay file. */
+typedef struct hr_file hr_file;
+struct hr_file {
+  size_t size;
+  /* A dense tensor in host memory that lasts for the case, or an absent one. */
+  hr_tensor (*tensor)(const hr_file *self, const char *name);
+};
 
 typedef struct hr_op_definition hr_op_definition;
 typedef struct hr_workload hr_workload;
@@ -80,11 +97,15 @@ struct hr_workload {
    * row is one run along the innermost axis. */
   void (*expect)(const hr_workload *self, int tensor, int64_t row, const double *values,
                  double tolerance);
+
+  /* For `describe`: the file that is being replayed, or NULL. */
+  const hr_file *file;
 };
 
 /* Declares one tensor, or up to eight that one projection makes. With layout=fused or `tp` those
- * share a buffer's rows, so they need one dtype and role, and heads on an inner axis. Names and
- * contents must last for the case. A mistake refuses the case, once `describe` has returned. */
+ * share a buffer's rows, so they need one dtype and role, and heads on an inner axis. Names,
+ * contents and live rows must last for the case. A mistake refuses the case, once `describe` has
+ * returned. */
 static inline void hr_declare(hr_workload *load, const hr_tensor_spec *specs, int count) {
   load->declare(load, specs, count, sizeof *specs);
 }
@@ -122,6 +143,20 @@ struct hr_op_definition {
   int64_t (*unit_of)(const hr_workload *load, int tensor, int64_t row);
   /* Calls `expect` once for each row of the unit. A large case asks for only some units. */
   bool (*reference)(const hr_workload *load, int64_t unit);
+
+  /* The rest are optional. In their `spec`, an own axis that is not known yet is NaN. */
+
+  /* `reference` may be called on several threads at once. Otherwise all calls come from one. */
+  bool concurrent_reference;
+  /* The default of the own axis with this index, from the common axes and the own ones before it,
+   * or NaN for its `fallback`. Results are known by it, so never change it. */
+  double (*derive)(const hr_case *spec, int32_t axis);
+  /* For --random: sets `head_dim` and own axes, at sizes that simulate quickly. Those left NaN take
+   * their defaults. What the user has fixed arrives set, and overrules a draw. */
+  void (*draw)(hr_case *spec, hr_dice *dice);
+  /* Sets `dtype`, `batch`, `head_dim` and own axes from a replay file's tensors. What the metadata
+   * gives arrives set, and a file in which the two disagree is refused. */
+  hr_status (*read_axes)(hr_case *spec, const hr_file *file, hr_reason *reason);
 };
 
 #endif

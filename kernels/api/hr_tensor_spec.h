@@ -32,6 +32,10 @@ typedef struct {
   int32_t file_rank; /* where a replay file shapes the same elements otherwise */
   int64_t file_shape[HR_MAX_RANK];
   const void *contents; /* dense, for an input that the description already fixes */
+  /* Makes an input a pool, of which only these indices of the outermost axis exist, in ascending
+   * order. The others cost no host memory. NULL for a tensor that is all there. */
+  const int32_t *live_rows;
+  int64_t live_row_count;
 } hr_tensor_spec;
 
 #endif

@@ -1,5 +1,7 @@
 #include "kernels/common/launch_plan.h"
 
+#include <setjmp.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -86,6 +88,40 @@ static void copy_fixed_plan(launch_plan *self, const hr_plan *fixed) {
   for (int i = 0; i < fixed->launch_count; i++) *add(&self->builder) = fixed->launches[i];
 }
 
+/* The pages after the room of the `plan` that this thread is in, and the way back from it. */
+static _Thread_local uintptr_t guard;
+static _Thread_local sigjmp_buf on_overflow;
+static struct sigaction earlier_action;
+
+static void on_bad_address(int number, siginfo_t *info, void *unused) {
+  const bool by_access = info->si_code > 0;
+  (void)unused;
+  if (by_access && guard && (uintptr_t)info->si_addr - guard < GUARD_BYTES)
+    siglongjmp(on_overflow, 1);
+  sigaction(number, &earlier_action, NULL);
+  if (!by_access) raise(number); /* an access is simply tried again */
+}
+
+void launch_plan_catch_overflows(void) {
+  const struct sigaction action = {.sa_sigaction = on_bad_address,
+                                   .sa_flags = SA_SIGINFO | SA_NODEFER | SA_ONSTACK};
+  sigaction(SIGSEGV, &action, &earlier_action);
+}
+
+static hr_status fill_fixed_plan(launch_plan *self, const hr_kernel *kernel, const void *problem,
+                                 const hr_limits *limits, hr_address workspace, hr_plan *fixed,
+                                 hr_reason *reason) {
+  if (sigsetjmp(on_overflow, 0)) {
+    INVALID(self,
+            "its plan has over %d launches; the limit is %d, and hr_kernel's `build` has none",
+            ROOM_FOR_LAUNCHES, HR_MAX_LAUNCHES);
+    return HR_OK;
+  }
+  const hr_status status = kernel->plan(kernel, problem, limits, workspace, fixed, reason);
+  if (status == HR_OK) copy_fixed_plan(self, fixed);
+  return status;
+}
+
 /* A plugin of release 0.1.0 writes its surplus launches past the end of the hr_plan. So that gets a
  * mapping of its own, with room for them, and then pages that stop even more from doing harm. */
 static hr_status call_plan(launch_plan *self, const hr_kernel *kernel, const void *problem,
@@ -96,8 +132,9 @@ static hr_status call_plan(launch_plan *self, const hr_kernel *kernel, const voi
   if (fixed != MAP_FAILED && mprotect(fixed, room, PROT_READ | PROT_WRITE) == 0) {
     madvise(fixed, room, MADV_NOHUGEPAGE); /* clearing one would take longer than any plan */
     fixed->size = sizeof *fixed;
-    status = kernel->plan(kernel, problem, limits, workspace, fixed, reason);
-    if (status == HR_OK) copy_fixed_plan(self, fixed);
+    guard = (uintptr_t)fixed + room;
+    status = fill_fixed_plan(self, kernel, problem, limits, workspace, fixed, reason);
+    guard = 0;
   } else {
     INVALID(self, "the host ran out of memory");
   }

@@ -22,6 +22,10 @@ typedef struct {
 
 bool launch_plan_offered(const hr_kernel *kernel);
 
+/* A plugin of release 0.1.0 that adds thousands of launches runs into a guard page. This makes that
+ * an invalid plan and no crash. It handles SIGSEGV, so only a program's `main` calls it, once. */
+void launch_plan_catch_overflows(void);
+
 /* An invalid plan gives HR_FAILED. Whatever the status, the plan must be freed. */
 hr_status launch_plan_make(launch_plan *self, const hr_kernel *kernel, const void *problem,
                            const hr_limits *limits, hr_address workspace, hr_reason *reason);

@@ -7,6 +7,7 @@ hr_python_test(
     size = "large",
     data = [
         "copies.c",
+        "lookup.c",
         "//examples:recurrence_plugin/plugin.c",
         "//examples:recurrence_plugin/recurrence.ptx",
         "//kernels/api:headers",

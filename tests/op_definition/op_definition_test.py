@@ -1,5 +1,6 @@
 """Ops that plugins give as an hr_op_definition, as they are and with mistakes put in."""
 
+import os
 import shutil
 import subprocess
 
@@ -238,3 +239,144 @@ class CopiesTest(DefinitionTest):
     def test_a_rank_whose_tensors_are_not_its_part_is_refused(self):
         self.build((".shape = {TOKENS,", ".shape = {(int64_t)spec->axes[HEADS],"))
         self.assertIn("in more than its heads", self.reason(*self.CASE, "tp=2", *ON, exits=1))
+
+
+class LookupTest(DefinitionTest):
+    sources = [ROOT / "tests/op_definition/lookup.c"]
+    CASE = ("op=lookup", "batch=3", "head_dim=8")
+    VAST = "pool_pages=300000000"  # 19 GB, and past 2^32 elements
+
+    def test_a_default_follows_other_axes_and_stays_out_of_the_key(self):
+        self.build()
+        rows = self.rows("run", *self.CASE, "heads=4", "pool_pages=12,13", *ON)
+        self.assertEqual(["pool_pages" in row["key"] for row in rows], [False, True])
+        rows = self.rows("run", *self.CASE, "heads=2,4", "tp=2", *ON)
+        self.assertEqual([row["case"]["pool_pages"] for row in rows], [6, 12])
+        self.build(("(double)spec->batch * spec->axes[HEADS]", "0.0 * spec->batch"))
+        self.assertIn("pool_pages: 0 is out of range", self.refusal("run", *self.CASE))
+
+    def test_random_cases_are_the_ops_own(self):
+        self.build()
+        for fixed, heads in [((), {20, 21, 22}), (("heads=5",), {5})]:
+            rows = self.rows("run", "--random", "40", "op=lookup", *fixed, "--strict", *ON)
+            cases = [row["case"] for row in rows]
+            self.assertEqual({case["heads"] for case in cases}, heads)
+            self.assertEqual({case["head_dim"] for case in cases}, {4, 8, 12})
+            shares = {case["pool_pages"] / case["heads"] - case["batch"] == 0 for case in cases}
+            self.assertEqual(shares, {True, False})
+
+    def test_replay_takes_the_axes_from_the_shapes(self):
+        self.build()
+        tensors = {
+            "pool": Tensor.of("F32", [5, 1, 2], range(10)),
+            "pages": Tensor.of("I32", [2], [3, 0]),
+            "sum": Tensor.of("F32", [2, 1, 2], [10, 20, 30, 40]),
+            "new_sum": Tensor.of("F32", [2, 1, 2], [16, 27, 30, 41]),
+        }
+        (row,) = self.rows("replay", self.save(tensors, op="lookup"), *ON)
+        self.assertEqual(row["key"], "op=lookup batch=2 head_dim=2 heads=1 pool_pages=5")
+        disagrees = self.save(tensors, op="lookup", heads="2")
+        self.assertIn("heads is 2, and the tensors imply 1", self.refusal("replay", disagrees))
+        del tensors["pool"]
+        self.assertIn("needs a pool", self.refusal("replay", self.save(tensors, op="lookup")))
+
+    def test_a_vast_pool_passes_in_every_layout_and_shows_a_short_offset(self):
+        self.build()
+        layouts = "layout=packed,padded,head_major,fused,spread"
+        rows = self.rows("run", *self.CASE, self.VAST, layouts, "tp=1,2", "--strict", *ON)
+        self.assertEqual([row["status"] for row in rows], ["pass"] * 10)
+        self.assertEqual(rows[0]["bytes"], 3 * 4 + 3 * (3 * 2 * 8 * 4))
+        self.build(("outermost * tensor->stride[0]", "(uint32_t)(outermost * tensor->stride[0])"))
+        self.rows("run", *self.CASE, *ON)
+        self.rows("run", *self.CASE, self.VAST, *ON, exits=1)
+
+    def test_a_pool_that_every_rank_holds_is_sparse_too(self):
+        replicated = "hr_tensor_spec one = tensors[i]; one.sharding = 0; hr_declare(load, &one, 1);"
+        self.build(("hr_declare(load, &tensors[i], 1);", f"{{{replicated}}}"))
+        self.rows("run", *self.CASE, self.VAST, "layout=packed,padded", "--strict", *ON)
+
+    def test_a_reference_that_reads_a_missing_page_gives_no_verdict(self):
+        self.build(("(page * heads + head)", "((page - 1) * heads + head)"))
+        self.rows("run", *self.CASE, *ON, exits=3)
+
+    def test_mistakes_in_a_pool_are_named(self):
+        self.build()
+        self.assertIn("live_rows that ascend", self.refusal("run", *self.CASE, "pool_pages=2"))
+        self.build(('"pool", POOL, HR_F32,', '"pool", POOL, HR_F32, HR_TENSOR_OUT,'))
+        self.assertIn("'pool' is a pool, so", self.refusal("run", *self.CASE))
+
+    def build_with_meeting(self, seconds, *edits):
+        """Each reference waits for another to be running, and says whether one came."""
+        meeting = f"""static _Atomic int inside, met;
+            if (++inside > 1) met = 1;
+            for (int i = 0; i < {seconds} * 100 && !met; i++) usleep(10000);
+            inside--;
+            fputs(met ? "together " : "alone ", stderr);
+            double sum[MOST_WIDTH];"""
+        self.build(
+            ("#include <math.h>", "#include <math.h>\n#include <unistd.h>"),
+            ("double sum[MOST_WIDTH];", meeting),
+            ("load->unit_count =", "load->flops = 1e9; load->unit_count ="),
+            *edits,
+        )
+
+    def test_the_reference_runs_on_several_threads_only_if_it_may(self):
+        self.build_with_meeting(0.1, ("concurrent_reference = true", "concurrent_reference = 0"))
+        self.assertEqual(self.headroom("run", *self.CASE, *ON).stderr.count("alone"), 3)
+        if len(os.sched_getaffinity(0)) < 2:
+            self.skipTest("one core")
+        self.build_with_meeting(60)
+        self.assertEqual(self.headroom("run", *self.CASE, *ON).stderr.count("together"), 3)
+        self.build_with_meeting(60, ("add.f32 %sum", "sub.f32 %sum"))
+        self.assertIn("new_sum: ", self.reason(*self.CASE, *ON, exits=1))
+        self.build_with_meeting(60, ("head < heads;", "head < heads - (sequence == 2);"))
+        self.assertIn("left them out", self.reason(*self.CASE, *ON, exits=3))
+
+    def test_an_update_in_place_on_another_stream_is_wrong(self):
+        self.build()
+        rows = self.rows("run", *self.CASE, "layout=packed,padded", *PLUGIN, *BRIEFLY)
+        self.assertEqual([row["status"] for row in rows], ["pass"] * 2)
+        own_stream = """hr_stream own = NULL;
+            int (*create)(hr_stream *, int) = dlsym(dlopen("libcuda.so.1", 1), "cuStreamCreate");
+            int (*destroy)(hr_stream) = dlsym(dlopen("libcuda.so.1", 1), "cuStreamDestroy_v2");
+            create(&own, 1);
+            hr_status status = HR_OK;"""
+        for strays in ("i >= 0", "i == 1"):
+            self.build(
+                ("#include <math.h>", "#include <math.h>\n#include <dlfcn.h>"),
+                ("hr_status status = HR_OK;", own_stream),
+                ("launch(device, stream,", f"launch(device, {strays} ? own : stream,"),
+                ("return status;", "destroy(own); return status;"),
+            )
+            self.assertIn("another stream", self.reason(*self.CASE, *PLUGIN, *BRIEFLY, exits=1))
+
+    def test_older_smaller_structs_load_without_their_later_members(self):
+        size = "sizeof(hr_op_definition)"
+        self.build(
+            (size, "offsetof(hr_op_definition, concurrent_reference)"),
+            (
+                "hr_declare(load, &tensors[i], 1)",
+                "load->declare(load, &tensors[i], 1, offsetof(hr_tensor_spec, live_rows))",
+            ),
+        )
+        (row,) = self.rows("run", "op=lookup", "head_dim=8", *ON)
+        self.assertEqual(row["case"]["pool_pages"], 1)
+        (row,) = self.rows("run", "op=lookup", "head_dim=8", "pool_pages=10", *ON)
+        self.assertEqual(row["bytes"], 4 + (10 + 2) * 2 * 8 * 4)
+        self.build((size, "offsetof(hr_op_definition, reference)"))
+        self.assertIn("an op needs its size", self.refusal("run", *self.CASE))
+
+    def test_a_later_struct_loads_unless_it_uses_a_later_member(self):
+        for value, exits in [(0, 0), (1, 2)]:
+            self.build(
+                ("const hr_op_definition lookup = {", "const struct later lookup = {{"),
+                ("sizeof(hr_op_definition)", "sizeof(struct later)"),
+                ("read_axes,\n};", f"read_axes}}, {value}}};"),
+                ("{&lookup,", "{&lookup.known,"),
+                (
+                    "} lookup_state;",
+                    "} lookup_state; struct later {hr_op_definition known; long more;};",
+                ),
+            )
+            done = self.headroom("run", *self.CASE, *ON, exits=exits)
+        self.assertIn("needs a later Headroom", done.stderr)

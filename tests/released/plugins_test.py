@@ -68,7 +68,7 @@ class ReleasedPluginTest(GpuTest):
 
     def test_too_many_launches_are_refused_by_name(self):
         line = "  hr_launch *launch = hr_plan_add("
-        for headers, count in itertools.product(HEADERS, (5, 9, 300)):
+        for headers, count in itertools.product(HEADERS, (5, 9, 300, 10000)):
             with self.subTest(headers=headers, count=count):
                 more = f"""for (volatile int i = 1; i < {count}; i++)
                              hr_plan_add(launches, &image, "rmsnorm", 1, 32, 0);\n"""
@@ -78,7 +78,8 @@ class ReleasedPluginTest(GpuTest):
                         command, "op=rmsnorm", *plugin, "--device", "sim:8.0", exits=3
                     )
                     self.assertEqual((row["kernel"], row["status"]), ("rmsnorm_warp", "unchecked"))
-                    self.assertIn(f"its plan has {count} launches; the limit is 4", row["reason"])
+                    counted = "over 4096" if count > 4096 and headers == "released" else count
+                    self.assertIn(f"its plan has {counted} launches; the limit is 4", row["reason"])
 
     def test_a_kernel_smaller_than_any_released_is_refused(self):
         plugin = self.build("rmsnorm_plugin", "released", old="sizeof(hr_kernel)", new="64")

@@ -21,10 +21,10 @@ const axis inputs_axis = {
     .name = "inputs",
     .kind = AXIS_CHOICE,
     .choices = (const char *const[]){"normal", "edges", "sweep", "flat", NULL}};
-const axis layout_axis = {
-    .name = "layout",
-    .kind = AXIS_CHOICE,
-    .choices = (const char *const[]){"packed", "padded", "head_major", "fused", "spread", NULL}};
+const axis layout_axis = {.name = "layout",
+                          .kind = AXIS_CHOICE,
+                          .choices = (const char *const[]){"packed", "padded", "head_major",
+                                                           "fused", "spread", "spread_far", NULL}};
 const axis seed_axis = {.name = "seed", .max = 0x1p53 - 1};
 const axis head_dim_axis = {
     .name = "head_dim", .fallback = 64, .min = 1, .max = 1 << 16, .in_name = true};
@@ -64,6 +64,7 @@ bool axis_same(const axis *self, double a, double b) {
 
 double case_default(const test_case *self, int index) {
   const axis *of = self->op->axes[index];
+  if (self->op->default_of) return self->op->default_of(self, index);
   return of->derive ? of->derive(self) : of->fallback;
 }
 

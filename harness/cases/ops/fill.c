@@ -68,11 +68,31 @@ void workload_fill_rows(const hr_tensor *view, const initializer *values, int64_
 
 static int64_t offset_in_view(int64_t row, const void *view) { return view_row_offset(view, row); }
 
+/* A page is one index of a pool's outermost axis. */
+typedef struct {
+  const hr_tensor *view;
+  const int32_t *live_pages;
+  int64_t rows_a_page;
+} pool_rows;
+
+static int64_t offset_in_pool(int64_t row, const void *data) {
+  const pool_rows *pool = data;
+  const int64_t page = pool->live_pages[row / pool->rows_a_page];
+  return view_row_offset(pool->view, page * pool->rows_a_page + row % pool->rows_a_page);
+}
+
 void workload_fill(const workload *self, int tensor_index, initializer_kind kind, double centre,
                    double spread) {
   const hr_tensor view = workload_host_view(self, tensor_index);
   const initializer values = {kind, workload_seed(self, tensor_index), centre, spread};
-  workload_fill_rows(&view, &values, view_row_count(&view), offset_in_view, &view);
+  const hr_tensor_spec *spec = &self->tensors[tensor_index].spec;
+  if (!spec->live_rows) {
+    workload_fill_rows(&view, &values, view_row_count(&view), offset_in_view, &view);
+  } else if (spec->live_row_count > 0) {
+    const pool_rows pool = {&view, spec->live_rows, view_row_count(&view) / view.shape[0]};
+    workload_fill_rows(&view, &values, spec->live_row_count * pool.rows_a_page, offset_in_pool,
+                       &pool);
+  }
 }
 
 int32_t workload_ragged_length(const workload *self, int32_t sequence, int64_t longest) {

@@ -15,6 +15,11 @@ static bool has_rows(const hr_tensor_spec *spec) {
   return spec->sharding != HR_SHARD_REPLICATE && spec->head_axis > 0;
 }
 
+/* Whether its buffer has a row for each index of the outermost axis, and not just one. */
+static bool is_cut_into_rows(const hr_tensor_spec *spec) {
+  return has_rows(spec) || spec->live_rows;
+}
+
 static int64_t product(const int64_t *shape, int begin, int end) {
   int64_t size = 1;
   for (int axis = begin; axis < end; axis++) size *= shape[axis];
@@ -23,7 +28,8 @@ static int64_t product(const int64_t *shape, int begin, int end) {
 
 static dimension columns_of(const hr_tensor_spec *spec) {
   if (spec->sharding == HR_SHARD_REPLICATE) {
-    return dimension_plain(product(spec->shape, 0, spec->rank), HR_SHARD_REPLICATE);
+    return dimension_plain(product(spec->shape, is_cut_into_rows(spec), spec->rank),
+                           HR_SHARD_REPLICATE);
   }
   return dimension_composite(product(spec->shape, 1, spec->head_axis), spec->shape[spec->head_axis],
                              product(spec->shape, spec->head_axis + 1, spec->rank), spec->sharding);
@@ -44,7 +50,9 @@ static workload_buffer *new_buffer(workload *self, const hr_tensor_spec *spec) {
                               .output = tensor_is_output(spec),
                               .summed = spec->summed,
                               .dtype = spec->dtype,
-                              .element_bytes = hr_dtype_bytes(spec->dtype)};
+                              .element_bytes = hr_dtype_bytes(spec->dtype),
+                              .live_rows = spec->live_rows,
+                              .live_row_count = spec->live_row_count};
   return buffer;
 }
 
@@ -73,19 +81,21 @@ void workload_add(workload *self, const hr_tensor_spec *spec) {
   const int layout = has_rows(spec) ? layout_of(self) : LAYOUT_PACKED;
   const int64_t vector = VECTOR_BYTES / buffer->element_bytes;
   int order[HR_MAX_RANK] = {0, 1, 2, 3, 4};
-  if (layout == LAYOUT_HEAD_MAJOR && spec->head_axis < spec->rank - 1) {
+  const bool would_split_pages = spec->live_rows && spec->head_axis == 1;
+  if (layout == LAYOUT_HEAD_MAJOR && spec->head_axis < spec->rank - 1 && !would_split_pages) {
     order[spec->head_axis] = spec->head_axis - 1;
     order[spec->head_axis - 1] = spec->head_axis;
   }
   set_strides(view, order, layout == LAYOUT_PADDED ? vector : 0);
-  if (!has_rows(spec) || order[0] != 0) {
+  if (!is_cut_into_rows(spec) || order[0] != 0) {
     set_rows(buffer, 1, view_element_count(view), view_element_count(view));
     return;
   }
   const int64_t used = view->stride[0];
-  if (layout == LAYOUT_SPREAD && spec->shape[0] > 1) {
-    /* The last row then starts past 2^31 elements, where a 32-bit offset has wrapped. */
-    view->stride[0] = round_up(used + (INT64_C(1) << 31) / (spec->shape[0] - 1), vector);
+  if (layout >= LAYOUT_SPREAD && spec->shape[0] > 1) {
+    /* The last row then starts where a signed, or also an unsigned, 32-bit offset has wrapped. */
+    const int64_t reach = INT64_C(1) << (layout == LAYOUT_SPREAD ? 31 : 32);
+    view->stride[0] = round_up(used + reach / (spec->shape[0] - 1), vector);
   }
   set_rows(buffer, spec->shape[0], used, view->stride[0]);
 }

@@ -36,6 +36,8 @@ struct op {
   size_t state_bytes;               /* of a workload's `state`, which starts zeroed */
   const char *const *metadata_keys; /* what describe_file reads beside axes; NULL, or ends so */
 
+  /* Gives every axis's default in place of the axis itself; NULL for a built-in op. */
+  double (*default_of)(const test_case *self, int index);
   /* Given every axis, refuses a shape that cannot exist, naming the cause. */
   bool (*validate)(const test_case *self, diagnostic *error);
   /* Appends the axes that are marked `in_name`, after the dtype and batch. */

@@ -1,18 +1,10 @@
 #include "harness/cases/ops/plugin_op.h"
 
-#include <math.h>
-
 #include "harness/base/text.h"
-#include "harness/cases/ops/case_file.h"
 #include "harness/cases/ops/plugin/plugin.h"
+#include "kernels/api/hr_launch.h"
 
 _Static_assert(sizeof(op_problem) >= HR_MAX_PROBLEM_BYTES, "a plugin's bind may fill this much");
-
-static int count_names(const char *const *names) {
-  int count = 0;
-  while (names && names[count]) count++;
-  return count;
-}
 
 static bool has_heads(const op *self) {
   for (int i = 0; self->axes[i]; i++) {
@@ -52,35 +44,13 @@ static void append_name(const test_case *spec, char *text, size_t size) {
   text_append(text, size, " d%ld", case_get(spec, HEAD_DIM));
 }
 
-static void draw_choice(test_case *spec, int index, int count, op_dice *dice) {
-  case_set(spec, index, count > 1 ? (double)op_roll(dice, 0, count - 1) : 0);
-}
-
-static void draw(test_case *spec, op_dice *dice) {
-  const hr_op_definition *api = &plugin_op_of(spec)->api;
-  if (!api->ragged) case_set(spec, RAGGED, false);
-  draw_choice(spec, INPUTS, count_names(api->patterns), dice);
-  case_set(spec, HEAD_DIM, (double)(8 * op_roll(dice, 1, 64)));
-  for (int i = FIRST_OP_AXIS; spec->op->axes[i]; i++) {
-    const axis *of = spec->op->axes[i];
-    if (of->kind == AXIS_BOOLEAN) draw_choice(spec, i, 2, dice);
-    if (of->kind == AXIS_CHOICE) draw_choice(spec, i, count_names(of->choices), dice);
-    if (of->kind != AXIS_INTEGER) continue;
-    const double highest = fmin(of->max, of->fallback + fabs(of->fallback) + 1);
-    case_set(spec, i, (double)op_roll_length(dice, (int64_t)of->min, (int64_t)highest));
-  }
-}
-
 static bool describe(workload *self) {
   diagnostic unused; /* the case has been validated */
   return plugin_describe(self, NULL, &unused);
 }
 
 static bool describe_file(workload *self, const safetensors *file, diagnostic *error) {
-  for (int i = 0; self->spec.op->axes[i]; i++) {
-    if (!case_file_set_axis(file, &self->spec, i, error)) return false;
-  }
-  return case_complete(&self->spec, error) &&
+  return plugin_read_axes(&self->spec, file, error) && case_complete(&self->spec, error) &&
          (case_get(&self->spec, TP) == 1 ||
           bad_input(error, "metadata: a file is replayed on one rank, so tp must be 1")) &&
          plugin_describe(self, file, error);
@@ -112,7 +82,7 @@ static bool is_plain_name(const char *name) {
 }
 
 static bool check_choices(const char *axis_name, const char *const *choices, diagnostic *error) {
-  bool ok = count_names(choices) > 0;
+  bool ok = plugin_count_names(choices) > 0;
   for (int i = 0; ok && choices[i]; i++)
     ok = is_plain_name(choices[i]) && text_find(choices, choices[i]) == i;
   return ok || bad_input(error, "axis %s needs choices that differ, of up to 23 of a-z, 0-9 and _",
@@ -138,7 +108,7 @@ static bool make_axis(const hr_axis_spec *own, axis *made, diagnostic *error) {
                  .sharding = own->sharding};
   if (own->kind > HR_AXIS_REAL) {
     made->min = 0;
-    made->max = own->kind == HR_AXIS_CHOICE ? count_names(own->choices) - 1 : 1;
+    made->max = own->kind == HR_AXIS_CHOICE ? plugin_count_names(own->choices) - 1 : 1;
   }
   return (-0x1p53 < made->min && made->min <= made->fallback && made->fallback <= made->max &&
           made->max < 0x1p53) ||
@@ -169,21 +139,22 @@ static bool add_axes(plugin_op *self, diagnostic *error) {
 }
 
 static bool add(plugin_op_list *list, op_table *table, const hr_op_definition *api,
-                const void *origin, diagnostic *error) {
+                const void *origin, bool adapted, diagnostic *error) {
   for (int i = 0; i < list->count; i++) {
     if (list->items[i].origin == origin) return true;
   }
   plugin_op *self = &list->items[list->count];
   *self = (plugin_op){.api = *api,
                       .origin = origin,
-                      .adapted = origin != api,
+                      .adapted = adapted,
                       .base = {.name = api->name,
                                .axes = self->axes,
                                .tensor_count = api->tensor_count,
                                .state_bytes = sizeof(plugin_state),
+                               .default_of = api->derive ? plugin_default_of : NULL,
                                .validate = validate,
                                .append_name = append_name,
-                               .draw = draw,
+                               .draw = plugin_draw,
                                .describe = describe,
                                .describe_file = describe_file,
                                .generate = generate,
@@ -198,21 +169,25 @@ static bool add(plugin_op_list *list, op_table *table, const hr_op_definition *a
 
 bool plugin_op_add_definition(plugin_op_list *list, op_table *table, const hr_op_definition *api,
                               diagnostic *error) {
-  if (api->size < sizeof *api || !is_plain_name(api->name) || api->tensor_count < 1 ||
+  if (!HR_HAS(api, reference) || !is_plain_name(api->name) || api->tensor_count < 1 ||
       !api->describe || !api->generate || !api->unit_of || !api->reference) {
     return bad_input(error,
                      "an op needs its size, tensor_count, describe, generate, unit_of, reference, "
                      "and a name of up to 23 of a-z, 0-9 and _");
   }
-  return add(list, table, api, api, error);
+  hr_op_definition known;
+  if (!plugin_copy_struct(&known, sizeof known, api, api->size))
+    return bad_input(error, "op %s has a member that needs a later Headroom", api->name);
+  known.size = sizeof known;
+  return add(list, table, &known, api, false, error);
 }
 
 bool plugin_op_add(plugin_op_list *list, op_table *table, const hr_op *api, diagnostic *error) {
-  if (api->size < sizeof *api || !is_plain_name(api->name) || !api->describe || !api->reference) {
+  if (!HR_HAS(api, reference) || !is_plain_name(api->name) || !api->describe || !api->reference) {
     return bad_input(
         error,
         "an op needs its size, describe, reference, and a name of up to 23 of a-z, 0-9 and _");
   }
   const hr_op_definition adapted = plugin_adapt(api);
-  return add(list, table, &adapted, api, error);
+  return add(list, table, &adapted, api, true, error);
 }

@@ -187,6 +187,7 @@ static void run_range(int64_t first, int64_t end, void *data) {
     self->worst_index = first;
   }
   self->answer->undefined_rows += part.undefined_rows;
+  if (part.undefined_cause) self->answer->undefined_cause = part.undefined_cause;
   self->ok &= ok;
   pthread_mutex_unlock(&self->lock);
 }

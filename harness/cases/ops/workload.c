@@ -34,12 +34,6 @@ bool workload_start(workload *self) {
   return true;
 }
 
-void workload_set_live_rows(workload *self, int tensor_index, const int32_t *rows, int64_t count) {
-  workload_buffer *buffer = &self->buffers[self->tensors[tensor_index].buffer];
-  buffer->live_rows = rows;
-  buffer->live_row_count = count;
-}
-
 int64_t workload_live_rows(const workload_buffer *buffer) {
   return buffer->live_rows ? buffer->live_row_count : buffer->rows;
 }

@@ -82,9 +82,6 @@ void workload_add(workload *self, const hr_tensor_spec *spec);
  */
 void workload_add_projection(workload *self, const hr_tensor_spec *specs, int count);
 
-/* Says that only these outermost rows of a declared tensor are touched, as of a pool of pages. */
-void workload_set_live_rows(workload *self, int tensor_index, const int32_t *rows, int64_t count);
-
 /* The bytes that workload_allocate will touch, and the outputs' part of them. */
 double workload_touched_bytes(const workload *self);
 double workload_output_bytes(const workload *self);
@@ -118,8 +115,8 @@ static inline char *workload_input_bytes(const workload_buffer *buffer) {
 /* A stream of random numbers for this case and purpose, such as a tensor's index. */
 uint64_t workload_seed(const workload *self, int purpose);
 
-/* Fills a tensor, if present, by its elements' row-major indices. The tensor's index gives the
- * seed. */
+/* Fills a tensor, if present, by its elements' row-major indices; a pool, as if it had only its
+ * live rows. The tensor's index gives the seed. */
 void workload_fill(const workload *self, int tensor_index, initializer_kind kind, double centre,
                    double spread);
 /* The same for rows that lie anywhere in a host view. `offset_of` is called on several threads. */

@@ -7,17 +7,38 @@
 #include "harness/base/json_keys.h"
 #include "harness/base/text.h"
 #include "harness/cases/tensor/view.h"
+#include "reference/dtype.h"
 
 #define MAX_FILE_BYTES ((size_t)8 << 30)
 enum { MAX_HEADER_BYTES = 16 << 20, LENGTH_BYTES = 8 };
 
-static const safetensors_type types[] = {
-    {"F16", 2, 'f', HR_F16}, {"BF16", 2, 'f', HR_BF16}, {"F8_E4M3", 1, 'f', HR_E4M3},
-    {"F32", 4, 'f', HR_F32}, {"F64", 8, 'f', HR_F64},   {"I32", 4, 'i', HR_I32},
-    {"I64", 8, 'i', HR_I64}, {"U8", 1, 'u', HR_U8},     {"F8_E5M2", 1, 'f', -1},
-    {"I8", 1, 'i', -1},      {"I16", 2, 'i', -1},       {"U16", 2, 'u', -1},
-    {"U32", 4, 'u', -1},     {"U64", 8, 'u', -1},       {"BOOL", 1, 'u', -1},
+static safetensors_type types[] = {
+    [HR_F16] = {.name = "F16"},
+    [HR_BF16] = {.name = "BF16"},
+    [HR_E4M3] = {.name = "F8_E4M3"},
+    [HR_F32] = {.name = "F32"},
+    [HR_F64] = {.name = "F64"},
+    [HR_I32] = {.name = "I32"},
+    [HR_I64] = {.name = "I64"},
+    [HR_U8] = {.name = "U8"},
+    /* Those that kernels do not have. */
+    [DTYPE_COUNT] = {"F8_E5M2", 1, 'f', -1},
+    {"I8", 1, 'i', -1},
+    {"I16", 2, 'i', -1},
+    {"U16", 2, 'u', -1},
+    {"U32", 4, 'u', -1},
+    {"U64", 8, 'u', -1},
+    {"BOOL", 1, 'u', -1},
 };
+
+/* Takes the rest of the kernels' types from the dtypes' own tables. */
+__attribute__((constructor)) static void complete_types(void) {
+  for (hr_dtype dtype = 0; dtype < (hr_dtype)DTYPE_COUNT; dtype++) {
+    types[dtype].bytes = hr_dtype_bytes(dtype);
+    types[dtype].kind = dtype_is_floating(dtype) ? 'f' : hr_dtype_name(dtype)[0];
+    types[dtype].hr_dtype = (int)dtype;
+  }
+}
 
 static int64_t whole_number_at(json_object *array, size_t index) {
   json_object *item = json_object_array_get_idx(array, index);
@@ -143,9 +164,10 @@ const char *safetensors_metadata(const safetensors *file, const char *key) {
 
 bool safetensors_add(safetensors *file, const char *name, const hr_tensor *view,
                      diagnostic *error) {
-  safetensors_entry entry = {
-      .name = name, .type = types, .rank = view->rank, .count = view_element_count(view)};
-  while (entry.type->hr_dtype != (int)view->dtype) entry.type++;
+  safetensors_entry entry = {.name = name,
+                             .type = &types[view->dtype],
+                             .rank = view->rank,
+                             .count = view_element_count(view)};
   memcpy(entry.shape, view->shape, sizeof view->shape);
   safetensors_entry *grown = realloc(file->entries, (file->count + 1) * sizeof entry);
   if (!grown) return out_of_memory(error);

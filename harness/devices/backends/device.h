@@ -38,6 +38,8 @@ struct device {
   /* These two are ordered after the work on `stream`, and are complete when they return. */
   bool (*write)(device *self, hr_address target, const void *source, uint64_t bytes);
   bool (*read)(device *self, void *target, hr_address source, uint64_t bytes);
+  /* Only queues the work on `stream`. NULL on the simulator. */
+  bool (*copy)(device *self, hr_address target, hr_address source, uint64_t bytes);
   /* Waits for `stream`. */
   bool (*synchronize)(device *self);
   /* The totals since the previous call. NULL on a GPU. */

@@ -39,6 +39,10 @@ static bool gpu_read(device *self, void *target, hr_address source, uint64_t byt
          gpu_synchronize(self);
 }
 
+static bool gpu_copy(device *self, hr_address target, hr_address source, uint64_t bytes) {
+  return !bytes || GPU_CALL(self, cuMemcpyDtoDAsync, target, source, bytes, self->stream);
+}
+
 static hr_status gpu_fill(hr_device *api, hr_stream stream, hr_address target, uint8_t value,
                           uint64_t bytes) {
   device *self = (device *)api;
@@ -94,6 +98,7 @@ device *gpu_open(const device_info *info, diagnostic *error) {
       .free = gpu_free,
       .write = gpu_write,
       .read = gpu_read,
+      .copy = gpu_copy,
       .synchronize = gpu_synchronize,
       .close = gpu_close,
   };

@@ -64,6 +64,35 @@ bool device_buffers_restore_in_place(const device_buffers *self) {
   return true;
 }
 
+static bool copy_in_place(const device_buffers *self, bool saving) {
+  hr_address saved = self->saved;
+  for (int i = 0; i < self->load->buffer_count; i++) {
+    const workload_buffer *buffer = &self->load->buffers[i];
+    for (int64_t n = 0; buffer->initial && n < buffer->extent_count; n++) {
+      const hr_address own = self->bases[i] + buffer->extents[n].offset;
+      const uint64_t bytes = buffer->extents[n].bytes;
+      if (!self->device->copy(self->device, saving ? saved : own, saving ? own : saved, bytes))
+        return false;
+      saved += bytes;
+    }
+  }
+  return true;
+}
+
+bool device_buffers_save_in_place(device_buffers *self) {
+  device *on = self->device;
+  uint64_t bytes = 0;
+  for (int i = 0; i < self->load->buffer_count; i++) {
+    const workload_buffer *buffer = &self->load->buffers[i];
+    if (buffer->initial) bytes += (uint64_t)workload_live_rows(buffer) * buffer->row_bytes;
+  }
+  return bytes == 0 || (device_buffers_restore_in_place(self) &&
+                        on->alloc(on, bytes, "a copy of the tensors in place", &self->saved) &&
+                        copy_in_place(self, true) && on->synchronize(on));
+}
+
+bool device_buffers_queue_saved(const device_buffers *self) { return copy_in_place(self, false); }
+
 bool device_buffers_open(device_buffers *self, device *on, const workload *load,
                          uint64_t workspace_bytes) {
   *self = (device_buffers){
@@ -210,6 +239,7 @@ void device_buffers_close(device_buffers *self) {
     self->count--;
     self->device->free(self->device, self->bases[self->count] - self->guard_bytes);
   }
+  if (self->saved) self->device->free(self->device, self->saved);
   free(self->bases);
   free(self->sizes);
   free(self->views);

@@ -13,6 +13,7 @@ typedef struct {
   hr_address *bases;
   uint64_t *sizes;
   hr_tensor *views; /* the workload's tensors, on the device */
+  hr_address saved; /* the touched parts of the inputs that a kernel overwrites, end to end */
 } device_buffers;
 
 /* Each returns false with the cause in the device's `failure`. device_buffers_close is needed
@@ -24,6 +25,10 @@ bool device_buffers_open(device_buffers *self, device *on, const workload *load,
 bool device_buffers_set_inputs(const device_buffers *self, bool zeros);
 /* Uploads again the inputs that a kernel overwrites. */
 bool device_buffers_restore_in_place(const device_buffers *self);
+/* On a GPU: restores them, and keeps a copy on the device. */
+bool device_buffers_save_in_place(device_buffers *self);
+/* Restores them from that copy. It only queues the work, so the stream may be held. */
+bool device_buffers_queue_saved(const device_buffers *self);
 /* Only queues the work, and spares what is also an input. */
 bool device_buffers_poison_outputs(const device_buffers *self);
 /* Waits, and downloads the outputs. */

@@ -173,18 +173,20 @@ static bool judge_first_run(attempt *self) {
                   : "");
 }
 
-/* While the stream is held, work on any other runs at once, and the poison then lands on top of it.
- */
+/* While the stream is held, work on any other runs at once, and the poison then lands on top of it,
+ * as do the inputs of an update in place. */
 static bool enqueue_behind_poison(void *data) {
   attempt *self = data;
-  if (!device_buffers_poison_outputs(&self->buffers) || !enqueue(self)) return false;
+  if (!device_buffers_poison_outputs(&self->buffers) ||
+      !device_buffers_queue_saved(&self->buffers) || !enqueue(self))
+    return false;
   usleep(OTHER_STREAMS_HEAD_START_US);
   return true;
 }
 
 static bool keeps_to_its_stream(attempt *self) {
   const timing_work work = {.enqueue = enqueue_behind_poison, .data = self};
-  return device_buffers_restore_in_place(&self->buffers) &&
+  return device_buffers_save_in_place(&self->buffers) &&
          timing_run_held(self->check->session->timing, &work) &&
          judge_again(self, "it works on another stream than the one that it is given; ");
 }

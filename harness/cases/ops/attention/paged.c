@@ -58,8 +58,9 @@ void paged_draw(test_case *self, op_dice *dice, int64_t longest) {
   }
 }
 
-static hr_tensor_spec cache_spec(const test_case *spec, const char *name, int tensor_index,
+static hr_tensor_spec cache_spec(const workload *self, const char *name, int tensor_index,
                                  int width) {
+  const test_case *spec = &self->spec;
   return (hr_tensor_spec){
       .name = name,
       .index = tensor_index,
@@ -69,14 +70,16 @@ static hr_tensor_spec cache_spec(const test_case *spec, const char *name, int te
                 case_get(spec, width)},
       .sharding = kv_heads_axis.sharding,
       .head_axis = 2,
+      .live_rows = paged_state_of(self)->touched_pages,
+      .live_row_count = paged_state_of(self)->touched_count,
   };
 }
 
 /* Returns the bytes of one key and value of one head. */
 static int64_t declare_cache(workload *self, bool shared_cache) {
   const test_case *spec = &self->spec;
-  hr_tensor_spec caches[] = {cache_spec(spec, "k_cache", TENSOR_K, HEAD_DIM),
-                             cache_spec(spec, "v_cache", TENSOR_V, V_DIM)};
+  hr_tensor_spec caches[] = {cache_spec(self, "k_cache", TENSOR_K, HEAD_DIM),
+                             cache_spec(self, "v_cache", TENSOR_V, V_DIM)};
   if (shared_cache) {
     caches[0].name = "kv_cache";
     caches[0].file_rank = 3;
@@ -84,11 +87,7 @@ static int64_t declare_cache(workload *self, bool shared_cache) {
     caches[0].file_shape[1] = caches[0].shape[1];
     caches[0].file_shape[2] = caches[0].shape[3];
   }
-  const paged_state *state = paged_state_of(self);
-  const int count = shared_cache ? 1 : 2;
-  workload_add_projection(self, caches, count);
-  for (int i = 0; i < count; i++)
-    workload_set_live_rows(self, caches[i].index, state->touched_pages, state->touched_count);
+  workload_add_projection(self, caches, shared_cache ? 1 : 2);
   const int64_t channels = case_get(spec, HEAD_DIM) + (shared_cache ? 0 : case_get(spec, V_DIM));
   return channels * hr_dtype_bytes(caches[0].dtype);
 }

@@ -22,6 +22,20 @@ static double count_elements(int rank, const int64_t *shape, double empty) {
   return elements;
 }
 
+static const char *mistake_in_pool(const hr_tensor_spec *spec) {
+  if (spec->role != HR_TENSOR_IN || spec->contents || spec->rank < 2 ||
+      (spec->sharding != HR_SHARD_REPLICATE && spec->head_axis == 0)) {
+    return "is a pool, so it must be HR_TENSOR_IN, with no contents, a rank from 2, and any "
+           "sharded "
+           "heads on an inner axis";
+  }
+  bool ok = spec->live_row_count >= 0;
+  for (int64_t i = 0; ok && i < spec->live_row_count; i++)
+    ok = spec->live_rows[i] > (i ? spec->live_rows[i - 1] : -1) &&
+         spec->live_rows[i] < spec->shape[0];
+  return ok ? NULL : "needs live_rows that ascend, within its outermost axis";
+}
+
 static const char *mistake_in(const hr_tensor_spec *spec, const hr_op_definition *api) {
   if (isnan(count_elements(spec->rank, spec->shape, 0)) || (unsigned)spec->dtype >= DTYPE_COUNT)
     return "has no possible rank, shape or dtype";
@@ -39,7 +53,7 @@ static const char *mistake_in(const hr_tensor_spec *spec, const hr_op_definition
   if (spec->file_rank && count_elements(spec->file_rank, spec->file_shape, 0) !=
                              count_elements(spec->rank, spec->shape, 0))
     return "has another number of elements in its file_shape";
-  return NULL;
+  return spec->live_rows ? mistake_in_pool(spec) : NULL;
 }
 
 static bool share_a_name(const hr_tensor_spec *a, const hr_tensor_spec *b) {
@@ -71,22 +85,19 @@ static bool accept_tensor(workload *load, const hr_tensor_spec *spec, diagnostic
 static bool check_projection(const hr_tensor_spec *specs, int count, diagnostic *error) {
   for (const hr_tensor_spec *spec = specs; spec < specs + count; spec++) {
     if (spec->dtype == specs->dtype && spec->role == specs->role && spec->summed == specs->summed &&
-        spec->sharding != HR_SHARD_REPLICATE && spec->head_axis > 0) {
+        spec->sharding != HR_SHARD_REPLICATE && spec->head_axis > 0 &&
+        spec->live_rows == specs->live_rows && spec->live_row_count == specs->live_row_count) {
       continue;
     }
     return bad_input(error,
-                     "tensor '%s' is in a projection, so it needs the dtype, role and `summed` of "
-                     "the others, and sharded heads on an inner axis",
+                     "tensor '%s' is in a projection, so it needs the dtype, role, `summed` and "
+                     "live_rows of the others, and sharded heads on an inner axis",
                      spec->name);
   }
   return true;
 }
 
 static bool add_tensors(workload *load, const hr_tensor_spec *specs, int count, diagnostic *error) {
-  if (count < 1 || count > DIMENSION_MAX_SEGMENTS) {
-    return bad_input(error, "hr_declare takes from 1 to %d tensors, not %d", DIMENSION_MAX_SEGMENTS,
-                     count);
-  }
   for (int i = 0; i < count; i++) {
     if (!accept_tensor(load, &specs[i], error)) return false;
   }
@@ -99,11 +110,27 @@ static bool add_tensors(workload *load, const hr_tensor_spec *specs, int count, 
   return true;
 }
 
-static void declare(hr_workload *api, const hr_tensor_spec *specs, int count, size_t spec_size) {
+static bool read_specs(const description *self, const void *given, int count, size_t spec_size,
+                       hr_tensor_spec *specs) {
+  if (count < 1 || count > DIMENSION_MAX_SEGMENTS) {
+    return bad_input(self->error, "hr_declare takes from 1 to %d tensors, not %d",
+                     DIMENSION_MAX_SEGMENTS, count);
+  }
+  for (int i = 0; i < count; i++) {
+    if (!plugin_copy_struct(&specs[i], sizeof *specs, (const char *)given + i * spec_size,
+                            spec_size))
+      return bad_input(self->error, "a tensor has a member that needs a later Headroom");
+    if (!self->file) continue;
+    specs[i].live_rows = NULL; /* a file has all of a pool */
+    specs[i].live_row_count = 0;
+  }
+  return true;
+}
+
+static void declare(hr_workload *api, const hr_tensor_spec *given, int count, size_t spec_size) {
   description *self = (description *)api;
-  self->ok = self->ok &&
-             (spec_size == sizeof *specs ||
-              bad_input(self->error, "it was built for an hr_tensor_spec of another version")) &&
+  hr_tensor_spec specs[DIMENSION_MAX_SEGMENTS];
+  self->ok = self->ok && read_specs(self, given, count, spec_size, specs) &&
              add_tensors(self->load, specs, count, self->error);
 }
 
@@ -160,23 +187,15 @@ static void *allocate(hr_workload *api, size_t bytes) {
   return memory;
 }
 
-static hr_case public_case(const test_case *spec) {
-  hr_case shown = {.size = sizeof shown,
-                   .dtype = (hr_dtype)case_get(spec, DTYPE),
-                   .batch = case_get(spec, BATCH),
-                   .head_dim = case_get(spec, HEAD_DIM),
-                   .ranks = (int32_t)case_get(spec, TP),
-                   .pattern = (int32_t)case_get(spec, INPUTS)};
-  memcpy(shown.axes, spec->values + FIRST_OP_AXIS, sizeof shown.axes);
-  return shown;
-}
-
 static double bytes_of_tensors(const workload *load) {
   double bytes = 0;
   for (int i = 0; i < load->tensor_count; i++) {
     const hr_tensor_spec *spec = &load->tensors[i].spec;
-    bytes += (double)view_element_count(&load->tensors[i].view) * hr_dtype_bytes(spec->dtype) *
-             (tensor_is_input(spec) + tensor_is_output(spec));
+    double elements = (double)view_element_count(&load->tensors[i].view);
+    if (spec->live_rows && elements > 0)
+      elements = elements / (double)spec->shape[0] * (double)spec->live_row_count;
+    bytes +=
+        elements * hr_dtype_bytes(spec->dtype) * (tensor_is_input(spec) + tensor_is_output(spec));
   }
   return bytes;
 }
@@ -191,7 +210,7 @@ static bool has_output(const workload *load) {
 bool plugin_describe(workload *load, const safetensors *file, diagnostic *error) {
   const hr_op_definition *api = &plugin_op_of(&load->spec)->api;
   plugin_state *state = load->state;
-  state->spec = public_case(&load->spec);
+  state->spec = plugin_public_case(&load->spec);
   state->own = workload_calloc(load, 1, api->state_bytes);
   if (!state->own) return out_of_memory(error);
 
@@ -200,6 +219,8 @@ bool plugin_describe(workload *load, const safetensors *file, diagnostic *error)
   shown->declare = declare;
   shown->declare_sequences = declare_sequences;
   shown->allocate = allocate;
+  const plugin_file replayed = plugin_file_of(file);
+  shown->file = file ? &replayed.api : NULL;
   hr_reason reason = {"the op refuses this shape"};
   const hr_status status = api->describe(shown, &reason);
   if (!self.ok) return false;

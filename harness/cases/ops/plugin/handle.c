@@ -1,5 +1,6 @@
 /* The calls by which a plugin makes and reads a case's inputs. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "harness/cases/ops/plugin/plugin.h"
 #include "harness/cases/tensor/view.h"
@@ -48,17 +49,38 @@ static int64_t find_run(const hr_tensor *view, int64_t index, int64_t wanted, ch
   return wanted < length - column ? wanted : length - column;
 }
 
+static int by_value(const void *left, const void *right) {
+  return *(const int32_t *)left - *(const int32_t *)right;
+}
+
+/* Whether the element exists, which most of a pool's do not. */
+static bool is_live(const hr_workload *api, int tensor, int64_t index) {
+  const workload_tensor *of = &load_of(api)->tensors[tensor];
+  if (!of->spec.live_rows) return true;
+  const int64_t outermost = index / (view_element_count(&of->view) / of->view.shape[0]);
+  return outermost <= INT32_MAX && bsearch(&(int32_t){(int32_t)outermost}, of->spec.live_rows,
+                                           of->spec.live_row_count, sizeof(int32_t), by_value);
+}
+
+static void set_nan(double *values, int64_t count) {
+  for (int64_t i = 0; i < count; i++) values[i] = NAN;
+}
+
 static void read_input(const hr_workload *api, int tensor, int64_t first, int64_t count,
                        double *values) {
   const hr_tensor view = input_view(api, tensor);
   if (!holds(&view, first, count)) {
-    for (int64_t i = 0; i < count; i++) values[i] = NAN;
+    set_nan(values, count);
     return;
   }
   for (int64_t done = 0, run = 0; done < count; done += run) {
     char *start = NULL;
     run = find_run(&view, first + done, count - done, &start);
-    element_load_many(view.dtype, start, run, values + done);
+    if (is_live(api, tensor, first + done)) {
+      element_load_many(view.dtype, start, run, values + done);
+    } else {
+      set_nan(values + done, run);
+    }
   }
 }
 
@@ -69,6 +91,7 @@ static void write_input(const hr_workload *api, int tensor, int64_t first, int64
   for (int64_t done = 0, run = 0; done < count; done += run) {
     char *start = NULL;
     run = find_run(&view, first + done, count - done, &start);
+    if (!is_live(api, tensor, first + done)) continue;
     for (int64_t i = 0; i < run; i++)
       element_store(view.dtype, start + i * hr_dtype_bytes(view.dtype), values[done + i]);
   }

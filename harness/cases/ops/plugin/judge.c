@@ -1,7 +1,7 @@
 /* Holds the outputs of a plugin's op to that plugin's reference, a unit at a time. The harness
- * lists each unit's rows itself, so a row that the reference leaves out cannot pass. The plugin is
- * called from one thread only. */
+ * lists each unit's rows itself, so a row that the reference leaves out cannot pass. */
 #include <math.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "harness/base/text.h"
@@ -23,15 +23,27 @@ typedef struct {
 } output;
 
 typedef struct {
-  plugin_handle handle; /* first, so that the plugin's calls lead here */
+  plugin_handle handle;
   const workload *witness;
   verdict *answer;
   output *outputs; /* for each tensor */
   int64_t rows, elements;
   int64_t *unit_starts; /* where each unit's rows start in `unit_rows`, and the last one's end */
   int64_t *unit_rows;
-  bool *awaited; /* for each row: the reference is at its unit, and has not given it yet */
+  int64_t *row_units;    /* for each row: its unit, until the reference has given it */
+  const int64_t *chosen; /* the units that are being judged */
+  pthread_mutex_t lock;  /* over the least tolerances */
 } judge;
+
+enum { NO_UNIT = -1 };
+
+/* One call of the reference. Several may be running. */
+typedef struct {
+  plugin_handle handle; /* first, so that the plugin's calls lead here */
+  judge *owner;
+  int64_t unit;
+  verdict *answer;
+} unit_call;
 
 static void leave_undefined(verdict *answer, const char *cause) {
   answer->undefined_rows++;
@@ -96,47 +108,62 @@ static double dispute_of(int64_t unit, void *data) {
   return worst;
 }
 
-static void note_tolerance(output *self, const verdict_row *row) {
+static void note_tolerance(judge *self, const verdict_row *row) {
+  output *of = &self->outputs[row->tensor_index];
   double squares = 0;
   for (int64_t i = 0; i < row->length; i++) squares += row->reference[i] * row->reference[i];
-  self->least_tolerance = fmin(self->least_tolerance, row->tolerance);
-  self->least_relative_tolerance =
-      fmin(self->least_relative_tolerance, row->tolerance / sqrt(squares));
+  pthread_mutex_lock(&self->lock);
+  of->least_tolerance = fmin(of->least_tolerance, row->tolerance);
+  of->least_relative_tolerance = fmin(of->least_relative_tolerance, row->tolerance / sqrt(squares));
+  pthread_mutex_unlock(&self->lock);
 }
 
 static void expect(const hr_workload *api, int tensor, int64_t index, const double *values,
                    double tolerance) {
-  const judge *self = (const judge *)api;
+  const unit_call *call = (const unit_call *)api;
+  judge *self = call->owner;
   const workload *load = self->handle.load;
-  output *of = tensor >= 0 && tensor < load->tensor_count ? &self->outputs[tensor] : NULL;
-  if (!of || index < 0 || index >= of->rows || !self->awaited[of->first_row + index]) {
-    leave_undefined(self->answer, "it gave a row twice, or one that is not in the unit");
+  const output *of = tensor >= 0 && tensor < load->tensor_count ? &self->outputs[tensor] : NULL;
+  if (!of || index < 0 || index >= of->rows ||
+      self->row_units[of->first_row + index] != call->unit) {
+    leave_undefined(call->answer, "it gave a row twice, or one that is not in the unit");
     return;
   }
-  self->awaited[of->first_row + index] = false;
+  self->row_units[of->first_row + index] = NO_UNIT;
   verdict_row row = row_at(self, tensor, index);
   row.reference = values;
   row.tolerance = fabs(tolerance);
-  note_tolerance(of, &row);
-  if (verdict_compare(self->answer, load, &row)) TEXT_APPEND(self->answer->worst, "row %ld", index);
+  note_tolerance(self, &row);
+  if (verdict_compare(call->answer, load, &row)) TEXT_APPEND(call->answer->worst, "row %ld", index);
 }
 
-static bool judge_unit(const judge *self, int64_t unit) {
-  const int64_t *first = self->unit_rows + self->unit_starts[unit];
-  const int64_t *end = self->unit_rows + self->unit_starts[unit + 1];
+static bool judge_unit(int64_t nth, verdict *answer, void *data) {
+  judge *self = data;
+  unit_call call = {self->handle, self, self->chosen[nth], answer};
+  const int64_t *first = self->unit_rows + self->unit_starts[call.unit];
+  const int64_t *end = self->unit_rows + self->unit_starts[call.unit + 1];
   if (first == end) return true;
-  for (const int64_t *row = first; row < end; row++) self->awaited[*row] = true;
-  if (!self->handle.api.op->reference(&self->handle.api, unit)) return false;
+  call.handle.api.expect = expect;
+  if (!call.handle.api.op->reference(&call.handle.api, call.unit)) return false;
   for (const int64_t *row = first; row < end; row++) {
-    if (self->awaited[*row]) leave_undefined(self->answer, "it left them out of their units");
-    self->awaited[*row] = false;
+    if (self->row_units[*row] != NO_UNIT)
+      leave_undefined(answer, "it left them out of their units");
   }
   return true;
 }
 
 static bool judge_units(const int64_t *units, int64_t count, void *data) {
+  judge *self = data;
+  const hr_workload *api = &self->handle.api;
+  self->chosen = units;
+  if (api->op->concurrent_reference) {
+    /* An op that only moves data may count no FLOPs. */
+    const double flops =
+        SLOWDOWN * fmax(api->flops, (double)self->elements) / (double)api->unit_count;
+    return verdict_run_tasks(self->answer, count, flops, judge_unit, self);
+  }
   for (int64_t i = 0; i < count; i++) {
-    if (!judge_unit(data, units[i])) return false;
+    if (!judge_unit(i, self->answer, self)) return false;
   }
   return true;
 }
@@ -153,16 +180,15 @@ static void number_rows(judge *self) {
 }
 
 /* A counting sort of the rows by their units. */
-static bool list_rows_by_unit(judge *self) {
+static void list_rows_by_unit(judge *self) {
   const hr_workload *api = &self->handle.api;
-  int64_t *units = calloc(self->rows + 1, sizeof *units);
-  if (!units) return false;
+  int64_t *units = self->row_units;
   for (int tensor = 0; tensor < self->handle.load->tensor_count; tensor++) {
     const output *of = &self->outputs[tensor];
     for (int64_t index = 0; index < of->rows; index++) {
       const int64_t unit = api->op->unit_of(api, tensor, index);
       const bool exists = unit >= 0 && unit < api->unit_count;
-      units[of->first_row + index] = exists ? unit : -1;
+      units[of->first_row + index] = exists ? unit : NO_UNIT;
       if (exists) self->unit_starts[unit]++;
       if (!exists) leave_undefined(self->answer, "unit_of puts them in no unit below unit_count");
     }
@@ -171,24 +197,22 @@ static bool list_rows_by_unit(judge *self) {
   for (int64_t unit = 0; unit < api->unit_count; unit++)
     self->unit_starts[unit + 1] += self->unit_starts[unit];
   for (int64_t row = self->rows - 1; row >= 0; row--) {
-    if (units[row] >= 0) self->unit_rows[--self->unit_starts[units[row]]] = row;
+    if (units[row] != NO_UNIT) self->unit_rows[--self->unit_starts[units[row]]] = row;
   }
-  free(units);
-  return true;
 }
 
 bool plugin_judge(const workload *load, const judge_request *request, verdict *answer) {
   judge self = {.handle = plugin_handle_of(load),
                 .witness = request->witness,
                 .answer = answer,
-                .outputs = calloc(load->tensor_count, sizeof(output))};
+                .outputs = calloc(load->tensor_count, sizeof(output)),
+                .lock = PTHREAD_MUTEX_INITIALIZER};
   if (!self.outputs) return false;
-  self.handle.api.expect = expect;
   number_rows(&self);
   const int64_t count = self.handle.api.unit_count;
   self.unit_starts = calloc((size_t)count + 1, sizeof *self.unit_starts);
   self.unit_rows = calloc(self.rows + 1, sizeof *self.unit_rows);
-  self.awaited = calloc(self.rows + 1, sizeof *self.awaited);
+  self.row_units = calloc(self.rows + 1, sizeof *self.row_units);
   const coverage_units units = {
       .count = count,
       .comparison_nanoseconds = (double)(100 * self.rows + self.elements) / (double)count,
@@ -198,11 +222,12 @@ bool plugin_judge(const workload *load, const judge_request *request, verdict *a
       .in_sample = in_sample,
       .dispute = dispute_of,
       .judge = judge_units};
-  const bool ok = self.unit_starts && self.unit_rows && self.awaited && list_rows_by_unit(&self) &&
-                  coverage_judge(&units, request, answer);
+  bool ok = self.unit_starts && self.unit_rows && self.row_units;
+  if (ok) list_rows_by_unit(&self);
+  ok = ok && coverage_judge(&units, request, answer);
   free(self.outputs);
   free(self.unit_starts);
   free(self.unit_rows);
-  free(self.awaited);
+  free(self.row_units);
   return ok;
 }

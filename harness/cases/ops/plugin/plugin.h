@@ -25,6 +25,24 @@ typedef struct {
 plugin_handle plugin_handle_of(const workload *load);
 plugin_handle plugin_writing_handle_of(const workload *load);
 
+typedef struct {
+  hr_file api; /* first, so that the plugin's calls lead here */
+  const safetensors *file;
+} plugin_file;
+
+/* axes.c */
+int plugin_count_names(const char *const *names); /* up to a NULL; NULL itself has none */
+hr_case plugin_public_case(const test_case *spec);
+plugin_file plugin_file_of(const safetensors *file);
+double plugin_default_of(const test_case *spec, int index);
+void plugin_draw(test_case *spec, op_dice *dice);
+/* Sets the axes that a replay file gives, by its metadata or its tensors. */
+bool plugin_read_axes(test_case *spec, const safetensors *file, diagnostic *error);
+
+/* versions.c: copies a plugin's struct, of any version, into today's, in which the members that it
+ * lacks are zero. False if it sets one that only a later version has. */
+bool plugin_copy_struct(void *known, size_t known_size, const void *given, size_t given_size);
+
 /* describe.c: for a started workload. `file` gives the sequences' lengths, and may be NULL. */
 bool plugin_describe(workload *load, const safetensors *file, diagnostic *error);
 
