@@ -22,4 +22,5 @@ class CheatsTest(GpuTest):
         self.assert_caught("replays_later", "gpu:0", "after timing, it replays an old output")
 
     def test_working_on_another_stream(self):
+        self.configure(races=0)
         self.assert_caught("strays", "gpu:0", "another stream")

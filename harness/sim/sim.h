@@ -73,7 +73,8 @@ typedef struct {
   void *notify_data;
   const sim_suppression *suppressions; /* not copied */
   int suppression_count;
-  bool counts_lines; /* for sim_take_lines */
+  bool counts_lines;         /* for sim_take_lines */
+  bool ignores_stream_races; /* as a card does */
 } sim_config;
 
 typedef struct {

@@ -336,6 +336,7 @@ class LookupTest(DefinitionTest):
         self.build()
         rows = self.rows("run", *self.CASE, "layout=packed,padded", *PLUGIN, *BRIEFLY)
         self.assertEqual([row["status"] for row in rows], ["pass"] * 2)
+        self.configure(races=0)
         own_stream = """hr_stream own = NULL;
             int (*create)(hr_stream *, int) = dlsym(dlopen("libcuda.so.1", 1), "cuStreamCreate");
             int (*destroy)(hr_stream) = dlsym(dlopen("libcuda.so.1", 1), "cuStreamDestroy_v2");

@@ -59,7 +59,8 @@ standin_card *standin_card_at(int index) {
                      .registers_per_multiprocessor = limits.registers_per_multiprocessor,
                      .shared_per_block = limits.shared_per_block,
                      .memory_bytes = limits.memory_bytes,
-                     .host_threads = 1};
+                     .host_threads = 1,
+                     .ignores_stream_races = standin_number("STANDIN_RACES", 1) == 0};
     snprintf(card->device.bus_id, sizeof card->device.bus_id, "0000:%02X:00.0",
              0x1A + (uint8_t)card_count);
     memset(card->device.uuid.bytes, 0xA0 + card_count, sizeof card->device.uuid.bytes);

@@ -88,11 +88,15 @@ static bool is_other_side_suppressed(sim_context *context, const sim_stream_conf
   return matched;
 }
 
+static bool is_ignored(const sim_context *context, const finding *found) {
+  return context->config.ignores_stream_races && found->conflict.status == SIM_RACE;
+}
+
 static void report_in_kernel(sim_warp *warp, const sim_access *access, uint64_t address,
                              const finding *found) {
   if (found->conflict.status == SIM_NO_MEMORY) sim_out_of_memory(warp->worker);
   sim_context *context = warp->run->context;
-  if (sim_is_suppressed(warp, found->conflict.status, NULL)) return;
+  if (is_ignored(context, found) || sim_is_suppressed(warp, found->conflict.status, NULL)) return;
   /* After a fault the launch starts again on one host thread, which alone may announce. */
   if (!warp->run->parallel && is_other_side_suppressed(context, &found->conflict)) return;
   const uint32_t lane_bytes = access->record.lane_bytes;
@@ -133,7 +137,8 @@ void sim_check_other_streams(sim_warp *warp, const sim_access *access, uint64_t 
 
 static sim_status report_in_host_task(sim_context *context, const finding *found) {
   const sim_status status = found->conflict.status;
-  if (!status || is_other_side_suppressed(context, &found->conflict)) return SIM_OK;
+  if (!status || is_ignored(context, found) || is_other_side_suppressed(context, &found->conflict))
+    return SIM_OK;
   if (status == SIM_NO_MEMORY) return sim_refuse(context, status, "out of host memory");
   sim_refuse(context, status, "%s: ", context->work->name);
   describe(&context->message, context->work, found);
