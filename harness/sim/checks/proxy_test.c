@@ -182,6 +182,22 @@ TEST(products_of_one_shape_and_moves_of_their_registers_need_no_fence) {
   two_products("mov.b32 %r5, %r1; mov.b32 %r12, %r13;", PRODUCT(8, "%r5, %r2, %r3, %r4"), NULL);
 }
 
+TEST(a_wgmma_sees_its_warpgroups_stores_once_their_race_is_suppressed) {
+  snippet_kernel kernel = {.body =
+                               "st.shared.b32 [%s], 0; fence.proxy.async;\n"
+                               "mov.u32 %r9, tile; shr.u32 %r9, %r9, 4; cvt.u64.u32 %d1, %r9; "
+                               "or.b64 %d1, %d1, 0x180000;" CLEAR(1, 2, 3, 4) CLEAR(11, 12, 13, 14)
+                                   WGMMA_FENCE NARROW WAIT "st.global.b32 [%own], %r1;",
+                           .threads = 128};
+  snippet_faults(kernel, SIM_RACE, "wgmma|st.shared");
+  kernel.suppression =
+      &(sim_suppression){SIM_RACE, "*", "", SNIPPET_FIRST_LINE, SNIPPET_FIRST_LINE};
+  assert_int_equal(snippet_run(kernel)->status, SIM_OK);
+  /* Any other suppression leaves the race to be found. */
+  kernel.suppression = &(sim_suppression){SIM_RACE, "*", "", 1, 1};
+  snippet_faults(kernel, SIM_RACE, "wgmma|st.shared");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_global_store_needs_a_fence_for_its_space_before_a_bulk_load),
@@ -195,6 +211,7 @@ int main(void) {
       cmocka_unit_test(a_map_cannot_be_used_from_shared_memory),
       cmocka_unit_test(a_wgmma_needs_a_fence_after_other_uses_of_its_registers),
       cmocka_unit_test(products_of_one_shape_and_moves_of_their_registers_need_no_fence),
+      cmocka_unit_test(a_wgmma_sees_its_warpgroups_stores_once_their_race_is_suppressed),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

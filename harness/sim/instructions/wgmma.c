@@ -168,6 +168,20 @@ static void fence(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
   require_warpgroup(warp, lanes);
   warp->wgmma_fences++;
   warp->wgmmas_before_fence = warp->wgmmas_issued;
+  /* Kernels such as FlashMLA's count on the four warps meeting here. That is still a race, but a
+   * user who suppresses it should get the result that they count on. */
+  if (warp->run->context->config.suppression_count)
+    sim_suspend(warp, SIM_AT_WGMMA_FENCE, warp->wgmma_fences);
+}
+
+bool sim_finish_wgmma_fence(sim_warp *warp) {
+  const sim_warp *group = warp - place_in_group(warp);
+  for (int i = 0; i < GROUP_WARPS; i++) {
+    if (group[i].live && group[i].wgmma_fences < warp->awaited) return false;
+  }
+  warp->wait = SIM_RUNNABLE;
+  warp->cluster->progressed = true;
+  return true;
 }
 
 static void commit(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {

@@ -221,6 +221,7 @@ static bool can_run(sim_warp *warp) {
     case SIM_AT_FAULT:
     case SIM_AT_BARRIER: return false;
     case SIM_AT_CLUSTER_BARRIER: return sim_finish_cluster_wait(warp);
+    case SIM_AT_WGMMA_FENCE: return sim_finish_wgmma_fence(warp);
     case SIM_AT_WGMMA_WAIT: return sim_finish_wgmma_wait(warp);
     case SIM_AT_SETMAXNREG: return sim_finish_setmaxnreg(warp);
     default:

@@ -53,7 +53,7 @@ static void describe_wait(sim_text *text, const sim_warp *warp) {
                  barrier->expected ? barrier->expected : warp->block->live_warps * SIM_LANES);
   } else if (warp->wait == SIM_AT_CLUSTER_BARRIER) {
     sim_text_add(text, "for the cluster's barrier");
-  } else if (warp->wait == SIM_AT_WGMMA_WAIT) {
+  } else if (warp->wait == SIM_AT_WGMMA_FENCE || warp->wait == SIM_AT_WGMMA_WAIT) {
     sim_text_add(text, "for the rest of its warpgroup to issue its wgmma");
   } else if (warp->wait == SIM_AT_SETMAXNREG) {
     sim_text_add(text, "for %u more registers a thread, with %u free,",

@@ -111,6 +111,7 @@ typedef enum {
   SIM_RUNNABLE,
   SIM_AT_BARRIER,
   SIM_AT_CLUSTER_BARRIER,
+  SIM_AT_WGMMA_FENCE,
   SIM_AT_WGMMA_WAIT,
   SIM_AT_SETMAXNREG,
   SIM_AT_FAULT
@@ -273,6 +274,7 @@ sim_lanes sim_ready_lanes(const sim_warp *warp, const sim_instruction *op, sim_l
 void sim_release_full_barriers(sim_warp *exited);
 void sim_release_cluster_barrier(sim_cluster *cluster);
 bool sim_finish_cluster_wait(sim_warp *warp);
+bool sim_finish_wgmma_fence(sim_warp *warp);
 bool sim_finish_wgmma_wait(sim_warp *warp);
 bool sim_finish_setmaxnreg(sim_warp *warp);
 void sim_check_bulk_reads_done(sim_warp *warp);

@@ -95,6 +95,8 @@ const snippet_result *snippet_run(snippet_kernel kernel) {
   const char *target = kernel.target ? kernel.target : "90a";
   sim_config config = snippet_config(kernel.cc ? kernel.cc : (int)strtol(target, NULL, 10));
   config.pedantic = kernel.pedantic;
+  config.suppressions = kernel.suppression;
+  config.suppression_count = kernel.suppression != NULL;
   config.schedule = kernel.schedule;
   config.host_threads = kernel.host_threads;
   config.instruction_budget = kernel.instruction_budget;

@@ -28,6 +28,7 @@ typedef struct {
   uint32_t threads, blocks, cluster, dynamic_shared_bytes; /* one block of 32 by default */
   bool cooperative;
   bool pedantic;
+  const sim_suppression *suppression;
   uint32_t schedule, registers;
   int host_threads;
   bool has_padding; /* unwritten bytes may be left in %out */
