@@ -1,5 +1,7 @@
 #include "harness/sim/machine/residents.h"
 
+#include <stdlib.h>
+
 #include "harness/sim/machine/report.h"
 
 enum {
@@ -14,6 +16,7 @@ typedef struct {
   void (*now_and_then)(void *data);
   void *data;
   uint64_t count;
+  bool ascends; /* the order of the worker's list, under any schedule but the first */
 } residents;
 
 uint64_t sim_resident_limit(const sim_run *run) {
@@ -71,15 +74,29 @@ static bool visit(residents *all, sim_cluster *cluster, bool one_round) {
   return state == SIM_CLUSTER_BUSY;
 }
 
-/* Lets a chain of blocks that each wait for the next unwind in one pass, whichever way it runs. */
-static void turn_around(sim_worker *worker) {
-  sim_cluster *reversed = NULL;
-  for (sim_cluster *cluster = worker->clusters, *next = NULL; cluster; cluster = next) {
-    next = cluster->next;
-    cluster->next = reversed;
-    reversed = cluster;
-  }
-  worker->clusters = reversed;
+static int compare_places(const void *a, const void *b, void *data) {
+  const residents *all = data;
+  uint64_t places[] = {(*(sim_cluster *const *)a)->index, (*(sim_cluster *const *)b)->index};
+  for (int i = 0; i < 2 && !all->ascends; i++)
+    places[i] = sim_place_in_schedule(&all->worker->run->schedule, places[i]);
+  return (places[0] > places[1]) - (places[0] < places[1]);
+}
+
+/* Every other pass ascends, so that a chain of blocks that wait for lower ones unwinds at once. */
+static void reorder(residents *all) {
+  sim_worker *worker = all->worker;
+  size_t count = 0;
+  for (const sim_cluster *cluster = worker->clusters; cluster; cluster = cluster->next) count++;
+  if (count < 2) return;
+  sim_cluster **sorted = (sim_cluster **)calloc(count + 1, sizeof *sorted);
+  if (!sorted) sim_out_of_memory(worker);
+  sorted[0] = worker->clusters;
+  for (size_t i = 1; i < count; i++) sorted[i] = sorted[i - 1]->next;
+  all->ascends = !all->ascends;
+  qsort_r((void *)sorted, count, sizeof *sorted, compare_places, all);
+  for (size_t i = 0; i < count; i++) sorted[i]->next = sorted[i + 1];
+  worker->clusters = sorted[0];
+  free((void *)sorted);
 }
 
 /* Returns how many are still busy. */
@@ -92,13 +109,13 @@ static uint64_t visit_all(residents *all) {
   for (sim_cluster *cluster = worker->clusters; cluster; cluster = cluster->next) {
     if (cluster->running && !worker->run->stopping) busy += visit(all, cluster, interleaves);
   }
-  if (schedule->kind != SIM_ASCENDING && !busy) turn_around(worker);
+  if (schedule->kind != SIM_ASCENDING && !busy && all->count > 1) reorder(all);
   return busy;
 }
 
 void sim_run_residents(sim_worker *worker, void (*now_and_then)(void *data), void *data) {
   const sim_run *run = worker->run;
-  residents all = {worker, now_and_then, data, 0};
+  residents all = {.worker = worker, .now_and_then = now_and_then, .data = data};
   for (uint64_t busy = 0; !run->stopping;) {
     const bool has_room = all.count < run->schedule.resident_limit;
     sim_cluster *newest =

@@ -39,6 +39,10 @@ static uint64_t permute(const sim_schedule *schedule, uint64_t number, bool inve
   return number;
 }
 
+uint64_t sim_place_in_schedule(const sim_schedule *schedule, uint64_t cluster) {
+  return permute(schedule, cluster, true);
+}
+
 /* Cards start blocks in ascending order, and look-back scans rely on it: each waits for lower ones.
  * So once half of the device is taken up by blocks that wait, the other half goes to the lowest. */
 static bool needs_lowest(const sim_schedule *schedule, uint64_t resident) {
@@ -53,7 +57,7 @@ bool sim_take_cluster(sim_schedule *schedule, uint64_t resident, uint64_t *index
     *index = permute(schedule, *index, false);
   } else if (needs_lowest(schedule, resident)) {
     do *index = schedule->next_lowest++;
-    while (permute(schedule, *index, true) < schedule->next_place);
+    while (sim_place_in_schedule(schedule, *index) < schedule->next_place);
   } else {
     do *index = permute(schedule, schedule->next_place++, false);
     while (*index < schedule->next_lowest);

@@ -37,6 +37,8 @@ void sim_rewind_schedule(sim_schedule *schedule);
 static inline bool sim_all_started(const sim_schedule *schedule) {
   return schedule->started >= schedule->clusters;
 }
+/* For any kind but SIM_ASCENDING. */
+uint64_t sim_place_in_schedule(const sim_schedule *schedule, uint64_t cluster);
 /* Picks the cluster to start beside `resident` unfinished ones, or returns false if none is left.
  * Host threads may call it at once if `resident_limit` is 1. */
 bool sim_take_cluster(sim_schedule *schedule, uint64_t resident, uint64_t *index);

@@ -134,6 +134,12 @@ TEST(a_grid_barrier_needs_all_blocks_resident) {
       ".func (.reg .b32 now) peek(.reg .b64 at) { atom.or.b32 now, [at], 0; ret; }";
   kernel.body = GRID_BARRIER("call (%r1), peek, (%zeros)");
   holds_exactly(kernel, LARGE_RESIDENT);
+  kernel.declarations =
+      ".func peek(.reg .b64 at, .reg .b64 to) {"
+      "  .reg .b32 now; ld.relaxed.gpu.b32 now, [at]; st.b32 [to], now; ret; }";
+  kernel.body = ".local .b32 seen; cvta.local.u64 %d1, seen;" GRID_BARRIER(
+      "call peek, (%zeros, %d1); ld.b32 %r1, [%d1]");
+  holds_exactly(kernel, LARGE_RESIDENT);
 }
 
 int main(void) {

@@ -18,6 +18,7 @@ enum {
 typedef struct {
   uint64_t places[MAX_DERIVED];
   int count;
+  bool escapes; /* it was stored through a pointer */
 } place_set;
 
 typedef struct {
@@ -71,9 +72,10 @@ static bool ends_routine(const sim_instruction *op) {
 
 static void propagate(place_set *derived, const sim_instruction *op) {
   if (sim_is_store(op)) {
+    const bool holds = has_input(derived, op, ADDRESS_SLOTS);
     if (op->space != SIM_GLOBAL && op->space != SIM_SHARED)
-      set_place(derived, in_memory(op->in[0], op->offsets[0]),
-                has_input(derived, op, ADDRESS_SLOTS));
+      set_place(derived, in_memory(op->in[0], op->offsets[0]), holds);
+    derived->escapes |= holds && op->space == SIM_GENERIC;
   } else if (sim_is_load(op) ? contains(derived, in_memory(op->in[0], op->offsets[0]))
                              : !op->compares && has_input(derived, op, 0)) {
     add_outputs(derived, op);
@@ -210,6 +212,8 @@ void sim_find_polls(sim_decoder *decoder) {
       place_set derived = {.count = 0};
       add_outputs(&derived, op);
       op->polls = decides_branch(&find, pc, &derived, 0, &function->spins);
+      /* cuda::atomic hands its result back by reference, where it cannot be followed. */
+      op->polls |= op->strength == SIM_STRONG && derived.escapes && entry_of(function, pc);
     }
     if (swaps && op->is_load && !op->read_only) {
       search find = {function, callees, look_ahead, MAX_STEPS, true};
