@@ -23,7 +23,7 @@ class ExecTest(CliTest):
             *("stream_order", "stream_ordered_memory", "callbacks", "host_threads"),
             *("captured_graph", "capture_refusals", "capture_modes", "capture_into_a_graph"),
             *("graph_nodes", "graph_structure", "graph_updates", "graph_memory"),
-            *("conditional_nodes", "dependent_launch_of_old_code"),
+            "conditional_nodes",
         ):
             with self.subTest(name):
                 self.assertEqual(self.execute("scenarios", name).stdout, "reached the end\n")
@@ -116,3 +116,8 @@ class ExecTest(CliTest):
         self.assertIn("sim:8.6", self.execute("scenarios", device="gpu:0", exits=2).stderr)
         self.assertIn("sim:8.6", self.headroom("exec", "--", "true", exits=2).stderr)
         self.assertIn("8.6", self.execute("scenarios", device="sim:8.5", exits=2).stderr)
+
+    def test_old_code_cannot_wait_for_the_launch_ahead(self):
+        self.assertEqual(self.execute("scenarios", "dependent_launch_of_old_code").stderr, "")
+        done = self.execute("scenarios", "dependent_launch_of_old_code", device="sim:9.0")
+        self.assertRegex(done.stderr, "hazard: .*append_digit.* compile it for this one")

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "harness/sim/machine/report.h"
+#include "harness/sim/ptx/module.h"
 
 typedef struct {
   uint64_t cell;          /* its address over SIM_CELL_BYTES; 0 marks a free entry */
@@ -73,23 +74,36 @@ static bool has_waited(const sim_warp *warp, uint32_t lane) {
   return false;
 }
 
-static _Noreturn void report_overlap(sim_warp *warp, const sim_access *access, uint64_t address,
-                                     bool writes, const touched_cell *ahead, bool was_written) {
-  const bool is_flag = access->record.flags & SIM_ACCESS_STRONG;
+/* CUB asks for a dependent launch even of code that is too old to have griddepcontrol. */
+static bool cannot_wait(const sim_function *kernel) { return kernel->module->target < 90; }
+
+static void report_overlap(sim_warp *warp, const sim_access *access, uint64_t address, bool writes,
+                           const touched_cell *ahead, bool was_written) {
+  const bool is_hazard =
+      cannot_wait(warp->run->function) && (!ahead->kernel || cannot_wait(ahead->kernel));
+  if (is_hazard && sim_hazard_is_known(warp, SIM_RACE)) return;
   const bool is_named = ahead->kernel && was_written == (ahead->written != 0);
-  sim_text *report = sim_begin_report(warp, access->lane);
-  sim_text_add(report, "%sa dependent launch %s ",
-               is_flag ? "the simulator cannot follow flags between launches: " : "",
-               writes ? "writes" : "reads");
-  sim_describe_address(report, warp, address);
-  sim_text_add(report, " before griddepcontrol.wait, and a launch ahead of it %s that",
+  sim_text text;
+  sim_text_clear(&text);
+  sim_text_add(&text, "a dependent launch %s ", writes ? "writes" : "reads");
+  sim_describe_address(&text, warp, address);
+  sim_text_add(&text, " before griddepcontrol.wait, and a launch ahead of it %s that",
                was_written ? "writes" : "reads");
-  if (is_named) sim_text_add(report, ": kernel %.200s", ahead->kernel->name);
+  if (is_named) sim_text_add(&text, ": kernel %.200s", ahead->kernel->name);
   if (is_named && ahead->op) {
-    sim_text_add(report, ", ");
-    sim_describe_instruction(report, ahead->kernel, ahead->op);
+    sim_text_add(&text, ", ");
+    sim_describe_instruction(&text, ahead->kernel, ahead->op);
   }
-  sim_unwind(warp->worker, is_flag ? SIM_UNCHECKED : SIM_RACE);
+  if (is_hazard) {
+    sim_hazard(warp, access->lane, SIM_RACE,
+               "%s. Code for architectures before 9.0 cannot wait; compile it for this one",
+               text.chars);
+  } else if (access->record.flags & SIM_ACCESS_STRONG) {
+    sim_fault(warp, access->lane, SIM_UNCHECKED,
+              "the simulator cannot follow flags between launches: %s", text.chars);
+  } else {
+    sim_fault(warp, access->lane, SIM_RACE, "%s", text.chars);
+  }
 }
 
 void sim_note_overlap(sim_warp *warp, const sim_access *access, uint64_t address, uint32_t bytes,

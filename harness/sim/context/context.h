@@ -6,6 +6,7 @@
 #include "harness/sim/context/allocation.h"
 
 typedef struct sim_heap sim_heap;       /* see heap.h */
+typedef struct sim_task sim_task;       /* see streams/queue.h */
 typedef struct sim_work sim_work;       /* see streams/work.h */
 typedef struct sim_touched sim_touched; /* see checks/overlap.h */
 
@@ -28,6 +29,7 @@ struct sim_context {
   sim_module *modules;
   sim_stream *streams, *default_stream;
   sim_event *events;
+  sim_task *oldest_task, *newest_task; /* of all streams */
   uint64_t last_serial, last_stream;
   uint64_t settled_serial; /* the host has seen the end of every task up to it */
   bool running;            /* a task is, so waits return at once */

@@ -54,16 +54,33 @@ static void add_end(sim_past *past, sim_position end, uint64_t settled) {
   }
 }
 
+static sim_past *resize(sim_past *past, size_t count) {
+  return realloc(past, sizeof *past + count * sizeof(sim_position));
+}
+
+/* Gives the moment a past of its own, with room for `more` positions. */
+static bool unshare(sim_moment *moment, size_t more, uint64_t settled) {
+  sim_past *old = moment->past;
+  const bool is_own = old && old->references == 1;
+  sim_past *own = resize(is_own ? old : NULL, count_of(old) + more);
+  if (!own) return false;
+  if (!is_own) {
+    *own = (sim_past){.references = 1};
+    for (size_t i = 0; i < count_of(old); i++) {
+      if (old->ends[i].serial > settled) own->ends[own->count++] = old->ends[i];
+    }
+    sim_drop_moment(moment);
+  }
+  moment->past = own;
+  return true;
+}
+
 bool sim_join_moment(sim_moment *moment, const sim_moment *other, uint64_t settled) {
-  const size_t own = count_of(moment->past);
-  const size_t others = count_of(other->past);
-  sim_past *joined = malloc(sizeof *joined + (own + others + 1) * sizeof(sim_position));
-  if (!joined) return false;
-  *joined = (sim_past){.references = 1};
-  for (size_t i = 0; i < own; i++) add_end(joined, moment->past->ends[i], settled);
-  for (size_t i = 0; i < others; i++) add_end(joined, other->past->ends[i], settled);
-  add_end(joined, other->at, settled);
-  sim_drop_moment(moment);
-  moment->past = joined;
+  if (!unshare(moment, count_of(other->past) + 1, settled)) return false;
+  sim_past *past = moment->past;
+  for (size_t i = 0; i < count_of(other->past); i++) add_end(past, other->past->ends[i], settled);
+  add_end(past, other->at, settled);
+  sim_past *trimmed = resize(past, past->count);
+  moment->past = trimmed ? trimmed : past;
   return true;
 }

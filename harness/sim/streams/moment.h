@@ -15,7 +15,7 @@ typedef struct {
   uint64_t stream, serial;
 } sim_position;
 
-typedef struct sim_past sim_past; /* shared, and never changed; NULL is the empty one */
+typedef struct sim_past sim_past; /* never changed while it is shared; NULL is the empty one */
 
 typedef struct {
   sim_position at;

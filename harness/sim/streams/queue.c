@@ -34,10 +34,13 @@ static sim_status enqueue(sim_context *context, sim_stream *handle, sim_task tas
   }
   *queued = task;
   stream->end.at.serial = ++context->last_serial;
-  queued->moment = sim_copy_moment(&stream->end);
+  queued->moment = task.kind == SIM_TASK_WAIT ? (sim_moment){.at = stream->end.at}
+                                              : sim_copy_moment(&stream->end);
   queued->stream = stream;
   *(stream->first ? &stream->last->next : &stream->first) = queued;
   stream->last = queued;
+  queued->older = context->newest_task;
+  *(queued->older ? &queued->older->newer : &context->oldest_task) = context->newest_task = queued;
   if (!sim_task_is_call(queued, SIM_CALL_FOLLOW_UP))
     stream->last_kernel = task.kind == SIM_TASK_KERNEL ? queued : NULL;
   return SIM_OK;
@@ -49,9 +52,11 @@ const sim_task *sim_next_work(const sim_stream *stream) {
   return task;
 }
 
-sim_task *sim_take_task(sim_stream *stream) {
+sim_task *sim_take_task(sim_context *context, sim_stream *stream) {
   sim_task *task = stream->first;
   stream->first = task->next;
+  *(task->older ? &task->older->newer : &context->oldest_task) = task->newer;
+  *(task->newer ? &task->newer->older : &context->newest_task) = task->older;
   if (stream->last_kernel == task) stream->last_kernel = NULL;
   return task;
 }
@@ -67,7 +72,7 @@ void sim_free_task(sim_task *task) {
 void sim_tidy_streams(sim_context *context, bool drop_tasks) {
   for (sim_stream **link = &context->streams; *link;) {
     sim_stream *stream = *link;
-    while (drop_tasks && stream->first) sim_free_task(sim_take_task(stream));
+    while (drop_tasks && stream->first) sim_free_task(sim_take_task(context, stream));
     if (stream->first || !stream->destroyed) {
       link = &stream->next;
       continue;
@@ -117,7 +122,7 @@ void sim_name_stream(sim_stream *stream, const char *name) {
 void sim_destroy_stream(sim_context *context, sim_stream *stream) {
   if (!stream) return;
   stream->destroyed = true;
-  if (!context->running) sim_tidy_streams(context, false);
+  if (!context->running && !stream->first) sim_tidy_streams(context, false);
 }
 
 sim_event *sim_create_event(sim_context *context) {

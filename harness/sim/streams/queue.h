@@ -7,8 +7,6 @@
 
 enum { SIM_STREAM_NAME_BYTES = 40 };
 
-typedef struct sim_task sim_task;
-
 struct sim_stream {
   sim_moment end; /* of its latest task. The default stream is number 0 */
   sim_task *first, *last;
@@ -34,15 +32,16 @@ typedef enum {
 
 struct sim_task {
   sim_task_kind kind;
-  sim_moment moment;
-  const sim_stream *stream;
+  sim_moment moment; /* a wait needs no past */
+  sim_stream *stream;
   sim_kernel_call kernel;
   sim_host_call host; /* a fill or a copy has only a name and addresses here */
   uint64_t bytes;
   uint8_t value;
   sim_moment awaited;
-  bool early; /* a kernel that has an early event, or a wait for such an event */
-  sim_task *next;
+  bool early;              /* a kernel that has an early event, or a wait for such an event */
+  sim_task *next;          /* on its stream */
+  sim_task *older, *newer; /* on any */
 };
 
 static inline bool sim_task_is_call(const sim_task *task, sim_call_kind kind) {
@@ -51,7 +50,7 @@ static inline bool sim_task_is_call(const sim_task *task, sim_call_kind kind) {
 
 /* The stream's first task that is no wait, or NULL. */
 const sim_task *sim_next_work(const sim_stream *stream);
-sim_task *sim_take_task(sim_stream *stream);
+sim_task *sim_take_task(sim_context *context, sim_stream *stream);
 void sim_free_task(sim_task *task);
 /* Frees the destroyed streams that are empty; with `drop_tasks` all are emptied first. */
 void sim_tidy_streams(sim_context *context, bool drop_tasks);

@@ -29,16 +29,12 @@ static void run_task(sim_context *context, sim_task *task, bool observed) {
 }
 
 /* The stream whose first task is oldest, of those whose next work does not follow `position`. */
-static sim_stream *oldest_stream(const sim_context *context, const sim_position *position) {
-  sim_stream *oldest = NULL;
-  for (sim_stream *stream = context->streams; stream; stream = stream->next) {
-    if (!stream->first) continue;
-    const sim_task *work = position ? sim_next_work(stream) : NULL;
-    if (position && (!work || sim_moment_covers(&work->moment, *position))) continue;
-    if (!oldest || stream->first->moment.at.serial < oldest->first->moment.at.serial)
-      oldest = stream;
+static sim_stream *oldest_rival(const sim_context *context, sim_position position) {
+  for (const sim_task *task = context->oldest_task; task; task = task->newer) {
+    const sim_task *work = task == task->stream->first ? sim_next_work(task->stream) : NULL;
+    if (work && !sim_moment_covers(&work->moment, position)) return task->stream;
   }
-  return oldest;
+  return NULL;
 }
 
 /* When a wait is missing, the reader may run first and find unwritten memory. The race is the
@@ -50,9 +46,9 @@ static void look_for_race(sim_context *context, sim_position reader) {
   context->fault = SIM_OK;
   context->seeks_race = true;
   for (int i = 0; i < TASKS_FOR_A_RACE && !context->fault; i++) {
-    sim_stream *stream = oldest_stream(context, &reader);
+    sim_stream *stream = oldest_rival(context, reader);
     if (!stream || sim_task_is_call(stream->first, SIM_CALL_PROGRAM)) break;
-    sim_task *task = sim_take_task(stream);
+    sim_task *task = sim_take_task(context, stream);
     run_task(context, task, true);
     sim_free_task(task);
   }
@@ -69,7 +65,9 @@ static void look_for_race(sim_context *context, sim_position reader) {
 }
 
 static sim_stream *next_stream(const sim_context *context, const sim_position *limit) {
-  if (!limit) return oldest_stream(context, NULL);
+  const sim_task *oldest = context->oldest_task;
+  if (!oldest || (limit && oldest->moment.at.serial > limit->serial)) return NULL;
+  if (!limit || oldest->moment.at.stream == limit->stream) return oldest->stream;
   sim_stream *stream = context->streams;
   while (stream && stream->end.at.stream != limit->stream) stream = stream->next;
   return stream && stream->first && stream->first->moment.at.serial <= limit->serial ? stream
@@ -78,7 +76,7 @@ static sim_stream *next_stream(const sim_context *context, const sim_position *l
 
 static void run_tasks(sim_context *context, const sim_position *limit, bool observed) {
   for (sim_stream *stream = NULL; !context->fault && (stream = next_stream(context, limit));) {
-    sim_task *task = sim_take_task(stream);
+    sim_task *task = sim_take_task(context, stream);
     run_task(context, task, observed);
     if (context->fault == SIM_UNINITIALIZED && task->kind == SIM_TASK_KERNEL &&
         !context->seeks_race)
