@@ -2,12 +2,13 @@
 
 #include <stdlib.h>
 
-enum { LEAST_GAP = 256, GREATEST_GAP = 64 << 10 };
+enum { LEAST_GAP = 128, GREATEST_GAP = 64 << 10 };
 #define SPARE_ADDRESSES (UINT64_C(1) << 32)
 
 typedef struct {
   size_t count;
   uint64_t live_bytes;
+  uint64_t end; /* the offset past the last block and its gap */
 } usage;
 
 struct sim_heap {
@@ -24,6 +25,7 @@ void sim_set_device_limits(sim_context *context, uint64_t heap_bytes, uint64_t s
 
 bool sim_has_heap(const sim_context *context) { return context->heap; }
 
+/* A block has one on each side. */
 static uint64_t gap_beside(uint64_t bytes) {
   return bytes < LEAST_GAP ? LEAST_GAP : bytes < GREATEST_GAP ? bytes : GREATEST_GAP;
 }
@@ -56,13 +58,12 @@ bool sim_heap_allocate(sim_context *context, uint64_t bytes, uint64_t alignment,
   if (bytes > context->heap_limit || alignment > context->heap_limit ||
       heap->now.live_bytes + charged(bytes) > context->heap_limit)
     return true;
-  const sim_heap_block *last = heap->now.count ? &heap->blocks[heap->now.count - 1] : NULL;
-  const uint64_t end = last ? last->address + last->bytes : heap->memory->base;
-  const uint64_t gap = gap_beside(last && last->bytes > bytes ? last->bytes : bytes);
-  const uint64_t start = sim_align_up(end + gap, alignment);
-  if (start + bytes > heap->memory->base + heap->memory->bytes) return false;
+  const uint64_t base = heap->memory->base;
+  const uint64_t start = sim_align_up(base + heap->now.end + gap_beside(bytes), alignment);
+  if (start + bytes > base + heap->memory->bytes) return false;
   heap->blocks[heap->now.count++] = (sim_heap_block){.address = *address = start, .bytes = bytes};
   heap->now.live_bytes += charged(bytes);
+  heap->now.end = start - base + bytes + gap_beside(bytes);
   return true;
 }
 
