@@ -8,7 +8,8 @@
 typedef struct {
   uint64_t cell;          /* its address over SIM_CELL_BYTES; 0 marks a free entry */
   uint16_t written, read; /* one bit a byte */
-  uint32_t suppressions;  /* those that name all of these accesses */
+  /* The suppressions that do not name each of these writes, and each of these reads. */
+  uint32_t missing_writes, missing_reads;
   /* The writer, or with none the reader. Each is NULL if there were several. */
   const sim_function *kernel;
   const sim_instruction *op;
@@ -54,7 +55,8 @@ static bool record(sim_touched **table, touched_cell more) {
     if (entry->kernel != more.kernel) entry->kernel = NULL;
     if (entry->op != more.op) entry->op = NULL;
   }
-  entry->suppressions = more.suppressions & (entry->cell ? entry->suppressions : UINT32_MAX);
+  entry->missing_writes |= more.missing_writes;
+  entry->missing_reads |= more.missing_reads;
   entry->cell = more.cell;
   entry->written |= more.written;
   entry->read |= more.read;
@@ -114,16 +116,17 @@ void sim_note_overlap(sim_warp *warp, const sim_access *access, uint64_t address
   if (run->call->ahead) {
     const touched_cell *ahead = find(run->call->ahead, cell);
     const uint16_t conflicting = mask & (ahead->written | (writes ? ahead->read : 0));
-    if (conflicting && !has_waited(warp, access->lane) &&
-        !sim_race_is_suppressed(warp, ahead->suppressions))
+    const uint32_t named = ~(ahead->missing_writes | (writes ? ahead->missing_reads : 0));
+    if (conflicting && !has_waited(warp, access->lane) && !sim_race_is_suppressed(warp, named))
       report_overlap(warp, access, address, writes, ahead, mask & ahead->written);
   }
   /* Earlier reads are over by the time that the dependent starts. */
   if (!run->call->for_dependent || !(writes || warp->launched_dependents)) return;
-  if (!record(run->call->for_dependent,
-              (touched_cell){cell, writes ? mask : 0, writes ? 0 : mask,
-                             sim_suppressions_naming(warp, warp->op), run->function, warp->op}))
-    sim_out_of_memory(warp->worker);
+  touched_cell touched = {.cell = cell, .kernel = run->function, .op = warp->op};
+  *(writes ? &touched.written : &touched.read) = mask;
+  *(writes ? &touched.missing_writes : &touched.missing_reads) =
+      ~sim_suppressions_naming(warp, warp->op);
+  if (!record(run->call->for_dependent, touched)) sim_out_of_memory(warp->worker);
 }
 
 void sim_wait_for_launches_ahead(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {

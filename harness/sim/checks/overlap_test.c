@@ -75,6 +75,8 @@ TEST(a_suppression_may_name_either_side) {
   ASSERT_CHAIN_WITH(&second_line, SIM_OK, WRITE, "\n" READ);
   ASSERT_CHAIN_WITH(&second_line, SIM_OK, "\n" WRITE WRITE, READ);
   ASSERT_CHAIN_WITH(&second_line, SIM_RACE, WRITE "\n" WRITE, READ);
+  ASSERT_CHAIN_WITH(&second_line, SIM_OK, "\n" WRITE, START_NEXT READ, READ);
+  ASSERT_CHAIN_WITH(&second_line, SIM_RACE, "\n" WRITE, START_NEXT READ, WRITE);
 }
 
 int main(void) {
