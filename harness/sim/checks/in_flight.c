@@ -34,8 +34,7 @@ static const sim_hold *find_hold(const sim_warp *warp, sim_slot slot) {
   return warp->holds[slot].wgmma > warp->wgmmas_done ? &warp->holds[slot] : NULL;
 }
 
-static void report_held(sim_warp *warp, sim_lanes lanes, const char *verb,
-                                  const sim_hold *hold) {
+static void report_held(sim_warp *warp, sim_lanes lanes, const char *verb, const sim_hold *hold) {
   if (sim_is_suppressed(warp, SIM_RACE, &warp->run->function->code[hold->pc])) return;
   sim_text *report = sim_begin_report(warp, sim_first_lane(lanes));
   sim_text_add(report, "%s %s of the wgmma at ", verb,
