@@ -46,7 +46,6 @@ static void read_clock(sim_warp *warp, const sim_instruction *op, sim_lanes lane
   for (int i = 0; i < op->out_count; i++, ticks >>= 32) {
     SIM_EACH_LANE(lane, lanes) warp->slots[op->out[i]][lane] = (uint32_t)ticks;
   }
-  warp->cluster->progressed = true;
 }
 
 static bool decode_clock(sim_decoder *decoder, const sim_operand *source, sim_type type) {

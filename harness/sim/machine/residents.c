@@ -7,6 +7,7 @@
 enum {
   DEADLOCK_ROUNDS = 20000, /* a spin that gives up sooner than this is not taken for a deadlock */
   DEADLOCK_ROUNDS_EACH = 64,
+  CLOCK_LEAPS = 16,
   INTERLEAVED = 4, /* under a seed, this many clusters take turns even if none spins */
   CROWD = 32,      /* more spinning clusters than this wait until no other can start */
 };
@@ -16,6 +17,7 @@ typedef struct {
   void (*now_and_then)(void *data);
   void *data;
   uint64_t count;
+  int leaps;    /* of their clocks, since they have all been stuck */
   bool ascends; /* the order of the worker's list, under any schedule but the first */
 } residents;
 
@@ -31,16 +33,38 @@ sim_cluster *sim_start_next_cluster(sim_worker *worker, uint64_t resident) {
              : NULL;
 }
 
-static void check_deadlock(sim_worker *worker) {
+/* The lowest cluster, if all have long been waiting for something that does not change. */
+static sim_cluster *find_stuck(const sim_worker *worker) {
   uint64_t rounds = 0;
   sim_cluster *first = NULL;
   for (sim_cluster *cluster = worker->clusters; cluster; cluster = cluster->next) {
     if (!cluster->running) continue;
-    if (cluster->idle_rounds < DEADLOCK_ROUNDS_EACH || !cluster->surely_waiting) return;
+    if (cluster->idle_rounds < DEADLOCK_ROUNDS_EACH || !cluster->surely_waiting) return NULL;
     rounds += cluster->idle_rounds;
     if (!first || cluster->index < first->index) first = cluster;
   }
-  if (rounds >= DEADLOCK_ROUNDS) sim_report_deadlock(first);
+  return rounds >= DEADLOCK_ROUNDS ? first : NULL;
+}
+
+/* Lets any wait with a time limit run out. Returns whether some cluster has read its clock. */
+static bool leap_clocks(sim_worker *worker) {
+  const uint64_t leap = UINT64_C(1) << 40 | 0x1f000000; /* a clock of 32 bits sees the low part */
+  bool any = false;
+  for (sim_cluster *cluster = worker->clusters; cluster; cluster = cluster->next) {
+    if (!cluster->running || !cluster->clock) continue;
+    cluster->clock += leap;
+    any = true;
+  }
+  return any;
+}
+
+static void check_deadlock(residents *all) {
+  sim_cluster *stuck = find_stuck(all->worker);
+  if (!stuck) {
+    all->leaps = 0;
+  } else if (all->leaps++ == CLOCK_LEAPS || !leap_clocks(all->worker)) {
+    sim_report_deadlock(stuck);
+  }
 }
 
 void sim_describe_residents(sim_worker *worker) {
@@ -122,7 +146,7 @@ void sim_run_residents(sim_worker *worker, void (*now_and_then)(void *data), voi
         has_room && busy < INTERLEAVED ? sim_start_next_cluster(worker, all.count) : NULL;
     all.count += newest != NULL;
     if (!all.count) return;
-    if (!newest && (!has_room || sim_all_started(&run->schedule))) check_deadlock(worker);
+    if (!newest && (!has_room || sim_all_started(&run->schedule))) check_deadlock(&all);
     busy = newest && all.count > CROWD ? visit(&all, newest, false) : visit_all(&all);
   }
 }

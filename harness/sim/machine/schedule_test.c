@@ -142,6 +142,16 @@ TEST(a_grid_barrier_needs_all_blocks_resident) {
   holds_exactly(kernel, LARGE_RESIDENT);
 }
 
+TEST(a_wait_that_reads_the_clock_is_stuck_unless_it_has_a_limit) {
+  snippet_twins(
+      (snippet_kernel){.body = "mov.u64 %d1, %globaltimer; add.u64 %d1, %d1, 60000000000; "
+                               "spin: ld.acquire.gpu.b32 %r1, [%zeros]; setp.eq.u32 %p1, %r1, 0; "
+                               "mov.u64 %d2, %globaltimer; setp.lt.and.u64 %p1, %d2, %d1, %p1; "
+                               "@%p1 bra spin;",
+                       .blocks = 2},
+      "setp.lt.and.u64 %p1, %d2, %d1, %p1;", "", SIM_DEADLOCK, "for a change to global 'zeros'");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(the_second_schedule_reverses_the_blocks),
@@ -151,6 +161,7 @@ int main(void) {
       cmocka_unit_test(a_trial_leaves_no_trace),
       cmocka_unit_test(blocks_may_wait_for_lower_ones_under_any_schedule),
       cmocka_unit_test(a_grid_barrier_needs_all_blocks_resident),
+      cmocka_unit_test(a_wait_that_reads_the_clock_is_stuck_unless_it_has_a_limit),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
