@@ -16,6 +16,7 @@ static json_object *describe_place(const sim_line *line) {
   if (caller) {
     json_set_text(caller, "file", line->caller_file);
     json_set_integer(caller, "line", line->caller_line);
+    json_set_text(caller, "through", line->through);
   }
   json_set_text(place, "kernel", line->kernel);
   json_set_text(place, "file", line->file);

@@ -33,7 +33,12 @@ typedef enum {
   SIM_ASSERT, /* a device-side assert failed */
 } sim_status;
 
-enum { SIM_MAX_SUPPRESSIONS = 32, SIM_NAME_BYTES = 160, SIM_QUOTED_BYTES = 112 };
+enum {
+  SIM_MAX_SUPPRESSIONS = 32,
+  SIM_NAME_BYTES = 160,
+  SIM_QUOTED_BYTES = 112,
+  SIM_THROUGH_BYTES = 256
+};
 
 /* Lets a launch go on past the findings of one kind at some lines. Either side of a race counts. */
 typedef struct {
@@ -106,7 +111,8 @@ typedef struct {
   const char *kernel;
   uint32_t index, kernel_length; /* among the kernel's instructions */
   uint32_t ptx_line;
-  const char *instruction;        /* as reports quote it; it lasts only for the visit */
+  const char *instruction; /* as reports quote it; this and the next last only for the visit */
+  const char *through;     /* the inlined calls between the caller and the line, or "" */
   const char *file, *caller_file; /* the caller is the kernel's own line, if this was inlined */
   uint32_t line, caller_line;
   sim_counters counters;

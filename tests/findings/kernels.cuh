@@ -13,8 +13,12 @@ __global__ void split_barrier(int *out) {
   out[blockIdx.x * 64 + threadIdx.x] = 1;
 }
 
+__device__ __forceinline__ void set(volatile int *word, int value) {
+  *word = value;  // line: set
+}
+
 __device__ __forceinline__ void clear(volatile int *word) {
-  *word = 0;  // line: clear
+  set(word, 0);  // line: clear
 }
 
 // The clearing races with the first read, and with `again` so does a later store with that read.
@@ -34,7 +38,7 @@ __device__ __forceinline__ int load(const volatile int *word) {
 }
 
 __device__ __forceinline__ int load_in_column(const volatile int *tile) {
-  return load(tile + threadIdx.x * 32);
+  return load(tile + threadIdx.x * 32);  // line: column
 }
 
 __global__ void transpose(int *out) {

@@ -43,7 +43,8 @@ class LinesTest(FindingsTest):
         self.assertRegex(
             text,
             rf"instructions  line\n +31 +32 +0 +0 +\d+  \S*kernels.cuh:{line_of('load')}, "
-            rf"inlined at \S*kernels.cuh:{line_of('by column')}\n",
+            rf"inlined at \S*kernels.cuh:{line_of('by column')} "
+            rf"through kernels.cuh:{line_of('column')}\n",
         )
 
     def test_a_long_table_keeps_its_sums(self):

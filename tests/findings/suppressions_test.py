@@ -37,7 +37,7 @@ class SuppressionsTest(FindingsTest):
     def test_either_side_by_any_of_its_names(self):
         kernels = ("sample::racy<64>", "racy<64>", "sample::racy", "*", "_ZN6sample4racy*")
         whole = f"RACE:racy@findings/kernels.cuh:{line_of('read') - 1}-{line_of('read') + 1}"
-        for text in (at("clear"), at("call of clear"), whole, *(at("read", k) for k in kernels)):
+        for text in (at("set"), at("clear"), at("call of clear"), whole, *(at("read", k) for k in kernels)):
             with self.subTest(text):
                 self.assertIn(f"suppressed: {text}", self.run_race(text))
 
@@ -51,6 +51,13 @@ class SuppressionsTest(FindingsTest):
         ):
             with self.subTest(text):
                 self.assertIn(f"'{text}' matched nothing", self.run_race(text, exits=1))
+
+    def test_a_report_gives_each_line_that_leads_to_the_access(self):
+        inner, middle, outer = map(line_of, ("set", "clear", "call of clear"))
+        self.assertRegex(
+            self.run_race(exits=1),
+            rf"kernels.cuh:{inner}, inlined at \S*:{outer} through kernels.cuh:{middle}\)",
+        )
 
     def test_the_rest_is_still_checked(self):
         stderr = self.run_race(at("clear"), word="two_races", exits=1)
@@ -80,7 +87,7 @@ class SuppressionsTest(FindingsTest):
             self.headroom(*self.launch(*body), suppress, f"--suppress=race:*@{FIRST_PTX_LINE + 1}")
 
     def test_a_hazard_when_pedantic(self):
-        options = ("--pedantic", "--suppress", "hazard:split_barrier@kernels.cuh:1-20")
+        options = ("--pedantic", "--suppress", "hazard:split_barrier@kernels.cuh:1-14")
         (row,), stderr = self.both(*program("hazard", options=options))
         self.assertEqual((row["hazards"], row["suppressed"]), ([], [options[2]]))
         self.assertNotIn("hazard: ", stderr)

@@ -61,9 +61,14 @@ static void print_place(json_object *line, bool names_kernel, FILE *out) {
     fprintf(out, "  PTX line %s %s", json_get_text(line, "ptx_line"),
             json_get_text(line, "instruction"));
   }
-  if (json_get(line, "inlined_at"))
-    print_source(", inlined at ", json_get(line, "inlined_at"), out);
-  if (names_kernel) fprintf(out, ", in %s", json_get_text(line, "kernel"));
+  json_object *caller = json_get(line, "inlined_at");
+  if (caller) print_source(", inlined at ", caller, out);
+  if (json_get(caller, "through")) {
+    fputs(" through ", out);
+    text_write_line(out, json_get_text(caller, "through"));
+  }
+  const char *kernel = json_get_text(line, "kernel");
+  if (names_kernel) fprintf(out, ", in %.*s", (int)strcspn(kernel, "<"), kernel);
   fputc('\n', out);
 }
 

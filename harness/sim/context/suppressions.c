@@ -36,15 +36,22 @@ static bool names_source(const sim_suppression *self, const sim_module *module, 
   return strcmp(end, self->file) == 0 && (end == path || end[-1] == '/');
 }
 
+static bool names_instruction(const sim_suppression *self, const sim_module *module,
+                              const sim_instruction *op) {
+  if (!*self->file) return has_line(self, op->line);
+  for (const sim_inlined_call *call = op->call; call; call = call->outer) {
+    if (names_source(self, module, call->at)) return true;
+  }
+  return names_source(self, module, op->source);
+}
+
 uint32_t sim_suppressions_at(const sim_config *config, const sim_function *function,
                              const sim_instruction *op) {
   uint32_t named = 0;
   for (int i = 0; i < config->suppression_count; i++) {
     const sim_suppression *one = &config->suppressions[i];
-    const bool here = *one->file ? names_source(one, function->module, op->source) ||
-                                       names_source(one, function->module, op->outermost)
-                                 : has_line(one, op->line);
-    if (here && names_kernel(one->kernel, function)) named |= UINT32_C(1) << i;
+    if (names_instruction(one, function->module, op) && names_kernel(one->kernel, function))
+      named |= UINT32_C(1) << i;
   }
   return named;
 }

@@ -65,10 +65,13 @@ void sim_end_lines(sim_run *run, bool stands) {
   run->line_counts = NULL;
 }
 
-static sim_line describe(const sim_function *function, uint32_t pc, sim_text *quoted) {
+static sim_line describe(const sim_function *function, uint32_t pc, sim_text *quoted,
+                         sim_text *through) {
   const sim_instruction *op = &function->code[pc];
   sim_text_clear(quoted);
   sim_quote_instruction(quoted, op);
+  sim_text_clear(through);
+  sim_describe_calls(through, function->module, op->call);
   const bool inlined = memcmp(&op->source, &op->outermost, sizeof op->source) != 0;
   return (sim_line){
       .kernel = function->name,
@@ -76,6 +79,7 @@ static sim_line describe(const sim_function *function, uint32_t pc, sim_text *qu
       .kernel_length = function->length,
       .ptx_line = op->line,
       .instruction = quoted->chars,
+      .through = through->chars,
       .file = sim_source_path(function->module, op->source),
       .line = op->source.line,
       .caller_file = inlined ? sim_source_path(function->module, op->outermost) : NULL,
@@ -92,7 +96,8 @@ void sim_take_lines(sim_context *context, void (*visit)(const sim_line *line, vo
       for (uint32_t pc = 0; visit && pc < function->length; pc++) {
         if (!function->line_counts[pc].instructions) continue;
         sim_text quoted;
-        const sim_line line = describe(function, pc, &quoted);
+        sim_text through;
+        const sim_line line = describe(function, pc, &quoted, &through);
         visit(&line, data);
       }
       free(function->line_counts);

@@ -4,7 +4,7 @@
 #include "harness/sim/context/heap.h"
 #include "harness/sim/ptx/module.h"
 
-enum { MAX_QUOTED = 100, MAX_PATH_SHOWN = 200 };
+enum { MAX_QUOTED = 100, MAX_PATH_SHOWN = 200, CALLS_SHOWN = 4 };
 
 void sim_quote_instruction(sim_text *text, const sim_instruction *op) {
   char quoted[MAX_QUOTED + 1];
@@ -31,6 +31,15 @@ static void add_source(sim_text *text, const char *before, const char *path, uin
   sim_text_add(text, "%s%s%s:%u", before, skipped ? "..." : "", path + skipped, line);
 }
 
+/* A library's own calls lie deepest, so those are the ones left out. */
+void sim_describe_calls(sim_text *text, const sim_module *module, const sim_inlined_call *call) {
+  while (call && call->depth > CALLS_SHOWN) call = call->outer;
+  if (!call || !call->outer) return;
+  sim_describe_calls(text, module, call->outer);
+  const char *path = sim_source_path(module, call->at) ?: "?";
+  sim_text_add(text, "%s%.48s:%u", call->depth > 1 ? ", " : "", basename(path), call->at.line);
+}
+
 void sim_describe_instruction(sim_text *text, const sim_function *function,
                               const sim_instruction *op) {
   const char *path = sim_source_path(function->module, op->source);
@@ -40,6 +49,10 @@ void sim_describe_instruction(sim_text *text, const sim_function *function,
     add_source(text, "(", path, op->source.line);
     if (outer && (outer != path || op->outermost.line != op->source.line))
       add_source(text, ", inlined at ", outer, op->outermost.line);
+    if (outer && op->call && op->call->outer) {
+      sim_text_add(text, " through ");
+      sim_describe_calls(text, function->module, op->call);
+    }
     sim_text_add(text, ") ");
   }
   sim_quote_instruction(text, op);

@@ -7,6 +7,8 @@
 /* NULL if the location is none. */
 const char *sim_source_path(const sim_module *module, sim_location location);
 void sim_quote_instruction(sim_text *text, const sim_instruction *op);
+/* The inlined calls within the outermost one, from the outside in. */
+void sim_describe_calls(sim_text *text, const sim_module *module, const sim_inlined_call *call);
 void sim_describe_instruction(sim_text *text, const sim_function *function,
                               const sim_instruction *op);
 void sim_describe_thread(sim_text *text, const sim_run *run, uint64_t cluster, uint32_t thread);

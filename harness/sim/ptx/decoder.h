@@ -52,6 +52,7 @@ typedef struct {
   uint32_t preset_cache[SIM_PRESET_BUCKETS];
   const sim_symbol **shared_symbols;
   sim_location source, outermost;
+  const sim_inlined_call *call;
   struct sim_inlined_place **inlined_places; /* see location.c */
   bool wants_pointer_targets;
   bool *wanted; /* the module's functions that something calls */

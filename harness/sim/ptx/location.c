@@ -4,7 +4,7 @@
 
 #include "harness/sim/ptx/decoder.h"
 
-enum { PLACE_BUCKETS = 1024 };
+enum { PLACE_BUCKETS = 1024, DEEPEST_CALL = 64 };
 
 typedef struct {
   uint32_t file, line, column;
@@ -13,6 +13,8 @@ typedef struct {
 struct sim_inlined_place {
   position at;
   sim_location outermost;
+  const sim_inlined_call *outer;   /* as its latest `.loc` had it */
+  const sim_inlined_call *as_call; /* made when some code is inlined here */
   struct sim_inlined_place *next;
 };
 
@@ -23,9 +25,18 @@ static struct sim_inlined_place *find_place(sim_decoder *decoder, position at) {
   while (*link && memcmp(&(*link)->at, &at, sizeof at) != 0) link = &(*link)->next;
   if (!*link) {
     *link = sim_lex_allocate(&decoder->lexer, &decoder->scratch, sizeof **link);
-    **link = (struct sim_inlined_place){at, {at.file, at.line}, NULL};
+    **link = (struct sim_inlined_place){.at = at, .outermost = {at.file, at.line}};
   }
   return *link;
+}
+
+static const sim_inlined_call *call_at(sim_decoder *decoder, struct sim_inlined_place *place) {
+  const sim_inlined_call *outer = place->outer;
+  if (outer && outer->depth == DEEPEST_CALL) return outer;
+  if (place->as_call && place->as_call->outer == outer) return place->as_call;
+  sim_inlined_call *call = sim_keep(decoder, sizeof *call);
+  *call = (sim_inlined_call){{place->at.file, place->at.line}, outer, outer ? outer->depth + 1 : 0};
+  return place->as_call = call;
 }
 
 static bool read_call(const sim_unit *unit, const char *rest_of_line, position *call) {
@@ -50,10 +61,16 @@ void sim_parse_location(sim_decoder *decoder) {
                                                PLACE_BUCKETS * sizeof(struct sim_inlined_place *));
   }
   decoder->source = decoder->outermost = (sim_location){at.file, at.line};
+  decoder->call = NULL;
   if (sim_lex_at(lexer, ",")) {
-    if (read_call(decoder->unit, lexer->token.word.start, &call))
-      decoder->outermost = find_place(decoder, call)->outermost;
+    if (read_call(decoder->unit, lexer->token.word.start, &call)) {
+      struct sim_inlined_place *caller = find_place(decoder, call);
+      decoder->outermost = caller->outermost;
+      decoder->call = call_at(decoder, caller);
+    }
     sim_lex_skip_line(lexer);
   }
-  find_place(decoder, at)->outermost = decoder->outermost;
+  struct sim_inlined_place *place = find_place(decoder, at);
+  place->outermost = decoder->outermost;
+  place->outer = decoder->call;
 }

@@ -106,6 +106,13 @@ typedef struct {
   uint32_t file, line;
 } sim_location;
 
+/* Where a function was inlined. `outer` is NULL for the outermost call. */
+typedef struct sim_inlined_call {
+  sim_location at;
+  const struct sim_inlined_call *outer;
+  uint32_t depth;
+} sim_inlined_call;
+
 typedef void sim_handler(sim_warp *warp, const sim_instruction *op, sim_lanes lanes);
 /* One lane of a plain instruction. Inputs arrive extended to 64 bits by their types. */
 typedef uint64_t sim_lane_function(const sim_instruction *op, uint64_t a, uint64_t b, uint64_t c,
@@ -149,6 +156,7 @@ struct sim_instruction {
   const char *text; /* in the module's source, up to its semicolon */
   uint32_t line;
   sim_location source, outermost; /* they differ in code that was inlined */
+  const sim_inlined_call *call;   /* the innermost that it was inlined at, or NULL */
 };
 
 typedef struct {

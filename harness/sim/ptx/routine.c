@@ -237,6 +237,7 @@ void sim_parse_routine(sim_decoder *decoder, const sim_definition *definition,
   decoder->routine = routine;
   decoder->unit = definition->unit;
   decoder->source = decoder->outermost = (sim_location){0};
+  decoder->call = NULL;
   decoder->lexer.token = definition->header;
   decoder->symbols.depth++;
   parse_header(decoder, definition->is_kernel);

@@ -180,7 +180,8 @@ void sim_begin_instruction(sim_decoder *decoder) {
   *decoder->op = (sim_instruction){.text = decoder->lexer.token.word.start,
                                    .line = decoder->lexer.token.line,
                                    .source = decoder->source,
-                                   .outermost = decoder->outermost};
+                                   .outermost = decoder->outermost,
+                                   .call = decoder->call};
   decoder->modifier_count = decoder->address_count = decoder->operands_used = 0;
   decoder->operand = NULL;
 }

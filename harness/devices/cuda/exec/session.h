@@ -30,7 +30,7 @@ typedef struct {
 /* One instruction's counters. Long paths lose their start. */
 typedef struct {
   char file[192], caller_file[192];
-  char instruction[SIM_QUOTED_BYTES];
+  char instruction[SIM_QUOTED_BYTES], through[SIM_THROUGH_BYTES];
   uint32_t line, caller_line, ptx_line;
   sim_counters counters;
 } exec_line;

@@ -19,7 +19,7 @@ enum {
   LOADER_FAILED = 127,
   MAX_PROGRAM_BYTES = 1 << 30,
   MAX_KERNELS = 1 << 16,
-  MAX_LINES = 1 << 22
+  MAX_LINES = 1 << 21
 };
 enum { CHILD_POLLS = 200, CHILD_POLL_US = 10000 };
 

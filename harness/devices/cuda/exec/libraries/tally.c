@@ -50,6 +50,7 @@ static void add_line(const sim_line *line, void *data) {
     *kept = (exec_line){
         .line = line->line, .caller_line = line->caller_line, .ptx_line = line->ptx_line};
     snprintf(kept->instruction, sizeof kept->instruction, "%s", line->instruction);
+    snprintf(kept->through, sizeof kept->through, "%s", line->through);
     set_path(kept->file, sizeof kept->file, line->file);
     set_path(kept->caller_file, sizeof kept->caller_file, line->caller_file);
   }
