@@ -62,7 +62,7 @@ sweeps:
       - {scale: 16, q_heads: 4}  # exp overflows and underflows, unless the maximum is taken off
       - {scale: 4, q_heads: 1, q_len: 128}  # for kernels that take only whole tiles
       - {scale: 4, q_heads: 1, causal: false, batch: 2}
-      - {layout: [padded, spread]}
+      - {layout: padded}
       - {q_heads: 24, kv_heads: 2, q_len: 8, kv_len: 24}
       - {q_heads: 1, kv_len: 20}  # the first queries see no key
       - {q_heads: 1, batch: 3, ragged: true, q_len: 24, kv_len: 40}
@@ -91,8 +91,6 @@ sweeps:
       - {sinks: true}
       - {kv_dtype: e4m3}
       - {q_heads: 1, kv_len: 700, inputs: flat}
-      - {head_dim: 64, pool_pages: 2097153}  # the last page starts at element 2^32
-      - {head_dim: 128, pool_pages: 1048577}
   - op: mla_decode
     overridable: true
     q_heads: 16
@@ -101,7 +99,6 @@ sweeps:
       - {scale: 4, batch: 2}  # no model's scale is 1/sqrt(576)
       - {q_len: 2, inputs: edges}
       - {batch: 4, ragged: true}
-      - {pool_pages: 116510}  # the last page starts past element 2^32
   - op: [ssd_scan, ssm_step]
     overridable: true
     heads: 2
@@ -110,7 +107,7 @@ sweeps:
     each:
       - {heads: 6, groups: 2}
       - {batch: 3, initial_state: true}
-      - {batch: 3, layout: [padded, spread]}
+      - {batch: 3, layout: padded}
       - {dt_softplus: false}
       - {d_skip: false, dt_bias: false}
   - op: ssd_scan
@@ -121,3 +118,14 @@ sweeps:
       - {batch: 4, ragged: true, seq_len: 20}
       - {seq_len: 300, inputs: sweep}  # more than one chunk of 256
       - {seq_len: 64, inputs: flat}
+
+  # Offsets that 32 bits do not hold. Each pool's last page starts at or past element 2^32.
+  - overridable: true
+    gpu_memory_gb: 44
+    each:
+      - {op: prefill, head_dim: [64, 128], q_heads: 2, q_len: 64, layout: spread}
+      - {op: decode, head_dim: 64, q_heads: 2, kv_len: 80, pool_pages: 2097153}
+      - {op: decode, head_dim: 128, q_heads: 2, kv_len: 80, pool_pages: 1048577}
+      - {op: mla_decode, q_heads: 16, kv_len: 70, pool_pages: 116510}
+      - {op: ssd_scan, heads: 2, state_dim: 128, seq_len: 12, batch: 3, layout: spread}
+      - {op: ssm_step, heads: 2, state_dim: 128, batch: 3, layout: spread}

@@ -82,6 +82,22 @@ class DevicesTest(GpuTest):
             self.assertGreater(rows[-1]["resources"]["shared_bytes"], 48 << 10)
 
 
+class SmallCardTest(GpuTest):
+    def test_smoke_leaves_out_what_it_cannot_hold_and_says_so(self):
+        def cases(*device):
+            done = self.headroom("plan", "smoke", *device, "--json", "-")
+            return {row["key"] for row in json.loads(done.stdout)["results"]}, done.stderr
+
+        everything, silence = cases("--device", "sim:8.0")
+        fitting, note = cases()
+        self.assertNotIn("left out", silence)
+        self.assertIn("7 of the suite's cases are left out", note)
+        self.assertEqual(len(everything - fitting), 7)
+        self.assertFalse([key for key in fitting if "spread" in key])
+        self.configure(memory_mib=48 << 10)
+        self.assertEqual(cases()[0], everything)
+
+
 class FailureTest(GpuTest):
     def test_a_fault_costs_only_its_own_row(self):
         kernels = "wild,hoards,prefill_mma"

@@ -15,7 +15,8 @@ typedef struct {
 typedef struct {
   int count;
   listed_case *items;
-  int *slots; /* a hash table of indices + 1, to find repeats */
+  int *slots;          /* a hash table of indices + 1, to find repeats */
+  int too_large_count; /* cases that the suite leaves out on a GPU with too little memory */
 } case_list;
 
 /* Takes a complete case. One that is listed already is dropped. */

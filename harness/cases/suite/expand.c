@@ -109,6 +109,11 @@ static bool add_case(expansion *self, const product *work, int64_t number) {
   if (!check_steps(self, work)) return false;
   if (excluded) return true;
   if (!case_complete(&spec, self->error)) return failed_in(self, work->from, work->row);
+  const double card_gb = self->source->smallest_gpu_gb;
+  if (card_gb > 0 && card_gb < work->from->gpu_memory_gb) {
+    self->cases->too_large_count++;
+    return true;
+  }
   return case_list_add(self->cases, &spec, work->from->gpu_only, self->error);
 }
 

@@ -30,7 +30,8 @@ typedef struct {
   group_list each;        /* linked axes: one row at a time joins `settings` */
   group_list exclude;
   bool gpu_only;
-  bool overridable; /* its axes are as soft settings are */
+  bool overridable;     /* its axes are as soft settings are */
+  double gpu_memory_gb; /* what its cases need on a GPU; 0 if not given */
 } sweep;
 
 enum { SUITE_MAX_CCS = 16 };
@@ -41,6 +42,7 @@ typedef struct {
   char name[128];
   int ccs[SUITE_MAX_CCS + 1]; /* what `auto` simulates; ends with 0 */
   double tolerance;           /* a factor for plugins' kernels; 0 if not given */
+  double smallest_gpu_gb;     /* of the GPUs that are to run it; 0 for none */
   int count;
   sweep *sweeps;
 } suite;

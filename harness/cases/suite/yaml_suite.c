@@ -112,6 +112,10 @@ static bool read_sweep_key(reader *self, const char *key, const int *value, void
   if (strcmp(key, "exclude") == 0) return read_rows(self, value, &added->exclude);
   if (strcmp(key, "gpu_only") == 0) return read_flag(self, key, *value, &added->gpu_only);
   if (strcmp(key, "overridable") == 0) return read_flag(self, key, *value, &added->overridable);
+  if (strcmp(key, "gpu_memory_gb") == 0) {
+    const axis size = {.name = key, .kind = AXIS_REAL, .max = 1e6};
+    return read_as(self, *value, &size, &added->gpu_memory_gb);
+  }
   return read_setting(self, key, value, &added->settings);
 }
 

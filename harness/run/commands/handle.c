@@ -1,5 +1,6 @@
 #include "harness/run/commands/handle.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "harness/base/parallel.h"
@@ -109,6 +110,15 @@ static bool sort_arguments(const hr_options *given, const char **path, setting_g
                    "head_dim=64,128");
 }
 
+static double smallest_gpu_gb(const device_list *devices) {
+  double smallest = 0;
+  for (const device_info *each = devices->items; each < devices->items + devices->count; each++) {
+    const double size = (double)each->limits.memory_bytes / 1e9;
+    if (!each->limits.simulated && (smallest == 0 || size < smallest)) smallest = size;
+  }
+  return smallest;
+}
+
 bool handle_open(hr_handle *self, const hr_options *given, diagnostic *error) {
   const char *path = NULL;
   setting_group axes = {0};
@@ -117,10 +127,17 @@ bool handle_open(hr_handle *self, const hr_options *given, diagnostic *error) {
             (!path || shipped_or_file_read(path, &source, error));
   self->options.plugin_tolerance = source.tolerance;
   ok = ok && handle_open_without_cases(self, given, source.ccs, error) &&
-       (!given->model || model_read(given->model, &self->devices, &source, error)) &&
-       (given->random == 0
-            ? expand_suite(&self->kernels.ops, &source, &axes, &self->cases, error)
-            : expand_random(&self->kernels.ops, given->random, &axes, &self->cases, error));
+       (!given->model || model_read(given->model, &self->devices, &source, error));
+  source.smallest_gpu_gb = smallest_gpu_gb(&self->devices);
+  ok = ok && (given->random == 0
+                  ? expand_suite(&self->kernels.ops, &source, &axes, &self->cases, error)
+                  : expand_random(&self->kernels.ops, given->random, &axes, &self->cases, error));
+  if (self->cases.too_large_count) {
+    fprintf(stderr,
+            "headroom: note: %d of the suite's cases are left out, as they are for GPUs with more "
+            "than %.0f GB; a simulated device runs them\n",
+            self->cases.too_large_count, source.smallest_gpu_gb);
+  }
   TEXT_SET(self->name, "%s",
            *source.name || !source.origin ? source.name : basename(source.origin));
   suite_free(&source);
