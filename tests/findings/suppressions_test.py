@@ -37,7 +37,13 @@ class SuppressionsTest(FindingsTest):
     def test_either_side_by_any_of_its_names(self):
         kernels = ("sample::racy<64>", "racy<64>", "sample::racy", "*", "_ZN6sample4racy*")
         whole = f"RACE:racy@findings/kernels.cuh:{line_of('read') - 1}-{line_of('read') + 1}"
-        for text in (at("set"), at("clear"), at("call of clear"), whole, *(at("read", k) for k in kernels)):
+        for text in (
+            at("set"),
+            at("clear"),
+            at("call of clear"),
+            whole,
+            *(at("read", k) for k in kernels),
+        ):
             with self.subTest(text):
                 self.assertIn(f"suppressed: {text}", self.run_race(text))
 
