@@ -78,5 +78,7 @@ class StreamRacesTest(CliTest):
 
     def test_either_side_may_be_suppressed(self):
         for place in ("copy@stream_races.cu:1-999", "store@scenario.cuh:1-999"):
-            done = self.headroom(*EXEC, "--suppress", "race:" + place, "--", PROGRAM, "event", "wrong")
+            done = self.headroom(
+                *EXEC, "--suppress", "race:" + place, "--", PROGRAM, "event", "wrong"
+            )
             self.assertIn("suppressed", done.stderr)
