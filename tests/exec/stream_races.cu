@@ -109,6 +109,11 @@ static const std::map<std::string, void (*)()> cases = {
      }},
     {"free", [] { write_then_read([] { OK(cudaFree(right ? device_array<int>(1) : nullptr)); }); }},
     {"legacy_stream", [] { write_then_read([] {}, 0, right ? new_stream(0) : b); }},
+    {"destroyed_stream",
+     [] {
+       cudaStream_t gone = new_stream(0);
+       write_then_read([&] { OK(cudaStreamDestroy(gone)); }, gone, right ? 0 : new_stream(0));
+     }},
     {"blocking_copy", [] { write_then_read([] { fetch(y); }, right ? new_stream(0) : a); }},
     {"per_thread_streams",
      [] {

@@ -25,7 +25,7 @@ class StreamRacesTest(CliTest):
 
     def test_each_way_to_order_work(self):
         names = "third_stream host_wait query free legacy_stream blocking_copy per_thread_streams"
-        self.check(dict.fromkeys([*names.split(), "host_function"], KERNELS))
+        self.check(dict.fromkeys([*names.split(), "destroyed_stream", "host_function"], KERNELS))
 
     def test_only_bytes_that_conflict_count(self):
         self.check(

@@ -44,22 +44,22 @@ static finding check_lifetime(const sim_context *context, uint64_t address, cons
 static void describe(sim_text *text, const sim_work *running, const finding *found) {
   const sim_stream_conflict *conflict = &found->conflict;
   const sim_work *other = conflict->work;
+  const sim_task *queued = found->queued;
   sim_text_add(text,
                "on %s, its %s of global '%.200s' (%lu bytes) at offset %lu %s with the %s by ",
                running->stream_name, found->action, found->usage->name, found->usage->bytes,
                conflict->offset, conflict->doubt ? "may race" : "races", conflict->action);
-  if (!other) {
-    sim_text_add(text, "%s", found->queued->host.name);
-  } else if (other->kernel) {
-    sim_text_add(text, "kernel %.200s", other->kernel->name);
-  } else {
-    sim_text_add(text, "%s", other->name);
-  }
+  if (other)
+    sim_text_add(text, "%s%.200s", other->kernel ? "kernel " : "",
+                 other->kernel ? other->kernel->name : other->name);
+  if (queued) sim_text_add(text, "%s", queued->host.name);
   if (other && other->kernel && conflict->pc != SIM_SEVERAL_PCS) {
     sim_text_add(text, ", ");
     sim_describe_instruction(text, other->kernel, &other->kernel->code[conflict->pc]);
   }
-  sim_text_add(text, ", on %s: %s", other ? other->stream_name : found->queued->stream->name,
+  if (other || queued)
+    sim_text_add(text, ", on %s", other ? other->stream_name : queued->stream->name);
+  sim_text_add(text, ": %s",
                conflict->doubt ? conflict->doubt
                                : "no event, edge of a graph or wait by the host orders them");
 }

@@ -225,20 +225,33 @@ static sim_use *free_use(sim_use *use) {
   return next;
 }
 
-/* Returns whether anything is left of the older use. */
-static bool subtract(sim_use *older, const sim_use *newer) {
-  if (!newer->has_mask || !older->has_mask) return newer->has_mask;
+static bool is_empty(const sim_use *use) {
   unsigned left = 0;
-  for (int cell = 0; cell < PAGE_CELLS; cell++) left |= older->mask[cell] &= ~newer->mask[cell];
-  return left;
+  for (int cell = 0; cell < PAGE_CELLS; cell++) left |= use->mask[cell];
+  return !left;
+}
+
+/* Returns whether anything is left of the older use. The newer has only cells in [first, end). */
+static bool subtract(sim_use *older, const sim_use *newer, int first, int end) {
+  if (!newer->has_mask || !older->has_mask) return newer->has_mask;
+  unsigned removed = 0;
+  for (int cell = first; cell < end; cell++) {
+    removed |= older->mask[cell] & newer->mask[cell];
+    older->mask[cell] &= ~newer->mask[cell];
+  }
+  return !removed || !is_empty(older);
 }
 
 void sim_replace_older_uses(sim_work *work) {
   for (sim_use *newer = work->new_uses; newer; newer = newer->next_new) {
+    int first = 0;
+    int end = newer->has_mask && newer->next ? PAGE_CELLS : 0;
+    while (first < end && !newer->mask[first]) first++;
+    while (first < end && !newer->mask[end - 1]) end--;
     for (sim_use **link = &newer->next; *link;) {
       sim_use *older = *link;
       if (older->work != work && older->kind == newer->kind &&
-          sim_work_follows(work, older->work) && !subtract(older, newer)) {
+          sim_work_follows(work, older->work) && !subtract(older, newer, first, end)) {
         *link = free_use(older);
       } else {
         link = &older->next;

@@ -37,6 +37,7 @@ struct CUctx_st {
   LIST_HEAD(, CUmod_st) modules;
   LIST_HEAD(, CUstream_st) streams;
   CUstream legacy; /* the default stream */
+  CUstream heir;   /* waits for the blocking streams that have been destroyed, in their place */
   CUstream lent;   /* one that the owner made on the simulator, whose handle is its queue */
   LIST_HEAD(, CUevent_st) events;
   TAILQ_HEAD(operation_list, operation) queued;

@@ -111,7 +111,10 @@ CUresult stream_step(CUstream stream) {
   stream->steps++;
   if (stream->flags & CU_STREAM_NON_BLOCKING) return CUDA_SUCCESS;
   if (stream != active->legacy) return follow(stream, active->legacy, &stream->legacy_steps);
-  CUresult error = capture_check_implicit(stream);
+  CUstream heir = active->heir;
+  CUresult error = capture_check_implicit(stream)
+                       ?: heir ? follow(stream, heir, &heir->steps_joined)
+                               : CUDA_SUCCESS;
   for (CUstream other = LIST_FIRST(&active->streams); other && !error;
        other = LIST_NEXT(other, link)) {
     if (!(other->flags & CU_STREAM_NON_BLOCKING))
@@ -194,7 +197,7 @@ static bool is_pending(CUstream stream) {
   CUstream other = LIST_FIRST(&active->streams);
   while (other && (other->flags & CU_STREAM_NON_BLOCKING || !has_pending_work(other)))
     other = LIST_NEXT(other, link);
-  return other != NULL;
+  return other || (active->heir && has_pending_work(active->heir));
 }
 
 CUresult stream_query(CUstream handle) {
@@ -217,15 +220,25 @@ static void detach(CUstream stream) {
 
 void streams_detach(void) {
   if (active->legacy) detach(active->legacy);
+  if (active->heir) detach(active->heir);
   for (CUstream stream = streams_first(); stream; stream = streams_next(stream)) detach(stream);
+}
+
+/* Its work still comes before the legacy stream's next, but not before that of other streams. */
+static CUresult bequeath(CUstream stream) {
+  if (stream->flags & CU_STREAM_NON_BLOCKING) return CUDA_SUCCESS;
+  if (!active->heir) active->heir = calloc(1, sizeof *active->heir);
+  CUstream heir = active->heir;
+  if (heir && !heir->queue) heir->queue = sim_create_stream(active->sim);
+  if (!heir || !heir->queue) return CUDA_ERROR_OUT_OF_MEMORY;
+  heir->steps++;
+  return follow(heir, stream, &stream->steps_joined);
 }
 
 CUresult stream_destroy(CUstream stream) {
   CUresult error = check_handle(stream) ?: stream_resolve(&stream) ?: capture_leave(stream);
   if (error) return error;
-  /* Its work still runs, and still comes before the legacy stream's next. */
-  if (!(stream->flags & CU_STREAM_NON_BLOCKING))
-    error = follow(active->legacy, stream, &stream->steps_joined);
+  error = bequeath(stream);
   for (size_t i = 0; i < stream->branch_count; i++)
     sim_destroy_stream(active->sim, stream->branches[i]);
   sim_destroy_stream(active->sim, stream->queue);
