@@ -159,7 +159,8 @@ static CUresult make_bodies(node_content *content, const CUgraph *originals) {
   CUDA_CONDITIONAL_NODE_PARAMS *node = &content->parameters.conditional;
   const unsigned count = node->size;
   CUgraph *bodies = node->phGraph_out = calloc(count, sizeof(CUgraph));
-  CUresult error = bodies ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+  if (!bodies) return CUDA_ERROR_OUT_OF_MEMORY;
+  CUresult error = CUDA_SUCCESS;
   for (node->size = 0; node->size < count && !error;) {
     CUgraph *body = &bodies[node->size];
     error = originals ? graph_clone(body, originals[node->size]) : graph_create(body);
