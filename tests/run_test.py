@@ -150,13 +150,15 @@ class FaultyKernelTest(CliTest):
             "changes_input": ("wrong", None, "changed its input 'k' at byte 6"),
             "writes_past_end": ("fault", None, "out"),
             "writes_between_rows": ("fault", "out-of-bounds", "2 bytes between the rows of 'out'"),
+            "writes_far_from_rows": ("fault", "out-of-bounds", "'out', which lies in none of"),
             "crashes": ("fault", "crash", "signal 9"),
             "exits": ("fault", "crash", "exited with status 0"),
             "fails": ("fault", "crash", '<a & "b">'),
         }
         for name, (status, fault, reason) in expected.items():
             with self.subTest(name):
-                layout = "padded" if name == "writes_between_rows" else "packed"
+                layouts = {"writes_between_rows": "padded", "writes_far_from_rows": "spread"}
+                layout = layouts.get(name, "packed")
                 flawed, real = self.run_faulty(f"{name},prints,prefill_mma", f"layout={layout}")[
                     ::2
                 ]

@@ -57,7 +57,7 @@ static exit_code run(const char *const *arguments, diagnostic *error) {
   run_request request = {.resume = flags.resume,
                          .shrink = flags.shrink,
                          .prints_every_row = beside_is_given(),
-                         .shows_progress = true};
+                         .from_command_line = true};
   const bool ok = check_resume(error) && parse_shard(&request, error) && outputs_read(&to, error) &&
                   setup_from_arguments(&work, arguments, error);
   if (ok) {

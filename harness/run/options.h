@@ -14,8 +14,9 @@ typedef struct {
   char witnesses[512]; /* and of --witness */
   int plugin_count;
   char plugins[RUN_MAX_PLUGINS][RUN_MAX_PATH];
-  double plugin_tolerance; /* a factor; built-in kernels always get 1 */
-  double reference_flops;  /* 0 for the default */
+  uint64_t plugin_stamps[RUN_MAX_PLUGINS]; /* of the files as the parent loaded them */
+  double plugin_tolerance;                 /* a factor; built-in kernels always get 1 */
+  double reference_flops;                  /* 0 for the default */
   timing_options timing;
   simulation_options simulation;
   int threads;    /* for each simulated device */
@@ -25,8 +26,9 @@ typedef struct {
 /* The most float64 work that one kernel's output gets on a GPU. */
 double run_options_reference_flops(const run_options *self);
 
-/* Fills a registry with the built-in kernels and the plugins', and checks the kernels' names. */
-bool run_options_load_kernels(const run_options *self, registry *kernels, diagnostic *error);
+/* Fills a registry with the built-in kernels and the plugins', and checks the kernels' names.
+ * Sets the plugins' stamps, or if they are set refuses a file that has changed. */
+bool run_options_load_kernels(run_options *self, registry *kernels, diagnostic *error);
 
 /* Writes the command that repeats one result. `words` are the command and its case, quoted. */
 void run_options_reproducer(const run_options *self, const char *words, bool from_plugin,

@@ -92,8 +92,8 @@ static bool find_or_begin(recorder *self, const pool *work, store_run about, boo
   return true;
 }
 
-bool recording_run(const pool *work, store *db, store_run about, bool resume, bool shows_progress,
-                   int64_t *run_id, diagnostic *error) {
+bool recording_run(const pool *work, store *db, store_run about, bool resume,
+                   bool from_command_line, int64_t *run_id, diagnostic *error) {
   recorder self = {.db = db, .pair_count = (int64_t)work->cases->count * work->devices->count};
   self.done = calloc(self.pair_count + 1, sizeof(bool));
   checkout state;
@@ -106,10 +106,10 @@ bool recording_run(const pool *work, store *db, store_run about, bool resume, bo
     recorded.skip = self.done;
     recorded.deliver = record;
     recorded.data = &self;
-    if (shows_progress) self.bar = progress_begin(self.pair_count - self.done_count);
+    if (from_command_line) self.bar = progress_begin(self.pair_count - self.done_count);
     ok = pool_run(&recorded, error) && store_finish_run(db, self.run_id, error);
     progress_end(&self.bar);
-    if (!ok)
+    if (!ok && from_command_line)
       TEXT_APPEND(error->text, "; finished results are kept, and --resume continues the run");
   }
   free(self.done);

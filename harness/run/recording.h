@@ -11,8 +11,8 @@ void recording_hash_cases(const pool *work, char *text, size_t size);
 /* Begins a run, or with `resume` continues the latest of the same cases and build_hash. Adds the
  * commit, the toolkit and the pair count to `about`. `run_id` is set even where the run then ends
  * early. */
-bool recording_run(const pool *work, store *db, store_run about, bool resume, bool shows_progress,
-                   int64_t *run_id, diagnostic *error);
+bool recording_run(const pool *work, store *db, store_run about, bool resume,
+                   bool from_command_line, int64_t *run_id, diagnostic *error);
 
 /* Stores rows that are all at hand as one finished run, or nothing. Neighbours with the same key
  * and device make one pair. Sets their positions, and what `about` says of the cases. */

@@ -146,6 +146,8 @@ sim_status sim_check_result(sim_context *context, uint64_t address, uint64_t byt
 
 /* The offset of the first byte of a range that is not wholly written, or else `bytes`. */
 uint64_t sim_first_unwritten(sim_context *context, uint64_t address, uint64_t bytes);
+/* The same for the first that is written. It passes quickly over pages that nothing has touched. */
+uint64_t sim_first_written(sim_context *context, uint64_t address, uint64_t bytes);
 
 /* `ptx` is one translation unit, or several to be linked, each after this mark and a space. PTX
  * lines then count on from one unit to the next. */

@@ -16,6 +16,7 @@ class ExampleTest(CliTest):
         done = self.check(*case)
         self.assertEqual((done.returncode, done.stderr), (0, ""))
         self.assertEqual(list(self.folder.iterdir()), [])
+        self.env["HEADROOM_COMMAND"] = str(HEADROOM.resolve())
         self.assertEqual([json.loads(done.stdout)], self.rows("run", *case, "--device", "sim:8.6"))
 
     def test_bad_input_is_named(self):

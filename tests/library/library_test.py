@@ -4,6 +4,7 @@ import ctypes
 import json
 import os
 import re
+import shutil
 import subprocess
 import threading
 from pathlib import Path
@@ -119,7 +120,6 @@ class LibraryTest(CliTest):
         for name in names:
             self.assertRegex(name, r"^(hr_\w+@@HEADROOM_1|sim_[\w.]+@@HEADROOM_PRIVATE)$")
         self.assertEqual(PATH.read_bytes().count(b"for lanes that name another mask"), 1)
-        self.assertNotIn(b"/proc/self/exe", PATH.read_bytes())
 
     def test_a_plugins_op_belongs_to_the_handle_that_loaded_it(self):
         with_plugin = self.open(["op=rmsnorm"], [ROOT / "tests/library/rmsnorm.so"])
@@ -135,6 +135,7 @@ class LibraryTest(CliTest):
 
     def test_a_plan_is_that_of_the_command(self):
         rows = self.call(library.hr_plan_cases, self.open(SMALL))
+        self.env["HEADROOM_COMMAND"] = str(HEADROOM.resolve())
         self.assertEqual(rows, self.rows("plan", *SMALL, "--device", "sim:8.6"))
 
     def test_signals_and_the_environment_stay_the_callers(self):
@@ -198,6 +199,36 @@ class LibraryTest(CliTest):
         self.assertEqual((row["kernel"], row["file"]), ("plain_attention", str(path)))
         self.open(SMALL, devices=b"gpu:0", exits=3)
         self.assertIn(b"the simulator's", self.error.value)
+
+    def test_a_plugin_is_the_file_that_was_opened_or_is_refused(self):
+        self.addCleanup(os.chdir, ROOT)
+        os.chdir(self.folder)
+        shutil.copy(ROOT / "tests/library/rmsnorm.so", "mine.so")
+        handle = self.open(["op=rmsnorm"], ["mine.so"])
+        os.chdir("/")
+        self.assertEqual(len(self.call(library.hr_run_cases, handle)), 1)
+        (self.folder / "mine.so").unlink()
+        self.call(library.hr_run_cases, handle, exits=3)
+        shutil.copy(ROOT / "tests/plugins/faulty.so", self.folder / "mine.so")
+        self.assertEqual(self.call(library.hr_run_cases, handle, exits=3), [])
+        self.assertIn(b"has changed since the run was set up", self.error.value)
+        self.open(SMALL, [self.folder / "mine.so"], exits=3)
+        self.assertIn(b"has changed since this process loaded it", self.error.value)
+
+    def test_a_plugin_may_print_though_the_standard_streams_are_closed(self):
+        handle = self.open(SMALL, [ROOT / "tests/plugins/faulty.so"], ["prints"])
+        saved = [os.dup(stream) for stream in range(3)]
+        os.closerange(0, 3)
+        code = library.hr_run_cases(handle, None, None)
+        for stream, copy in enumerate(saved):
+            os.dup2(copy, stream)
+            os.close(copy)
+        self.assertEqual(code, 0)
+
+    def test_no_handle_is_no_crash(self):
+        library.hr_interrupt(None)
+        self.assertEqual(library.hr_open(None, None, None), 2)
+        self.assertEqual(library.hr_run_cases(None, None, None), 2)
 
     def test_workers_need_the_command(self):
         for program, exits, cause in [

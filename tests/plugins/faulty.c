@@ -17,6 +17,7 @@ typedef enum {
   CHANGES_INPUT,
   WRITES_PAST_END,
   WRITES_BETWEEN_ROWS,
+  WRITES_FAR_FROM_ROWS,
   CRASHES,
   EXITS,
   HANGS,
@@ -74,6 +75,8 @@ static hr_status enqueue(const hr_kernel *self, const void *problem, hr_device *
     case WRITES_PAST_END: return device->fill(device, stream, out->data + out_bytes, 0, 2);
     case WRITES_BETWEEN_ROWS:
       return device->fill(device, stream, out->data + out->shape[2] * 2, 0, 2);
+    case WRITES_FAR_FROM_ROWS: /* for layout=spread: a little before the second row */
+      return device->fill(device, stream, out->data + out->stride[0] * 2 - 8192, 0, 2);
     default: return HR_OK;
   }
 }
@@ -93,6 +96,7 @@ static const hr_kernel *const kernels[] = {
     FLAWED("changes_input", CHANGES_INPUT),
     FLAWED("writes_past_end", WRITES_PAST_END),
     FLAWED("writes_between_rows", WRITES_BETWEEN_ROWS),
+    FLAWED("writes_far_from_rows", WRITES_FAR_FROM_ROWS),
     FLAWED("crashes", CRASHES),
     FLAWED("exits", EXITS),
     FLAWED("hangs", HANGS),

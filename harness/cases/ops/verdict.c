@@ -123,7 +123,8 @@ bool verdict_is_wrong(const verdict *self, double factor) {
 
 void verdict_append_undefined(const verdict *self, char *text, size_t size) {
   static const char usual[] =
-      "their inputs hold an infinity or a NaN, or are too large for float32 to settle them";
+      "their inputs hold an infinity or a NaN, as unfilled ones do, or are too large for float32 "
+      "to settle them";
   text_append(text, size, "the reference gives no answer for %ld of the rows: %s",
               self->undefined_rows, self->undefined_cause ?: usual);
 }

@@ -62,7 +62,7 @@ static bool add_drawn(const op_table *table, const op *of, const setting_group *
 bool expand_random(const op_table *table, int count, const setting_group *arguments,
                    case_list *cases, diagnostic *error) {
   if (count < 1 || count > CASE_LIST_LIMIT) {
-    return bad_input(error, "--random takes from 1 to a million cases, not %d", count);
+    return bad_input(error, "--random takes from 1 to a million cases");
   }
   const setting *names = group_find(arguments, "op");
   op_set ops = names ? 0 : ~0U;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "harness/cases/tensor/view.h"
+#include "harness/devices/backends/simulated.h"
 #include "reference/element.h"
 
 enum { GUARD_BYTES = 64 << 10, CHUNK_BYTES = 1 << 20 };
@@ -226,11 +227,51 @@ static bool check_gaps(const device_buffers *self, int index) {
   return false;
 }
 
+/* Sets `changed` as find_change does, for memory that was given no contents. A GPU's is poisoned,
+ * and may be gigabytes, so only its two ends are read. */
+static bool find_stray_write(const device_buffers *self, hr_address start, uint64_t bytes,
+                             int64_t *changed) {
+  if (self->device->info.limits.simulated) {
+    const uint64_t first = sim_first_written(simulated_context(self->device), start, bytes);
+    *changed = first < bytes ? (int64_t)first : -1;
+    return true;
+  }
+  const uint64_t head = bytes > 2 * self->guard_bytes ? self->guard_bytes : bytes;
+  if (!find_change(self, start, NULL, head, changed)) return false;
+  if (*changed >= 0 || head == bytes) return true;
+  const uint64_t tail = bytes - self->guard_bytes;
+  if (!find_change(self, start + tail, NULL, self->guard_bytes, changed)) return false;
+  if (*changed >= 0) *changed += (int64_t)tail;
+  return true;
+}
+
+/* A pool's other pages, and the space between spread rows, belong to someone else. */
+static bool check_between_extents(const device_buffers *self, int index) {
+  const workload_buffer *buffer = &self->load->buffers[index];
+  uint64_t start = 0;
+  for (int64_t n = 0; n <= buffer->extent_count; n++) {
+    const extent next = n < buffer->extent_count ? buffer->extents[n] : (extent){buffer->bytes, 0};
+    int64_t changed = -1;
+    if (next.offset > start &&
+        !find_stray_write(self, self->bases[index] + start, next.offset - start, &changed))
+      return false;
+    if (changed >= 0) {
+      outcome_set(&self->device->failure, STATUS_FAULT, FAULT_OUT_OF_BOUNDS,
+                  "it wrote byte %lu of '%s', which lies in none of the case's rows or pages",
+                  start + changed, buffer->name);
+      return false;
+    }
+    start = next.offset + next.bytes;
+  }
+  return true;
+}
+
 bool device_buffers_check(const device_buffers *self) {
   bool ok = true;
   for (int i = 0; ok && i < self->count; i++) ok = check_guards(self, i);
   for (int i = 0; ok && i < self->load->buffer_count; i++) ok = check_unchanged(self, i);
   for (int i = 0; ok && i < self->load->buffer_count; i++) ok = check_gaps(self, i);
+  for (int i = 0; ok && i < self->load->buffer_count; i++) ok = check_between_extents(self, i);
   return ok;
 }
 

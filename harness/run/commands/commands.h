@@ -11,7 +11,7 @@ typedef struct {
   int32_t shard_index, shard_count; /* from 1; the handle keeps only that shard's cases */
   bool resume, shrink;              /* these two need a database */
   bool prints_every_row;            /* even of many cases */
-  bool shows_progress;
+  bool from_command_line;           /* it shows progress, and offers --resume */
 } run_request;
 
 exit_code run_cases(hr_handle *work, const run_request *request, const destination *to,

@@ -83,7 +83,7 @@ static bool run_stored(readback *rows, const run_request *request, const store_r
   store *db = store_open(db_path, STORE_WRITE, error);
   if (!db) return false;
   announce(work, rows->text);
-  bool ok = recording_run(&work->pool, db, *about, request->resume, request->shows_progress,
+  bool ok = recording_run(&work->pool, db, *about, request->resume, request->from_command_line,
                           &run_id, error) &&
             store_each_result(db, run_id, take_row, rows, error);
   if (ok) {

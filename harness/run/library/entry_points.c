@@ -1,3 +1,4 @@
+#include <limits.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -47,15 +48,27 @@ const char *hr_version(void) {
   return version;
 }
 
+/* Workers start later, when the caller may be in another folder. */
+static const char *absolute_path(const char *path, char resolved[static PATH_MAX]) {
+  return path && realpath(path, resolved) ? resolved : path;
+}
+
 static bool open_handle(hr_handle *self, const hr_options *options, diagnostic *error) {
   hr_options given = {0};
   if (!read_sized(&given, sizeof given, options, "hr_options", error)) return false;
+  char paths[RUN_MAX_PLUGINS + 2][PATH_MAX];
+  const char *plugins[RUN_MAX_PLUGINS + 2] = {0}; /* one too many is kept, to be refused */
+  given.program = absolute_path(given.program, paths[0]);
+  for (int i = 0; given.plugins && given.plugins[i] && i <= RUN_MAX_PLUGINS; i++)
+    plugins[i] = absolute_path(given.plugins[i], paths[i + 1]);
+  given.plugins = plugins;
   const bool has_cases = (given.cases && *given.cases) || given.model || given.random;
   return has_cases ? handle_open(self, &given, error)
                    : handle_open_without_cases(self, &given, (const int[]){0}, error);
 }
 
 hr_exit_code hr_open(const hr_options *options, hr_handle **handle, hr_error *error) {
+  if (!handle) return answer(EXIT_BAD_INPUT, &(diagnostic){.text = "`handle` is NULL"}, error);
   diagnostic why = {0};
   const host_modes callers = host_modes_reset();
   pthread_mutex_lock(&in_process);
@@ -168,4 +181,6 @@ hr_exit_code hr_replay_files(hr_handle *handle, const char *const *files, const 
   return end_call(&self, code, error);
 }
 
-void hr_interrupt(hr_handle *handle) { handle->interruption = -1; }
+void hr_interrupt(hr_handle *handle) {
+  if (handle) handle->interruption = -1;
+}

@@ -54,10 +54,11 @@ typedef struct {
 /* Where a call's results go. */
 typedef struct {
   size_t size;
-  /* Gets each row as a JSON object, which lasts until it returns. It may call hr_interrupt only. */
+  /* Gets each row as a JSON object, which lasts until it returns. It may call hr_interrupt
+   * only, and must return: no exception or longjmp may leave it. */
   void (*take_row)(const char *json, void *data);
   void *data;
-  FILE *text;     /* gets what the command would print */
+  FILE *text;     /* gets what the command would print; the caller flushes and checks it */
   const char *db; /* stores the rows as a run */
   const char *label;
 } hr_output;

@@ -113,6 +113,9 @@ static bool reap(supervisor *self, worker *child, bool hung) {
                 self->pool->timeout_seconds);
   } else {
     process_explain_end(&child->process, outcome);
+    diagnostic unused;
+    if (!op_table_find(&builtin_ops, child->task.op, &unused))
+      TEXT_APPEND(outcome->reason, "; the op's inputs and reference are computed there too");
   }
   if (!keep_row(self, child, &child->pending)) return false;
   /* A death outside any kernel would only happen again. */
@@ -131,6 +134,7 @@ static bool receive_report(supervisor *self, worker *child) {
     case REPORT_WITNESS:
     case REPORT_BEGIN: child->pending = report.row; return true;
     case REPORT_RESUMED: return true;
+    case REPORT_REFUSED: return no_verdict(self->error, "%s", report.row.outcome.reason);
     case REPORT_ROW:
       child->pending.kernel[0] = '\0';
       if (report.baseline) child->baseline_us = report.row.timing.median_us;

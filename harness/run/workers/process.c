@@ -1,5 +1,6 @@
 #include "harness/run/workers/process.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
@@ -9,7 +10,7 @@
 #include "harness/base/clock.h"
 #include "harness/run/workers/protocol.h"
 
-enum { DYING_SECONDS = 3 };
+enum { DYING_SECONDS = 3, UNKNOWN_STATUS = -1 };
 
 /* The caller's environment, after a setting that takes precedence. Free only the list. */
 static char **worker_environment(void) {
@@ -28,6 +29,8 @@ static int spawn(pid_t *child, const char *program, const char *command, int soc
   if (!environment) return ENOMEM;
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
+  if (fcntl(STDERR_FILENO, F_GETFD) < 0)
+    posix_spawn_file_actions_addopen(&files, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
   /* A plugin's printing must not spoil `--json -`. */
   posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&files, socket, WORKER_SOCKET);
@@ -53,8 +56,14 @@ bool process_start(process *self, const char *program, const char *command, diag
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) != 0) {
     return no_verdict(error, "cannot start a worker: %s", strerror(errno));
   }
+  /* Where the caller has closed a standard stream, a socket takes its number and its output. */
+  for (int *end = sockets; end < sockets + 2; end++) {
+    const int first = *end;
+    *end = fcntl(first, F_DUPFD_CLOEXEC, WORKER_SOCKET + 1);
+    close(first);
+  }
   pid_t child = 0;
-  const int failure = spawn(&child, program, command, sockets[1]);
+  const int failure = sockets[0] < 0 ? EMFILE : spawn(&child, program, command, sockets[1]);
   close(sockets[1]);
   if (failure) {
     close(sockets[0]);
@@ -77,7 +86,9 @@ static void reap(process *all, int count, double seconds) {
   const double end = clock_seconds() + seconds;
   for (process *one = all; one < all + count; one++) {
     while (one->pid) {
-      if (waitpid(one->pid, &one->status, WNOHANG)) one->pid = 0;
+      const pid_t ended = waitpid(one->pid, &one->status, WNOHANG);
+      if (ended < 0) one->status = UNKNOWN_STATUS;
+      if (ended) one->pid = 0;
       if (!one->pid || clock_seconds() >= end) break;
       usleep(1000);
     }
@@ -106,7 +117,10 @@ void process_stop(process *self, bool patient) {
 
 void process_explain_end(const process *self, result_outcome *outcome) {
   const int status = self->status;
-  if (WIFSIGNALED(status)) {
+  if (status == UNKNOWN_STATUS) {
+    outcome_set(outcome, STATUS_FAULT, FAULT_CRASH,
+                "the worker died; with SIGCHLD ignored, the cause is lost");
+  } else if (WIFSIGNALED(status)) {
     outcome_set(outcome, STATUS_FAULT, FAULT_CRASH, "the worker died of signal %d (%s)%s",
                 WTERMSIG(status), strsignal(WTERMSIG(status)),
                 WTERMSIG(status) == SIGKILL ? "; the host may be out of memory" : "");

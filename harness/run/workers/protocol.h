@@ -26,6 +26,7 @@ typedef enum {
   REPORT_LOADING,  /* cuBLAS is being loaded; should that never end, the row says so */
   REPORT_WITNESS,  /* the row's witness is about to run; likewise */
   REPORT_RESUMED,  /* the worker has started, or cuBLAS is loaded */
+  REPORT_REFUSED,  /* the worker cannot load the kernels, and the row's reason says why */
   REPORT_ROW,      /* a finished row */
   REPORT_DONE,     /* the task has no more rows */
   REPORT_POISONED, /* the worker is leaving; kernels may remain */

@@ -37,7 +37,13 @@ bool worker_serve(diagnostic *error) {
   if (!process_receive_first(&options, sizeof options)) {
     return bad_input(error, "a worker is started by `headroom run`, not by hand");
   }
-  if (!run_options_load_kernels(&options, &kernels, error)) return false;
+  diagnostic why;
+  if (!run_options_load_kernels(&options, &kernels, &why)) {
+    result refusal = {0};
+    outcome_set(&refusal.outcome, STATUS_UNCHECKED, FAULT_NONE, "%s", why.text);
+    report(REPORT_REFUSED, &refusal, false);
+    return true;
+  }
   report(REPORT_RESUMED, NULL, false);
 
   bool poisoned = false;

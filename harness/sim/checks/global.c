@@ -89,6 +89,7 @@ void sim_end_pages(sim_run *run, bool undo) {
   for (sim_page *page = atomic_exchange(&run->pages, NULL), *next = NULL; page; page = next) {
     next = page->next;
     if (undo && page->saved) restore(page);
+    if (page->saved) page->allocation->page_touched[page->offset / SIM_PAGE_BYTES] = true;
     atomic_store_explicit(&page->allocation->pages[page->offset / SIM_PAGE_BYTES], NULL,
                           memory_order_relaxed);
     free(page->saved);

@@ -34,7 +34,7 @@ static bool map_storage(sim_allocation *allocation) {
   size_t pages = allocation->bytes / SIM_PAGE_BYTES + 1;
   size_t padded = sim_align_up(allocation->bytes, 64);
   size_t note_bytes = padded / SIM_NOTED_BYTES * sizeof *allocation->notes;
-  size_t total = 2 * padded + note_bytes + pages * (sizeof *allocation->pages + 1);
+  size_t total = 2 * padded + note_bytes + pages * (sizeof *allocation->pages + 2);
   void *storage = NULL;
   if (total < MAPPED_FROM_BYTES && !allocation->on_host) {
     storage = calloc(1, total);
@@ -51,6 +51,7 @@ static bool map_storage(sim_allocation *allocation) {
   allocation->notes = (void *)(allocation->written + padded);
   allocation->pages = (void *)(allocation->written + padded + note_bytes);
   allocation->page_written = (uint8_t *)(allocation->pages + pages);
+  allocation->page_touched = allocation->page_written + pages;
   return true;
 }
 
@@ -204,6 +205,7 @@ static uint64_t bytes_in_page(uint64_t offset, uint64_t end) {
 void sim_mark_written(sim_allocation *allocation, uint64_t offset, uint64_t bytes) {
   for (uint64_t end = offset + bytes, step = 0; offset < end; offset += step) {
     step = bytes_in_page(offset, end);
+    allocation->page_touched[offset / SIM_PAGE_BYTES] = true;
     uint8_t *whole = &allocation->page_written[offset / SIM_PAGE_BYTES];
     if (offset % SIM_PAGE_BYTES == 0 && step == bytes_in_page(offset, allocation->bytes))
       *whole = true;
@@ -243,6 +245,7 @@ void sim_track_each_byte(sim_allocation *allocation, uint64_t offset) {
 static void copy_written(sim_allocation *target, uint64_t to, const sim_allocation *source,
                          uint64_t from, uint64_t bytes) {
   sim_track_each_byte(target, to);
+  target->page_touched[to / SIM_PAGE_BYTES] = true;
   if (source->has_notes) target->has_notes = true;
   for (uint64_t i = 0; target->has_notes && i < bytes; i++) {
     if (source->written[from + i] != UINT8_MAX)
@@ -263,6 +266,24 @@ void sim_copy_range(sim_allocation *target, uint64_t to, sim_allocation *source,
       copy_written(target, to, source, from, step);
     }
   }
+}
+
+uint64_t sim_first_written(sim_context *context, uint64_t address, uint64_t bytes) {
+  sim_allocation *allocation = NULL;
+  if (!bytes || sim_find_range(context, address, bytes, &allocation)) return 0;
+  const uint64_t start = address - allocation->base;
+  const uint64_t last_page = (start + bytes - 1) / SIM_PAGE_BYTES;
+  for (uint64_t at = start; at < start + bytes; at++) {
+    const uint64_t page = at / SIM_PAGE_BYTES;
+    if (allocation->page_touched[page]) {
+      if (allocation->page_written[page] || allocation->written[at]) return at - start;
+      continue;
+    }
+    const uint8_t *next = memchr(allocation->page_touched + page, true, last_page - page + 1);
+    if (!next) break;
+    at = (uint64_t)(next - allocation->page_touched) * SIM_PAGE_BYTES - 1;
+  }
+  return bytes;
 }
 
 uint64_t sim_first_unwritten(sim_context *context, uint64_t address, uint64_t bytes) {

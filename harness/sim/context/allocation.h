@@ -18,6 +18,7 @@ typedef struct sim_allocation {
   uint8_t *data;
   uint8_t *written;      /* all ones for each byte that has been, unless its page says so */
   uint8_t *page_written; /* the whole page has been */
+  uint8_t *page_touched; /* some of the page may have been */
   uint16_t *notes; /* for each SIM_NOTED_BYTES, the context's note on its unwritten ones, or 0 */
   atomic_bool has_notes;
   const sim_module *owner;
