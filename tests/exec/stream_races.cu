@@ -45,6 +45,10 @@ __global__ void secondary(int *to, const int *from, bool waits) {
   *to = *from;
 }
 
+__global__ void clear_condition(cudaGraphConditionalHandle condition) {
+  cudaGraphSetConditional(condition, 0);
+}
+
 static void order() {
   if (right) make_wait(b, a);
 }
@@ -243,6 +247,18 @@ static const std::map<std::string, void (*)()> cases = {
        cudaGraphNode_t writer = add_kernel(graph, root, store, x, 1);
        add_kernel(child, nullptr, append_digit, x, 2);
        OK(cudaGraphAddChildGraphNode(&nested, graph, right ? &writer : &root, 1, child));
+       launch(graph);
+     }},
+    {"condition",
+     [] {
+       cudaGraph_t graph = new_graph();
+       cudaGraphNodeParams test = {cudaGraphNodeTypeConditional};
+       test.conditional = {0, cudaGraphCondTypeIf, 1, nullptr};
+       OK(cudaGraphConditionalHandleCreate(&test.conditional.handle, graph));
+       cudaGraphNode_t setter =
+                           add_kernel(graph, nullptr, clear_condition, test.conditional.handle),
+                       node;
+       OK(cudaGraphAddNode(&node, graph, &setter, nullptr, right, &test));
        launch(graph);
      }},
     {"free_node",

@@ -68,6 +68,7 @@ class StreamRacesTest(CliTest):
             {
                 "captured_branches": KERNELS,
                 "missing_edge": "append_digit, .* on a branch of a graph",
+                "condition": "clear_condition, .* the read by a conditional node",
                 "free_node": "cudaGraphAddMemFreeNode: .* kernel store",
             }
         )

@@ -51,8 +51,11 @@ CUresult condition_choose(CUgraph *body, const CUDA_CONDITIONAL_NODE_PARAMS *nod
       stream_queue(stream, queue, &test) ?: driver_check(sim_advance(active->sim, queue));
   if (error) return error;
   if (sim_first_unwritten(active->sim, node->handle, BYTES) < BYTES) {
-    return driver_give_up(
-        "a conditional node's condition has no default value, and no kernel before it has set one");
+    /* A kernel that lacks its edge to this node shows the race if it runs. */
+    return driver_check(sim_advance(active->sim, NULL))
+               ?: driver_give_up(
+                      "a conditional node's condition has no default value, and no kernel before "
+                      "it has set one");
   }
   const uint32_t index = node->type == CU_GRAPH_COND_TYPE_SWITCH ? value : !value;
   *body = index < node->size ? node->phGraph_out[index] : NULL;
