@@ -4,6 +4,8 @@ ALTER TABLE details ADD COLUMN judged_share REAL;
 -- JSON arrays of texts, or NULL for none: the hazards, and the suppressions that matched.
 ALTER TABLE details ADD COLUMN hazards TEXT;
 ALTER TABLE details ADD COLUMN suppressed TEXT;
+CREATE INDEX details_with_warnings ON details (run_id, series_id)
+  WHERE hazards IS NOT NULL OR suppressed IS NOT NULL;
 
 -- What the simulator ran, such as sm_90a.
 ALTER TABLE details ADD COLUMN ptx_target TEXT;

@@ -92,6 +92,20 @@ class SuppressionsTest(FindingsTest):
             self.assertIn(f"PTX line {FIRST_PTX_LINE + 1}", row["reason"])
             self.headroom(*self.launch(*body), suppress, f"--suppress=race:*@{FIRST_PTX_LINE + 1}")
 
+    def test_the_gate_names_a_new_suppression_and_a_new_hazard(self):
+        for barrier in (" bar.sync 0;", ""):
+            launch = self.launch(RACE[0], RACE[1] + barrier, RACE[2])
+            self.headroom(*launch, f"--suppress=race:*@{FIRST_PTX_LINE + 1}", "--db", self.db)
+        self.assertIn(
+            f"With suppressed findings: 1, of which 1 have more than in the base. One is: "
+            f"race:*@{FIRST_PTX_LINE + 1}",
+            self.json("gate")["notes"],
+        )
+        for _ in range(2):
+            self.headroom(*program("hazard", options=("--db", "hazard.db")))
+        text = self.headroom("gate", "--db", "hazard.db").stdout
+        self.assertIn("With hazards: 1, of which 0 have more than in the base", text)
+
     def test_a_hazard_when_pedantic(self):
         options = ("--pedantic", "--suppress", "hazard:split_barrier@kernels.cuh:1-14")
         (row,), stderr = self.both(*program("hazard", options=options))

@@ -200,6 +200,7 @@ static bool compare(const gate_request *request, gate_outcome *outcome, const pa
   const bool is_complete = gaps_head_is_complete(&outcome->sides, &gap);
   const bool is_sound = is_complete && gaps_sides_are_sound(&outcome->sides, paired, &gap);
   if (!is_sound) notes_on_gap(outcome, gap.text);
+  if (!notes_on_warnings(outcome, paired, error)) return false;
   notes_on_runs(outcome, paired);
   if (!shared) {
     return no_verdict(error, "nothing to compare: the two sides share no case on a like device");

@@ -66,6 +66,21 @@ bool store_sibling_series(store *db, int64_t series_id, int64_t *siblings, int *
   return store_end_rows(db, query, status, error);
 }
 
+bool store_mark_warned_series(store *db, int64_t run_id, bool *marks, int64_t mark_count,
+                              diagnostic *error) {
+  store_statement *query = query_by_id(db,
+                                       "SELECT series_id FROM details WHERE run_id = ?"
+                                       " AND (hazards IS NOT NULL OR suppressed IS NOT NULL)",
+                                       run_id, error);
+  if (!query) return false;
+  int status;
+  while ((status = sqlite3_step(query->handle)) == SQLITE_ROW) {
+    const int64_t series_id = sqlite3_column_int64(query->handle, 0);
+    if (series_id >= 0 && series_id < mark_count) marks[series_id] = true;
+  }
+  return store_end_rows(db, query, status, error);
+}
+
 bool store_tally_run(store *db, int64_t run_id, store_tally *tally, diagnostic *error) {
   store_statement *query = query_by_id(db,
                                        "SELECT results, passed, failed, refused, unchecked,"

@@ -72,6 +72,10 @@ bool store_each_figures(store *db, int64_t run_id, bool with_values, store_figur
 bool store_sibling_series(store *db, int64_t series_id, int64_t *siblings, int *count,
                           diagnostic *error);
 
+/* Sets `marks[series_id]` for the run's results that have hazards or suppressions. */
+bool store_mark_warned_series(store *db, int64_t run_id, bool *marks, int64_t mark_count,
+                              diagnostic *error);
+
 bool store_read_result(store *db, store_address address, result *row, diagnostic *error);
 /* Quicker: only its op, key, axes, FLOPs, kernel, device and fault. */
 bool store_read_case(store *db, store_address address, result *row, diagnostic *error);

@@ -3,10 +3,12 @@
 #include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "harness/base/git.h"
 #include "harness/base/text.h"
+#include "harness/result/list.h"
 
 __attribute__((format(printf, 2, 3))) static void note(gate_outcome *outcome, const char *format,
                                                        ...) {
@@ -93,6 +95,60 @@ void notes_on_runs(gate_outcome *outcome, const pairing *paired) {
   note_devices(outcome, paired, false);
   note_left_out(outcome);
   note_setting(outcome);
+}
+
+/* The head's results that have hazards, or those that have suppressions. */
+typedef struct {
+  int count;
+  int grown_count; /* with more than in the base */
+  char example[300];
+} warned;
+
+static void count_warned(warned *self, const char *head_list, const char *base_list) {
+  json_object *head = result_list_read(head_list);
+  json_object *base = result_list_read(base_list);
+  const size_t count = json_object_array_length(head);
+  const bool grown = count > json_object_array_length(base);
+  if (count && (!self->count || (grown && !self->grown_count)))
+    TEXT_SET(self->example, "%s",
+             json_object_get_string(json_object_array_get_idx(head, count - 1)));
+  self->count += count > 0;
+  self->grown_count += grown;
+  json_object_put(head);
+  json_object_put(base);
+}
+
+static void note_warned(gate_outcome *outcome, const char *what, const warned *found) {
+  if (!found->count) return;
+  note(outcome, "With %s: %d, of which %d have more than in the base. One is: %s", what,
+       found->count, found->grown_count, found->example);
+}
+
+bool notes_on_warnings(gate_outcome *outcome, const pairing *paired, diagnostic *error) {
+  const gate_sides *sides = &outcome->sides;
+  const int64_t series_count = sides->catalog.last_series_id + 1;
+  bool *marks = calloc(series_count, sizeof *marks);
+  bool ok = marks || out_of_memory(error);
+  for (int i = sides->head.first_current; ok && i < sides->head.count; i++)
+    ok = store_mark_warned_series(sides->db, sides->head.runs[i]->about.id, marks, series_count,
+                                  error);
+  warned hazards = {0};
+  warned suppressed = {0};
+  for (int i = 0; ok && i < paired->pair_count; i++) {
+    const series_pair *pair = &paired->pairs[i];
+    if (!pair->head.address.run_id || !marks[pair->head.address.series_id]) continue;
+    result head = {0};
+    result base = {0};
+    ok = store_read_result(sides->db, pair->head.address, &head, error) &&
+         (!pair->base.address.run_id ||
+          store_read_result(sides->db, pair->base.address, &base, error));
+    count_warned(&hazards, head.hazards, base.hazards);
+    count_warned(&suppressed, head.suppressed, base.suppressed);
+  }
+  free(marks);
+  note_warned(outcome, "suppressed findings", &suppressed);
+  note_warned(outcome, "hazards", &hazards);
+  return ok;
 }
 
 /* Names the worst of the cases that need over twice the typical slowdown. */

@@ -7,6 +7,7 @@
 
 void notes_on_gap(gate_outcome *outcome, const char *gap);
 void notes_on_runs(gate_outcome *outcome, const pairing *paired);
+bool notes_on_warnings(gate_outcome *outcome, const pairing *paired, diagnostic *error);
 bool notes_on_timing(gate_outcome *outcome, diagnostic *error);
 void notes_on_policy(gate_outcome *outcome);
 
