@@ -140,6 +140,9 @@ bool sim_holds(sim_context *context, uint64_t address, uint64_t bytes);
 /* These two run all queued work first. */
 sim_status sim_write(sim_context *context, uint64_t address, const void *source, uint64_t bytes);
 sim_status sim_read(sim_context *context, void *target, uint64_t address, uint64_t bytes);
+/* A program's own read. It sees unwritten bits as ones, and those that a kernel stored are a fault
+ * or a hazard unless they look like padding. */
+sim_status sim_download(sim_context *context, void *target, uint64_t address, uint64_t bytes);
 /* For memory that holds a result, and so has no padding: SIM_UNINITIALIZED if a kernel copied
  * unwritten bytes there. It runs all queued work first. */
 sim_status sim_check_result(sim_context *context, uint64_t address, uint64_t bytes);

@@ -56,6 +56,7 @@ class ExecTest(CliTest):
             "use_after_free": r"out-of-bounds: .*freed",
             "misaligned": "misaligned: ",
             "uninitialized": "uninitialized: .*copy_word",
+            "unwritten_tail": "uninitialized: .*reaches the host.*copy_short_tile",
             "race": "race: .*reverse",
             "refused_launch": r"launch-limit: .*needs 204800 .*49152",
             "error_of_another_thread": ".*never read",

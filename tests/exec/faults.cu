@@ -41,6 +41,19 @@ SCENARIO(misaligned) { store<<<1, 1>>>(reinterpret_cast<int *>(device_array<char
 
 SCENARIO(uninitialized) { copy_word<<<1, 1>>>(device_array<int>(1), device_array<int>(1)); }
 
+__global__ void copy_short_tile(int4 *out, int count) {
+  __shared__ int4 staged[32];
+  for (int i = threadIdx.x; i < count; i += 32) reinterpret_cast<int *>(staged)[i] = i;
+  __syncthreads();
+  out[threadIdx.x] = staged[threadIdx.x];
+}
+
+SCENARIO(unwritten_tail) {
+  int4 *out = device_array<int4>(32), copy[32];
+  copy_short_tile<<<1, 32>>>(out, 127);
+  cudaMemcpy(copy, out, sizeof copy, cudaMemcpyDeviceToHost);
+}
+
 SCENARIO(race) { reverse<<<1, 64>>>(device_array<int>(64)); }
 
 SCENARIO(refused_launch) {

@@ -197,17 +197,12 @@ bool sim_holds(sim_context *context, uint64_t address, uint64_t bytes) {
   return sim_find_range(context, address, bytes, &allocation) == SIM_OK;
 }
 
-static uint64_t bytes_in_page(uint64_t offset, uint64_t end) {
-  uint64_t room = SIM_PAGE_BYTES - offset % SIM_PAGE_BYTES;
-  return room < end - offset ? room : end - offset;
-}
-
 void sim_mark_written(sim_allocation *allocation, uint64_t offset, uint64_t bytes) {
   for (uint64_t end = offset + bytes, step = 0; offset < end; offset += step) {
-    step = bytes_in_page(offset, end);
+    step = sim_bytes_in_page(offset, end);
     allocation->page_touched[offset / SIM_PAGE_BYTES] = true;
     uint8_t *whole = &allocation->page_written[offset / SIM_PAGE_BYTES];
-    if (offset % SIM_PAGE_BYTES == 0 && step == bytes_in_page(offset, allocation->bytes))
+    if (offset % SIM_PAGE_BYTES == 0 && step == sim_bytes_in_page(offset, allocation->bytes))
       *whole = true;
     if (!*whole) memset(allocation->written + offset, UINT8_MAX, step);
   }
@@ -218,6 +213,7 @@ void sim_discard_contents(sim_allocation *allocation) {
       (allocation->mapped_bytes &&
        !madvise(allocation->storage, allocation->mapped_bytes, MADV_DONTNEED)))
     return;
+  memset(allocation->data, 0, allocation->bytes);
   memset(allocation->written, 0, allocation->bytes);
   memset(allocation->page_written, 0, allocation->bytes / SIM_PAGE_BYTES + 1);
 }
@@ -237,7 +233,7 @@ void sim_track_each_byte(sim_allocation *allocation, uint64_t offset) {
   uint64_t start = offset - offset % SIM_PAGE_BYTES;
   uint8_t *whole = &allocation->page_written[offset / SIM_PAGE_BYTES];
   if (!*whole) return;
-  memset(allocation->written + start, UINT8_MAX, bytes_in_page(start, allocation->bytes));
+  memset(allocation->written + start, UINT8_MAX, sim_bytes_in_page(start, allocation->bytes));
   *whole = false;
 }
 
@@ -259,7 +255,7 @@ void sim_copy_range(sim_allocation *target, uint64_t to, sim_allocation *source,
   memmove(target->data + to, source->data + from, bytes);
   if (target->on_host) return;
   for (uint64_t end = to + bytes, step = 0; to < end; to += step, from += step) {
-    step = bytes_in_page(from, from + bytes_in_page(to, end));
+    step = sim_bytes_in_page(from, from + sim_bytes_in_page(to, end));
     if (source->page_written[from / SIM_PAGE_BYTES]) {
       sim_mark_written(target, to, step);
     } else {

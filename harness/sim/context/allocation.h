@@ -40,6 +40,11 @@ static inline uint64_t sim_allocation_index(uint64_t address) {
   return (address >> SIM_ALLOCATION_SHIFT) - SIM_HOST_SLOTS;
 }
 
+static inline uint64_t sim_bytes_in_page(uint64_t offset, uint64_t end) {
+  uint64_t room = SIM_PAGE_BYTES - offset % SIM_PAGE_BYTES;
+  return room < end - offset ? room : end - offset;
+}
+
 /* The address that the next allocation will get. None is reused, so stale pointers are seen. */
 uint64_t sim_next_address(const sim_context *context);
 sim_allocation *sim_new_allocation(sim_context *context, uint64_t bytes, const char *name);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "harness/sim/context/heap.h"
+#include "harness/sim/context/notes.h"
 
 sim_context *sim_create(const sim_config *config) {
   sim_context *context = calloc(1, sizeof *context);

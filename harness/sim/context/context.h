@@ -6,6 +6,7 @@
 #include "harness/sim/context/allocation.h"
 
 typedef struct sim_heap sim_heap;       /* see heap.h */
+typedef struct sim_note sim_note;       /* see notes.h */
 typedef struct sim_task sim_task;       /* see streams/queue.h */
 typedef struct sim_work sim_work;       /* see streams/work.h */
 typedef struct sim_touched sim_touched; /* see checks/overlap.h */
@@ -18,7 +19,7 @@ struct sim_context {
   uint64_t *findings; /* the keys of those that were announced; see findings.h */
   size_t finding_count;
   char *faulted_kernel;
-  char **notes; /* see notes.c */
+  sim_note *notes;
   uint16_t note_count;
   sim_allocation **allocations; /* by sim_allocation_index; NULL once freed */
   size_t allocation_count, allocation_capacity;
@@ -53,10 +54,6 @@ typedef struct {
 /* Sets the message and returns `status`. */
 sim_status sim_refuse(sim_context *context, sim_status status, const char *format, ...)
     SIM_PRINTF(3);
-/* Notes are counted from 1; 0 means that there was no memory for a new one. */
-uint16_t sim_intern_note(sim_context *context, const char *text);
-void sim_add_note(sim_text *text, const sim_context *context, uint16_t note);
-void sim_free_notes(sim_context *context);
 void sim_add_counters(sim_counters *total, const sim_counters *part);
 void sim_discard_module(sim_context *context, sim_module *module);
 /* Takes over the call's parameters. */

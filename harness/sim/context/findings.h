@@ -17,7 +17,7 @@ uint32_t sim_suppressions_for(const sim_config *config, uint32_t named, sim_stat
                               bool is_hazard);
 /* Announces that these have matched in a kernel. */
 void sim_announce_suppressed(sim_context *context, uint32_t matched, sim_status kind,
-                             const sim_function *function);
+                             const char *kernel);
 
 /* Sets the message and the context's fault, and returns `status`. Not for use inside a launch. */
 sim_status sim_context_fault(sim_context *context, sim_status status, const char *format, ...)

@@ -1,41 +1,48 @@
-/* Notes that say where the unwritten bytes came from which kernels copied to global memory. */
+#include "harness/sim/context/notes.h"
+
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "harness/sim/context/context.h"
-
-enum { MAX_NOTES = UINT16_MAX - 1, UNKNOWN_NOTE = UINT16_MAX };
-
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* against a launch's host threads */
 
-static uint16_t intern(sim_context *context, const char *text) {
+static uint16_t intern(sim_context *context, sim_note note) {
   for (uint16_t i = 0; i < context->note_count; i++) {
-    if (strcmp(context->notes[i], text) == 0) return i + 1;
+    if (strcmp(context->notes[i].text, note.text) == 0) return i + 1;
   }
-  if (context->note_count == MAX_NOTES) return UNKNOWN_NOTE;
-  char **longer = reallocarray(context->notes, context->note_count + 1, sizeof *longer);
+  if (context->note_count + 1 == SIM_LAST_NOTE) return SIM_LAST_NOTE;
+  sim_note *longer = reallocarray(context->notes, context->note_count + 1, sizeof *longer);
   if (!longer) return 0;
   context->notes = longer;
-  longer[context->note_count] = strdup(text);
-  return longer[context->note_count] ? ++context->note_count : 0;
+  char *texts = malloc(strlen(note.text) + strlen(note.kernel) + 2);
+  if (!texts) return 0;
+  char *kernel = stpcpy(texts, note.text) + 1;
+  stpcpy(kernel, note.kernel);
+  longer[context->note_count] = (sim_note){texts, kernel, note.suppressions};
+  return ++context->note_count;
 }
 
-uint16_t sim_intern_note(sim_context *context, const char *text) {
+uint16_t sim_intern_note(sim_context *context, sim_note note) {
   pthread_mutex_lock(&lock);
-  uint16_t note = intern(context, text);
+  uint16_t number = intern(context, note);
   pthread_mutex_unlock(&lock);
-  return note;
+  return number;
+}
+
+sim_note sim_find_note(const sim_context *context, uint16_t note) {
+  note &= SIM_LAST_NOTE;
+  if (note == SIM_LAST_NOTE) return (sim_note){.text = "a kernel copied it there"};
+  pthread_mutex_lock(&lock);
+  const sim_note found = context->notes[note - 1];
+  pthread_mutex_unlock(&lock);
+  return found;
 }
 
 void sim_add_note(sim_text *text, const sim_context *context, uint16_t note) {
-  pthread_mutex_lock(&lock);
-  sim_text_add(text, "; %s",
-               note == UNKNOWN_NOTE ? "a kernel copied it there" : context->notes[note - 1]);
-  pthread_mutex_unlock(&lock);
+  sim_text_add(text, "; %s", sim_find_note(context, note).text);
 }
 
 void sim_free_notes(sim_context *context) {
-  for (uint16_t i = 0; i < context->note_count; i++) free(context->notes[i]);
+  for (uint16_t i = 0; i < context->note_count; i++) free((char *)context->notes[i].text);
   free(context->notes);
 }
 

@@ -66,9 +66,9 @@ uint32_t sim_suppressions_for(const sim_config *config, uint32_t named, sim_stat
 }
 
 void sim_announce_suppressed(sim_context *context, uint32_t matched, sim_status kind,
-                             const sim_function *function) {
+                             const char *kernel) {
   SIM_EACH_LANE(i, matched) {
-    const sim_finding finding = {kind, function->symbol, NULL, &context->config.suppressions[i]};
-    sim_announce(context, sim_finding_key(SIM_OK, function->symbol, i), &finding);
+    const sim_finding finding = {kind, kernel, NULL, &context->config.suppressions[i]};
+    sim_announce(context, sim_finding_key(SIM_OK, kernel, i), &finding);
   }
 }

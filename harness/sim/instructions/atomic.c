@@ -62,6 +62,14 @@ bool sim_reduce_piece(sim_warp *warp, const sim_access *access, sim_type type, u
     result = combine(op, sim_types[type].element, old, operand, bytes, sim_is_global(address));
   }
   bool spoiled = op->variant != EXCHANGE && !(written && sim_piece_is_written(operand, bytes));
+  if (spoiled && (op->variant == AND || op->variant == OR) &&
+      sim_piece_is_written(operand, bytes)) {
+    /* It defines the bits that it clears or sets, and keeps the others as they were. */
+    for (uint32_t i = 0; i < bytes / sizeof *result.written; i++)
+      result.written[i] =
+          old->written[i] | (op->variant == OR ? operand->data[i] : ~operand->data[i]);
+    spoiled = false;
+  }
   if (spoiled && sim_is_global(address))
     sim_unwritten_store(warp, access->lane, sim_read_origin(warp, access->lane, address), address);
   if (spoiled) memset(result.written, 0, sizeof result.written);

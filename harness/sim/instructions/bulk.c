@@ -16,6 +16,7 @@ typedef struct {
   uint32_t tag;          /* of the block that a multicast is writing to */
   bool counts;           /* a multicast reads global memory once */
   uint64_t last_sector;
+  uint32_t pieces; /* moved so far */
 } transfer;
 
 /* The ranks that a multicast writes to. Any other copy is made once. */
@@ -81,8 +82,9 @@ static void move(transfer *copy, uint64_t target, uint64_t source, uint32_t byte
   target = in_receiver(copy, target);
   if (!sim_read_piece(warp, &copy->read, source, bytes, &piece) && sim_is_global(target)) {
     if (copy->reduces) sim_unwritten_store(warp, copy->lane, warp->last_read, target);
-    sim_check_global_copy(warp, copy->lane, target, &piece, bytes);
+    sim_check_global_copy(warp, copy->lane, target, &piece, bytes, copy->pieces);
   }
+  copy->pieces++;
   if (copy->reduces) {
     sim_reduce_piece(warp, &copy->write, type, target, bytes, &piece, &piece, &old);
   } else {

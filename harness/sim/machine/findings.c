@@ -54,7 +54,7 @@ static bool is_suppressed(sim_warp *warp, sim_status kind, bool is_hazard, uint3
   if (!(matched & ~worker->suppressions_used)) return matched;
   require_order(worker);
   worker->suppressions_used |= matched;
-  sim_announce_suppressed(context, matched, kind, warp->run->function);
+  sim_announce_suppressed(context, matched, kind, warp->run->function->symbol);
   return true;
 }
 

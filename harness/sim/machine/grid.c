@@ -9,6 +9,7 @@
 #include "harness/sim/machine/report.h"
 #include "harness/sim/machine/residents.h"
 #include "harness/sim/machine/special.h"
+#include "harness/sim/unwritten/to_host.h"
 
 enum {
   MAX_HOST_THREADS = 256,
@@ -217,8 +218,8 @@ static sim_status run_laid_out(sim_run *run) {
   verdict result;
   run_with_trial(run, &result);
   sim_end_pages(run, false);
-  const sim_status status = result.status;
-  if (status) run->context->message = result.report;
+  if (result.status) run->context->message = result.report;
+  const sim_status status = sim_settle_host_memory(run->context, result.status);
   if (!status && !sim_end_overlap(run))
     return sim_refuse(run->context, SIM_NO_MEMORY, "out of host memory");
   return status;

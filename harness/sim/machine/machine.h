@@ -162,6 +162,7 @@ struct sim_warp {
 
   sim_fork *fork; /* the doubtful branch of which it runs a side, or NULL */
   sim_recent_stores *recent_stores;
+  uint8_t evidence[SIM_LANES]; /* a sim_evidence for each lane's latest global store */
   sim_kept_origin *local_origins;
   uint32_t local_origin_words;
   sim_origin last_read; /* of the unwritten memory that it read last */

@@ -84,7 +84,7 @@ static uint32_t suppressions_of(const sim_config *config, const sim_stream_confl
 
 static bool is_other_side_suppressed(sim_context *context, const sim_stream_conflict *conflict) {
   const uint32_t matched = suppressions_of(&context->config, conflict);
-  if (matched) sim_announce_suppressed(context, matched, SIM_RACE, conflict->work->kernel);
+  if (matched) sim_announce_suppressed(context, matched, SIM_RACE, conflict->work->kernel->symbol);
   return matched;
 }
 

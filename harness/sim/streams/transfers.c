@@ -1,6 +1,7 @@
 /* Fills and copies, at the moment when they run. */
 #include "harness/sim/streams/races.h"
 #include "harness/sim/streams/uses.h"
+#include "harness/sim/unwritten/to_host.h"
 
 sim_status sim_fill_now(sim_context *context, uint64_t address, uint8_t value, uint64_t bytes) {
   sim_allocation *target = NULL;
@@ -15,8 +16,11 @@ sim_status sim_copy_now(sim_context *context, uint64_t target, uint64_t source, 
   sim_status status = sim_use_range(context, source, bytes, NULL, false, &from);
   if (status) return status;
   status = sim_use_range(context, target, bytes, from->data + (source - from->base), false, &to);
-  if (!status) sim_copy_range(to, target - to->base, from, source - from->base, bytes);
-  return status;
+  if (status) return status;
+  sim_copy_range(to, target - to->base, from, source - from->base, bytes);
+  if (!to->on_host) return SIM_OK;
+  return sim_hand_to_host(context, to->data + (target - to->base), from, source - from->base,
+                          bytes);
 }
 
 sim_status sim_write(sim_context *context, uint64_t address, const void *source, uint64_t bytes) {
@@ -36,4 +40,11 @@ sim_status sim_read(sim_context *context, void *target, uint64_t address, uint64
     return status;
   memcpy(target, source->data + (address - source->base), bytes);
   return SIM_OK;
+}
+
+sim_status sim_download(sim_context *context, void *target, uint64_t address, uint64_t bytes) {
+  const sim_status status = sim_read(context, target, address, bytes);
+  if (status || !bytes) return status;
+  const sim_allocation *source = sim_nearest_allocation(context, address);
+  return sim_hand_to_host(context, target, source, address - source->base, bytes);
 }

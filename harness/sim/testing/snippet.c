@@ -87,6 +87,8 @@ static sim_status launch(sim_context *context, snippet_kernel *kernel, const cha
   if (!status && kernel->patch) kernel->patch(config.function);
   if (!status) status = sim_launch(context, NULL, &config);
   if (!status) status = sim_synchronize(context);
+  if (!status && kernel->downloads)
+    return sim_download(context, result.out, buffers[SNIPPET_OUT], sizeof result.out);
   if (status || kernel->has_padding) return status;
   return sim_check_result(context, buffers[SNIPPET_OUT], sizeof result.out);
 }

@@ -32,6 +32,7 @@ typedef struct {
   uint32_t schedule, registers;
   int host_threads;
   bool has_padding; /* unwritten bytes may be left in %out */
+  bool downloads;   /* %out is judged as a program's copy to the host is */
   uint64_t instruction_budget;
   const uint32_t *input; /* SNIPPET_WORDS of it */
   sim_tensor_map map;    /* its address is SNIPPET_IN or SNIPPET_OUT */

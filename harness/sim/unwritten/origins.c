@@ -1,5 +1,6 @@
 /* Where unwritten bits come from. A register keeps an origin for each lane. Shared and local memory
  * keep one for each word in which unwritten bits were stored, and global memory keeps a note. */
+#include "harness/sim/context/notes.h"
 #include "harness/sim/machine/report.h"
 #include "harness/sim/unwritten/doubt.h"
 #include "harness/sim/unwritten/unwritten.h"

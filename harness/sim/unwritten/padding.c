@@ -1,15 +1,18 @@
 #include "harness/sim/unwritten/padding.h"
 
+#include "harness/sim/checks/global.h"
+#include "harness/sim/context/notes.h"
 #include "harness/sim/machine/report.h"
 #include "harness/sim/unwritten/unwritten.h"
 
 /* A compiler may copy a struct in several stores, in any order, and some may hold only padding.
- * Such a store waits for one with data this close to it, among this many of its warp's stores. */
-enum { NEAR_BYTES = 16, RECENT_STORES = 32 };
+ * Such a store waits for one with data this close to it, among this many of its warp's stores.
+ * A thread's own struct may have whole members unused, so its data may be further off. */
+enum { NEAR_BYTES = 16, NEAR_OWN_BYTES = 64, RECENT_STORES = 32, MANY_PIECES = 8 };
 
 typedef struct {
   uint32_t pc, bytes;
-  sim_lanes with_data, waiting;
+  sim_lanes with_data, waiting, own;
   uint64_t addresses[SIM_LANES];
 } recent_store;
 
@@ -25,21 +28,60 @@ struct sim_note_cache {
   uint16_t note;
 };
 
-static bool has_data(const sim_piece *piece, uint32_t bytes) {
-  return memchr(piece->written, UINT8_MAX, bytes);
-}
+static bool is_local(sim_origin origin) { return origin.address >> SIM_WINDOW_SHIFT == SIM_LOCAL; }
 
-static bool is_copied(const sim_piece *piece, uint32_t bytes, sim_origin origin) {
+/* A register that was never set may be a struct's member. */
+static bool is_own(sim_origin origin) { return !origin.pc || is_local(origin); }
+
+static bool has_data(const sim_piece *piece, uint32_t bytes, sim_origin origin) {
   const uint8_t *written = (const uint8_t *)piece->written;
   for (uint32_t i = 0; i < bytes; i++) {
-    if (written[i] && written[i] != UINT8_MAX) return false;
+    if (written[i] == UINT8_MAX || (written[i] && is_local(origin))) return true;
+  }
+  return false;
+}
+
+/* Only bit-fields write part of a byte, and they fill it from below. */
+static bool is_copied(const sim_piece *piece, uint32_t bytes, sim_origin origin) {
+  const uint8_t *written = (const uint8_t *)piece->written;
+  for (uint32_t i = 0; i < bytes && !origin.note; i++) {
+    if (written[i] & (written[i] + 1)) return false;
   }
   return !origin.computed;
 }
 
-/* Padding has no floating-point type. A register that was never set may be a struct's member. */
+/* Some bits of a word are set, and the others go back where they were. */
+static bool is_put_back(uint64_t address, uint32_t bytes, sim_origin origin) {
+  return !origin.computed && origin.address - address < bytes;
+}
+
+static bool is_past_a_filled_part(const sim_warp *warp, sim_origin origin) {
+  const sim_allocation *source = sim_is_device_address(origin.address)
+                                     ? sim_nearest_allocation(warp->run->context, origin.address)
+                                     : NULL;
+  return source && !source->is_heap && source->use == SIM_ONLY_READ &&
+         (source->page_written[0] || source->written[0]);
+}
+
+/* Padding has no floating-point type. */
 static bool is_missing_element(const sim_instruction *op, sim_origin origin) {
-  return sim_is_float(op->type) && origin.pc;
+  return sim_is_float(op->type) && !is_own(origin);
+}
+
+static sim_evidence evidence_among(uint32_t pieces, sim_origin origin) {
+  if (!pieces) return SIM_ALL_ALIKE;
+  return pieces < MANY_PIECES || is_own(origin) ? SIM_AMONG_FEW : SIM_AMONG_MANY;
+}
+
+/* It returns only if the kernel may be moving a whole buffer that is partly filled. */
+static void refuse_as_padding(sim_warp *warp, uint32_t lane, sim_origin origin, uint64_t address) {
+  if (!is_past_a_filled_part(warp, origin)) sim_unwritten_store(warp, lane, origin, address);
+  if (sim_hazard_is_known(warp, SIM_UNINITIALIZED)) return;
+  sim_text source;
+  sim_text_clear(&source);
+  sim_describe_origin(&source, warp, origin);
+  sim_hazard(warp, lane, SIM_UNINITIALIZED, "it copies an unwritten part of a buffer%s",
+             source.chars);
 }
 
 /* An instruction that stores again and again walks an array, unless it copies byte by byte. */
@@ -53,18 +95,26 @@ static void excuse(const sim_warp *warp, recent_store *store, const recent_store
   SIM_EACH_LANE(lane, store->waiting & other->with_data) {
     uint64_t address = store->addresses[lane];
     uint64_t data = other->addresses[lane];
-    if (address < data + other->bytes + NEAR_BYTES && data < address + store->bytes + NEAR_BYTES)
-      store->waiting &= ~sim_lane_bit(lane);
+    uint32_t near = store->own >> lane & 1 ? NEAR_OWN_BYTES : NEAR_BYTES;
+    if (address >= data + other->bytes + near || data >= address + store->bytes + near) continue;
+    store->waiting &= ~sim_lane_bit(lane);
+    store->with_data |= store->own & sim_lane_bit(lane); /* the struct goes on from here */
   }
 }
 
 static void require_excused(sim_warp *warp, size_t index, sim_lanes lanes) {
-  const recent_store *store = &warp->recent_stores->stores[index];
-  if (!(store->waiting & lanes)) return;
-  uint32_t lane = sim_first_lane(store->waiting & lanes);
-  warp->op = &warp->run->function->code[store->pc];
-  sim_unwritten_store(warp, lane, warp->recent_stores->origins[index][lane],
-                      store->addresses[lane]);
+  recent_store *store = &warp->recent_stores->stores[index];
+  const sim_instruction *running = warp->op;
+  SIM_EACH_LANE(lane, store->waiting & lanes) {
+    const uint64_t address = store->addresses[lane];
+    warp->op = &warp->run->function->code[store->pc];
+    refuse_as_padding(warp, lane, warp->recent_stores->origins[index][lane], address);
+    const sim_allocation *target = sim_nearest_allocation(warp->run->context, address);
+    uint16_t *note = &target->notes[(address - target->base) / SIM_NOTED_BYTES];
+    __atomic_fetch_or(note, sim_with_evidence(0, SIM_NO_PADDING), __ATOMIC_RELAXED);
+  }
+  store->waiting &= ~lanes;
+  warp->op = running;
 }
 
 static uint64_t oldest(const sim_recent_stores *recent) {
@@ -84,7 +134,7 @@ static size_t remember(sim_warp *warp, const sim_request *request) {
   store->pc = sim_current_pc(warp);
   store->bytes = request->bytes;
   store->with_data = request->global;
-  store->waiting = 0;
+  store->waiting = store->own = 0;
   memcpy(store->addresses, request->addresses, sizeof store->addresses);
   return index;
 }
@@ -97,12 +147,19 @@ void sim_check_global_stores(sim_warp *warp, const sim_request *request, sim_lan
     const sim_piece *piece = &request->pieces[lane];
     uint64_t address = request->addresses[lane];
     sim_origin origin = sim_stored_origin(warp, lane, address);
+    warp->evidence[lane] = evidence_among(__builtin_popcount(request->global & ~spoiled), origin);
+    if (sim_is_store(warp->op) && is_put_back(address, request->bytes, origin)) continue;
     if (!sim_is_store(warp->op) || !is_copied(piece, request->bytes, origin))
       sim_unwritten_store(warp, lane, origin, address);
-    if (has_data(piece, request->bytes)) continue;
+    if (has_data(piece, request->bytes, origin)) continue;
     store->with_data &= ~sim_lane_bit(lane);
     if (origin.note) continue; /* it was taken for padding before */
-    if (is_missing_element(warp->op, origin)) sim_unwritten_store(warp, lane, origin, address);
+    if (is_missing_element(warp->op, origin)) {
+      refuse_as_padding(warp, lane, origin, address);
+      warp->evidence[lane] = SIM_NO_PADDING;
+      continue;
+    }
+    if (is_own(origin)) store->own |= sim_lane_bit(lane);
     store->waiting |= sim_lane_bit(lane);
     recent->origins[index][lane] = origin;
     recent->any_waited = true;
@@ -114,9 +171,10 @@ void sim_check_global_stores(sim_warp *warp, const sim_request *request, sim_lan
 }
 
 void sim_check_global_copy(sim_warp *warp, uint32_t lane, uint64_t address, const sim_piece *piece,
-                           uint32_t bytes) {
+                           uint32_t bytes, uint32_t earlier) {
   sim_origin origin = warp->last_read;
-  if (!is_copied(piece, bytes, origin) || !(origin.note || has_data(piece, bytes)))
+  warp->evidence[lane] = evidence_among(earlier, origin);
+  if (!is_copied(piece, bytes, origin) || !(origin.note || has_data(piece, bytes, origin)))
     sim_unwritten_store(warp, lane, origin, address);
 }
 
@@ -145,9 +203,27 @@ static uint16_t note_for(sim_warp *warp, sim_origin origin) {
   sim_describe_instruction(&text, function, warp->op);
   sim_text_add(&text, ", from ");
   sim_describe_source(&text, warp, origin, false);
-  *cached = (struct sim_note_cache){origin.pc, sim_intern_note(warp->run->context, text.chars)};
+  const sim_note note = {text.chars, function->symbol, sim_suppressions_naming(warp, warp->op)};
+  *cached = (struct sim_note_cache){origin.pc, sim_intern_note(warp->run->context, note)};
   if (!cached->note) sim_out_of_memory(worker);
   return cached->note;
+}
+
+static bool lacks_a_float(const sim_instruction *op, const sim_piece *piece, uint32_t bytes) {
+  static const uint64_t none = 0;
+  if (!sim_is_store(op) || !sim_is_float(op->type)) return false;
+  for (uint32_t at = 0; at < bytes; at += sim_bytes(op->type)) {
+    if (memcmp((const uint8_t *)piece->written + at, &none, sim_bytes(op->type)) == 0) return true;
+  }
+  return false;
+}
+
+/* A later copy may pick structs out or mix them with others, so it adds nothing against them. */
+static sim_evidence weigh(const sim_warp *warp, uint32_t lane, sim_origin origin) {
+  const sim_evidence before = sim_evidence_of(origin.note);
+  const sim_evidence now = origin.computed ? SIM_NO_PADDING : warp->evidence[lane];
+  if (!origin.note || now == SIM_NO_PADDING) return now;
+  return before == SIM_NO_PADDING || before < now ? before : now;
 }
 
 uint8_t *sim_accept_unwritten(sim_warp *warp, const sim_access *access, uint64_t address,
@@ -160,9 +236,12 @@ uint8_t *sim_accept_unwritten(sim_warp *warp, const sim_access *access, uint64_t
     return NULL;
   }
   sim_allocation *allocation = sim_nearest_allocation(warp->run->context, address);
-  if (allocation->on_host) return NULL; /* the host may write there unseen */
   uint64_t offset = address - allocation->base;
-  allocation->notes[offset / SIM_NOTED_BYTES] = origin.note ? origin.note : note_for(warp, origin);
+  uint16_t note = origin.note ? origin.note : note_for(warp, origin);
+  if (!origin.note && origin.pc && lacks_a_float(warp->op, piece, bytes))
+    note |= SIM_NOTE_OF_FLOATS;
+  allocation->notes[offset / SIM_NOTED_BYTES] =
+      sim_with_evidence(note, weigh(warp, access->lane, origin));
   allocation->has_notes = true;
   sim_track_each_byte(allocation, offset);
   return allocation->written + offset;

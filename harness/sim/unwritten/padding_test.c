@@ -20,7 +20,7 @@ TEST(padding_is_copied_with_data) {
 TEST(a_result_that_is_half_garbage_is_not_padding) {
   twins(START("%out") "mov.b32 %r3, %r2; st.global.v2.b32 [%d1], {%t, %r3};", "mov.b32 %r3,",
         "add.u32 %r3, 1,", "tile");
-  twins(START("%out") "shl.b32 %r3, %r2, 8; st.global.b32 [%d1], %r3;", "%r2, 8", "%r2, 9", "tile");
+  twins(START("%out") "shr.b32 %r3, %r2, 8; st.global.b32 [%d1], %r3;", "%r2, 8", "%r2, 9", "tile");
   twins(START("%out") "mov.b32 %r3, %r2; st.shared.b32 [%s+512], %r3; ld.shared.b32 %r4, [%s+512];"
                       "st.global.v2.b32 [%d1], {%t, %r4};",
         "mov.b32 %r3,", "add.u32 %r3, 1,", "at offset 0, read at PTX line 20");
@@ -32,13 +32,26 @@ TEST(a_result_that_is_half_garbage_is_not_padding) {
 TEST(neither_is_the_end_of_an_array) {
   twins(START("%out") "st.global.f32 [%d1], %t; st.global.b32 [%d1+4], %r2;", "b32 [%d1+4]",
         "f32 [%d1+4]", "tile");
-  twins(START("%out") ".local .b32 own; ld.local.b32 %r3, [own]; st.global.f32 [%d1], %t;"
-                      "st.global.f32 [%d1+4], %r9;",
-        "], %r9", "], %r3", "local memory");
   twins(START("%out") "mov.b32 %r3, %t; mov.b32 %r4, 0; again: st.global.b8 [%d1], %r3;"
                       "mov.b32 %r3, %r2; add.u64 %d1, %d1, 4; add.u32 %r4, %r4, 1;"
                       "setp.lt.u32 %p1, %r4, 2; @%p1 bra again;",
         "global.b8", "global.b32", "tile");
+}
+
+TEST(a_threads_own_struct_may_have_unused_members) {
+  twins(START("%out") ".local .b32 own; ld.local.b32 %r3, [own]; st.global.f32 [%d1], %t;"
+                      "st.global.f32 [%d1+40], %r3;",
+        "], %r3", "], %r2", "tile");
+}
+
+TEST(bits_that_are_set_in_place_are_followed) {
+#define USE                                                                                     \
+  "ld.global.b32 %r3, [%own]; and.b32 %r3, %r3, 6; add.u32 %r3, %r3, 1; st.global.b32 [%own], " \
+  "%r3;"
+  twins("ld.global.b32 %r1, [%own]; or.b32 %r1, %r1, 6; st.global.b32 [%own], %r1;" USE, "%r3, 6",
+        "%r3, 7", "copied it to global memory");
+  twins("red.global.or.b32 [%own], 2; red.global.and.b32 [%own], -5;" USE, "%r3, 6", "%r3, 7",
+        "copied it to global memory");
 }
 
 TEST(a_later_use_names_where_it_came_from) {
@@ -101,6 +114,8 @@ int main(void) {
       cmocka_unit_test(padding_is_copied_with_data),
       cmocka_unit_test(a_result_that_is_half_garbage_is_not_padding),
       cmocka_unit_test(neither_is_the_end_of_an_array),
+      cmocka_unit_test(a_threads_own_struct_may_have_unused_members),
+      cmocka_unit_test(bits_that_are_set_in_place_are_followed),
       cmocka_unit_test(a_later_use_names_where_it_came_from),
       cmocka_unit_test(what_was_taken_for_padding_may_be_copied_alone),
       cmocka_unit_test(a_launch_that_starts_again_finds_memory_as_it_was),

@@ -81,7 +81,7 @@ static sim_status transfer_by_host(const operation *work, uint64_t target, uint6
   const size_t bytes = work->extent.width;
   uint8_t *row = malloc(bytes);
   if (!row) return SIM_NO_MEMORY;
-  sim_status status = work->peer ? sim_read(active->sim, row, source, bytes) : SIM_OK;
+  sim_status status = work->peer ? sim_download(active->sim, row, source, bytes) : SIM_OK;
   for (size_t i = 0; !work->peer && i < bytes; i++) row[i] = (uint8_t)(work->value >> i % 4 * 8);
   if (!status) status = sim_write((work->peer ?: active)->sim, target, row, bytes);
   free(row);
@@ -102,7 +102,7 @@ static sim_status transfer_row(const operation *work, size_t row) {
   }
   if (is_simulated(source, bytes)) {
     return to_simulator ? sim_copy(active->sim, NULL, target, source, bytes)
-                        : sim_read(active->sim, (void *)target, source, bytes);
+                        : sim_download(active->sim, (void *)target, source, bytes);
   }
   if (to_simulator) return sim_write(active->sim, target, (void *)source, bytes);
   memmove((void *)target, (void *)source, bytes);
