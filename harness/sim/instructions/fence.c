@@ -52,9 +52,10 @@ static void decode_proxy_fence(sim_decoder *decoder) {
     sim_next_operand(decoder); /* the map's size */
     sim_effect(decoder, acquire_tensor_map);
   } else {
-    op->variant = kind == GENERIC_TO_TENSOR_MAP ? 1U << SIM_PROXY_TENSOR_MAP
-                                                : (space != SIM_GLOBAL) << SIM_PROXY_SHARED |
-                                                      (space != SIM_SHARED) << SIM_PROXY_GLOBAL;
+    op->variant = kind == GENERIC_TO_TENSOR_MAP
+                      ? 1U << SIM_PROXY_TENSOR_MAP
+                      : (unsigned)(space != SIM_GLOBAL) << SIM_PROXY_SHARED |
+                            (unsigned)(space != SIM_SHARED) << SIM_PROXY_GLOBAL;
     decoder->function->fenced_proxies |= op->variant;
     sim_effect(decoder, proxy_fence);
   }
