@@ -61,11 +61,12 @@ static void write_then_read(Between between, cudaStream_t writer = a, cudaStream
   copy<<<1, 32, 0, reader>>>(y, x);
 }
 
-static void pause_until_work_has_run() {
+static void pause_then_order() {
   static std::atomic<bool> has_run;
   OK(cudaLaunchHostFunc(
       new_stream(), [](void *) { has_run = true; }, nullptr));
   while (!has_run) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  order();
 }
 
 template <typename... Parameters, typename... Values>
@@ -127,13 +128,28 @@ static const std::map<std::string, void (*)()> cases = {
        }).join();
        copy<<<1, 1, 0, cudaStreamPerThread>>>(y, x);
      }},
+    {"pause", [] { write_then_read(pause_then_order); }},
+    {"pause_before_any_stream",
+     [] {
+       OK(cudaDeviceReset());
+       x = device_array<int>(32), y = device_array<int>(32);
+       store<<<1, 32>>>(x, 1);
+       std::this_thread::sleep_for(std::chrono::seconds(right ? 0 : 3));
+       copy<<<1, 32, 0, new_stream(right ? 0 : cudaStreamNonBlocking)>>>(y, x);
+     }},
+    {"pause_after_download",
+     [] {
+       write_then_read([] {
+         OK(cudaMemcpyAsync(pinned, y + 99, 4, cudaMemcpyDefault, a));
+         pause_then_order();
+       });
+     }},
     {"host_function",
      [] {
        write_then_read([] {
-         if (right)
-           OK(cudaLaunchHostFunc(
-               a, [](void *) {}, nullptr));
-         pause_until_work_has_run();
+         OK(cudaLaunchHostFunc(
+             a, [](void *) {}, nullptr));
+         pause_then_order();
        });
      }},
     {"reader_runs_first",

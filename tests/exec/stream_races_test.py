@@ -25,7 +25,12 @@ class StreamRacesTest(CliTest):
 
     def test_each_way_to_order_work(self):
         names = "third_stream host_wait query free legacy_stream blocking_copy per_thread_streams"
-        self.check(dict.fromkeys([*names.split(), "destroyed_stream", "host_function"], KERNELS))
+        self.check(dict.fromkeys([*names.split(), "destroyed_stream", "pause"], KERNELS))
+
+    def test_work_that_ran_during_a_pause_is_not_ordered_by_it(self):
+        self.check({"pause_before_any_stream": KERNELS})
+        self.check({"pause_after_download": "host polled memory"}, exits=3, verdict="unchecked")
+        self.check({"host_function": "only a host function"}, exits=0, verdict="hazard")
 
     def test_only_bytes_that_conflict_count(self):
         self.check(

@@ -1,5 +1,6 @@
 #include "harness/sim/checks/history.h"
 
+#include "harness/sim/checks/idioms.h"
 #include "harness/sim/checks/records.h"
 #include "harness/sim/checks/snapshots.h"
 #include "harness/sim/machine/report.h"
@@ -67,13 +68,16 @@ static bool same_block(const sim_run *run, const sim_record *a, const sim_record
   return a->thread / SIM_LANES / run->block_warps == b->thread / SIM_LANES / run->block_warps;
 }
 
-/* Two accesses that are meant to meet: an atomic or a flag, and at least a volatile, each within
- * the other's scope. */
-SIM_INLINE bool may_meet(const sim_run *run, const sim_record *a, const sim_record *b) {
+/* Whether both are at least volatile, and each is within the other's scope. */
+SIM_INLINE bool share_scope(const sim_run *run, const sim_record *a, const sim_record *b) {
   unsigned either = a->flags | b->flags;
-  return (a->flags & b->flags & SIM_ACCESS_VOLATILE) && (either & SIM_ACCESS_STRONG) &&
+  return (a->flags & b->flags & SIM_ACCESS_VOLATILE) &&
          (!(either & SIM_ACCESS_CLUSTER_SCOPE) || a->cluster == b->cluster) &&
          (!(either & SIM_ACCESS_BLOCK_SCOPE) || same_block(run, a, b));
+}
+
+SIM_INLINE bool may_meet(const sim_run *run, const sim_record *a, const sim_record *b) {
+  return sim_are_for_each_other(a->flags, b->flags) && share_scope(run, a, b);
 }
 
 /* Whether the access follows `middle` on those of `bytes` that it touched. Where its lanes all
@@ -119,7 +123,7 @@ static bool follows_observer(const check *now, const sim_record *earlier, uint16
       const sim_lanes lanes = unsignalled_lanes(now, earlier, bytes, certainty);
       return (earlier->lanes & ~lanes) > lanes || has_returned(now->warp, earlier);
     }
-    if (observes(middle) && may_meet(now->warp->run, middle, earlier) &&
+    if (observes(middle) && share_scope(now->warp->run, middle, earlier) &&
         (has_returned(now->warp, middle) || follows(now, middle, bytes, certainty)))
       observed |= middle->bytes;
     if ((earlier->flags | middle->flags) & SIM_ACCESS_WRITE) bytes &= ~(observed & middle->bytes);
@@ -141,7 +145,7 @@ static bool is_ordered(const check *now, const sim_record *earlier, uint16_t byt
 }
 
 static void report_hazard(const check *now, const sim_record *earlier, uint16_t bytes,
-                          sim_certainty certainty) {
+                          const char *relation, const char *reason) {
   sim_warp *warp = now->warp;
   if (sim_hazard_is_known(warp, SIM_RACE)) return;
   const sim_lanes lanes = unsignalled_lanes(now, earlier, bytes, SIM_ACQUIRED);
@@ -152,19 +156,34 @@ static void report_hazard(const check *now, const sim_record *earlier, uint16_t 
                       earlier->thread + (uint32_t)sim_first_lane(lanes));
   sim_text_add(&other, ", ");
   sim_describe_instruction(&other, function, &function->code[earlier->pc]);
-  sim_hazard(warp, now->access->lane, SIM_RACE, "its %s follows the %s by %s only through %s",
-             sim_access_name(&now->access->record), sim_access_name(earlier), other.chars,
-             certainty == SIM_SEEN
-                 ? "a flag that was read with no acquire: put a fence of its scope after that read"
-                 : "a flag that was stored with no release: put a fence before that store");
+  sim_hazard(warp, now->access->lane, SIM_RACE, "its %s %s the %s by %s%s",
+             sim_access_name(&now->access->record), relation, sim_access_name(earlier), other.chars,
+             reason);
 }
+
+static const char *const weak_orders[SIM_CERTAINTIES] = {
+    [SIM_SEEN] =
+        " only through a flag that was read with no acquire: put a fence of its scope after that "
+        "read",
+    [SIM_GLIMPSED] =
+        " only through a flag that was stored with no release: put a fence before that store"};
 
 /* For an access that the clock does not put after `earlier`. Returns the lanes that race. */
 static sim_lanes look_further(check now, const sim_record *earlier, uint16_t bytes) {
   bytes &= earlier->bytes;
+  const sim_record *later = &now.access->record;
+  const sim_idiom idiom = sim_idiom_of(now.warp->run->function, earlier, later,
+                                       share_scope(now.warp->run, earlier, later),
+                                       now.history != &now.warp->cluster->history);
+  if (idiom.is_sound) return 0;
   for (sim_certainty certainty = SIM_ACQUIRED; certainty < SIM_CERTAINTIES; certainty++) {
     if (!is_ordered(&now, earlier, bytes, certainty)) continue;
-    if (certainty != SIM_ACQUIRED) report_hazard(&now, earlier, bytes, certainty);
+    if (certainty != SIM_ACQUIRED)
+      report_hazard(&now, earlier, bytes, "follows", weak_orders[certainty]);
+    return 0;
+  }
+  if (idiom.hazard) {
+    report_hazard(&now, earlier, bytes, "races with", idiom.hazard);
     return 0;
   }
   if (sim_is_suppressed(now.warp, SIM_RACE, &now.warp->run->function->code[earlier->pc])) return 0;
@@ -200,12 +219,12 @@ static bool is_narrow(check now) {
 /* The cell's atomics, or 0 if the access is meant to meet them all. */
 SIM_INLINE uint32_t atomics_to_check(check now) {
   const bool meets_all = now.cell->atomics && (now.access->record.flags & SIM_ACCESS_STRONG) &&
-                         !now.cell->has_narrow_atomics && !is_narrow(now);
+                         !now.cell->has_lesser_atomics && !is_narrow(now);
   return meets_all ? 0 : now.cell->atomics;
 }
 
 static bool add_atomic(check now, sim_history *history, sim_cell *cell, uint16_t bytes) {
-  cell->has_narrow_atomics |= is_narrow(now);
+  cell->has_lesser_atomics |= is_narrow(now) || !(now.access->record.flags & SIM_ACCESS_STRONG);
   return sim_add_atomic(history, cell, &now.access->record, bytes);
 }
 

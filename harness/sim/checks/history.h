@@ -23,6 +23,18 @@ enum {
   SIM_ACCESS_ATOMIC = SIM_ACCESS_VOLATILE | SIM_ACCESS_STRONG,
 };
 
+/* Whether two accesses may meet, if their scopes allow: atomics and flags do, and a volatile access
+ * meets a flag. */
+SIM_INLINE bool sim_are_for_each_other(unsigned a, unsigned b) {
+  return (a & b & SIM_ACCESS_STRONG) ||
+         ((a & b & SIM_ACCESS_VOLATILE) &&
+          ((a | b) & (SIM_ACCESS_STRONG | SIM_ACCESS_UPDATE)) == SIM_ACCESS_STRONG);
+}
+
+SIM_INLINE bool sim_is_blind_swap(unsigned flags) {
+  return (flags & (SIM_ACCESS_UPDATE | SIM_ACCESS_STRONG)) == SIM_ACCESS_UPDATE;
+}
+
 /* Agents `agent + lane`, for each of `lanes`, made an access at their time `time`. */
 typedef struct {
   uint32_t next;
@@ -48,7 +60,7 @@ typedef struct {
   uint32_t writes, reads, atomics;
   int16_t read_excess, atomic_excess; /* how far those lists have grown; see records.h */
   uint32_t generation : 31;           /* lets a cluster start without clearing its shared memory */
-  bool has_narrow_atomics : 1;
+  bool has_lesser_atomics : 1;        /* of a narrow scope, or merely volatile */
 } sim_cell;
 
 typedef struct {

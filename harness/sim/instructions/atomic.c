@@ -3,6 +3,7 @@
 
 #include "harness/sim/checks/signals.h"
 #include "harness/sim/instructions/instructions.h"
+#include "harness/sim/unwritten/unwritten.h"
 
 enum { ADD, MINIMUM, MAXIMUM, INCREMENT, DECREMENT, AND, OR, XOR, EXCHANGE, COMPARE_AND_SWAP };
 enum { ADDRESS_SLOTS = 2 };
@@ -79,6 +80,24 @@ bool sim_reduce_piece(sim_warp *warp, const sim_access *access, sim_type type, u
   return written;
 }
 
+/* A swap that fails shows that its guess was stale. Whatever still holds that is followed like an
+ * unwritten value, so that a use of it is reported. */
+static void spoil_guess(sim_warp *warp, uint32_t lane, const sim_guess *guess) {
+  const sim_origin origin = {.pc = guess->load, .computed = true, .stale = true};
+  for (uint32_t i = 0; i < guess->count; i++)
+    sim_set_unwritten(warp, guess->slots[i], lane, UINT32_MAX, origin);
+}
+
+static void note_exchange(sim_warp *warp, uint32_t lane, uint64_t address, bool was_equal) {
+  const sim_instruction *op = warp->op;
+  const bool changed = op->compares == was_equal;
+  const sim_guess *guess = sim_swap_site(warp, lane)->guess;
+  if (guess && !changed) spoil_guess(warp, lane, guess);
+  if (guess || !op->polls || !changed) return;
+  warp->locking_lanes |= sim_lane_bit(lane);
+  warp->locks[lane] = address;
+}
+
 static void run_atomic(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
   uint16_t flags = SIM_ACCESS_WRITE | SIM_ACCESS_ATOMIC | sim_scope_flags(warp) |
                    (op->out_count ? SIM_ACCESS_RETURNS : 0);
@@ -106,10 +125,16 @@ static void run_atomic(sim_warp *warp, const sim_instruction *op, sim_lanes lane
     uint64_t address = request.addresses[lane];
     sim_access access = sim_thread_access(warp, lane, flags);
     access.record.time = time;
+    /* A blind swap loses updates just as a plain store would. */
+    if (sim_swap_site(warp, lane)->is_blind) access.record.flags &= ~SIM_ACCESS_ATOMIC;
     sim_piece operand = request.pieces[lane];
     if (!sim_reduce_piece(warp, &access, op->type, address, request.bytes, &operand,
                           &swapped.pieces[lane], &request.pieces[lane]))
       unwritten |= sim_lane_bit(lane);
+    if (op->update == SIM_EXCHANGES) {
+      note_exchange(warp, lane, address,
+                    memcmp(operand.data, request.pieces[lane].data, request.bytes) == 0);
+    }
     /* What it reads orders later accesses, and not the atomic itself. */
     if (op->out_count) sim_observe(warp, sim_lane_bit(lane), address);
     sim_publish_atomic(warp, lane, address);
@@ -155,6 +180,9 @@ static void decode_atomic(sim_decoder *decoder) {
   sim_need_reduction(decoder, returns);
   sim_take_ordering(decoder);
   op->strength = SIM_STRONG;
+  op->update = op->variant >= EXCHANGE                            ? SIM_EXCHANGES
+               : op->variant == MINIMUM || op->variant == MAXIMUM ? SIM_BOUNDS
+                                                                  : SIM_COMBINES;
   op->space = sim_take_space(decoder);
   op->type = sim_need_type(decoder, types_of(op->variant));
   op->count = sim_is_float(op->type) ? 1 << (1 + sim_take_one(decoder, "v2 v4 v8")) : 1;

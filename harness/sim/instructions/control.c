@@ -40,6 +40,14 @@ const sim_routine *sim_current_routine(const sim_warp *warp, uint32_t lane) {
   return warp->frames[lane] ? warp->frames[lane]->routine : &warp->run->function->kernel;
 }
 
+const sim_instruction *sim_swap_site(const sim_warp *warp, uint32_t lane) {
+  for (const sim_call_frame *frame = warp->frames[lane]; frame && warp->op->compares;
+       frame = frame->outer) {
+    if (frame->call->guess || frame->call->is_blind) return frame->call;
+  }
+  return warp->op;
+}
+
 void sim_free_frames(sim_warp *warp) {
   for (int lane = 0; lane < SIM_LANES; lane++) {
     while (warp->frames[lane]) {

@@ -115,7 +115,8 @@ static void observe(sim_warp *warp, const sim_request *request) {
 
 static void load(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
   sim_request request;
-  begin(warp, op, &request, lanes, access_flags(warp, op, op->polls && warp->run->function->spins));
+  const bool is_flag = op->polls && !op->is_data && warp->run->function->spins;
+  begin(warp, op, &request, lanes, access_flags(warp, op, is_flag));
   sim_lanes unwritten = sim_load(warp, &request);
   if (op->strength != SIM_WEAK) observe(warp, &request);
   for (unsigned i = 0, position = 0; i < op->out_count;
@@ -141,10 +142,21 @@ SIM_VECTORIZED static void load_parameter(sim_warp *warp, const sim_instruction 
   }
 }
 
+/* Whether a store gives back a lock that its thread holds. */
+static bool unlocks(sim_warp *warp, const sim_request *request) {
+  sim_lanes unlocking = 0;
+  SIM_EACH_LANE(lane, request->lanes & warp->locking_lanes)
+  unlocking |= (sim_lanes)(warp->locks[lane] == request->addresses[lane]) << lane;
+  warp->locking_lanes &= ~unlocking;
+  return unlocking;
+}
+
 static void store(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
   sim_request request;
   begin(warp, op, &request, lanes,
         SIM_ACCESS_WRITE | access_flags(warp, op, warp->just_fenced & lanes));
+  if (op->strength == SIM_VOLATILE && unlocks(warp, &request))
+    request.access.record.flags |= SIM_ACCESS_STRONG;
   int each = (int)(8 * request.bytes / slot_bits(op));
   for (int i = ADDRESS_SLOTS; i < op->in_count; i += each) {
     if (i > ADDRESS_SLOTS) advance(&request);

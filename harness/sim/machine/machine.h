@@ -77,6 +77,7 @@ typedef struct {
   uint32_t branch;  /* the doubtful one that passed it on, or 0 */
   uint16_t note;    /* of the context, if a kernel had copied it to global memory; else 0 */
   bool computed;    /* it was more than copied, so it is not padding */
+  bool stale;       /* it is no unwritten value, but a guess that a compare-and-swap has refuted */
 } sim_origin;
 
 typedef struct {
@@ -147,6 +148,9 @@ struct sim_warp {
   uint32_t time, converged_at;
   uint16_t first_thread, collective_agent, copy_agent;
   sim_lanes just_fenced, used_atomics;
+  sim_lanes
+      locking_lanes; /* they have taken the word in `locks`, by an exchange that they tested */
+  uint64_t locks[SIM_LANES];
   bool launched_dependents;
   sim_lanes waited_lanes; /* for the launches ahead; the first did so at `waited_at` */
   uint32_t waited_at;
@@ -243,6 +247,8 @@ void *sim_worker_allocate(sim_worker *worker, size_t bytes);
 /* Makes each lane's local memory at least this large, and unwritten from `from` on. */
 void sim_reserve_local(sim_warp *warp, sim_lanes lanes, uint32_t from, uint32_t bytes);
 void sim_free_frames(sim_warp *warp);
+/* The call around the lane's atomic that has a guess or is blind, or else the atomic itself. */
+const sim_instruction *sim_swap_site(const sim_warp *warp, uint32_t lane);
 const sim_routine *sim_current_routine(const sim_warp *warp, uint32_t lane);
 
 /* What an instruction does to a lane's program counter. */

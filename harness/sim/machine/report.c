@@ -167,7 +167,9 @@ static const char *missing_order(const sim_access *access, const sim_conflict *c
   if (conflict->kind == SIM_INCOHERENT)
     return "the read-only cache is not coherent with the kernel's own writes, whatever orders them";
   const unsigned flags[] = {conflict->earlier.flags, access->record.flags};
-  if ((flags[0] & flags[1] & SIM_ACCESS_VOLATILE) && ((flags[0] | flags[1]) & SIM_ACCESS_STRONG))
+  if (sim_is_blind_swap(flags[0]) || sim_is_blind_swap(flags[1]))
+    return "a compare-and-swap whose result is ignored loses its update when it fails";
+  if (sim_are_for_each_other(flags[0], flags[1]))
     return "the scope of one leaves out the other's thread";
   if (conflict->earlier.cluster != access->record.cluster)
     return "no fence and atomic order the two blocks";

@@ -145,7 +145,7 @@ void sim_parse_routine(sim_decoder *decoder, const sim_definition *definition,
 sim_slot sim_new_slots(sim_decoder *decoder, uint64_t count);
 sim_slot sim_preset_slot(sim_decoder *decoder, uint32_t value, uint16_t special);
 void sim_renumber_slots(sim_decoder *decoder);
-void sim_find_polls(sim_decoder *decoder);
+void sim_find_intents(sim_decoder *decoder);
 void *sim_keep(sim_decoder *decoder, size_t bytes);
 
 static inline int sim_slots_of(sim_type type) { return ((int)sim_bits(type) + 31) / 32; }

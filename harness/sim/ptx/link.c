@@ -48,7 +48,7 @@ static void link_program(sim_decoder *decoder, const sim_definition *kernel) {
   while (link_wanted(decoder)) continue;
   size_t bytes = function->length * sizeof *function->code;
   function->code = memcpy(sim_keep(decoder, bytes), function->code, bytes);
-  sim_find_polls(decoder);
+  sim_find_intents(decoder);
   sim_renumber_slots(decoder);
 }
 

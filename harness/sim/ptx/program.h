@@ -69,6 +69,28 @@ typedef enum __attribute__((packed)) {
 
 typedef enum __attribute__((packed)) { SIM_WEAK, SIM_VOLATILE, SIM_STRONG } sim_strength;
 
+/* What an atomic does to its word. A compare-and-swap exchanges; a minimum or a maximum bounds. */
+typedef enum __attribute__((packed)) {
+  SIM_NO_UPDATE,
+  SIM_COMBINES,
+  SIM_BOUNDS,
+  SIM_EXCHANGES
+} sim_update;
+
+/* A load that only decides whether its thread writes the same address; see intent/guesses.c. */
+typedef enum __attribute__((packed)) {
+  SIM_NO_PEEK,
+  SIM_PEEK_AND_UPDATE,
+  SIM_PEEK_AND_STORE /* a store of a constant, which is marked too, or an exchange used as a store
+                      */
+} sim_peek;
+
+/* The registers that keep a compare-and-swap loop's first guess through its later turns. */
+typedef struct {
+  uint32_t load, count;
+  sim_slot slots[];
+} sim_guess;
+
 /* From the widest on. The device's stands for the system's too. */
 typedef enum __attribute__((packed)) {
   SIM_DEVICE_SCOPE,
@@ -141,6 +163,11 @@ struct sim_instruction {
   bool releases, acquires;
   bool read_only; /* a load through the cache that is not coherent */
   bool polls;     /* a branch depends on what it reads */
+  bool spins;     /* and leads back to it */
+  bool is_data;   /* a volatile load that is no flag, even so */
+  bool is_blind;  /* a compare-and-swap of a loaded value, whose failure nobody would notice */
+  sim_update update;
+  sim_peek peek;
   bool multicasts, is_load, compares, is_move, is_wgmma, ends_block, waits_for_block;
   int64_t offsets[3]; /* of its address operands, in order */
   union {
@@ -152,6 +179,7 @@ struct sim_instruction {
     };
     const sim_signature *signature;
   };
+  sim_guess *guess; /* may be NULL. A call that makes a compare-and-swap has it, and `is_blind` */
 
   const char *text; /* in the module's source, up to its semicolon */
   uint32_t line;

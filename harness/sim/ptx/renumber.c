@@ -23,6 +23,8 @@ static void note_use(slot_use *use, uint32_t block, uint32_t pc, bool overwrites
   use->last_use = pc;
 }
 
+static uint32_t guess_count(const sim_instruction *op) { return op->guess ? op->guess->count : 0; }
+
 static void find_lifetimes(packer *pack, const bool *is_label) {
   uint32_t block = 1;
   for (uint32_t pc = 0; pc < pack->function->length; pc++) {
@@ -33,6 +35,7 @@ static void find_lifetimes(packer *pack, const bool *is_label) {
       note_use(&pack->uses[op->in[i]], block, pc, i >= op->in_count && !op->guard);
       if (op->is_wgmma) pack->uses[op->in[i]].lasting = true; /* it holds them until its wait */
     }
+    for (uint32_t i = 0; i < guess_count(op); i++) pack->uses[op->guess->slots[i]].lasting = true;
     block += op->ends_block;
   }
 }
@@ -64,6 +67,8 @@ static void place_lasting(packer *pack) {
 static void rename_slots(packer *pack, uint32_t pc) {
   sim_instruction *op = &pack->function->code[pc];
   int count = op->in_count + op->out_count;
+  for (uint32_t i = 0; i < guess_count(op); i++)
+    op->guess->slots[i] = pack->uses[op->guess->slots[i]].packed;
   for (int i = op->in_count; i < count; i++) {
     slot_use *use = &pack->uses[op->in[i]];
     if (use->assigned) continue;

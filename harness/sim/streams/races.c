@@ -92,8 +92,26 @@ static bool is_ignored(const sim_context *context, const finding *found) {
   return context->config.ignores_stream_races && found->conflict.status == SIM_RACE;
 }
 
+/* Allows for what the host may have seen without a call. Returns whether it is a hazard. */
+static bool weigh(const sim_work *running, sim_stream_conflict *conflict) {
+  if (sim_is_stream_hazard(running, conflict)) {
+    conflict->doubt =
+        "only a host function lies between them, and the simulator cannot see whether "
+        "the host waited for it; wait for an event too";
+    return true;
+  }
+  if (conflict->status == SIM_RACE && conflict->work &&
+      running->at.serial > conflict->work->shown_at) {
+    conflict->status = SIM_UNCHECKED;
+    conflict->doubt =
+        "nothing orders them, unless the host polled memory that was written between "
+        "them, which the simulator cannot see; wait for an event or the stream";
+  }
+  return false;
+}
+
 static void report_in_kernel(sim_warp *warp, const sim_access *access, uint64_t address,
-                             const finding *found) {
+                             finding *found) {
   if (found->conflict.status == SIM_NO_MEMORY) sim_out_of_memory(warp->worker);
   sim_context *context = warp->run->context;
   if (is_ignored(context, found) || sim_is_suppressed(warp, found->conflict.status, NULL)) return;
@@ -101,8 +119,16 @@ static void report_in_kernel(sim_warp *warp, const sim_access *access, uint64_t 
   if (!warp->run->parallel && is_other_side_suppressed(context, &found->conflict)) return;
   const uint32_t lane_bytes = access->record.lane_bytes;
   const uint64_t within = found->usage->base + found->conflict.offset - address;
-  describe(sim_begin_report(warp, access->lane + (lane_bytes ? within / lane_bytes : 0)),
-           context->work, found);
+  const uint32_t lane = access->lane + (lane_bytes ? within / lane_bytes : 0);
+  if (weigh(context->work, &found->conflict)) {
+    if (sim_hazard_is_known(warp, SIM_RACE)) return;
+    sim_text text;
+    sim_text_clear(&text);
+    describe(&text, context->work, found);
+    sim_hazard(warp, lane, SIM_RACE, "%s", text.chars);
+    return;
+  }
+  describe(sim_begin_report(warp, lane), context->work, found);
   warp->worker->needs_order = warp->run->parallel;
   sim_unwind(warp->worker, found->conflict.status);
 }
@@ -135,14 +161,18 @@ void sim_check_other_streams(sim_warp *warp, const sim_access *access, uint64_t 
   check_in_kernel(warp, access, address, &range);
 }
 
-static sim_status report_in_host_task(sim_context *context, const finding *found) {
+static sim_status report_in_host_task(sim_context *context, finding *found) {
   const sim_status status = found->conflict.status;
   if (!status || is_ignored(context, found) || is_other_side_suppressed(context, &found->conflict))
     return SIM_OK;
   if (status == SIM_NO_MEMORY) return sim_refuse(context, status, "out of host memory");
-  sim_refuse(context, status, "%s: ", context->work->name);
-  describe(&context->message, context->work, found);
-  return status;
+  const bool is_hazard = weigh(context->work, &found->conflict);
+  sim_text text;
+  sim_text_clear(&text);
+  describe(&text, context->work, found);
+  const char *name = context->work->name;
+  return is_hazard ? sim_context_hazard(context, SIM_RACE, NULL, "%s: %s", name, text.chars)
+                   : sim_refuse(context, found->conflict.status, "%s: %s", name, text.chars);
 }
 
 sim_status sim_use_range(sim_context *context, uint64_t address, uint64_t bytes, const void *stored,
@@ -153,7 +183,8 @@ sim_status sim_use_range(sim_context *context, uint64_t address, uint64_t bytes,
   if (status && !context->running) return status;
   if (status || (*allocation)->dormant_bytes) {
     if (context->work) found = check_lifetime(context, address, found.action);
-    if (found.conflict.status) return report_in_host_task(context, &found);
+    const sim_status reported = report_in_host_task(context, &found);
+    if (reported) return reported;
     return sim_refuse(context, SIM_OUT_OF_BOUNDS,
                       "a copy or fill %s %lu bytes at 0x%lx, which are not allocated by then",
                       stored ? "writes" : "reads", bytes, address);
@@ -168,9 +199,9 @@ sim_status sim_use_range(sim_context *context, uint64_t address, uint64_t bytes,
 
 sim_status sim_check_free(sim_context *context, const sim_allocation *allocation) {
   if (!context->work || !allocation->usage) return SIM_OK;
-  const finding found = allocation->dormant_bytes
-                            ? check_lifetime(context, allocation->base, "free")
-                            : (finding){sim_find_any_use(context, allocation->usage),
-                                        .usage = allocation->usage, .action = "free"};
+  finding found = allocation->dormant_bytes
+                      ? check_lifetime(context, allocation->base, "free")
+                      : (finding){sim_find_any_use(context, allocation->usage),
+                                  .usage = allocation->usage, .action = "free"};
   return report_in_host_task(context, &found);
 }

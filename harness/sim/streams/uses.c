@@ -108,7 +108,8 @@ static sim_stream_conflict conflict_with(const sim_work *work, const sim_use *us
 
 static void check_page(sim_work *work, const sim_use *use, const sim_range_access *access,
                        uint64_t page, uint32_t from, uint32_t to, sim_stream_conflict *found) {
-  for (uint64_t offset = 0; use && !found->status; use = use->next) {
+  for (uint64_t offset = 0; use && (!found->status || sim_is_stream_hazard(work, found));
+       use = use->next) {
     const bool is_flag = use->kind & SIM_USE_PUBLISHES && access->kind & SIM_USE_ATOMIC;
     if (!(is_flag || conflicts(use->kind, access->kind)) || sim_work_follows(work, use->work) ||
         !find_common_byte(use, access, page, from, to, &offset))

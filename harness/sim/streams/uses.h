@@ -56,6 +56,12 @@ typedef struct {
   uint64_t offset;
 } sim_stream_conflict;
 
+/* A race that the host may have prevented, by waiting for a host function. */
+static inline bool sim_is_stream_hazard(const sim_work *running, const sim_stream_conflict *found) {
+  return found->status == SIM_RACE && found->work &&
+         running->at.serial > found->work->called_back_at;
+}
+
 /* NULL without memory. */
 sim_usage *sim_usage_of(sim_context *context, sim_allocation *allocation);
 /* Checks and records an access. The status is SIM_OK, SIM_NO_MEMORY, or that of a conflict. */

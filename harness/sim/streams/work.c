@@ -17,7 +17,7 @@ sim_status sim_begin_work(sim_context *context, const sim_task *task, bool obser
   if (sim_task_is_call(task, SIM_CALL_FOLLOW_UP) || sim_task_is_call(task, SIM_CALL_PROGRAM))
     return SIM_OK;
   /* What the host does not wait for may also race with tasks that are not queued yet. */
-  const bool records = observed ? has_rivals(context, task) : context->streams->next != NULL;
+  const bool records = !observed || has_rivals(context, task);
   if (!records && !context->usages) return SIM_OK;
   const char *name = task->host.name ? task->host.name : "";
   const size_t name_bytes = strlen(name) + 1;
@@ -28,11 +28,13 @@ sim_status sim_begin_work(sim_context *context, const sim_task *task, bool obser
                      .at = task->moment.at,
                      .moment = &task->moment,
                      .seen_at = observed ? context->last_serial : UINT64_MAX,
+                     .shown_at = UINT64_MAX,
+                     .called_back_at = UINT64_MAX,
                      .kernel = task->kernel.function,
                      .records = records};
   memcpy(work->stream_name, task->stream->name, sizeof work->stream_name);
   memcpy(work->name, name, name_bytes);
-  if (records && !observed) {
+  if (!observed) {
     work->next_unobserved = context->unobserved;
     context->unobserved = sim_keep_work(work);
   }
@@ -40,12 +42,21 @@ sim_status sim_begin_work(sim_context *context, const sim_task *task, bool obser
   return SIM_OK;
 }
 
+/* The host may learn of the task's end from a flag that it set. Whether that had happened by the
+ * next launch depends on how long the host paused, so it orders nothing. */
+static void hint_to_host(sim_context *context, const sim_task *task) {
+  for (sim_work *work = context->unobserved; work; work = work->next_unobserved) {
+    uint64_t *at =
+        sim_task_is_call(task, SIM_CALL_PROGRAM) ? &work->called_back_at : &work->shown_at;
+    if (*at == UINT64_MAX && sim_moment_covers(&task->moment, work->at)) *at = context->last_serial;
+  }
+}
+
 void sim_end_work(sim_context *context, const sim_task *task) {
   sim_work *work = context->work;
   context->work = NULL;
-  /* The host may learn of these without a call, by a flag that they set. */
   if (sim_task_is_call(task, SIM_CALL_PROGRAM) || (work && work->wrote_host))
-    sim_show_host(context, &task->moment);
+    hint_to_host(context, task);
   if (!work) return;
   sim_replace_older_uses(work);
   work->moment = NULL;

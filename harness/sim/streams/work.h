@@ -17,6 +17,9 @@ struct sim_work {
   sim_position at;
   const sim_moment *moment; /* while it runs */
   uint64_t seen_at;         /* tasks with a later serial follow it, by way of the host */
+  /* The host may have learned of its end without a call, before it queued later tasks than these:
+   * from memory that was written, or from a host function. */
+  uint64_t shown_at, called_back_at;
   const sim_function *kernel;
   bool records;           /* some task that does not follow it may yet run */
   atomic_bool wrote_host; /* memory that the host may be polling */

@@ -241,8 +241,11 @@ static void blame_doubt(sim_warp *warp) {
   sim_status status = worker->status;
   if (status == SIM_OUT_OF_BOUNDS || status == SIM_MISALIGNED || status == SIM_TRAP)
     worker->status = SIM_UNINITIALIZED;
+  const bool stale = warp->fork->doubt.stale;
+  if (worker->status == SIM_UNINITIALIZED && stale) worker->status = SIM_RACE;
   if (worker->status == SIM_UNINITIALIZED) worker->early_reader = warp;
-  sim_text_add(&worker->report, "; it may or may not run, since an unwritten value reaches ");
+  sim_text_add(&worker->report, "; it may or may not run, since %s reaches ",
+               stale ? "a compare-and-swap loop's stale first guess" : "an unwritten value");
   sim_describe_branch(&worker->report, warp, warp->fork->pc);
   sim_describe_origin(&worker->report, warp, warp->fork->doubt);
 }

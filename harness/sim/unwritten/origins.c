@@ -156,6 +156,15 @@ void sim_describe_branch(sim_text *text, const sim_warp *warp, uint32_t pc) {
 void sim_unwritten_fault(sim_warp *warp, uint32_t lane, sim_origin origin,
                          const char *destination) {
   sim_text *report = sim_begin_report(warp, lane);
+  if (origin.stale) {
+    const sim_function *function = warp->run->function;
+    sim_text_add(report,
+                 "a stale value reaches %s; it is a compare-and-swap loop's first guess, from ",
+                 destination);
+    sim_describe_instruction(report, function, &function->code[origin.pc]);
+    sim_text_add(report, ", which raced with another thread's update: use what the swap returns");
+    sim_unwind(warp->worker, SIM_RACE);
+  }
   sim_text_add(report, "an unwritten value reaches %s", destination);
   if (origin.branch) {
     sim_text_add(report, ", by way of ");

@@ -1,0 +1,75 @@
+/* Follows a value through a kernel's code, before it runs. PTX does not say whether a load is meant
+ * to meet other threads' writes, but what becomes of its value does. In a debug build even an
+ * atomic is a call, so a value is followed through parameters and the stack. */
+#ifndef HARNESS_SIM_INTENT_TRAIL_H
+#define HARNESS_SIM_INTENT_TRAIL_H
+
+#include "harness/sim/machine/machine.h"
+#include "harness/sim/ptx/decoder.h"
+
+enum {
+  SIM_LOOK_AHEAD = 48,
+  SIM_TRAIL_STEPS = 1024, /* for one load, on all paths */
+  SIM_TRAIL_CALLS = 6,
+  SIM_TRAIL_PLACES = 96,
+  SIM_ADDRESS_SLOTS = 2,
+};
+
+/* A kernel's instructions, and what the searches need to know of them. */
+typedef struct {
+  sim_decoder *decoder;
+  sim_function *function;
+  uint32_t *callees;     /* for each direct call, its routine's entry; otherwise 0 */
+  uint32_t *definitions; /* for each slot, the only instruction that sets it; or UINT32_MAX, or 0 */
+  uint32_t *visits, visit;
+  int look_ahead;
+  bool swaps; /* it has a compare-and-swap */
+} sim_listing;
+
+/* Where a value may be. A place is a slot, or else a slot and the offset that it addresses. */
+typedef struct {
+  uint64_t places[SIM_TRAIL_PLACES];
+  int count;
+  bool escapes; /* it was stored through a pointer */
+} sim_places;
+
+typedef struct {
+  const sim_listing *listing;
+  int steps_left;
+  bool wants_swap;   /* it looks for a compare-and-swap, and not for a branch */
+  bool swap_is_seen; /* a routine on the way to that looks at its result */
+} sim_trail;
+
+static inline bool sim_is_branch(const sim_instruction *op) {
+  return op->ends_block && op->target_count == 1;
+}
+static inline bool sim_is_call(const sim_instruction *op) {
+  return sim_transfer_of(op) == SIM_CALLS;
+}
+bool sim_ends_routine(const sim_instruction *op);
+
+sim_places sim_results_of(const sim_instruction *op);
+bool sim_has_place(const sim_places *set, uint64_t place);
+void sim_set_place(sim_places *set, uint64_t place, bool holds);
+bool sim_has_input(const sim_places *set, const sim_instruction *op, int first);
+bool sim_has_argument(const sim_places *set, const sim_instruction *call);
+/* Adds where the instruction puts the value. Returns whether that is its outputs. */
+bool sim_propagate(sim_places *derived, const sim_instruction *op);
+/* Returns whether the routine makes the use. */
+bool sim_follow_call(sim_trail *trail, uint32_t pc, sim_places *derived, int calls);
+/* The first instruction, from `pc` on, that makes the use or calls a routine that does; or 0. */
+uint32_t sim_find_use(sim_trail *trail, uint32_t pc, sim_places *derived, int calls);
+/* Gives a call's results what its routine left in `inner`. */
+bool sim_take_results(const sim_instruction *call, const sim_instruction *entry,
+                      const sim_places *inner, sim_places *derived);
+
+/* Whether an access, or a call's first argument, has the load's address. */
+bool sim_same_address(const sim_listing *listing, uint32_t load, uint32_t other);
+bool sim_is_constant(const sim_listing *listing, sim_slot slot);
+/* Whether a load or a store is of the thread's own memory. */
+bool sim_is_private(const sim_listing *listing, const sim_instruction *op);
+
+/* Marks a load that starts a compare-and-swap loop, or only decides whether to make an update. */
+void sim_judge_load(sim_listing *listing, uint32_t load);
+
+#endif
