@@ -20,7 +20,7 @@ class ExecTest(CliTest):
         for name in (
             *("shared_memory_limits", "launch_limits", "occupancy", "cooperative"),
             *("copies", "pitched", "host_visible", "symbols"),
-            *("stream_order", "stream_ordered_memory", "callbacks", "host_threads"),
+            *("stream_order", "stream_ordered_memory", "created_pool", "callbacks", "host_threads"),
             *("captured_graph", "capture_refusals", "capture_modes", "capture_into_a_graph"),
             *("graph_nodes", "graph_structure", "graph_updates", "graph_memory"),
             "conditional_nodes",

@@ -38,6 +38,34 @@ SCENARIO(stream_ordered_memory) {
   REFUSED(cudaMemset(device, 0, 4), cudaErrorInvalidValue);
 }
 
+SCENARIO(created_pool) {
+  cudaMemPool_t pool, current, original;
+  cudaMemPoolProps properties = {};
+  REFUSED(cudaMemPoolCreate(&pool, &properties), cudaErrorInvalidValue);
+  properties.allocType = cudaMemAllocationTypePinned;
+  properties.location.type = cudaMemLocationTypeDevice;
+  OK(cudaMemPoolCreate(&pool, &properties));
+  OK(cudaDeviceGetDefaultMemPool(&original, 0));
+  unsigned long long threshold = 64;
+  OK(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &threshold));
+  OK(cudaMemPoolGetAttribute(original, cudaMemPoolAttrReleaseThreshold, &threshold));
+  EXPECT(threshold == 0);
+  OK(cudaDeviceSetMemPool(0, pool));
+  OK(cudaDeviceGetMemPool(&current, 0));
+  EXPECT(current == pool);
+
+  int *device;
+  OK(cudaMallocFromPoolAsync(&device, 4, pool, nullptr));
+  OK(cudaMemPoolDestroy(pool));
+  store<<<1, 1>>>(device, 7);
+  EXPECT(fetch(device) == 7);
+  OK(cudaFreeAsync(device, nullptr));
+  OK(cudaDeviceGetMemPool(&current, 0));
+  EXPECT(current == original);
+  REFUSED(cudaMallocFromPoolAsync(&device, 4, pool, nullptr), cudaErrorInvalidValue);
+  REFUSED(cudaMemPoolDestroy(original), cudaErrorInvalidValue);
+}
+
 SCENARIO(event_times) {
   cudaEvent_t start, stop;
   float milliseconds = -1;

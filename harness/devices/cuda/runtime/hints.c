@@ -61,30 +61,3 @@ cudaError_t cudaCtxResetPersistingL2Cache(void) { return cudaSuccess; }
 cudaError_t cudaProfilerStart(void) { return cudaSuccess; }
 
 cudaError_t cudaProfilerStop(void) { return cudaSuccess; }
-
-cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *pool, int device) {
-  return RUNTIME_CALL(cuDeviceGetDefaultMemPool(pool, device));
-}
-
-cudaError_t cudaDeviceGetMemPool(cudaMemPool_t *pool, int device) {
-  return RUNTIME_CALL(cuDeviceGetMemPool(pool, device));
-}
-
-cudaError_t cudaMallocFromPoolAsync(void **pointer, size_t bytes, cudaMemPool_t pool,
-                                    cudaStream_t stream) {
-  return pool ? cudaMallocAsync(pointer, bytes, stream) : RUNTIME_CALL(CUDA_ERROR_INVALID_VALUE);
-}
-
-cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, enum cudaMemPoolAttr attribute,
-                                    void *value) {
-  return RUNTIME_CALL(cuMemPoolSetAttribute(pool, (CUmemPool_attribute)attribute, value));
-}
-
-cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t pool, enum cudaMemPoolAttr attribute,
-                                    void *value) {
-  return RUNTIME_CALL(cuMemPoolGetAttribute(pool, (CUmemPool_attribute)attribute, value));
-}
-
-cudaError_t cudaMemPoolTrimTo(cudaMemPool_t pool, size_t bytes) {
-  return RUNTIME_CALL(cuMemPoolTrimTo(pool, bytes));
-}

@@ -6,23 +6,6 @@
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
-/* There is one pool, and it keeps nothing back, so that a use after its free is seen. */
-static struct CUmemPoolHandle_st { uint64_t release_threshold; } the_pool;
-
-static CUresult set_pool_attribute(CUmemPool_attribute attribute, const void *value) {
-  if (attribute == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD)
-    the_pool.release_threshold = *(const uint64_t *)value;
-  return CUDA_SUCCESS;
-}
-
-static CUresult tell_pool_attribute(CUmemPool_attribute attribute, void *value) {
-  if (attribute < CU_MEMPOOL_ATTR_RELEASE_THRESHOLD)
-    return DRIVER_ANSWER((int *)value, 0); /* the policies of reuse */
-  return DRIVER_ANSWER((uint64_t *)value, attribute == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD
-                                              ? the_pool.release_threshold
-                                              : active->device_bytes);
-}
-
 CUresult cuMemPrefetchAsync(CUdeviceptr address, size_t bytes, CUmemLocation location,
                             unsigned flags, CUstream stream) {
   return DRIVER_CALL(memory_check_managed(address, bytes) ?: stream_pass(stream));
@@ -74,28 +57,3 @@ CUresult cuCtxResetPersistingL2Cache(void) { return CUDA_SUCCESS; }
 CUresult cuProfilerStart(void) { return CUDA_SUCCESS; }
 
 CUresult cuProfilerStop(void) { return CUDA_SUCCESS; }
-
-CUresult cuDeviceGetDefaultMemPool(CUmemoryPool *pool, CUdevice device) {
-  return DRIVER_QUERY(context_check_device(device) ?: DRIVER_ANSWER(pool, &the_pool));
-}
-
-CUresult cuDeviceGetMemPool(CUmemoryPool *pool, CUdevice device) {
-  return cuDeviceGetDefaultMemPool(pool, device);
-}
-
-CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t bytes, CUmemoryPool pool,
-                                 CUstream stream) {
-  return DRIVER_CALL(driver_require(pool) ?: cuMemAllocAsync(address, bytes, stream));
-}
-
-CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute, void *value) {
-  return DRIVER_CALL(driver_require(pool && value) ?: set_pool_attribute(attribute, value));
-}
-
-CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute, void *value) {
-  return DRIVER_CALL(tell_pool_attribute(attribute, value));
-}
-
-CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t bytes) {
-  return DRIVER_CALL(driver_require(pool));
-}
