@@ -42,6 +42,7 @@ class SuppressionsTest(FindingsTest):
             at("clear"),
             at("call of clear"),
             whole,
+            f"race : racy @ kernels.cuh : {line_of('read')} - {line_of('read')}",
             *(at("read", k) for k in kernels),
         ):
             with self.subTest(text):

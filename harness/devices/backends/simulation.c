@@ -10,6 +10,13 @@
 
 enum { MAX_FILE_BYTES = 1 << 20 };
 
+static char *trim(char *text) {
+  char *end = text + strlen(text);
+  while (end > text && isspace((unsigned char)end[-1])) end--;
+  *end = '\0';
+  return text + strspn(text, " \t");
+}
+
 static bool parse_kind(const char *word, sim_suppression *out, diagnostic *error) {
   static const char *const kinds[] = {"race", "hazard", NULL};
   const int kind = text_find(kinds, word);
@@ -27,9 +34,9 @@ static bool parse_kind(const char *word, sim_suppression *out, diagnostic *error
 static bool parse_lines(char *lines, sim_suppression *out, diagnostic *error) {
   int64_t first = 0;
   int64_t last = 0;
-  const char *start = strsep(&lines, "-");
-  if (!text_to_integer(start, &first) || !text_to_integer(lines ?: start, &last) || first < 1 ||
-      last < first || last > UINT32_MAX) {
+  const char *start = trim(strsep(&lines, "-"));
+  if (!text_to_integer(start, &first) || !text_to_integer(lines ? trim(lines) : start, &last) ||
+      first < 1 || last < first || last > UINT32_MAX) {
     return bad_input(error, "it must end in a line, such as 42, or in a range, such as 42-48");
   }
   out->first_line = (uint32_t)first;
@@ -38,12 +45,13 @@ static bool parse_lines(char *lines, sim_suppression *out, diagnostic *error) {
 }
 
 static bool parse_suppression(char *text, sim_suppression *out, diagnostic *error) {
-  const char *kind = strsep(&text, ":");
-  const char *kernel = strsep(&text, "@");
+  const char *kind = trim(strsep(&text, ":"));
+  const char *kernel = text ? trim(strsep(&text, "@")) : "";
   if (!text || !*kernel)
     return bad_input(error, "it is not KIND:KERNEL@FILE:LINE, or KIND:KERNEL@PTX_LINE");
   char *colon = strrchr(text, ':');
   if (colon) *colon = '\0';
+  text = trim(text);
   const char *file = colon ? text + (strncmp(text, "./", 2) == 0 ? 2 : 0) : "";
   if (colon && !*file) return bad_input(error, "it names no file");
   if (strlen(kernel) >= sizeof out->kernel || strlen(file) >= sizeof out->file)
@@ -80,9 +88,8 @@ bool simulation_add_suppression(simulation_options *self, const char *text, diag
 static const char *without_comment(char *line) {
   char *end = line;
   while (*end && !(*end == '#' && (end == line || isspace((unsigned char)end[-1])))) end++;
-  while (end > line && isspace((unsigned char)end[-1])) end--;
   *end = '\0';
-  return line + strspn(line, " \t");
+  return trim(line);
 }
 
 bool simulation_read_suppressions(simulation_options *self, const char *path, diagnostic *error) {
