@@ -276,11 +276,49 @@ static sim_status refuse_entry(sim_context *context, const sim_module *module, c
   sim_refuse(context, SIM_INVALID, "the module has no kernel '%s'; it has", entry);
   int listed = 0;
   for (; listed < 8 && sim_kernel_name(module, listed); listed++) {
-    sim_text_add(&context->message, "%s '%s'", listed ? "," : "", sim_kernel_name(module, listed));
+    char name[SIM_NAME_BYTES];
+    sim_readable_name(sim_kernel_name(module, listed), name, sizeof name);
+    sim_text_add(&context->message, "%s '%s'", listed ? "," : "", name);
   }
   if (!listed) sim_text_add(&context->message, " none");
   if (sim_kernel_name(module, listed)) sim_text_add(&context->message, " and more");
   return SIM_INVALID;
+}
+
+static bool same_but_for_spaces(const char *a, const char *b) {
+  for (;; a++, b++) {
+    a += strspn(a, " ");
+    b += strspn(b, " ");
+    if (*a != *b || !*a) return *a == *b;
+  }
+}
+
+static bool is_called(const char *symbol, const char *entry, bool in_a_namespace) {
+  char name[SIM_NAME_BYTES];
+  sim_readable_name(symbol, name, sizeof name);
+  if (!in_a_namespace) return same_but_for_spaces(name, entry);
+  const char *arguments = name + strcspn(name, "<");
+  for (const char *at = name; (at = strstr(at, "::")) && at < arguments; at += 2) {
+    if (same_but_for_spaces(at + 2, entry)) return true;
+  }
+  return false;
+}
+
+static sim_status find_by_readable_name(sim_context *context, sim_module *module, const char *entry,
+                                        bool in_a_namespace, sim_definition **kernel) {
+  for (uint32_t i = 0; i < module->function_count; i++) {
+    sim_definition *candidate = &module->functions[i];
+    if (!candidate->is_kernel || !is_called(candidate->name, entry, in_a_namespace)) continue;
+    if (*kernel) {
+      return sim_refuse(context, SIM_INVALID,
+                        "several kernels are called '%s'; give a symbol, such as '%s' or '%s'",
+                        entry, (*kernel)->name, candidate->name);
+    }
+    *kernel = candidate;
+  }
+  if (*kernel) return SIM_OK;
+  return in_a_namespace ? refuse_entry(context, module, entry)
+                        : find_by_readable_name(context, module, entry, true, kernel);
 }
 
 sim_status sim_find_function(sim_context *context, sim_module *module, const char *entry,
@@ -288,12 +326,13 @@ sim_status sim_find_function(sim_context *context, sim_module *module, const cha
   *function = NULL;
   if (context->fault) return context->fault;
   const sim_symbol *symbol = find_in_any_unit(module, entry);
-  if (!symbol || symbol->kind != SIM_SYMBOL_FUNCTION ||
-      !module->functions[symbol->value].is_kernel) {
-    return refuse_entry(context, module, entry);
-  }
-  sim_definition *kernel = &module->functions[symbol->value];
-  sim_status status = kernel->decoded ? SIM_OK : sim_link_kernel(context, module, kernel);
+  const bool is_symbol =
+      symbol && symbol->kind == SIM_SYMBOL_FUNCTION && module->functions[symbol->value].is_kernel;
+  sim_definition *kernel = is_symbol ? &module->functions[symbol->value] : NULL;
+  sim_status status =
+      kernel ? SIM_OK : find_by_readable_name(context, module, entry, false, &kernel);
+  if (status || !kernel) return status;
+  if (!kernel->decoded) status = sim_link_kernel(context, module, kernel);
   *function = kernel->decoded;
   return status;
 }

@@ -100,8 +100,28 @@ TEST(a_target_needs_its_device) {
                  "sm_100f");
 }
 
+TEST(a_kernel_may_be_named_as_in_its_source) {
+  static const char ptx[] =
+      ".version 8.0\n.target sm_80\n.address_size 64\n"
+      ".entry _ZN2my2trIfLi32EEEvv() { ret; } .entry _Z1fi() { ret; } .entry _Z1ff() { ret; }";
+  const sim_config config = snippet_config(80);
+  sim_context *context = sim_create(&config);
+  sim_module *module = NULL;
+  const sim_function *function = NULL;
+  assert_int_equal(sim_load_module(context, ptx, sizeof ptx, &module), SIM_OK);
+  assert_int_equal(sim_find_function(context, module, "my::tr<float, 32>", &function), SIM_OK);
+  assert_int_equal(sim_find_function(context, module, "tr<float,32>", &function), SIM_OK);
+  assert_string_equal(sim_function_name(function), "my::tr<float, 32>");
+  assert_int_equal(sim_find_function(context, module, "r<float, 32>", &function), SIM_INVALID);
+  assert_non_null(strstr(sim_message(context), "it has 'my::tr<float, 32>'"));
+  assert_int_equal(sim_find_function(context, module, "f", &function), SIM_INVALID);
+  assert_non_null(strstr(sim_message(context), "'_Z1fi' or '_Z1ff'"));
+  sim_destroy(context);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
+      cmocka_unit_test(a_kernel_may_be_named_as_in_its_source),
       cmocka_unit_test(every_truncation_is_invalid),
       cmocka_unit_test(malformed_statements_give_their_line_and_cause),
       cmocka_unit_test(what_is_not_known_is_never_skipped),
