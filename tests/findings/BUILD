@@ -31,3 +31,24 @@ cuda_program(
     "schedules_test",
     "suppressions_test",
 ]]
+
+[cuda_program(
+    name = name,
+    srcs = ["discarded.cu"],
+    flags = "-cudart shared -arch=compute_80 " + flags,
+) for name, flags in [
+    ("discarded_optimized", "-lineinfo"),
+    ("discarded_debug", "-G"),
+]]
+
+hr_python_test(
+    name = "discarded_test",
+    data = [
+        "case.py",
+        "discarded.cu",
+        "discarded_debug",
+        "discarded_optimized",
+        "kernels.cuh",
+        "//tests/standin:gpu",
+    ],
+)

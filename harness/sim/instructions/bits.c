@@ -124,6 +124,7 @@ static void decode_logic(sim_decoder *decoder) {
 }
 
 static void decode_shift_left(sim_decoder *decoder) {
+  decoder->op->algebra = SIM_LEFT_SHIFT;
   decode_mover(decoder, shift_left, SIM_WORDS, 1, 1);
 }
 static void decode_shift_right(sim_decoder *decoder) {

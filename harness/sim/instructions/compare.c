@@ -72,6 +72,7 @@ static void decode_comparison(sim_decoder *decoder) {
   op->variant = need_comparison(decoder, type);
   op->count = 1 + sim_take_one(decoder, "and or xor");
   op->flush = sim_is_float(type) && sim_take(decoder, "ftz");
+  if (result == SIM_PRED && op->count == ALONE && !sim_is_float(type)) op->algebra = SIM_COMPARISON;
   sim_plain(decoder, result == SIM_PRED ? set_predicates : set_value, result, op->count ? 3 : 2,
             (sim_type[]){type, type, SIM_PRED});
 }
@@ -79,6 +80,7 @@ static void decode_comparison(sim_decoder *decoder) {
 static void decode_select(sim_decoder *decoder) {
   sim_type type = sim_need_type(decoder, SIM_SCALARS);
   decoder->op->flow = SIM_FLOW_BITS;
+  decoder->op->algebra = SIM_SELECT;
   sim_plain(decoder, choose, type, 3, (sim_type[]){type, type, SIM_PRED});
 }
 

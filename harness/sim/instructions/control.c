@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "harness/sim/calls/builtins.h"
+#include "harness/sim/calls/sites.h"
 #include "harness/sim/calls/stack.h"
 #include "harness/sim/checks/overlap.h"
 #include "harness/sim/instructions/instructions.h"
@@ -18,6 +19,7 @@ struct sim_call_frame {
   const sim_instruction *call;
   const sim_routine *routine;
   uint32_t caller_frame;
+  uint32_t site; /* of the call; if it is recursive, of the routine's first call */
   bool recursive;
   sim_origin *origins; /* of those of `saved` that are unwritten, in order */
   saved_word saved[];  /* if it is recursive, the routine's registers */
@@ -48,6 +50,11 @@ const sim_instruction *sim_swap_site(const sim_warp *warp, uint32_t lane) {
   return warp->op;
 }
 
+uint32_t sim_site_of(const sim_warp *warp, uint32_t lane, uint32_t pc) {
+  const sim_call_frame *frame = warp->frames[lane];
+  return frame ? sim_find_site(warp->run->function, frame->site, pc) : pc;
+}
+
 void sim_free_frames(sim_warp *warp) {
   for (int lane = 0; lane < SIM_LANES; lane++) {
     while (warp->frames[lane]) {
@@ -73,8 +80,7 @@ static void stage(const sim_warp *warp, uint32_t lane, const sim_slot *slots, in
   for (int i = 0; i < count; i++) staged[i] = sim_read_word(warp, slots[i], lane);
 }
 
-static sim_word_copy read_local(const sim_warp *warp, uint32_t lane, uint32_t offset,
-                                uint32_t bytes) {
+static sim_word_copy read_local(sim_warp *warp, uint32_t lane, uint32_t offset, uint32_t bytes) {
   const uint8_t *data = sim_local_bytes(warp, lane, offset);
   sim_word_copy word = {0};
   uint32_t written = UINT32_MAX;
@@ -83,6 +89,8 @@ static sim_word_copy read_local(const sim_warp *warp, uint32_t lane, uint32_t of
   word.unwritten = ~written;
   if (word.unwritten)
     word.origin = sim_origin_of_bytes(warp, lane, sim_window(SIM_LOCAL) | offset, &written, bytes);
+  if (word.unwritten && bytes == 4)
+    word.facts = sim_recall_facts(warp, lane, sim_window(SIM_LOCAL) | offset, &word);
   return word;
 }
 
@@ -94,6 +102,8 @@ static void write_local(sim_warp *warp, uint32_t lane, uint32_t offset, uint32_t
   memcpy(data + warp->local_bytes, &written, bytes);
   if (word->unwritten)
     sim_keep_origin(warp, lane, sim_window(SIM_LOCAL) | offset, &written, bytes, word->origin);
+  if (word->unwritten && bytes == 4)
+    sim_keep_facts(warp, lane, sim_window(SIM_LOCAL) | offset, word);
 }
 
 static void pass(sim_warp *warp, uint32_t lane, uint32_t count, side from,
@@ -172,9 +182,9 @@ static void call_external(sim_warp *warp, const sim_instruction *op, uint32_t la
 
 static void push_frame(sim_warp *warp, const sim_instruction *op, uint32_t lane,
                        const sim_routine *routine) {
-  bool recursive = false;
-  for (const sim_call_frame *outer = warp->frames[lane]; outer && !recursive; outer = outer->outer)
-    recursive = outer->routine == routine;
+  const sim_call_frame *same = warp->frames[lane];
+  while (same && same->routine != routine) same = same->outer;
+  const bool recursive = same;
   uint32_t saved = recursive ? routine->end_slot - routine->first_slot : 0;
   uint32_t unwritten = 0;
   for (uint32_t i = 0; i < saved; i++)
@@ -186,6 +196,7 @@ static void push_frame(sim_warp *warp, const sim_instruction *op, uint32_t lane,
                             op,
                             routine,
                             warp->slots[SIM_SLOT_FRAME][lane],
+                            same ? same->site : sim_site_of(warp, lane, sim_current_pc(warp)),
                             recursive,
                             (sim_origin *)(frame->saved + saved)};
   for (uint32_t i = 0, kept = 0; i < saved; i++) {
@@ -229,8 +240,9 @@ static void restore_registers(sim_warp *warp, uint32_t lane, const sim_call_fram
   const saved_word *saved = frame->saved;
   for (sim_slot slot = frame->routine->first_slot; slot < frame->routine->end_slot;
        slot++, saved++) {
-    sim_word_copy word = {saved->value, saved->unwritten,
-                          saved->unwritten ? *origin++ : (sim_origin){0}};
+    sim_word_copy word = {.value = saved->value,
+                          .unwritten = saved->unwritten,
+                          .origin = saved->unwritten ? *origin++ : (sim_origin){0}};
     sim_write_word(warp, slot, lane, &word);
   }
 }

@@ -70,16 +70,17 @@ static void decode_arithmetic(sim_decoder *decoder) {
     sim_lane_function *lane;
     int inputs;
     uint32_t types;
+    sim_algebra algebra;
   } forms[] = {
-      [ADD] = {add, 2, SIM_INTEGERS | PACKED_INTEGERS},
-      [SUBTRACT] = {subtract, 2, SIM_INTEGERS},
-      [MINIMUM] = {minimum, 2, SIM_INTEGERS | PACKED_INTEGERS},
-      [MAXIMUM] = {maximum, 2, SIM_INTEGERS | PACKED_INTEGERS},
-      [DIVIDE] = {divide, 2, SIM_INTEGERS},
-      [REMAINDER] = {modulo, 2, SIM_INTEGERS},
-      [ABSOLUTE] = {absolute, 1, SIM_SIGNED},
-      [NEGATE] = {negate, 1, SIM_SIGNED},
-      [DISTANCE] = {distance, 3, SIM_INTEGERS},
+      [ADD] = {add, 2, SIM_INTEGERS | PACKED_INTEGERS, SIM_SUM},
+      [SUBTRACT] = {subtract, 2, SIM_INTEGERS, SIM_DIFFERENCE},
+      [MINIMUM] = {minimum, 2, SIM_INTEGERS | PACKED_INTEGERS, SIM_LESSER},
+      [MAXIMUM] = {maximum, 2, SIM_INTEGERS | PACKED_INTEGERS, SIM_GREATER},
+      [DIVIDE] = {divide, 2, SIM_INTEGERS, SIM_NO_ALGEBRA},
+      [REMAINDER] = {modulo, 2, SIM_INTEGERS, SIM_REMAINDER},
+      [ABSOLUTE] = {absolute, 1, SIM_SIGNED, SIM_NO_ALGEBRA},
+      [NEGATE] = {negate, 1, SIM_SIGNED, SIM_NEGATION},
+      [DISTANCE] = {distance, 3, SIM_INTEGERS, SIM_NO_ALGEBRA},
   };
   sim_instruction *op = decoder->op;
   sim_type type = sim_need_type(decoder, forms[op->variant].types);
@@ -88,6 +89,7 @@ static void decode_arithmetic(sim_decoder *decoder) {
              sim_take(decoder, "relu");
   if (op->relu || sim_is_packed(type)) sim_require_target(decoder, 90);
   if (op->variant <= SUBTRACT && !op->saturate && sim_bits(type) <= 32) op->flow = SIM_FLOW_CARRY;
+  if (!op->saturate && !op->relu && !sim_is_packed(type)) op->algebra = forms[op->variant].algebra;
   sim_plain_uniform(decoder, forms[op->variant].lane, type, forms[op->variant].inputs);
 }
 
@@ -101,6 +103,7 @@ static void decode_product(sim_decoder *decoder, sim_lane_function *lane, uint32
       inputs == 3 && op->variant == HIGH && op->type == SIM_S32 && sim_take(decoder, "sat");
   sim_type result = op->variant == WIDE ? op->type + 1 : op->type;
   if (op->variant == LOW && sim_bits(result) <= 32) op->flow = SIM_FLOW_CARRY;
+  op->algebra = op->variant != HIGH && lane == multiply_add ? SIM_PRODUCT : SIM_PART_OF_PRODUCT;
   sim_plain(decoder, lane, result, inputs, (sim_type[]){op->type, op->type, result});
 }
 

@@ -1,6 +1,7 @@
 /* Instructions that look across a warp's lanes. The member mask is always their first input. */
 #include "harness/sim/checks/signals.h"
 #include "harness/sim/instructions/instructions.h"
+#include "harness/sim/unwritten/facts.h"
 
 enum { UP, DOWN, BUTTERFLY, INDEXED };
 enum { ALL, ANY, UNIFORM, BALLOT };
@@ -52,6 +53,7 @@ static void shuffle(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) 
   sim_vector valids = {0};
   sim_vector unwritten;
   sim_origin origins[SIM_LANES];
+  sim_facts facts[SIM_LANES];
   sim_lanes tainted = 0;
   begin(warp, op, lanes);
   sim_lanes steered = warp->marks[op->in[2]].unwritten | warp->marks[op->in[3]].unwritten;
@@ -70,14 +72,17 @@ static void shuffle(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) 
     origins[lane] = known ? sim_origin_of(warp, op->in[1], source)
                     : steered >> lane & 1
                         ? sim_first_origin(warp, op->in + 2, 2, sim_lane_bit(lane))
-                        : (sim_origin){.pc = sim_current_pc(warp)};
+                        : (sim_origin){.pc = sim_current_site(warp)};
     origins[lane].computed |= !known;
+    facts[lane] = known ? sim_share_facts(warp, op->in[1], source) : (sim_facts){0};
   }
   sim_put(warp, op->out[0], values, lanes);
   sim_put(warp, op->out[1], valids, lanes);
   for (int i = 0; i < 2; i++) warp->marks[op->out[i]].unwritten &= ~lanes;
-  SIM_EACH_LANE(lane, tainted)
-  sim_set_unwritten(warp, op->out[0], lane, unwritten[lane], origins[lane]);
+  SIM_EACH_LANE(lane, tainted) {
+    sim_set_unwritten(warp, op->out[0], lane, unwritten[lane], origins[lane]);
+    sim_set_facts(warp, op->out[0], lane, facts[lane]);
+  }
 }
 
 static void vote(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {

@@ -2,6 +2,7 @@
 #include "harness/sim/checks/signals.h"
 #include "harness/sim/instructions/instructions.h"
 #include "harness/sim/unwritten/doubt.h"
+#include "harness/sim/unwritten/facts.h"
 #include "harness/sim/unwritten/padding.h"
 
 enum { ADDRESS_SLOTS = 2, PIECE_BITS = 8 * SIM_CELL_BYTES };
@@ -126,6 +127,8 @@ static void load(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
       unwritten = sim_load(warp, &request);
     }
     sim_unpack_slot(warp, &request, op->out[i], position % PIECE_BITS, op->type, unwritten);
+    if (unwritten && slot_bits(op) == 32)
+      sim_load_facts(warp, &request, op->out[i], position % PIECE_BITS / 8);
     if (op->variant == 2) extend_into(warp, op, op->out + i, lanes);
   }
 }
@@ -162,6 +165,8 @@ static void store(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
     if (i > ADDRESS_SLOTS) advance(&request);
     sim_pack_slots(warp, &request, op->in + i, each, slot_bits(op));
     sim_store(warp, &request);
+    for (int k = 0; warp->inputs_unwritten && slot_bits(op) == 32 && k < each; k++)
+      sim_store_facts(warp, &request, op->in[i + k], 4 * k);
   }
   if (op->strength == SIM_WEAK) return;
   if (op->releases) sim_release_fence(warp, lanes);

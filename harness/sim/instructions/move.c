@@ -95,6 +95,8 @@ static void decode_move(sim_decoder *decoder) {
     sim_output_vector(decoder, outputs > 1 ? op->type : type, outputs);
     sim_input_vector(decoder, inputs > 1 ? op->type : type, inputs);
     op->is_move = true;
+    if (op->in_count == op->out_count && op->out_count <= 2 && sim_bits(op->type) >= 32)
+      op->algebra = SIM_COPY;
     op->run = op->in_count > op->out_count   ? pack_parts
               : op->in_count < op->out_count ? unpack_parts
               : op->in_count == 1            ? move_word

@@ -35,7 +35,8 @@ static void describe_gather(sim_text *text, const sim_warp *warp, uint32_t first
   SIM_EACH_LANE(lane, warp->live) {
     if (warp->lane_pc[lane] == warp->lane_pc[first]) continue;
     sim_text_add(text, "for its lane %u, which waits at ", lane);
-    sim_describe_instruction(text, function, &function->code[warp->lane_pc[lane]]);
+    sim_describe_instruction(text, function,
+                             &function->code[sim_site_of(warp, lane, warp->lane_pc[lane])]);
     sim_text_add(text, ",");
     return;
   }
@@ -66,7 +67,9 @@ static void describe_wait(sim_text *text, const sim_warp *warp) {
     sim_text_add(text, "in a loop");
   }
   sim_text_add(text, " at ");
-  sim_describe_instruction(text, warp->run->function, op);
+  const sim_function *function = warp->run->function;
+  const uint32_t site = sim_site_of(warp, lane, (uint32_t)(op - function->code));
+  sim_describe_instruction(text, function, &function->code[site]);
 }
 
 void sim_report_deadlock(sim_cluster *cluster) {

@@ -3,6 +3,10 @@
 
 #include "harness/sim/machine/report.h"
 
+static const sim_instruction *current(const sim_warp *warp) {
+  return &warp->run->function->code[sim_current_site(warp)];
+}
+
 /* The copies of a source line in an unrolled loop are one place. */
 static uint64_t place_of(const sim_instruction *op) {
   if (!op->source.line) return op->line;
@@ -12,16 +16,16 @@ static uint64_t place_of(const sim_instruction *op) {
 
 bool sim_hazard_is_known(const sim_warp *warp, sim_status fault_if_pedantic) {
   const uint16_t *known = warp->worker->known_hazards;
-  return known && known[sim_current_pc(warp)] >> fault_if_pedantic & 1;
+  return known && known[sim_current_site(warp)] >> fault_if_pedantic & 1;
 }
 
 static void mark_known(sim_warp *warp, sim_status kind) {
   sim_worker *worker = warp->worker;
   if (!worker->known_hazards) {
-    size_t bytes = warp->run->function->length * sizeof *worker->known_hazards;
+    size_t bytes = warp->run->function->site_end * sizeof *worker->known_hazards;
     worker->known_hazards = memset(sim_worker_allocate(worker, bytes), 0, bytes);
   }
-  worker->known_hazards[sim_current_pc(warp)] |= (uint16_t)(1U << kind);
+  worker->known_hazards[sim_current_site(warp)] |= (uint16_t)(1U << kind);
 }
 
 /* Neither the thread that a message names, nor the winner of a suppressed race, may depend on the
@@ -36,7 +40,7 @@ static void require_order(sim_worker *worker) {
 static uint32_t suppressions_at(sim_worker *worker, const sim_instruction *op) {
   const sim_function *function = worker->run->function;
   if (!worker->suppressions) {
-    size_t bytes = function->length * sizeof *worker->suppressions;
+    size_t bytes = function->site_end * sizeof *worker->suppressions;
     worker->suppressions = memset(sim_worker_allocate(worker, bytes), 0, bytes);
   }
   uint64_t *known = &worker->suppressions[op - function->code];
@@ -49,7 +53,7 @@ static bool is_suppressed(sim_warp *warp, sim_status kind, bool is_hazard, uint3
   sim_worker *worker = warp->worker;
   sim_context *context = warp->run->context;
   if (!context->config.suppression_count) return false;
-  uint32_t named = suppressions_at(worker, warp->op) | other_side;
+  uint32_t named = suppressions_at(worker, current(warp)) | other_side;
   uint32_t matched = sim_suppressions_for(&context->config, named, kind, is_hazard);
   if (!(matched & ~worker->suppressions_used)) return matched;
   require_order(worker);
@@ -71,7 +75,7 @@ bool sim_race_is_suppressed(sim_warp *warp, uint32_t other_side) {
 }
 
 bool sim_races_are_suppressed(const sim_warp *warp) {
-  const uint32_t named = suppressions_at(warp->worker, warp->op);
+  const uint32_t named = suppressions_at(warp->worker, current(warp));
   return sim_suppressions_for(&warp->run->context->config, named, SIM_RACE, false);
 }
 
@@ -91,7 +95,7 @@ void sim_hazard(sim_warp *warp, uint32_t lane, sim_status fault_if_pedantic, con
   va_end(arguments);
   if (context->config.pedantic) sim_unwind(warp->worker, fault_if_pedantic);
   mark_known(warp, fault_if_pedantic);
-  uint64_t key = sim_finding_key(fault_if_pedantic, kernel, place_of(warp->op));
+  uint64_t key = sim_finding_key(fault_if_pedantic, kernel, place_of(current(warp)));
   if (sim_was_announced(context, key)) return;
   require_order(warp->worker);
   sim_announce(context, key,

@@ -17,7 +17,7 @@ void sim_begin_lines(sim_worker *worker) {
   if (!worker->run->context->config.counts_lines) return;
   struct sim_line_counter *lines = sim_worker_allocate(worker, sizeof *lines);
   *lines = (struct sim_line_counter){
-      .counts = calloc(worker->run->function->length, sizeof *lines->counts)};
+      .counts = calloc(worker->run->function->site_end, sizeof *lines->counts)};
   if (!lines->counts) sim_out_of_memory(worker);
   worker->lines = lines;
 }
@@ -35,7 +35,7 @@ static void charge(sim_worker *worker) {
 void sim_enter_line(const sim_warp *warp, bool issued) {
   struct sim_line_counter *lines = warp->worker->lines;
   charge(warp->worker);
-  lines->pc = sim_current_pc(warp);
+  lines->pc = sim_current_site(warp);
   lines->counts[lines->pc].instructions += issued;
 }
 
@@ -52,13 +52,13 @@ static void add_counts(sim_counters **total, sim_counters *counts, uint32_t leng
 void sim_merge_lines(sim_worker *worker) {
   if (!worker->lines) return;
   charge(worker);
-  add_counts(&worker->run->line_counts, worker->lines->counts, worker->run->function->length);
+  add_counts(&worker->run->line_counts, worker->lines->counts, worker->run->function->site_end);
 }
 
 void sim_end_lines(sim_run *run, bool stands) {
   if (stands) {
     add_counts(&((sim_function *)run->function)->line_counts, run->line_counts,
-               run->function->length);
+               run->function->site_end);
   } else {
     free(run->line_counts);
   }
@@ -76,7 +76,7 @@ static sim_line describe(const sim_function *function, uint32_t pc, sim_text *qu
   return (sim_line){
       .kernel = function->name,
       .index = pc,
-      .kernel_length = function->length,
+      .kernel_length = function->site_end,
       .ptx_line = op->line,
       .instruction = quoted->chars,
       .through = through->chars,
@@ -93,7 +93,7 @@ void sim_take_lines(sim_context *context, void (*visit)(const sim_line *line, vo
     for (uint32_t i = 0; i < module->function_count; i++) {
       sim_function *function = module->functions[i].decoded;
       if (!function || !function->line_counts) continue;
-      for (uint32_t pc = 0; visit && pc < function->length; pc++) {
+      for (uint32_t pc = 0; visit && pc < function->site_end; pc++) {
         if (!function->line_counts[pc].instructions) continue;
         sim_text quoted;
         sim_text through;

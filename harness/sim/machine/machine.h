@@ -61,6 +61,7 @@ struct sim_worker {
   struct sim_region **regions;  /* by instruction, once needed; see unwritten/region.h */
   struct sim_note_cache *notes; /* likewise; see unwritten/padding.c */
   sim_warp *early_reader; /* it faulted on unwritten memory, which another warp may yet write */
+  uint64_t names;         /* given to unwritten values; see unwritten/sums.c */
   sim_status status;
   sim_text report;
   jmp_buf unwind;
@@ -73,15 +74,26 @@ typedef struct {
 
 typedef struct {
   uint64_t address; /* generic; 0 if the instruction made the value up */
-  uint32_t pc;      /* 0 for a register that was never set */
+  uint32_t pc;      /* 0 for a register that was never set, until it is read */
   uint32_t branch;  /* the doubtful one that passed it on, or 0 */
   uint16_t note;    /* of the context, if a kernel had copied it to global memory; else 0 */
   bool computed;    /* it was more than copied, so it is not padding */
   bool stale;       /* it is no unwritten value, but a guess that a compare-and-swap has refuted */
+  bool never_set;   /* `pc` read a register that was */
 } sim_origin;
+
+/* About one word with unwritten bits; see unwritten/facts.h. All zeros say nothing. */
+typedef struct {
+  uint64_t name, known;    /* of a sum: its unwritten terms, and the total of the others */
+  uint32_t low, below_top; /* it is from `low` to UINT32_MAX - `below_top` */
+  uint32_t other;          /* the other half of a 64-bit sum, if that is written */
+  bool other_is_written;
+  enum __attribute__((packed)) { SIM_WHOLE, SIM_LOWER_HALF, SIM_UPPER_HALF } part;
+} sim_facts;
 
 typedef struct {
   sim_vector bits;
+  sim_facts facts[SIM_LANES];
   sim_origin origins[SIM_LANES];
 } sim_taint;
 
@@ -301,6 +313,16 @@ static inline uint64_t sim_priority(const sim_warp *warp, uint32_t lane) {
 
 static inline uint32_t sim_current_pc(const sim_warp *warp) {
   return (uint32_t)(warp->op - warp->run->function->code);
+}
+
+/* The index to record or report for a lane's instruction; see calls/sites.h. */
+uint32_t sim_site_of(const sim_warp *warp, uint32_t lane, uint32_t pc);
+
+/* Lanes that run together have nearly always come by the same calls, so one stands for all. */
+static inline uint32_t sim_current_site(const sim_warp *warp) {
+  const uint32_t pc = sim_current_pc(warp);
+  if (__builtin_expect(!warp->run->function->sites, 1)) return pc;
+  return sim_site_of(warp, sim_first_lane(warp->active ?: warp->live ?: 1), pc);
 }
 
 /* Two accesses are ordered by a flag or a ticket, which under another schedule they may not be.

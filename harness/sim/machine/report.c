@@ -48,7 +48,7 @@ void sim_describe_instruction(sim_text *text, const sim_function *function,
   if (path) {
     add_source(text, "(", path, op->source.line);
     if (outer && (outer != path || op->outermost.line != op->source.line))
-      add_source(text, ", inlined at ", outer, op->outermost.line);
+      add_source(text, op->is_called ? ", called at " : ", inlined at ", outer, op->outermost.line);
     if (outer && op->call && op->call->outer) {
       sim_text_add(text, " through ");
       sim_describe_calls(text, function->module, op->call);
@@ -129,7 +129,9 @@ sim_text *sim_begin_report(sim_warp *warp, uint32_t lane) {
   sim_text_add(text, "kernel %.200s, ", warp->run->function->name);
   sim_describe_thread(text, warp->run, warp->cluster->index, warp->first_thread + lane);
   sim_text_add(text, ", ");
-  sim_describe_instruction(text, warp->run->function, warp->op);
+  const sim_function *function = warp->run->function;
+  sim_describe_instruction(text, function,
+                           &function->code[sim_site_of(warp, lane, sim_current_pc(warp))]);
   sim_text_add(text, ": ");
   return text;
 }

@@ -29,15 +29,16 @@ uint64_t sim_operand_address(sim_warp *warp, uint32_t lane, sim_space space, con
 sim_access sim_thread_access(const sim_warp *warp, uint32_t lane, uint16_t flags) {
   if (warp->run->context->config.suppression_count && sim_races_are_suppressed(warp))
     flags |= SIM_ACCESS_SUPPRESSED;
-  return (sim_access){{.cluster = (uint32_t)warp->cluster->index,
-                       .time = warp->time,
-                       .pc = sim_current_pc(warp),
-                       .lanes = sim_lane_bit(lane),
-                       .agent = warp->first_thread,
-                       .thread = warp->first_thread,
-                       .flags = flags},
-                      lane,
-                      sim_lane_bit(lane)};
+  return (sim_access){
+      {.cluster = (uint32_t)warp->cluster->index,
+       .time = warp->time,
+       .pc = warp->op->space < SIM_LOCAL ? sim_current_site(warp) : sim_current_pc(warp),
+       .lanes = sim_lane_bit(lane),
+       .agent = warp->first_thread,
+       .thread = warp->first_thread,
+       .flags = flags},
+      lane,
+      sim_lane_bit(lane)};
 }
 
 sim_access sim_agent_access(const sim_warp *warp, uint32_t lane, uint32_t agent, uint32_t time,

@@ -1,6 +1,7 @@
 /* Decodes a kernel together with every function that it can reach. */
 #include <stdlib.h>
 
+#include "harness/sim/calls/sites.h"
 #include "harness/sim/context/context.h"
 #include "harness/sim/ptx/decoder.h"
 
@@ -46,8 +47,11 @@ static void link_program(sim_decoder *decoder, const sim_definition *kernel) {
       sim_lex_allocate(&decoder->lexer, &decoder->scratch, function->routine_count * sizeof(bool));
   sim_parse_routine(decoder, kernel, &function->kernel);
   while (link_wanted(decoder)) continue;
-  size_t bytes = function->length * sizeof *function->code;
-  function->code = memcpy(sim_keep(decoder, bytes), function->code, bytes);
+  const uint32_t sites = sim_site_capacity(function);
+  void *code = sim_arena_raw(&function->arena, (function->length + sites) * sizeof *function->code);
+  if (!code || !sim_start_sites(function, sites))
+    sim_lex_fail(&decoder->lexer, SIM_NO_MEMORY, kernel->header.line, "out of host memory");
+  function->code = memcpy(code, function->code, function->length * sizeof *function->code);
   sim_find_intents(decoder);
   sim_renumber_slots(decoder);
 }

@@ -59,6 +59,24 @@ typedef enum __attribute__((packed)) {
   SIM_FLOW_HANDLER, /* the handler sees to it, and has effects beyond its outputs */
 } sim_flow;
 
+/* What an instruction computes, if facts about its result follow; see unwritten/facts.h. */
+typedef enum __attribute__((packed)) {
+  SIM_NO_ALGEBRA,
+  SIM_COPY,
+  SIM_SELECT,
+  SIM_SUM,
+  SIM_DIFFERENCE,
+  SIM_NEGATION,
+  SIM_PRODUCT, /* up to here, no bit depends on a higher one */
+  SIM_PART_OF_PRODUCT,
+  SIM_LEFT_SHIFT,
+  SIM_CONVERSION,
+  SIM_LESSER, /* from here on, the sign matters */
+  SIM_GREATER,
+  SIM_REMAINDER,
+  SIM_COMPARISON,
+} sim_algebra;
+
 /* The lanes that must arrive before an instruction runs. */
 typedef enum __attribute__((packed)) {
   SIM_GATHER_NONE,
@@ -148,6 +166,7 @@ struct sim_instruction {
   uint8_t control_inputs; /* this many leading inputs are addresses and the like: they must be
                              written */
   sim_flow flow;
+  sim_algebra algebra;
   sim_gather gather;
   bool guard_negated;
 
@@ -183,6 +202,7 @@ struct sim_instruction {
 
   const char *text; /* in the module's source, up to its semicolon */
   uint32_t line;
+  bool is_called; /* it is a site, so `call` has real calls too; see calls/sites.h */
   sim_location source, outermost; /* they differ in code that was inlined */
   const sim_inlined_call *call;   /* the innermost that it was inlined at, or NULL */
 };
@@ -218,7 +238,8 @@ struct sim_function {
   const sim_module *module;
   sim_arena arena;
   sim_instruction *code;
-  uint32_t length;
+  uint32_t length, site_end; /* sites follow the code */
+  struct sim_sites *sites;
   sim_slot first_register, slot_count; /* fixed slots, then presets, then registers */
   sim_preset *presets;
   uint32_t preset_count;

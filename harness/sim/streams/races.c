@@ -142,7 +142,7 @@ static __attribute__((noinline)) void check_in_kernel(sim_warp *warp, const sim_
     found = check_lifetime(context, address, found.action);
   } else if ((range->offset = address - allocation->base) < allocation->bytes &&
              range->offset + range->bytes <= allocation->bytes) {
-    range->pc = sim_current_pc(warp);
+    range->pc = sim_current_site(warp);
     found.conflict = sim_note_use(context, range);
     found.usage = allocation->usage;
   }

@@ -4,6 +4,7 @@
 
 #include "harness/sim/instructions/instructions.h"
 #include "harness/sim/machine/lines.h"
+#include "harness/sim/unwritten/facts.h"
 #include "harness/sim/unwritten/state.h"
 
 enum {
@@ -68,7 +69,7 @@ static void run_handler(search *paths, uint32_t pc, sim_lanes lanes) {
   move_to(warp, warp->active, warp->pc);
 }
 
-/* The slow path of sinf and cosf indexes a local array by its argument's exponent. Returns the
+/* Math libraries index local arrays within bounds that only their branches show. Returns the
  * lanes that load from local memory at an unwritten address, having spoiled what they get. */
 static sim_lanes load_anywhere(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
   if (!sim_is_load(op) || op->space != SIM_LOCAL) return 0;
@@ -103,7 +104,8 @@ static sim_lanes perform(search *paths, uint32_t pc, sim_lanes lanes) {
   }
   if (!is_harmless(warp, op)) sim_require_no_doubt(warp, sim_first_lane(lanes));
   sim_lanes unsure = sim_unsure_indexes(warp, op, lanes);
-  sim_lanes plain = lanes & ~unsure & ~load_anywhere(warp, op, lanes);
+  sim_lanes plain = lanes & ~unsure & ~sim_load_within_bounds(warp, op, lanes);
+  plain &= ~load_anywhere(warp, op, plain);
   if (plain) run_handler(paths, pc, plain);
   return (lanes & ~unsure) | (unsure ? split(paths, pc, unsure, true) : 0);
 }
@@ -180,7 +182,7 @@ static void push_fork(sim_warp *warp, uint32_t pc, sim_lanes lanes, bool of_inde
                      .depth = warp->depth[lane],
                      .nesting = warp->fork ? warp->fork->nesting + 1 : 0,
                      .of_index = of_index};
-  fork->doubt.branch = pc;
+  fork->doubt.branch = sim_site_of(warp, lane, pc);
   fork->doubt.computed = true;
   warp->fork = fork;
   fork->before = sim_new_state(warp, region);
@@ -215,8 +217,23 @@ static sim_lanes lanes_to_unroll(search *paths, uint32_t pc, sim_lanes lanes, bo
   return 0;
 }
 
+/* All that such a region does is to set registers. */
+static bool skip_argument_reduction(sim_warp *warp, uint32_t pc, sim_lanes lanes) {
+  const sim_region *region = sim_region_of(warp, sim_first_lane(lanes), pc);
+  if (!region->reduces_argument) return false;
+  SIM_EACH_LANE(lane, lanes) {
+    sim_origin origin = sim_origin_of(warp, warp->run->function->code[pc].guard, lane);
+    origin.computed = true;
+    for (uint32_t i = 0; i < region->slot_count; i++)
+      sim_set_unwritten(warp, region->slots[i], lane, UINT32_MAX, origin);
+  }
+  move_to(warp, lanes, region->join);
+  return true;
+}
+
 static sim_lanes split(search *paths, uint32_t pc, sim_lanes lanes, bool of_index) {
   sim_warp *warp = paths->warp;
+  if (!of_index && skip_argument_reduction(warp, pc, lanes)) return lanes;
   lanes = lanes_to_unroll(paths, pc, lanes, of_index);
   if (!lanes) return 0;
   push_fork(warp, pc, lanes, of_index);
@@ -246,7 +263,7 @@ static void blame_doubt(sim_warp *warp) {
   if (worker->status == SIM_UNINITIALIZED) worker->early_reader = warp;
   sim_text_add(&worker->report, "; it may or may not run, since %s reaches ",
                stale ? "a compare-and-swap loop's stale first guess" : "an unwritten value");
-  sim_describe_branch(&worker->report, warp, warp->fork->pc);
+  sim_describe_branch(&worker->report, warp, warp->fork->doubt.branch);
   sim_describe_origin(&worker->report, warp, warp->fork->doubt);
 }
 

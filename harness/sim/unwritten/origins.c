@@ -3,6 +3,7 @@
 #include "harness/sim/context/notes.h"
 #include "harness/sim/machine/report.h"
 #include "harness/sim/unwritten/doubt.h"
+#include "harness/sim/unwritten/facts.h"
 #include "harness/sim/unwritten/unwritten.h"
 
 enum { WORD_BYTES = 4, FIRST_LOCAL_WORDS = 64 };
@@ -11,11 +12,14 @@ struct sim_kept_origin {
   sim_origin origin;
   uint32_t generation; /* of the cluster; an older entry means nothing */
   uint8_t bytes;       /* one bit for each that it applies to */
+  sim_facts facts;
+  uint32_t value, unwritten; /* of the word that the facts are about; a store may change a part */
 };
 
 sim_origin sim_origin_of(const sim_warp *warp, sim_slot slot, uint32_t lane) {
-  return warp->marks[slot].never_set >> lane & 1 ? (sim_origin){0}
-                                                 : warp->taints[slot].origins[lane];
+  return warp->marks[slot].never_set >> lane & 1
+             ? (sim_origin){.pc = sim_current_site(warp), .never_set = true}
+             : warp->taints[slot].origins[lane];
 }
 
 sim_origin sim_first_origin(const sim_warp *warp, const sim_slot *slots, int count,
@@ -75,14 +79,45 @@ void sim_keep_origin(sim_warp *warp, uint32_t lane, uint64_t address, const void
     bool joins =
         entry->generation == warp->cluster->generation && entry->origin.computed == origin.computed;
     uint8_t covered = (joins ? entry->bytes : 0) | 1U << (address + i) % WORD_BYTES;
-    *entry = (sim_kept_origin){origin, warp->cluster->generation, covered};
+    *entry = (sim_kept_origin){
+        .origin = origin, .generation = warp->cluster->generation, .bytes = covered};
   }
+}
+
+/* Memory is put back after each side of a doubtful branch, and its entries are not. */
+static bool may_have_facts(const sim_warp *warp, uint64_t address) {
+  const uint64_t window = address >> SIM_WINDOW_SHIFT;
+  return !warp->fork && address % WORD_BYTES == 0 && (window == SIM_LOCAL || window == SIM_SHARED);
+}
+
+void sim_keep_facts(sim_warp *warp, uint32_t lane, uint64_t address, const sim_word_copy *word) {
+  if (!may_have_facts(warp, address)) return;
+  if (!find_entry(warp, lane, address)) make_room(warp, address);
+  sim_kept_origin *entry = find_entry(warp, lane, address);
+  if (entry->generation != warp->cluster->generation)
+    *entry = (sim_kept_origin){.generation = warp->cluster->generation};
+  entry->facts = word->facts;
+  entry->value = word->value & ~word->unwritten;
+  entry->unwritten = word->unwritten;
+}
+
+sim_facts sim_recall_facts(sim_warp *warp, uint32_t lane, uint64_t address,
+                           const sim_word_copy *word) {
+  if (!may_have_facts(warp, address)) return (sim_facts){0};
+  const sim_kept_origin *entry = find_entry(warp, lane, address);
+  if (entry && entry->generation == warp->cluster->generation && entry->facts.name &&
+      entry->unwritten == word->unwritten && entry->value == (word->value & ~word->unwritten))
+    return entry->facts;
+  sim_word_copy named = *word;
+  named.facts = (sim_facts){.name = sim_new_name(warp->worker)};
+  sim_keep_facts(warp, lane, address, &named);
+  return named.facts;
 }
 
 void sim_forget_local_origins(sim_warp *warp, uint32_t lane, uint32_t from, uint32_t end) {
   for (size_t word = from / WORD_BYTES; word * WORD_BYTES < end && word < warp->local_origin_words;
        word++)
-    warp->local_origins[word * SIM_LANES + lane].bytes = 0;
+    warp->local_origins[word * SIM_LANES + lane] = (sim_kept_origin){0};
 }
 
 sim_origin sim_read_origin(const sim_warp *warp, uint32_t lane, uint64_t address) {
@@ -90,7 +125,7 @@ sim_origin sim_read_origin(const sim_warp *warp, uint32_t lane, uint64_t address
   if (entry && entry->generation == warp->cluster->generation &&
       entry->bytes >> address % WORD_BYTES & 1)
     return entry->origin;
-  sim_origin origin = {.pc = sim_current_pc(warp), .address = address};
+  sim_origin origin = {.pc = sim_current_site(warp), .address = address};
   const sim_allocation *allocation =
       sim_is_device_address(address) ? sim_nearest_allocation(warp->run->context, address) : NULL;
   if (allocation && allocation->has_notes)
@@ -129,7 +164,11 @@ void sim_describe_source(sim_text *text, const sim_warp *warp, sim_origin origin
     sim_text_add(text, "a register that was never set");
     return;
   }
-  if (origin.address) {
+  if (origin.never_set) {
+    sim_text_add(text, "a register that was never set, read at ");
+  } else if (!origin.address && function->code[origin.pc].gather == SIM_GATHER_MASK) {
+    sim_text_add(text, "a lane that has exited or is not in the mask, read at ");
+  } else if (origin.address) {
     sim_text place;
     sim_text_clear(&place);
     sim_describe_address(&place, warp, origin.address);

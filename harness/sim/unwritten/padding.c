@@ -31,7 +31,8 @@ struct sim_note_cache {
 static bool is_local(sim_origin origin) { return origin.address >> SIM_WINDOW_SHIFT == SIM_LOCAL; }
 
 /* A register that was never set may be a struct's member. */
-static bool is_own(sim_origin origin) { return !origin.pc || is_local(origin); }
+static bool is_never_set(sim_origin origin) { return !origin.pc || origin.never_set; }
+static bool is_own(sim_origin origin) { return is_never_set(origin) || is_local(origin); }
 
 static bool has_data(const sim_piece *piece, uint32_t bytes, sim_origin origin) {
   const uint8_t *written = (const uint8_t *)piece->written;
@@ -238,7 +239,7 @@ uint8_t *sim_accept_unwritten(sim_warp *warp, const sim_access *access, uint64_t
   sim_allocation *allocation = sim_nearest_allocation(warp->run->context, address);
   uint64_t offset = address - allocation->base;
   uint16_t note = origin.note ? origin.note : note_for(warp, origin);
-  if (!origin.note && origin.pc && lacks_a_float(warp->op, piece, bytes))
+  if (!origin.note && !is_never_set(origin) && lacks_a_float(warp->op, piece, bytes))
     note |= SIM_NOTE_OF_FLOATS;
   allocation->notes[offset / SIM_NOTED_BYTES] =
       sim_with_evidence(note, weigh(warp, access->lane, origin));

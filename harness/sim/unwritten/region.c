@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "harness/sim/machine/report.h"
+#include "harness/sim/unwritten/trigonometry.h"
 
 typedef struct {
   uint32_t parent; /* on a shortest path from the branch, or 0 if there is none yet */
@@ -108,14 +109,25 @@ static uint32_t mark_outputs(const graph *paths, const sim_routine *routine, boo
   return count;
 }
 
-static sim_region *describe(graph *paths, const sim_routine *routine, bool *is_set,
-                            sim_arena *arena) {
+static bool reduces_argument(graph *paths, const sim_function *function,
+                             const sim_routine *routine) {
+  uint32_t count = 0;
+  for (uint32_t pc = routine->entry; pc < paths->end; pc++) {
+    if (paths->nodes[pc].inside) paths->queue[count++] = pc;
+  }
+  return sim_is_argument_reduction(function, routine, paths->branch, paths->queue, count);
+}
+
+static sim_region *describe(graph *paths, const sim_function *function, const sim_routine *routine,
+                            bool *is_set, sim_arena *arena) {
   uint32_t join = find_join(paths);
   bool stores = false;
   uint32_t count = mark_outputs(paths, routine, is_set, &stores);
   sim_region *region = sim_arena_raw(arena, sizeof *region + count * sizeof(sim_slot));
   if (!region) return NULL;
-  *region = (sim_region){.join = join, .stores = stores};
+  *region = (sim_region){.join = join,
+                         .stores = stores,
+                         .reduces_argument = reduces_argument(paths, function, routine)};
   for (sim_slot slot = 0; region->slot_count < count; slot++) {
     if (is_set[slot]) region->slots[region->slot_count++] = slot;
   }
@@ -138,7 +150,7 @@ const sim_region *sim_region_of(sim_warp *warp, uint32_t lane, uint32_t branch) 
   bool *is_set = calloc(function->slot_count, sizeof *is_set);
   if (paths.nodes && paths.queue && is_set) {
     worker->regions[branch] =
-        describe(&paths, sim_current_routine(warp, lane), is_set, &worker->arena);
+        describe(&paths, function, sim_current_routine(warp, lane), is_set, &worker->arena);
   }
   free(paths.nodes);
   free(paths.queue);

@@ -7,6 +7,7 @@
 typedef struct sim_region {
   uint32_t join; /* a return or an exit counts as a jump to the function's last instruction */
   bool stores;   /* it has a store or a call, so it may change local memory */
+  bool reduces_argument; /* see trigonometry.h */
   uint32_t slot_count;
   sim_slot slots[]; /* the registers that it may set, and that may be used after it */
 } sim_region;

@@ -1,10 +1,11 @@
 #include "harness/sim/unwritten/state.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "harness/sim/machine/memory.h"
 #include "harness/sim/machine/report.h"
-#include "harness/sim/unwritten/unwritten.h"
+#include "harness/sim/unwritten/facts.h"
 
 enum { LOCAL_BYTES_A_UNIT_OF_WORK = 8 };
 
@@ -47,8 +48,12 @@ void sim_restore_state(sim_warp *warp, const sim_state *state, sim_lanes lanes) 
 }
 
 static void save_lane(sim_state *state, const sim_warp *warp, uint32_t lane) {
-  for (uint32_t i = 0; i < state->region->slot_count; i++)
-    words_of(state, lane)[i] = sim_read_word(warp, state->region->slots[i], lane);
+  for (uint32_t i = 0; i < state->region->slot_count; i++) {
+    sim_word_copy word = sim_read_word(warp, state->region->slots[i], lane);
+    /* A sum would hold for one path only. */
+    word.facts = (sim_facts){.low = word.facts.low, .below_top = word.facts.below_top};
+    words_of(state, lane)[i] = word;
+  }
   if (!state->local_bytes) return;
   const uint8_t *local = sim_local_bytes(warp, lane, 0);
   memcpy(local_of(state, lane), local, state->local_bytes);
@@ -60,9 +65,24 @@ static uint32_t bits_beyond(const sim_word_copy *kept, const sim_word_copy *othe
   return ((kept->value ^ other->value) | other->unwritten) & ~kept->unwritten;
 }
 
+static bool bounds_beyond(const sim_word_copy *kept, const sim_word_copy *other) {
+  const sim_bounds outer = sim_word_bounds(kept);
+  const sim_bounds inner = sim_word_bounds(other);
+  return inner.low < outer.low || inner.high > outer.high;
+}
+
+static sim_facts merged_bounds(const sim_word_copy *kept, const sim_word_copy *other, bool widens) {
+  if (widens && bounds_beyond(kept, other)) return (sim_facts){0};
+  const sim_bounds a = sim_word_bounds(kept);
+  const sim_bounds b = sim_word_bounds(other);
+  return (sim_facts){.low = (uint32_t)MIN(a.low, b.low),
+                     .below_top = ~(uint32_t)MAX(a.high, b.high)};
+}
+
 static void merge_word(sim_word_copy *kept, const sim_word_copy *other, sim_origin doubt,
                        bool widens) {
   uint32_t added = bits_beyond(kept, other);
+  kept->facts = merged_bounds(kept, other, widens);
   if (added || kept->unwritten != other->unwritten) {
     kept->origin = doubt;
   } else if (other->origin.computed) {
@@ -112,7 +132,8 @@ void sim_merge_state(sim_state *state, sim_warp *warp, sim_lanes lanes, sim_orig
 static bool is_beyond(const sim_state *state, const sim_warp *warp, uint32_t lane) {
   for (uint32_t i = 0; i < state->region->slot_count; i++) {
     sim_word_copy present = sim_read_word(warp, state->region->slots[i], lane);
-    if (bits_beyond(&words_of(state, lane)[i], &present)) return true;
+    const sim_word_copy *kept = &words_of(state, lane)[i];
+    if (bits_beyond(kept, &present) || bounds_beyond(kept, &present)) return true;
   }
   for (uint32_t at = 0; at + 4 <= state->local_bytes; at += 4) {
     sim_word_copy kept = local_word(local_of(state, lane) + at, state->local_bytes);

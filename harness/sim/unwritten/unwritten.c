@@ -2,6 +2,7 @@
 
 #include "harness/sim/machine/report.h"
 #include "harness/sim/unwritten/doubt.h"
+#include "harness/sim/unwritten/facts.h"
 
 enum { MAX_PLAIN_SLOTS = 12 }; /* of an instruction whose handler does not follow the bits itself */
 
@@ -20,17 +21,21 @@ void sim_set_unwritten(sim_warp *warp, sim_slot slot, uint32_t lane, uint32_t bi
         sim_worker_allocate(warp->worker, warp->run->function->slot_count * sizeof(sim_taint));
   warp->taints[slot].bits[lane] = bits;
   warp->taints[slot].origins[lane] = origin;
+  warp->taints[slot].facts[lane] = (sim_facts){0};
 }
 
 sim_word_copy sim_read_word(const sim_warp *warp, sim_slot slot, uint32_t lane) {
   uint32_t bits = sim_unwritten_bits(warp, slot, lane);
-  return (sim_word_copy){warp->slots[slot][lane], bits,
-                         bits ? sim_origin_of(warp, slot, lane) : (sim_origin){0}};
+  if (!bits || warp->marks[slot].never_set >> lane & 1)
+    return (sim_word_copy){.value = warp->slots[slot][lane], .unwritten = bits};
+  const sim_taint *taint = &warp->taints[slot];
+  return (sim_word_copy){warp->slots[slot][lane], bits, taint->origins[lane], taint->facts[lane]};
 }
 
 void sim_write_word(sim_warp *warp, sim_slot slot, uint32_t lane, const sim_word_copy *word) {
   warp->slots[slot][lane] = word->value;
   sim_set_unwritten(warp, slot, lane, word->unwritten, word->origin);
+  sim_set_facts(warp, slot, lane, word->facts);
 }
 
 void sim_copy_lane(sim_warp *warp, sim_slot target, sim_slot source, uint32_t lane) {
@@ -138,6 +143,11 @@ static void run_plain(sim_warp *warp, const sim_instruction *op, sim_lanes lanes
   sim_vector out[MAX_PLAIN_SLOTS];
   sim_lanes felt[MAX_PLAIN_SLOTS + 1] = {0};
   for (int i = 0; i < op->in_count; i++) read_bits(warp, op->in[i], lanes, in[i]);
+  sim_forecast forecasts[SIM_LANES];
+  sim_lanes foreseen = 0;
+  for (int i = 0; op->algebra && i < op->in_count; i++)
+    foreseen |= warp->marks[op->in[i]].unwritten & lanes & ~unsure;
+  SIM_EACH_LANE(lane, foreseen) forecasts[lane] = sim_make_forecast(warp, op, lane);
   memset(out, 0, op->out_count * sizeof(sim_vector));
   if (op->flow == SIM_FLOW_BITS && lanes) {
     probe(warp, op, lanes, in, out, felt);
@@ -165,6 +175,7 @@ static void run_plain(sim_warp *warp, const sim_instruction *op, sim_lanes lanes
     SIM_EACH_LANE(lane, spoiled)
     sim_set_unwritten(warp, op->out[o], lane, out[o][lane], origins[lane]);
   }
+  SIM_EACH_LANE(lane, foreseen & spoiled) sim_apply_forecast(warp, op, lane, &forecasts[lane]);
 }
 
 sim_lanes sim_unsure_indexes(const sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
@@ -181,6 +192,11 @@ void sim_run_unwritten(sim_warp *warp, const sim_instruction *op, sim_lanes lane
     if (lanes & ~doubtful) sim_execute(warp, op, lanes & ~doubtful);
     return;
   }
+  const sim_lanes looked_up = sim_load_within_bounds(warp, op, lanes);
+  if (looked_up) {
+    if (lanes & ~looked_up) sim_execute(warp, op, lanes & ~looked_up);
+    return;
+  }
   for (int i = 0; i < op->control_inputs; i++) {
     require_written(warp, op->in[i], lanes,
                     op->ends_block ? "the address of a call" : "an address or a control operand");
@@ -192,4 +208,8 @@ void sim_run_unwritten(sim_warp *warp, const sim_instruction *op, sim_lanes lane
   warp->inputs_unwritten = true;
   op->run(warp, op, lanes);
   warp->inputs_unwritten = false;
+  /* A product may add to its accumulators in place. */
+  for (int i = 0; op->is_wgmma && i < op->out_count; i++) {
+    SIM_EACH_LANE(lane, lanes) sim_set_facts(warp, op->out[i], lane, (sim_facts){0});
+  }
 }

@@ -15,6 +15,7 @@ static inline uint32_t sim_unwritten_bits(const sim_warp *warp, sim_slot slot, u
 typedef struct {
   uint32_t value, unwritten;
   sim_origin origin;
+  sim_facts facts;
 } sim_word_copy;
 
 sim_word_copy sim_read_word(const sim_warp *warp, sim_slot slot, uint32_t lane);
@@ -43,6 +44,10 @@ sim_origin sim_stored_origin(const sim_warp *warp, uint32_t lane, uint64_t addre
 /* Records it for those of some bytes of shared or local memory that are not wholly `written`. */
 void sim_keep_origin(sim_warp *warp, uint32_t lane, uint64_t address, const void *written,
                      uint32_t bytes, sim_origin origin);
+/* The same for the facts about a word that was just stored or loaded there. */
+void sim_keep_facts(sim_warp *warp, uint32_t lane, uint64_t address, const sim_word_copy *word);
+sim_facts sim_recall_facts(sim_warp *warp, uint32_t lane, uint64_t address,
+                           const sim_word_copy *word);
 void sim_forget_local_origins(sim_warp *warp, uint32_t lane, uint32_t from, uint32_t end);
 
 /* Parts of reports: the place that was first read, a clause that gives it, and a branch. */

@@ -25,13 +25,13 @@ TEST(it_comes_from_any_space) {
   twins(".local .b32 own; st.local.b32 [own], 1; ld.local.b32 %r1, [own];" STORE, "st.local.b32",
         "st.local.b16", "local memory");
   twins("mov.b32 %r1, 0;" STORE, "mov", "@%first mov",
-        "thread (1,0,0)|a register that was never set");
+        "thread (1,0,0)|a register that was never set, read at PTX line 20");
   twins("red.global.add.u32 [%zeros], 1;", "%zeros", "%out", "global 'out'");
 }
 
 TEST(an_address_is_a_result_too) {
   twins(UNWRITTEN "and.b32 %r2, %r2, 0; add.u32 %r2, %r2, %s; ld.shared.b32 %r1, [%r2];", "%r2, 0",
-        "%r2, 4", "an address");
+        "%r2, 8192", "an address");
 }
 
 TEST(a_discarded_value_is_no_fault) {
@@ -68,7 +68,7 @@ TEST(a_product_spoils_only_its_own_rows) {
 
 TEST(a_lane_outside_the_mask_gives_nothing) {
   twins("setp.gt.u32 %p1, %t, 15; @%p1 ret; shfl.sync.bfly.b32 %r1, %t, 8, 31, 0xffff;" STORE,
-        "8, 31", "16, 31", "shfl");
+        "8, 31", "16, 31", "a lane that has exited or is not in the mask, read at|shfl");
 }
 
 /* `f` is called with %r2, and its result goes to global memory. */
