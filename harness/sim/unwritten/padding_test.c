@@ -20,6 +20,7 @@ TEST(padding_is_copied_with_data) {
 TEST(a_result_that_is_half_garbage_is_not_padding) {
   twins(START("%out") "mov.b32 %r3, %r2; st.global.v2.b32 [%d1], {%t, %r3};", "mov.b32 %r3,",
         "add.u32 %r3, 1,", "tile");
+  twins(START("%out") "shl.b32 %r3, %r2, 8; st.global.b32 [%d1], %r3;", "%r2, 8", "%r2, 9", "tile");
   twins(START("%out") "shr.b32 %r3, %r2, 8; st.global.b32 [%d1], %r3;", "%r2, 8", "%r2, 9", "tile");
   twins(START("%out") "mov.b32 %r3, %r2; st.shared.b32 [%s+512], %r3; ld.shared.b32 %r4, [%s+512];"
                       "st.global.v2.b32 [%d1], {%t, %r4};",

@@ -137,6 +137,11 @@ static sim_origin result_origin(const sim_warp *warp, const sim_instruction *op,
   return origin;
 }
 
+/* A copy shifts whole bytes. Any other shift would leave what looks like a bit-field. */
+static bool shifts_within_bytes(const sim_warp *warp, const sim_instruction *op, uint32_t lane) {
+  return op->algebra == SIM_LEFT_SHIFT && warp->slots[op->in[op->in_count - 1]][lane] % 8;
+}
+
 static void run_plain(sim_warp *warp, const sim_instruction *op, sim_lanes lanes,
                       sim_lanes unsure) {
   sim_vector in[MAX_PLAIN_SLOTS] = {0};
@@ -148,6 +153,8 @@ static void run_plain(sim_warp *warp, const sim_instruction *op, sim_lanes lanes
   for (int i = 0; op->algebra && i < op->in_count; i++)
     foreseen |= warp->marks[op->in[i]].unwritten & lanes & ~unsure;
   SIM_EACH_LANE(lane, foreseen) forecasts[lane] = sim_make_forecast(warp, op, lane);
+  sim_lanes shifted = 0;
+  SIM_EACH_LANE(lane, lanes) shifted |= (sim_lanes)shifts_within_bytes(warp, op, lane) << lane;
   memset(out, 0, op->out_count * sizeof(sim_vector));
   if (op->flow == SIM_FLOW_BITS && lanes) {
     probe(warp, op, lanes, in, out, felt);
@@ -165,6 +172,7 @@ static void run_plain(sim_warp *warp, const sim_instruction *op, sim_lanes lanes
     for (int o = 0; o < op->out_count; o++) spoiled |= (sim_lanes)(out[o][lane] != 0) << lane;
     if (spoiled >> lane & 1) origins[lane] = result_origin(warp, op, lane, lanes, felt);
   }
+  SIM_EACH_LANE(lane, spoiled & shifted & ~unsure) origins[lane].computed = true;
   SIM_EACH_LANE(lane, unsure) {
     origins[lane] = sim_origin_of(warp, op->guard, lane);
     origins[lane].computed = true;
