@@ -3,6 +3,9 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
 
 #include "harness/base/text.h"
 #include "harness/cli/beside.h"
@@ -129,6 +132,18 @@ static exit_code run_with_arguments(const command *self, poptContext context, di
   return code;
 }
 
+/* popt copies each value, and loses the copy when an option is repeated. */
+static int parse_options(poptContext context) {
+#ifdef __SANITIZE_ADDRESS__
+  __lsan_disable();
+  const int status = poptGetNextOpt(context);
+  __lsan_enable();
+  return status;
+#else
+  return poptGetNextOpt(context);
+#endif
+}
+
 exit_code command_main(const command *self, int argc, const char **argv) {
   TEXT_SET(line, "%s", command_program());
   for (int i = 0; i < argc; i++) text_append_shell_word(line, sizeof line, argv[i]);
@@ -148,7 +163,7 @@ exit_code command_main(const command *self, int argc, const char **argv) {
 
   diagnostic error = {0};
   exit_code code = EXIT_PASS;
-  const int status = poptGetNextOpt(context);
+  const int status = parse_options(context);
   if (status < -1) {
     describe_bad_option(context, status, &error);
     code = error.code;
