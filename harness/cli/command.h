@@ -3,6 +3,7 @@
 #define HARNESS_CLI_COMMAND_H
 
 #include <popt.h>
+#include <stdint.h>
 #include <stdio.h>
 
 #include "harness/base/diagnostic.h"
@@ -32,6 +33,15 @@ extern struct poptOption command_json_option[];
 extern struct poptOption command_unused_db_option[];
 #define COMMAND_INCLUDE(table) \
   { NULL, 0, POPT_ARG_INCLUDE_TABLE, table, 0, NULL, NULL }
+
+/* A numeric option starts as this. */
+enum { COMMAND_NOT_GIVEN = INT32_MIN };
+
+/* To a handle, 0 is the default. Typed by the user it is out of range, as -1 is. */
+static inline double command_number_for_handle(double flag) {
+  if (flag == COMMAND_NOT_GIVEN) return 0;
+  return flag == 0 ? -1 : flag;
+}
 
 /* --db, else $HEADROOM_DB, else results/headroom.db, whose folder a writer has to make. */
 const char *command_db_path(void);

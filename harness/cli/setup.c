@@ -5,17 +5,15 @@
 #include "harness/base/text.h"
 #include "harness/cli/simulation_flags.h"
 
-enum { NOT_GIVEN = INT32_MIN };
-
 static const char *junit_path;
 static int strict;
 static hr_options flags = {.size = sizeof flags,
                            .program = "/proc/self/exe",
-                           .jobs = NOT_GIVEN,
-                           .random = NOT_GIVEN,
-                           .tolerance = NOT_GIVEN,
-                           .reference_flops = NOT_GIVEN,
-                           .timeout = NOT_GIVEN};
+                           .jobs = COMMAND_NOT_GIVEN,
+                           .random = COMMAND_NOT_GIVEN,
+                           .tolerance = COMMAND_NOT_GIVEN,
+                           .reference_flops = COMMAND_NOT_GIVEN,
+                           .timeout = COMMAND_NOT_GIVEN};
 
 struct poptOption setup_jobs_option[] = {
     {"jobs", 'j', POPT_ARG_INT, &flags.jobs, 0, "cores to simulate on (default: all)", "N"},
@@ -69,22 +67,16 @@ struct poptOption setup_case_options[] = {
     {"random", 0, POPT_ARG_INT, &flags.random, 0, "draw this many seeded cases", "N"},
     POPT_TABLEEND};
 
-/* To a handle, 0 is the default. Typed by the user it is out of range, as -1 is. */
-static double number_for_handle(double flag) {
-  if (flag == NOT_GIVEN) return 0;
-  return flag == 0 ? -1 : flag;
-}
-
 static hr_options given_options(const char *const *arguments) {
   hr_options given = flags;
   given.cases = arguments;
   given.strict = strict;
   simulation_flags_give(&given);
-  given.jobs = (int)number_for_handle(flags.jobs);
-  given.random = (int)number_for_handle(flags.random);
-  given.tolerance = number_for_handle(flags.tolerance);
-  given.reference_flops = number_for_handle(flags.reference_flops);
-  given.timeout = number_for_handle(flags.timeout);
+  given.jobs = (int)command_number_for_handle(flags.jobs);
+  given.random = (int)command_number_for_handle(flags.random);
+  given.tolerance = command_number_for_handle(flags.tolerance);
+  given.reference_flops = command_number_for_handle(flags.reference_flops);
+  given.timeout = command_number_for_handle(flags.timeout);
   return given;
 }
 

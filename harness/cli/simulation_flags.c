@@ -2,12 +2,10 @@
 
 #include "harness/base/text.h"
 
-enum { NOT_GIVEN = INT32_MIN };
-
 static struct {
   int pedantic, schedules, by_line;
   const char **suppressions, **files;
-} flags = {.schedules = NOT_GIVEN};
+} flags = {.schedules = COMMAND_NOT_GIVEN};
 
 static char lines_path[LINE_SPOOL_PATH_BYTES];
 
@@ -29,8 +27,7 @@ bool simulation_flags_count_lines(void) { return flags.by_line; }
 
 void simulation_flags_give(hr_options *given) {
   given->pedantic = flags.pedantic;
-  /* To a handle, 0 is the default. Typed by the user it is out of range, as -1 is. */
-  given->schedules = flags.schedules == NOT_GIVEN ? 0 : flags.schedules ?: -1;
+  given->schedules = (int)command_number_for_handle(flags.schedules);
   given->suppress = flags.suppressions;
   given->suppressions = flags.files;
 }

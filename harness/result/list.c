@@ -19,13 +19,13 @@ json_object *result_list_read(const char *list) {
   return items;
 }
 
-static const char *item_at(json_object *items, size_t index) {
+const char *result_list_item(json_object *items, size_t index) {
   return json_object_get_string(json_object_array_get_idx(items, index));
 }
 
 static bool has(json_object *items, const char *text) {
   for (size_t i = 0; i < json_object_array_length(items); i++) {
-    if (strcmp(item_at(items, i), text) == 0) return true;
+    if (strcmp(result_list_item(items, i), text) == 0) return true;
   }
   return false;
 }
@@ -63,7 +63,7 @@ void result_add_hazard(result *row, const char *message) {
   const uint64_t key = result_hazard_key(message);
   bool known = false;
   for (size_t i = 0; i < json_object_array_length(items); i++)
-    known |= result_hazard_key(item_at(items, i)) == key;
+    known |= result_hazard_key(result_list_item(items, i)) == key;
   json_object_put(items);
   if (!known) result_list_add(row->hazards, sizeof row->hazards, message);
 }
@@ -72,9 +72,9 @@ void result_merge_lists(result *row, const result *other) {
   json_object *hazards = result_list_read(other->hazards);
   json_object *suppressed = result_list_read(other->suppressed);
   for (size_t i = 0; i < json_object_array_length(hazards); i++)
-    result_add_hazard(row, item_at(hazards, i));
+    result_add_hazard(row, result_list_item(hazards, i));
   for (size_t i = 0; i < json_object_array_length(suppressed); i++)
-    result_list_add(row->suppressed, sizeof row->suppressed, item_at(suppressed, i));
+    result_list_add(row->suppressed, sizeof row->suppressed, result_list_item(suppressed, i));
   json_object_put(hazards);
   json_object_put(suppressed);
 }

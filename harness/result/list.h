@@ -9,6 +9,7 @@
 bool result_list_add(char *list, size_t size, const char *text);
 /* A new array of strings. */
 json_object *result_list_read(const char *list);
+const char *result_list_item(json_object *items, size_t index);
 
 /* The same for messages that tell of one hazard in different threads, or at different offsets. */
 uint64_t result_hazard_key(const char *message);

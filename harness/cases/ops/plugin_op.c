@@ -1,6 +1,7 @@
 #include "harness/cases/ops/plugin_op.h"
 
 #include "harness/base/text.h"
+#include "harness/base/versioned_struct.h"
 #include "harness/cases/ops/plugin/plugin.h"
 #include "kernels/api/hr_launch.h"
 
@@ -176,7 +177,7 @@ bool plugin_op_add_definition(plugin_op_list *list, op_table *table, const hr_op
                      "and a name of up to 23 of a-z, 0-9 and _");
   }
   hr_op_definition known;
-  if (!plugin_copy_struct(&known, sizeof known, api, api->size))
+  if (!versioned_struct_copy(&known, sizeof known, api, api->size))
     return bad_input(error, "op %s has a member that needs a later Headroom", api->name);
   known.size = sizeof known;
   return add(list, table, &known, api, false, error);

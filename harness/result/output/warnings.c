@@ -36,7 +36,7 @@ static void warn_of_each(warning_log *self, const char *list,
   if (!*list) return;
   json_object *items = result_list_read(list);
   for (size_t i = 0; i < json_object_array_length(items); i++)
-    warn(self, json_object_get_string(json_object_array_get_idx(items, i)));
+    warn(self, result_list_item(items, i));
   json_object_put(items);
 }
 
@@ -53,7 +53,7 @@ void warning_log_free(warning_log *self) {
 static void write_each(FILE *out, const char *kind, const char *list) {
   json_object *items = result_list_read(list);
   for (size_t i = 0; i < json_object_array_length(items); i++)
-    write_warning(out, kind, json_object_get_string(json_object_array_get_idx(items, i)));
+    write_warning(out, kind, result_list_item(items, i));
   json_object_put(items);
 }
 

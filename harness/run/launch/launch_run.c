@@ -34,7 +34,7 @@ static bool upload(const launch_file *file, device *on, hr_launch *launch, hr_ad
   return true;
 }
 
-/* An element that was never written must not pass for the zero that it reads as. */
+/* An element that was never written must not pass for the value that it reads as. */
 static bool check_written(const launch_file *file, const safetensors_entry *tensor, device *on,
                           const hr_address *addresses) {
   if (!is_unwritten(file, tensor, on)) return true;

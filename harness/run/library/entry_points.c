@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "harness/base/text.h"
+#include "harness/base/versioned_struct.h"
 #include "harness/result/result_json.h"
 #include "harness/run/commands/commands.h"
 #include "harness/run/commands/simulation_options.h"
@@ -18,17 +19,13 @@ _Static_assert((int)HR_EXIT_FINDING == EXIT_FINDING && (int)HR_EXIT_BAD_INPUT ==
 /* Plugins, the CUDA driver and cuBLAS belong to the process. Calls that use them take turns. */
 static pthread_mutex_t in_process = PTHREAD_MUTEX_INITIALIZER;
 
-/* Copies a caller's struct, which may be from an older or a newer header, into a zeroed one. */
+/* Copies a caller's struct, which may be from an older or a newer header. */
 static bool read_sized(void *copy, size_t size, const void *given, const char *type,
                        diagnostic *error) {
   const size_t given_size = given ? *(const size_t *)given : 0;
   if (given_size < sizeof given_size) return bad_input(error, "set `size` to sizeof(%s)", type);
-  for (size_t i = size; i < given_size; i++) {
-    if (((const char *)given)[i])
-      return bad_input(error, "%s sets a member that this release does not have", type);
-  }
-  memcpy(copy, given, given_size < size ? given_size : size);
-  return true;
+  return versioned_struct_copy(copy, size, given, given_size) ||
+         bad_input(error, "%s sets a member that this release does not have", type);
 }
 
 static hr_exit_code answer(exit_code code, const diagnostic *why, hr_error *error) {

@@ -30,8 +30,7 @@ typedef struct {
  */
 typedef struct {
   size_t size;
-  const char
-      *program; /* the path of the `headroom` command, which hr_run_cases starts as workers */
+  const char *program;      /* the `headroom` command, which is started as workers */
   const char *const *cases; /* a suite, words such as "head_dim=64,128", or both */
   const char *model;
   int random;
@@ -70,9 +69,9 @@ const char *hr_version(void);
 hr_exit_code hr_open(const hr_options *options, hr_handle **handle, hr_error *error);
 void hr_close(hr_handle *handle);
 
-/* The commands of the same names. `output` and `error` may be NULL. hr_run_cases gives each kernel
- * a worker process; hr_replay_files runs them in this one, and needs neither `cases` nor `program`.
- */
+/* What `plan`, `run` and `replay` do. `output` and `error` may be NULL. hr_run_cases runs kernels
+ * in worker processes. hr_replay_files runs them in this one, and needs neither `cases` nor
+ * `program`. */
 hr_exit_code hr_plan_cases(hr_handle *handle, const hr_output *output, hr_error *error);
 hr_exit_code hr_run_cases(hr_handle *handle, const hr_output *output, hr_error *error);
 hr_exit_code hr_replay_files(hr_handle *handle, const char *const *files, const hr_output *output,

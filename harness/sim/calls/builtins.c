@@ -12,9 +12,7 @@ enum { HEAP_WORK = 20, FREED_BYTE = 0xdb };
 /* All blocks share the heap, so they must use it in order. */
 static void begin_heap_call(sim_worker *worker) {
   worker->extra_work += HEAP_WORK;
-  if (!worker->run->parallel) return;
-  worker->needs_order = true;
-  sim_unwind(worker, SIM_OK);
+  sim_require_order(worker);
 }
 
 static uint64_t allocate_aligned(sim_warp *warp, uint32_t lane, const uint64_t arguments[4]) {

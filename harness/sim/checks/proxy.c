@@ -36,7 +36,7 @@ void sim_acquire_tensor_map(sim_warp *warp, uint32_t lane, uint64_t address) {
   acquired_map *map = warp->block->acquired_maps;
   bool joins_latest = map && map->address == address && map->first_thread == warp->first_thread &&
                       map->time == warp->time &&
-                      memcmp(view, &warp->views[sim_first_lane(map->lanes)], sizeof *view) == 0;
+                      sim_same_view(view, &warp->views[sim_first_lane(map->lanes)]);
   if (!joins_latest) {
     map = sim_order_allocate(warp->worker, sizeof *map);
     *map = (acquired_map){.earlier = warp->block->acquired_maps,

@@ -18,7 +18,7 @@ void *sim_worker_allocate(sim_worker *worker, size_t bytes) {
   return memory;
 }
 
-static void *allocate_zeroed(sim_worker *worker, size_t bytes) {
+void *sim_worker_allocate_zeroed(sim_worker *worker, size_t bytes) {
   return memset(sim_worker_allocate(worker, bytes), 0, bytes);
 }
 
@@ -53,8 +53,8 @@ static void build_warp(sim_cluster *cluster, uint32_t index) {
   warp->first_thread = index * SIM_LANES;
   warp->collective_agent = run->agents.collective + index;
   warp->copy_agent = function->uses_cp_async ? run->agents.copy + warp->first_thread : UINT16_MAX;
-  warp->slots = allocate_zeroed(worker, function->slot_count * sizeof *warp->slots);
-  warp->marks = allocate_zeroed(worker, function->slot_count * sizeof *warp->marks);
+  warp->slots = sim_worker_allocate_zeroed(worker, function->slot_count * sizeof *warp->slots);
+  warp->marks = sim_worker_allocate_zeroed(worker, function->slot_count * sizeof *warp->marks);
   if (function->uses_cp_async) warp->copy_groups = sim_worker_allocate(worker, sizeof(sim_groups));
   if (function->uses_bulk) warp->bulk_groups = sim_worker_allocate(worker, sizeof(sim_groups));
   if (function->uses_wgmma) {
@@ -67,17 +67,17 @@ static void build_warp(sim_cluster *cluster, uint32_t index) {
 
 static sim_cluster *build_cluster(sim_worker *worker) {
   const sim_run *run = worker->run;
-  sim_cluster *cluster = allocate_zeroed(worker, sizeof *cluster);
+  sim_cluster *cluster = sim_worker_allocate_zeroed(worker, sizeof *cluster);
   cluster->worker = worker;
-  cluster->warps = allocate_zeroed(worker, run->warps * sizeof *cluster->warps);
+  cluster->warps = sim_worker_allocate_zeroed(worker, run->warps * sizeof *cluster->warps);
   sim_cluster **last = &worker->clusters;
   while (*last) last = &(*last)->next;
   *last = cluster;
   size_t cells = (size_t)run->blocks * run->shared_cells;
   cluster->shared = sim_worker_allocate(worker, cells * SIM_CELL_BYTES);
   cluster->shared_written = sim_worker_allocate(worker, cells * SIM_CELL_BYTES);
-  cluster->history.cells = allocate_zeroed(worker, cells * sizeof(sim_cell));
-  cluster->blocks = allocate_zeroed(worker, run->blocks * sizeof *cluster->blocks);
+  cluster->history.cells = sim_worker_allocate_zeroed(worker, cells * sizeof(sim_cell));
+  cluster->blocks = sim_worker_allocate_zeroed(worker, run->blocks * sizeof *cluster->blocks);
   for (uint32_t rank = 0; rank < run->blocks; rank++) {
     cluster->blocks[rank].rank = rank;
     cluster->blocks[rank].warps = cluster->warps + rank * run->block_warps;

@@ -22,26 +22,18 @@ bool sim_hazard_is_known(const sim_warp *warp, sim_status fault_if_pedantic) {
 static void mark_known(sim_warp *warp, sim_status kind) {
   sim_worker *worker = warp->worker;
   if (!worker->known_hazards) {
-    size_t bytes = warp->run->function->site_end * sizeof *worker->known_hazards;
-    worker->known_hazards = memset(sim_worker_allocate(worker, bytes), 0, bytes);
+    worker->known_hazards = sim_worker_allocate_zeroed(
+        worker, warp->run->function->site_end * sizeof *worker->known_hazards);
   }
   worker->known_hazards[sim_current_site(warp)] |= (uint16_t)(1U << kind);
-}
-
-/* Neither the thread that a message names, nor the winner of a suppressed race, may depend on the
- * host's threads. */
-static void require_order(sim_worker *worker) {
-  if (!worker->run->parallel) return;
-  worker->needs_order = true;
-  sim_unwind(worker, SIM_OK);
 }
 
 /* Worked out once for each instruction; the top half says that it has been. */
 static uint32_t suppressions_at(sim_worker *worker, const sim_instruction *op) {
   const sim_function *function = worker->run->function;
   if (!worker->suppressions) {
-    size_t bytes = function->site_end * sizeof *worker->suppressions;
-    worker->suppressions = memset(sim_worker_allocate(worker, bytes), 0, bytes);
+    worker->suppressions =
+        sim_worker_allocate_zeroed(worker, function->site_end * sizeof *worker->suppressions);
   }
   uint64_t *known = &worker->suppressions[op - function->code];
   if (!*known)
@@ -56,7 +48,7 @@ static bool is_suppressed(sim_warp *warp, sim_status kind, bool is_hazard, uint3
   uint32_t named = suppressions_at(worker, current(warp)) | other_side;
   uint32_t matched = sim_suppressions_for(&context->config, named, kind, is_hazard);
   if (!(matched & ~worker->suppressions_used)) return matched;
-  require_order(worker);
+  sim_require_order(worker); /* or the race's winner would depend on the host's threads */
   worker->suppressions_used |= matched;
   sim_announce_suppressed(context, matched, kind, warp->run->function->symbol);
   return true;
@@ -97,7 +89,7 @@ void sim_hazard(sim_warp *warp, uint32_t lane, sim_status fault_if_pedantic, con
   mark_known(warp, fault_if_pedantic);
   uint64_t key = sim_finding_key(fault_if_pedantic, kernel, place_of(current(warp)));
   if (sim_was_announced(context, key)) return;
-  require_order(warp->worker);
+  sim_require_order(warp->worker); /* or the thread that is named would depend on the host's */
   sim_announce(context, key,
                &(sim_finding){.kind = fault_if_pedantic, .kernel = kernel, .message = text->chars});
 }

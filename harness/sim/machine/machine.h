@@ -256,6 +256,7 @@ sim_cluster *sim_start_cluster(sim_worker *worker, uint64_t index);
 sim_cluster_state sim_run_cluster(sim_cluster *cluster, bool one_round);
 void sim_free_clusters(sim_worker *worker);
 void *sim_worker_allocate(sim_worker *worker, size_t bytes);
+void *sim_worker_allocate_zeroed(sim_worker *worker, size_t bytes);
 /* Makes each lane's local memory at least this large, and unwritten from `from` on. */
 void sim_reserve_local(sim_warp *warp, sim_lanes lanes, uint32_t from, uint32_t bytes);
 void sim_free_frames(sim_warp *warp);

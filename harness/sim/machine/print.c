@@ -91,10 +91,7 @@ static const char *convert(reader *from, const char *at, FILE *output) {
 
 uint32_t sim_print(sim_warp *warp, uint32_t lane, uint64_t format, uint64_t arguments) {
   sim_worker *worker = warp->worker;
-  if (worker->run->parallel) { /* the text must come in the blocks' order */
-    worker->needs_order = true;
-    sim_unwind(worker, SIM_OK);
-  }
+  sim_require_order(worker); /* the text must come in the blocks' order */
   if (!worker->output) worker->output = open_memstream(&worker->printed, &worker->printed_bytes);
   if (!worker->output) sim_out_of_memory(worker);
   worker->extra_work += PRINT_WORK;

@@ -18,10 +18,7 @@ void sim_quote_instruction(sim_text *text, const sim_instruction *op) {
 }
 
 const char *sim_source_path(const sim_module *module, sim_location location) {
-  for (uint32_t i = 0; location.line && i < module->file_count; i++) {
-    if (module->files[i].index == location.file) return module->files[i].path;
-  }
-  return NULL;
+  return location.line && location.file < module->file_count ? module->files[location.file] : NULL;
 }
 
 /* A long path loses its start. */
@@ -141,6 +138,12 @@ void sim_unwind(sim_worker *worker, sim_status status) {
   worker->status = status;
   worker->run->stopping = true;
   longjmp(worker->unwind, 1);
+}
+
+void sim_require_order(sim_worker *worker) {
+  if (!worker->run->parallel) return;
+  worker->needs_order = true;
+  sim_unwind(worker, SIM_OK);
 }
 
 void sim_fault(sim_warp *warp, uint32_t lane, sim_status status, const char *format, ...) {

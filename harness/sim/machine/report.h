@@ -21,6 +21,8 @@ const char *sim_access_name(const sim_record *record);
 /* Starts a report on the warp's current instruction; the caller adds the cause and unwinds. */
 sim_text *sim_begin_report(sim_warp *warp, uint32_t lane);
 _Noreturn void sim_unwind(sim_worker *worker, sim_status status);
+/* Starts the launch again on one host thread, unless it is on one. */
+void sim_require_order(sim_worker *worker);
 _Noreturn void sim_fault(sim_warp *warp, uint32_t lane, sim_status status, const char *format, ...)
     SIM_PRINTF(4);
 /* Announces a hazard, once for each kernel, line and `fault_if_pedantic`, and returns. It unwinds

@@ -131,11 +131,11 @@ static void parse_file(sim_lexer *lexer, sim_module *module, sim_unit *unit) {
   const char *path = sim_lex_copy(
       lexer, &module->arena, (sim_word){lexer->token.word.start + 1, lexer->token.word.length - 2});
   uint32_t index = unit == module->units ? module->file_count : 0;
-  while (index < module->file_count && strcmp(module->files[index].path, path) != 0) index++;
+  while (index < module->file_count && strcmp(module->files[index], path) != 0) index++;
   if (index == module->file_count) {
     module->files = sim_lex_grow(lexer, &module->arena, module->files, module->file_count++,
                                  sizeof *module->files);
-    module->files[index] = (sim_source_file){index, path};
+    module->files[index] = path;
   }
   unit->file_numbers = sim_lex_grow(lexer, &module->arena, unit->file_numbers, unit->file_count,
                                     sizeof *unit->file_numbers);

@@ -9,11 +9,6 @@
 #include "harness/sim/ptx/symbols.h"
 
 typedef struct {
-  uint32_t index;
-  const char *path;
-} sim_source_file;
-
-typedef struct {
   uint32_t own, in_module;
 } sim_file_numbers;
 
@@ -48,7 +43,7 @@ struct sim_module {
   sim_definition *functions;
   uint32_t function_count;
   uint64_t function_base; /* the first one's address; the others follow, one apart */
-  sim_source_file *files;
+  const char **files;
   uint32_t file_count;
   sim_module *next;
 };

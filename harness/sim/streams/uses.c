@@ -155,7 +155,7 @@ static void note_bytes(sim_work *work, sim_usage *usage, const sim_range_access 
   for (uint64_t at = access->offset, end = at + access->bytes; at < end;) {
     const uint64_t page = at / SIM_PAGE_BYTES;
     const uint32_t from = at % SIM_PAGE_BYTES;
-    const uint32_t to = end - at < SIM_PAGE_BYTES - from ? from + (end - at) : SIM_PAGE_BYTES;
+    const uint32_t to = from + (uint32_t)sim_bytes_in_page(at, end);
     check_page(work, usage->pages[page], access, page, from, to, found);
     if (work->records && !record_in_page(work, &usage->pages[page], access, from, to))
       found->status = SIM_NO_MEMORY;

@@ -83,9 +83,7 @@ static sim_lanes load_anywhere(sim_warp *warp, const sim_instruction *op, sim_la
       sim_hazard(warp, lane, SIM_UNINITIALIZED, "an unwritten value indexes local memory%s",
                  source.chars);
     }
-    origin.computed = true;
-    for (int i = 0; i < op->out_count; i++)
-      sim_set_unwritten(warp, op->out[i], lane, UINT32_MAX, origin);
+    sim_set_computed_from(warp, op->out, op->out_count, lane, origin);
   }
   return lanes;
 }
@@ -223,9 +221,7 @@ static bool skip_argument_reduction(sim_warp *warp, uint32_t pc, sim_lanes lanes
   if (!region->reduces_argument) return false;
   SIM_EACH_LANE(lane, lanes) {
     sim_origin origin = sim_origin_of(warp, warp->run->function->code[pc].guard, lane);
-    origin.computed = true;
-    for (uint32_t i = 0; i < region->slot_count; i++)
-      sim_set_unwritten(warp, region->slots[i], lane, UINT32_MAX, origin);
+    sim_set_computed_from(warp, region->slots, region->slot_count, lane, origin);
   }
   move_to(warp, lanes, region->join);
   return true;

@@ -52,9 +52,7 @@ sim_lanes sim_load_within_bounds(sim_warp *warp, const sim_instruction *op, sim_
   SIM_EACH_LANE(lane, lanes) {
     if (!stays_within_bounds(warp, op, lane)) continue;
     sim_origin origin = sim_first_origin(warp, op->in, 2, sim_lane_bit(lane));
-    origin.computed = true;
-    for (int i = 0; i < op->out_count; i++)
-      sim_set_unwritten(warp, op->out[i], lane, UINT32_MAX, origin);
+    sim_set_computed_from(warp, op->out, op->out_count, lane, origin);
     loaded |= sim_lane_bit(lane);
   }
   return loaded;

@@ -46,17 +46,16 @@ static sim_kept_origin *find_entry(const sim_warp *warp, uint32_t lane, uint64_t
   size_t word = (uint32_t)address / WORD_BYTES;
   if (address >> SIM_WINDOW_SHIFT == SIM_LOCAL)
     return word < warp->local_origin_words ? &warp->local_origins[word * SIM_LANES + lane] : NULL;
-  if (address >> SIM_WINDOW_SHIFT != SIM_SHARED || !warp->cluster->shared_origins) return NULL;
+  if (!sim_is_shared(address) || !warp->cluster->shared_origins) return NULL;
   return &warp->cluster->shared_origins[shared_word(warp, (uint32_t)address)];
 }
 
 static sim_kept_origin *new_entries(sim_worker *worker, size_t count) {
-  size_t bytes = count * sizeof(sim_kept_origin);
-  return memset(sim_worker_allocate(worker, bytes), 0, bytes);
+  return sim_worker_allocate_zeroed(worker, count * sizeof(sim_kept_origin));
 }
 
 static void make_room(sim_warp *warp, uint64_t address) {
-  if (address >> SIM_WINDOW_SHIFT == SIM_SHARED) {
+  if (sim_is_shared(address)) {
     size_t cells = (size_t)warp->run->blocks * warp->run->shared_cells;
     warp->cluster->shared_origins = new_entries(warp->worker, cells * SIM_CELL_BYTES / WORD_BYTES);
     return;
@@ -148,7 +147,7 @@ sim_origin sim_origin_of_bytes(const sim_warp *warp, uint32_t lane, uint64_t add
 
 sim_origin sim_stored_origin(const sim_warp *warp, uint32_t lane, uint64_t address) {
   const sim_instruction *op = warp->op;
-  if (warp->fork && address >> SIM_WINDOW_SHIFT == SIM_SHARED) return *sim_doubt_of(warp);
+  if (warp->fork && sim_is_shared(address)) return *sim_doubt_of(warp);
   if (!warp->inputs_unwritten) return warp->last_read;
   sim_lanes unwritten = 0;
   for (int i = 0; i < op->in_count; i++) unwritten |= warp->marks[op->in[i]].unwritten;

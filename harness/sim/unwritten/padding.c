@@ -193,8 +193,7 @@ static uint16_t note_for(sim_warp *warp, sim_origin origin) {
   sim_worker *worker = warp->worker;
   const sim_function *function = warp->run->function;
   if (!worker->notes) {
-    size_t bytes = function->length * sizeof *worker->notes;
-    worker->notes = memset(sim_worker_allocate(worker, bytes), 0, bytes);
+    worker->notes = sim_worker_allocate_zeroed(worker, function->length * sizeof *worker->notes);
   }
   struct sim_note_cache *cached = &worker->notes[sim_current_pc(warp)];
   if (cached->note && cached->origin_pc == origin.pc) return cached->note;

@@ -138,8 +138,7 @@ const sim_region *sim_region_of(sim_warp *warp, uint32_t lane, uint32_t branch) 
   sim_worker *worker = warp->worker;
   const sim_function *function = warp->run->function;
   if (!worker->regions) {
-    size_t bytes = function->length * sizeof(sim_region *);
-    worker->regions = memset(sim_worker_allocate(worker, bytes), 0, bytes);
+    worker->regions = sim_worker_allocate_zeroed(worker, function->length * sizeof(sim_region *));
   }
   if (worker->regions[branch]) return worker->regions[branch];
   graph paths = {.code = function->code, .branch = branch, .end = branch};

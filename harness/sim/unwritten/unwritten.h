@@ -23,6 +23,12 @@ void sim_write_word(sim_warp *warp, sim_slot slot, uint32_t lane, const sim_word
 /* `bits` may be 0. */
 void sim_set_unwritten(sim_warp *warp, sim_slot slot, uint32_t lane, uint32_t bits,
                        sim_origin origin);
+/* Makes these slots wholly unwritten in one lane, as results of the value from `origin`. */
+static inline void sim_set_computed_from(sim_warp *warp, const sim_slot *slots, uint32_t count,
+                                         uint32_t lane, sim_origin origin) {
+  origin.computed = true;
+  for (uint32_t i = 0; i < count; i++) sim_set_unwritten(warp, slots[i], lane, UINT32_MAX, origin);
+}
 void sim_copy_lane(sim_warp *warp, sim_slot target, sim_slot source, uint32_t lane);
 /* Runs an instruction that has unwritten inputs. `unsure` lanes have an unwritten guard. */
 void sim_run_unwritten(sim_warp *warp, const sim_instruction *op, sim_lanes lanes,

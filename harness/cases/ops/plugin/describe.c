@@ -1,6 +1,7 @@
 /* Runs a plugin's `describe`, and checks each tensor that it declares. */
 #include <math.h>
 
+#include "harness/base/versioned_struct.h"
 #include "harness/cases/ops/case_file.h"
 #include "harness/cases/ops/plugin/plugin.h"
 #include "harness/cases/tensor/view.h"
@@ -117,8 +118,8 @@ static bool read_specs(const description *self, const void *given, int count, si
                      DIMENSION_MAX_SEGMENTS, count);
   }
   for (int i = 0; i < count; i++) {
-    if (!plugin_copy_struct(&specs[i], sizeof *specs, (const char *)given + i * spec_size,
-                            spec_size))
+    if (!versioned_struct_copy(&specs[i], sizeof *specs, (const char *)given + i * spec_size,
+                               spec_size))
       return bad_input(self->error, "a tensor has a member that needs a later Headroom");
     if (!self->file) continue;
     specs[i].live_rows = NULL; /* a file has all of a pool */

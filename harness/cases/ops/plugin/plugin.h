@@ -39,10 +39,6 @@ void plugin_draw(test_case *spec, op_dice *dice);
 /* Sets the axes that a replay file gives, by its metadata or its tensors. */
 bool plugin_read_axes(test_case *spec, const safetensors *file, diagnostic *error);
 
-/* versions.c: copies a plugin's struct, of any version, into today's, in which the members that it
- * lacks are zero. False if it sets one that only a later version has. */
-bool plugin_copy_struct(void *known, size_t known_size, const void *given, size_t given_size);
-
 /* describe.c: for a started workload. `file` gives the sequences' lengths, and may be NULL. */
 bool plugin_describe(workload *load, const safetensors *file, diagnostic *error);
 

@@ -50,19 +50,12 @@ void operation_free(operation *work) {
   free(work);
 }
 
-static size_t row_count(const operation *work) { return work->extent.height * work->extent.depth; }
-
-static uint64_t row_address(const operation *work, const operation_side *side, size_t row) {
-  return side->address + row / work->extent.height * side->slice_pitch +
-         row % work->extent.height * side->row_pitch;
-}
-
 static bool stage_source(operation *work) {
   const size_t width = work->extent.width;
-  char *staged = work->owned = malloc(width * row_count(work));
+  char *staged = work->owned = malloc(width * operation_row_count(work));
   if (!staged) return false;
-  for (size_t row = 0; row < row_count(work); row++)
-    memcpy(staged + row * width, (void *)row_address(work, &work->source, row), width);
+  for (size_t row = 0; row < operation_row_count(work); row++)
+    memcpy(staged + row * width, (void *)operation_row_address(work, &work->source, row), width);
   work->source = (operation_side){(uintptr_t)staged, width, width * work->extent.height};
   return true;
 }
@@ -89,8 +82,8 @@ static sim_status transfer_by_host(const operation *work, uint64_t target, uint6
 }
 
 static sim_status transfer_row(const operation *work, size_t row) {
-  const uint64_t target = row_address(work, &work->target, row);
-  const uint64_t source = row_address(work, &work->source, row);
+  const uint64_t target = operation_row_address(work, &work->target, row);
+  const uint64_t source = operation_row_address(work, &work->source, row);
   const size_t bytes = work->extent.width;
   if (work->peer || (work->kind == OPERATION_FILL && !fills_bytes(work)))
     return transfer_by_host(work, target, source);
@@ -111,7 +104,7 @@ static sim_status transfer_row(const operation *work, size_t row) {
 
 static sim_status transfer(const operation *work) {
   sim_status status = SIM_OK;
-  for (size_t row = 0; !status && !work->skipped && row < row_count(work); row++)
+  for (size_t row = 0; !status && !work->skipped && row < operation_row_count(work); row++)
     status = transfer_row(work, row);
   return status;
 }

@@ -62,4 +62,14 @@ CUresult operation_queue(const operation *work, sim_stream *queue);
 /* The simulator has dropped what was queued. */
 void operations_abandon(void);
 
+static inline size_t operation_row_count(const operation *work) {
+  return work->extent.height * work->extent.depth;
+}
+
+static inline uint64_t operation_row_address(const operation *work, const operation_side *side,
+                                             size_t row) {
+  return side->address + row / work->extent.height * side->slice_pitch +
+         row % work->extent.height * side->row_pitch;
+}
+
 #endif

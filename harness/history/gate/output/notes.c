@@ -110,8 +110,7 @@ static void count_warned(warned *self, const char *head_list, const char *base_l
   const size_t count = json_object_array_length(head);
   const bool grown = count > json_object_array_length(base);
   if (count && (!self->count || (grown && !self->grown_count)))
-    TEXT_SET(self->example, "%s",
-             json_object_get_string(json_object_array_get_idx(head, count - 1)));
+    TEXT_SET(self->example, "%s", result_list_item(head, count - 1));
   self->count += count > 0;
   self->grown_count += grown;
   json_object_put(head);

@@ -72,12 +72,9 @@ void tally_copied(exec_session *session, const operation *work) {
       !sim_is_device_address(work->source.address))
     return;
   uint64_t hash = 0;
-  for (size_t slice = 0; slice < work->extent.depth; slice++) {
-    for (size_t row = 0; row < work->extent.height; row++) {
-      const uint64_t start =
-          work->target.address + slice * work->target.slice_pitch + row * work->target.row_pitch;
-      hash = hash_bytes(hash, (const void *)start, work->extent.width);
-    }
+  for (size_t row = 0; row < operation_row_count(work); row++) {
+    const uint64_t start = operation_row_address(work, &work->target, row);
+    hash = hash_bytes(hash, (const void *)start, work->extent.width);
   }
   session->results_hash += hash;
 }
