@@ -38,7 +38,7 @@ class ReleaseTest(cli.CliTest):
         commands = re.findall(
             r"^(?: \*|//)   (?!headroom)( *\S.*)", (self.folder / source).read_text(), re.MULTILINE
         )
-        path = f"{TOOLS}/triton/bin:{os.environ['CUDA_HOME']}/bin:{os.environ['PATH']}"
+        path = f"{TOOLS}/python-new/bin:{os.environ['CUDA_HOME']}/bin:{os.environ['PATH']}"
         shell(
             "\n".join(commands),
             self.folder,

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parent
-_PREFIX = _PACKAGE / "prefix"  # laid out as `scripts/release --prefix` does
+PREFIX = _PACKAGE / "prefix"  # laid out as `scripts/release --prefix` does
 
 
 def library() -> Path:
@@ -16,8 +16,8 @@ def command() -> Path:
 
 
 def _find(installed: str, built: str) -> Path:
-    if _PREFIX.is_dir():
-        path, remedy = _PREFIX / installed, "install headroom-gpu again"
+    if PREFIX.is_dir():
+        path, remedy = PREFIX / installed, "install headroom-gpu again"
     else:
         bazel_bin = os.environ.get("HEADROOM_BAZEL_BIN") or _PACKAGE / "../../../bazel-bin"
         path = Path(os.path.abspath(bazel_bin), built)
