@@ -92,7 +92,7 @@ typedef struct {
 } result_timing;
 
 typedef struct {
-  char id[16];    /* "gpu:0" or "sim:8.6" */
+  char id[24];    /* "gpu:0", "sim:8.6" or "sim:h100-sxm" */
   char name[128]; /* the model; devices with the same name are alike */
   char uuid[48];  /* empty for a simulated device */
   char driver[48];

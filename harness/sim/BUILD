@@ -3,7 +3,10 @@ load("//scripts/bazel:cc.bzl", "hr_binary", "hr_fuzzer", "hr_library", "hr_test"
 # For code that is loaded into a process which has the simulator already.
 hr_library(
     name = "header",
-    hdrs = ["sim.h"],
+    hdrs = [
+        "borrowed.h",
+        "sim.h",
+    ],
     visibility = ["//harness:users_of_sim"],
 )
 
@@ -19,7 +22,10 @@ hr_library(
             "testing/*",
         ],
     ),
-    hdrs = ["sim.h"],
+    hdrs = [
+        "borrowed.h",
+        "sim.h",
+    ],
     # Registers are read as words, halves and floats, and nothing reads errno or the FPU's flags.
     copts = [
         "-O2",
@@ -34,7 +40,10 @@ hr_library(
         "-pthread",
     ],
     visibility = ["//harness:users_of_sim"],
-    deps = ["//kernels/common:limits"],
+    deps = [
+        "//harness/base:hash",
+        "//kernels/common:limits",
+    ],
     alwayslink = True,  # a plugin's runtime calls functions that the command itself never does
 )
 

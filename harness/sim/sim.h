@@ -73,6 +73,9 @@ typedef struct {
   /* The order of blocks and warps: 0 is ascending, 1 reverses the blocks, and the rest are seeds.
    */
   uint32_t schedule;
+  /* Each launch is undone and run again under this many of the schedules that follow. Counters and
+   * output are the first run's, and memory is left as the last run wrote it. */
+  uint32_t reruns;
   /* Hears of each finding once for each kernel and line, until sim_forget_findings. May be NULL. */
   void (*notify)(const sim_finding *finding, void *data);
   void *notify_data;
@@ -80,6 +83,7 @@ typedef struct {
   int suppression_count;
   bool counts_lines;         /* for sim_take_lines */
   bool ignores_stream_races; /* as a card does */
+  bool runs_at_once;         /* sim_advance follows each launch, before any dependent is queued */
 } sim_config;
 
 typedef struct {
@@ -102,6 +106,17 @@ const char *sim_message(const sim_context *context);
 void sim_clear_fault(sim_context *context);
 /* Lets `notify` hear again of what it has heard. */
 void sim_forget_findings(sim_context *context);
+
+/* While this is set, launches stop with SIM_TIMEOUT. Any thread may call it at any time. */
+void sim_set_interrupted(sim_context *context, bool interrupted);
+
+typedef struct {
+  uint32_t last;      /* the schedule that it ended or faulted under */
+  uint32_t differing; /* the first that wrote other bytes than its first run did, or 0 */
+} sim_reruns;
+
+/* Of the latest launch. */
+sim_reruns sim_latest_reruns(const sim_context *context);
 
 /* Returns the totals since the previous call. */
 sim_counters sim_take_counters(sim_context *context);

@@ -37,6 +37,11 @@ bool catalog_parse_cc(const char *text, int *cc, diagnostic *error) {
   return false;
 }
 
+bool catalog_find_simulated(const char *name, device_info *info, diagnostic *error) {
+  int cc = 0;
+  return catalog_parse_cc(name, &cc, error) && catalog_simulated(cc, info);
+}
+
 static void add_once(device_list *list, const device_info *info) {
   for (int i = 0; i < list->count; i++) {
     if (strcmp(list->items[i].identity.id, info->identity.id) == 0) return;

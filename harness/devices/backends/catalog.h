@@ -17,6 +17,9 @@ bool catalog_simulated(int cc, device_info *info);
 /* Reads "8.6", or "86" or "sm_86", as 86, and checks that it can be simulated. */
 bool catalog_parse_cc(const char *text, int *cc, diagnostic *error);
 
+/* Reads what follows "sim:": a compute capability, or a card's name. */
+bool catalog_find_simulated(const char *name, device_info *info, diagnostic *error);
+
 /* Adds one simulated device for each architecture that has a cubin of its own. */
 void catalog_add_simulated(device_list *list);
 

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "harness/base/array.h"
-#include "harness/result/list.h"
 #include "kernels/common/images.h"
 
 typedef struct {
@@ -210,13 +209,7 @@ static void take_counters(device *base, result_counters *counters) {
 
 static void add_finding(const sim_finding *finding, void *data) {
   const simulated *self = data;
-  result *row = self->row;
-  if (!finding->suppression) {
-    result_add_hazard(row, finding->message);
-    return;
-  }
-  const ptrdiff_t index = finding->suppression - self->options->suppressions;
-  result_list_add(row->suppressed, sizeof row->suppressed, self->options->suppression_texts[index]);
+  simulation_add_finding(self->options, finding, self->row);
 }
 
 void simulated_begin_row(device *base, const simulation_options *options, int schedule,

@@ -115,6 +115,16 @@ void simulation_configure(const simulation_options *self, int schedule, sim_conf
   config->counts_lines = *self->lines_path && schedule == 0;
 }
 
+void simulation_add_finding(const simulation_options *self, const sim_finding *finding,
+                            result *row) {
+  if (!finding->suppression) {
+    result_add_hazard(row, finding->message);
+    return;
+  }
+  result_list_add(row->suppressed, sizeof row->suppressed,
+                  self->suppression_texts[finding->suppression - self->suppressions]);
+}
+
 void simulation_name_schedule(const simulation_options *self, int schedule,
                               result_outcome *outcome) {
   if (self->schedules < 2) return;

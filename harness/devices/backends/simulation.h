@@ -26,6 +26,9 @@ bool simulation_read_suppressions(simulation_options *self, const char *path, di
 
 /* Schedules count from 0 here, and from 1 for people. Lines are counted in the first only. */
 void simulation_configure(const simulation_options *self, int schedule, sim_config *config);
+/* Lists it among the row's hazards, or the suppressions that matched. */
+void simulation_add_finding(const simulation_options *self, const sim_finding *finding,
+                            result *row);
 /* Puts the schedule before the reason, if there are several. */
 void simulation_name_schedule(const simulation_options *self, int schedule,
                               result_outcome *outcome);

@@ -14,7 +14,10 @@ hr_binary(
     srcs = [
         "entry_points.c",
         "host_modes.h",
-    ],
+    ] + glob([
+        "python/*.c",
+        "python/*.h",
+    ]),
     additional_linker_inputs = ["exports.lds"],
     linkopts = [
         "-Wl,-soname,libheadroom.so.1,-Bsymbolic",
@@ -22,7 +25,10 @@ hr_binary(
         "-Wl,--version-script,$(location exports.lds)",
     ],
     linkshared = True,
-    deps = ["//harness/run"],
+    deps = [
+        "//harness/devices/cuda/driver",
+        "//harness/run",
+    ],
 )
 
 # As it is installed: <headroom/headroom.h>.

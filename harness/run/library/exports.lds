@@ -5,7 +5,8 @@ HEADROOM_1 {
   local: *;
 };
 
-/* For the CUDA runtime that is loaded for plugins, which has no simulator of its own. */
+/* For the CUDA runtime that is loaded for plugins, which has no simulator of its own, and for the
+ * Python package, which comes with its own copy of the library. */
 HEADROOM_PRIVATE {
-  global: sim_*;
+  global: sim_*; hr_py_*;
 };

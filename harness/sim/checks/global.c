@@ -3,6 +3,8 @@
 #include <sched.h>
 #include <stdlib.h>
 
+#include "harness/base/hash.h"
+#include "harness/sim/borrowed.h"
 #include "harness/sim/context/heap.h"
 #include "harness/sim/machine/report.h"
 
@@ -41,26 +43,43 @@ static size_t page_bytes(const sim_page *page) {
   return rest < SIM_PAGE_BYTES ? rest : SIM_PAGE_BYTES;
 }
 
-static bool wholly_written(const sim_page *page) {
-  return page->allocation->page_written[page->offset / SIM_PAGE_BYTES];
-}
-
 static void save(sim_worker *worker, sim_page *page) {
-  size_t bytes = page_bytes(page);
-  page->was_written = wholly_written(page);
-  page->saved = malloc(wholly_written(page) ? bytes : 2 * bytes);
-  if (!page->saved) sim_out_of_memory(worker);
-  memcpy(page->saved, page->allocation->data + page->offset, bytes);
-  if (!wholly_written(page))
-    memcpy(page->saved + bytes, page->allocation->written + page->offset, bytes);
+  const sim_allocation *allocation = page->allocation;
+  const size_t bytes = page_bytes(page);
+  const bool is_written = allocation->page_written[page->offset / SIM_PAGE_BYTES];
+  sim_page_copy *copy = page->saved = malloc(sizeof *copy + (is_written ? bytes : 2 * bytes));
+  if (!copy) sim_out_of_memory(worker);
+  *copy = (sim_page_copy){NULL, allocation->index, page->offset, is_written};
+  memcpy(copy->data, allocation->data + page->offset, bytes);
+  if (!is_written) memcpy(copy->data + bytes, allocation->written + page->offset, bytes);
 }
 
-static void restore(const sim_page *page) {
-  size_t bytes = page_bytes(page);
-  memcpy(page->allocation->data + page->offset, page->saved, bytes);
-  page->allocation->page_written[page->offset / SIM_PAGE_BYTES] = page->was_written;
-  if (!page->was_written)
-    memcpy(page->allocation->written + page->offset, page->saved + bytes, bytes);
+static void restore(sim_allocation *allocation, const sim_page_copy *copy) {
+  const size_t bytes = sim_bytes_in_page(copy->offset, allocation->bytes);
+  memcpy(allocation->data + copy->offset, copy->data, bytes);
+  allocation->page_written[copy->offset / SIM_PAGE_BYTES] = copy->was_written;
+  if (!copy->was_written) memcpy(allocation->written + copy->offset, copy->data + bytes, bytes);
+}
+
+void sim_begin_undoable(sim_context *context) { context->is_undoable = true; }
+
+void sim_undo(sim_context *context) {
+  context->is_undoable = false;
+  while (context->undo) {
+    sim_page_copy *copy = context->undo;
+    context->undo = copy->next;
+    if (context->allocations[copy->allocation]) restore(context->allocations[copy->allocation], copy);
+    free(copy);
+  }
+}
+
+static void keep_or_free(sim_context *context, sim_page_copy *copy, bool keeps) {
+  if (copy && keeps) {
+    copy->next = context->undo;
+    context->undo = copy;
+  } else {
+    free(copy);
+  }
 }
 
 void sim_leave_page(sim_worker *worker) {
@@ -84,15 +103,26 @@ sim_page *sim_enter_page(sim_worker *worker, sim_allocation *allocation, uint64_
   return page;
 }
 
+uint64_t sim_hash_writes(const sim_run *run) {
+  uint64_t sum = 0;
+  for (const sim_page *page = run->pages; page; page = page->next) {
+    const uint8_t *data = page->allocation->data + page->offset;
+    if (page->saved && page->allocation->base != run->grid_workspace &&
+        memcmp(page->saved->data, data, page_bytes(page)) != 0)
+      sum += hash_bytes(page->allocation->base + page->offset, data, page_bytes(page));
+  }
+  return sum;
+}
+
 void sim_end_pages(sim_run *run, bool undo) {
   sim_heap_end_launch(run->context->heap, undo);
   for (sim_page *page = atomic_exchange(&run->pages, NULL), *next = NULL; page; page = next) {
     next = page->next;
-    if (undo && page->saved) restore(page);
+    if (undo && page->saved) restore(page->allocation, page->saved);
     if (page->saved) page->allocation->page_touched[page->offset / SIM_PAGE_BYTES] = true;
     atomic_store_explicit(&page->allocation->pages[page->offset / SIM_PAGE_BYTES], NULL,
                           memory_order_relaxed);
-    free(page->saved);
+    keep_or_free(run->context, page->saved, !undo && run->context->is_undoable);
     free(page->history.records);
     free(page);
   }

@@ -11,13 +11,21 @@
 
 enum { SIM_UNUSED, SIM_ONLY_READ, SIM_WATCHED };
 
+/* A page from before a launch's first write to it. */
+struct sim_page_copy {
+  sim_page_copy *next;
+  size_t allocation; /* its index, since it may be freed before sim_undo */
+  uint64_t offset;
+  bool was_written; /* wholly, so that there is only the data */
+  uint8_t data[];   /* and then what was written */
+};
+
 struct sim_page {
   atomic_bool locked;
   sim_allocation *allocation;
   uint64_t offset;
   sim_page *next;
-  uint8_t *saved;   /* its data and then what was written, from before the first write */
-  bool was_written; /* wholly, so that `saved` has only the data */
+  sim_page_copy *saved;
   sim_history history;
   sim_cell cells[SIM_PAGE_BYTES / SIM_CELL_BYTES];
 };
@@ -29,6 +37,8 @@ bool sim_begin_using(sim_worker *worker, sim_allocation *allocation, bool writes
 sim_page *sim_enter_page(sim_worker *worker, sim_allocation *allocation, uint64_t offset,
                          bool writes);
 void sim_leave_page(sim_worker *worker);
+/* Of the pages that the launch has changed so far, in any order. */
+uint64_t sim_hash_writes(const sim_run *run);
 /* Frees the histories. `undo` puts memory back as it was, and keeps what is to be watched. */
 void sim_end_pages(sim_run *run, bool undo);
 

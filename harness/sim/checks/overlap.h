@@ -16,7 +16,9 @@ void sim_note_overlap(sim_warp *warp, const sim_access *access, uint64_t address
 /* The two forms of `griddepcontrol`. */
 void sim_wait_for_launches_ahead(sim_warp *warp, const sim_instruction *op, sim_lanes lanes);
 void sim_launch_dependents(sim_warp *warp, const sim_instruction *op, sim_lanes lanes);
-/* False without memory. */
+/* These two are false without memory. `bytes` has a bit for each, and `op` may be NULL. */
+bool sim_add_written_cell(sim_touched **table, const sim_config *config, uint64_t address,
+                          uint16_t bytes, const sim_function *kernel, const sim_instruction *op);
 bool sim_merge_touched(sim_touched **table, const sim_touched *more);
 /* Passes on what the launches ahead did, if this one's dependent can overlap them too. */
 bool sim_end_overlap(sim_run *run);

@@ -30,11 +30,13 @@ sim_allocation *sim_nearest_allocation(const sim_context *context, uint64_t addr
   return index < context->allocation_count ? context->allocations[index] : NULL;
 }
 
-static bool map_storage(sim_allocation *allocation) {
+/* `memory` is its data, or NULL if it needs some of its own. */
+static bool map_storage(sim_allocation *allocation, void *memory) {
   size_t pages = allocation->bytes / SIM_PAGE_BYTES + 1;
   size_t padded = sim_align_up(allocation->bytes, 64);
   size_t note_bytes = padded / SIM_NOTED_BYTES * sizeof *allocation->notes;
-  size_t total = 2 * padded + note_bytes + pages * (sizeof *allocation->pages + 2);
+  size_t data_bytes = memory ? 0 : padded;
+  size_t total = data_bytes + padded + note_bytes + pages * (sizeof *allocation->pages + 2);
   void *storage = NULL;
   if (total < MAPPED_FROM_BYTES && !allocation->on_host) {
     storage = calloc(1, total);
@@ -46,8 +48,9 @@ static bool map_storage(sim_allocation *allocation) {
     allocation->mapped_bytes = total;
   }
   if (!storage) return false;
-  allocation->data = allocation->storage = storage;
-  allocation->written = allocation->data + padded;
+  allocation->storage = storage;
+  allocation->data = memory ?: storage;
+  allocation->written = (uint8_t *)storage + data_bytes;
   allocation->notes = (void *)(allocation->written + padded);
   allocation->pages = (void *)(allocation->written + padded + note_bytes);
   allocation->page_written = (uint8_t *)(allocation->pages + pages);
@@ -67,7 +70,7 @@ static bool make_room(sim_context *context) {
 }
 
 static sim_allocation *place_allocation(sim_context *context, uint64_t bytes, const char *name,
-                                        bool on_host) {
+                                        bool on_host, void *memory) {
   if (bytes >= MIDDLE || !make_room(context)) return NULL;
   size_t name_bytes = strlen(name) + 1;
   sim_allocation *allocation = calloc(1, sizeof *allocation + name_bytes);
@@ -76,8 +79,8 @@ static sim_allocation *place_allocation(sim_context *context, uint64_t bytes, co
   allocation->bytes = bytes;
   allocation->on_host = on_host;
   allocation->index = context->allocation_count;
-  memcpy(allocation->name, name, name_bytes);
-  if (!map_storage(allocation)) {
+  allocation->name = memcpy(allocation->own_name, name, name_bytes);
+  if (!map_storage(allocation, memory)) {
     free(allocation);
     return NULL;
   }
@@ -86,36 +89,42 @@ static sim_allocation *place_allocation(sim_context *context, uint64_t bytes, co
 }
 
 static sim_allocation *add_allocation(sim_context *context, uint64_t bytes, const char *name,
-                                      bool on_host) {
+                                      bool on_host, void *memory) {
   uint64_t capacity = context->config.memory_bytes;
   if (capacity && bytes > capacity - context->allocated_bytes) return NULL;
-  sim_allocation *allocation = place_allocation(context, bytes, name, on_host);
+  sim_allocation *allocation = place_allocation(context, bytes, name, on_host, memory);
   if (allocation) context->allocated_bytes += bytes;
   return allocation;
 }
 
 sim_allocation *sim_new_heap_allocation(sim_context *context, uint64_t bytes) {
-  sim_allocation *allocation = place_allocation(context, bytes, "the device heap", false);
+  sim_allocation *allocation = place_allocation(context, bytes, "the device heap", false, NULL);
   if (allocation) allocation->is_heap = true;
   return allocation;
 }
 
 sim_allocation *sim_new_allocation(sim_context *context, uint64_t bytes, const char *name) {
-  return add_allocation(context, bytes, name, false);
+  return add_allocation(context, bytes, name, false, NULL);
+}
+
+sim_allocation *sim_new_borrowed_allocation(sim_context *context, void *memory, uint64_t bytes,
+                                            const char *name) {
+  sim_allocation *allocation = add_allocation(context, bytes, name, false, memory);
+  if (allocation) allocation->borrowed = true;
+  return allocation;
 }
 
 sim_allocation *sim_new_host_allocation(sim_context *context, void *memory, uint64_t bytes,
                                         const char *name) {
-  sim_allocation *allocation = add_allocation(context, bytes, name, true);
+  sim_allocation *allocation = add_allocation(context, bytes, name, true, memory);
   if (!allocation) return NULL;
-  if (memory) allocation->data = memory;
   allocation->base = (uintptr_t)allocation->data;
   allocation->next_on_host = context->host_allocations;
   sim_mark_written(allocation, 0, bytes); /* the host's stores cannot be seen */
   return context->host_allocations = allocation;
 }
 
-static void release(sim_context *context, sim_allocation *allocation) {
+void sim_release_allocation(sim_context *context, sim_allocation *allocation) {
   context->allocations[allocation->index] = NULL;
   if (allocation->on_host) {
     sim_allocation **link = &context->host_allocations;
@@ -135,19 +144,26 @@ static void release(sim_context *context, sim_allocation *allocation) {
 void sim_free_owned(sim_context *context, const sim_module *owner) {
   for (size_t i = 0; i < context->allocation_count; i++) {
     sim_allocation *allocation = context->allocations[i];
-    if (allocation && allocation->owner == owner) release(context, allocation);
+    if (allocation && allocation->owner == owner) sim_release_allocation(context, allocation);
   }
+}
+
+sim_status sim_refuse_allocation(sim_context *context, uint64_t bytes, const char *name) {
+  if (context->allocation_count == MAX_ALLOCATIONS) {
+    return sim_refuse(context, SIM_NO_MEMORY,
+                      "no address for '%s': none is used twice, and all %d have been used", name,
+                      MAX_ALLOCATIONS);
+  }
+  return sim_refuse(context, SIM_NO_MEMORY,
+                    "no memory for the %lu bytes of '%s': %lu of the device's %lu are in use",
+                    bytes, name, context->allocated_bytes, context->config.memory_bytes);
 }
 
 sim_status sim_alloc(sim_context *context, uint64_t bytes, const char *name, uint64_t *address) {
   if (context->fault) return context->fault;
   if (!name) name = "unnamed";
   const sim_allocation *allocation = sim_new_allocation(context, bytes, name);
-  if (!allocation) {
-    return sim_refuse(context, SIM_NO_MEMORY,
-                      "no memory for the %lu bytes of '%s': %lu of the device's %lu are in use",
-                      bytes, name, context->allocated_bytes, context->config.memory_bytes);
-  }
+  if (!allocation) return sim_refuse_allocation(context, bytes, name);
   *address = allocation->base;
   return SIM_OK;
 }
@@ -168,7 +184,7 @@ sim_status sim_free(sim_context *context, uint64_t address) {
   sim_status status = allocation && allocation->dormant_bytes ? SIM_OK : sim_synchronize(context);
   allocation = sim_nearest_allocation(context, address); /* that work may have freed it */
   if (allocation && allocation->base == address && !allocation->owner) {
-    release(context, allocation);
+    sim_release_allocation(context, allocation);
   } else if (address && !status) {
     return sim_refuse(context, SIM_INVALID, "0x%lx is not the start of an allocation", address);
   }
@@ -222,8 +238,8 @@ void sim_fill_range(sim_allocation *allocation, uint64_t offset, uint8_t value, 
   sim_mark_written(allocation, offset, bytes);
   uint64_t first = sim_align_up(offset, SIM_PAGE_BYTES);
   uint64_t last = (offset + bytes) / SIM_PAGE_BYTES * SIM_PAGE_BYTES;
-  bool dropped = !value && allocation->mapped_bytes && !allocation->on_host &&
-                 first < last && /* a dropped page reads as zeros */
+  bool dropped = !value && allocation->mapped_bytes && allocation->data == allocation->storage &&
+ !allocation->on_host && first < last && /* a dropped page reads as zeros */
                  madvise(allocation->data + first, last - first, MADV_DONTNEED) == 0;
   memset(allocation->data + offset, value, dropped ? first - offset : bytes);
   if (dropped) memset(allocation->data + last, 0, offset + bytes - last);
@@ -237,8 +253,7 @@ void sim_track_each_byte(sim_allocation *allocation, uint64_t offset) {
   *whole = false;
 }
 
-/* A copy of unwritten memory is unwritten, and has the same notes. */
-static void copy_written(sim_allocation *target, uint64_t to, const sim_allocation *source,
+static void copy_within_pages(sim_allocation *target, uint64_t to, const sim_allocation *source,
                          uint64_t from, uint64_t bytes) {
   sim_track_each_byte(target, to);
   target->page_touched[to / SIM_PAGE_BYTES] = true;
@@ -253,13 +268,17 @@ static void copy_written(sim_allocation *target, uint64_t to, const sim_allocati
 void sim_copy_range(sim_allocation *target, uint64_t to, sim_allocation *source, uint64_t from,
                     uint64_t bytes) {
   memmove(target->data + to, source->data + from, bytes);
-  if (target->on_host) return;
+  if (!target->on_host) sim_copy_written(target, to, source, from, bytes);
+}
+
+void sim_copy_written(sim_allocation *target, uint64_t to, const sim_allocation *source,
+                      uint64_t from, uint64_t bytes) {
   for (uint64_t end = to + bytes, step = 0; to < end; to += step, from += step) {
     step = sim_bytes_in_page(from, from + sim_bytes_in_page(to, end));
     if (source->page_written[from / SIM_PAGE_BYTES]) {
       sim_mark_written(target, to, step);
     } else {
-      copy_written(target, to, source, from, step);
+      copy_within_pages(target, to, source, from, step);
     }
   }
 }

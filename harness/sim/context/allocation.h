@@ -23,6 +23,7 @@ typedef struct sim_allocation {
   atomic_bool has_notes;
   const sim_module *owner;
   bool read_only, on_host, is_heap;
+  bool borrowed; /* `data` is the caller's; see borrowed.h */
   size_t index;
   struct sim_allocation *next_on_host;
   void *storage;
@@ -31,7 +32,8 @@ typedef struct sim_allocation {
   _Atomic(sim_page *) *pages;
   atomic_uchar use;
   struct sim_allocation *next_used;
-  char name[];
+  const char *name; /* its own, or an alias */
+  char own_name[];
 } sim_allocation;
 
 /* Device addresses start above the host's, which end at 2^47. */
@@ -51,8 +53,15 @@ sim_allocation *sim_new_allocation(sim_context *context, uint64_t bytes, const c
 /* One whose address is that of its data: `memory`, or with NULL its own. */
 sim_allocation *sim_new_host_allocation(sim_context *context, void *memory, uint64_t bytes,
                                         const char *name);
+/* One with a device address, whose data is `memory`. */
+sim_allocation *sim_new_borrowed_allocation(sim_context *context, void *memory, uint64_t bytes,
+                                            const char *name);
 /* The addresses of context/heap.h. They take none of the device's capacity. */
 sim_allocation *sim_new_heap_allocation(sim_context *context, uint64_t bytes);
+/* No queued task may use it. */
+void sim_release_allocation(sim_context *context, sim_allocation *allocation);
+/* Sets the message, for an allocation that could not be made. */
+sim_status sim_refuse_allocation(sim_context *context, uint64_t bytes, const char *name);
 /* Frees a module's variables, or with NULL everything that the caller allocated. */
 void sim_free_owned(sim_context *context, const sim_module *owner);
 /* The allocation nearest to an address, which may lie outside it. */
@@ -69,5 +78,8 @@ void sim_track_each_byte(sim_allocation *allocation, uint64_t offset);
 void sim_fill_range(sim_allocation *allocation, uint64_t offset, uint8_t value, uint64_t bytes);
 void sim_copy_range(sim_allocation *target, uint64_t to, sim_allocation *source, uint64_t from,
                     uint64_t bytes);
+/* A copy of unwritten memory is unwritten, and has the same notes. This leaves the data alone. */
+void sim_copy_written(sim_allocation *target, uint64_t to, const sim_allocation *source,
+                      uint64_t from, uint64_t bytes);
 
 #endif

@@ -36,6 +36,12 @@ void sim_clear_fault(sim_context *context) {
   context->faulted_kernel = NULL;
 }
 
+void sim_set_interrupted(sim_context *context, bool interrupted) {
+  context->interrupted = interrupted;
+}
+
+sim_reruns sim_latest_reruns(const sim_context *context) { return context->reruns; }
+
 const char *sim_faulted_kernel(const sim_context *context) { return context->faulted_kernel; }
 
 sim_status sim_refuse(sim_context *context, sim_status status, const char *format, ...) {

@@ -7,6 +7,7 @@
 
 typedef struct sim_heap sim_heap;       /* see heap.h */
 typedef struct sim_note sim_note;       /* see notes.h */
+typedef struct sim_page_copy sim_page_copy; /* see checks/global.h */
 typedef struct sim_task sim_task;       /* see streams/queue.h */
 typedef struct sim_work sim_work;       /* see streams/work.h */
 typedef struct sim_touched sim_touched; /* see checks/overlap.h */
@@ -16,6 +17,8 @@ struct sim_context {
   sim_status fault;
   sim_text message;
   sim_counters counters;
+  sim_reruns reruns;
+  atomic_bool interrupted;
   uint64_t *findings; /* the keys of those that were announced; see findings.h */
   size_t finding_count;
   char *faulted_kernel;
@@ -27,6 +30,8 @@ struct sim_context {
   uint64_t allocated_bytes;
   sim_heap *heap; /* NULL until a kernel calls malloc */
   uint64_t heap_limit, stack_limit;
+  bool is_undoable;
+  sim_page_copy *undo; /* newest first */
   sim_module *modules;
   sim_stream *streams, *default_stream;
   sim_event *events;
@@ -38,6 +43,7 @@ struct sim_context {
   /* For races between streams. */
   sim_work *work;       /* the running task's, if it may have one */
   sim_work *unobserved; /* what has run, though the host has not waited for it */
+  uint64_t unobserved_count; /* all that has ever been on that list */
   sim_usage *usages;
   uint64_t predicted_serial, users_of_any_memory; /* see streams/users.c */
 };

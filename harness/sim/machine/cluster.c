@@ -267,6 +267,12 @@ static void run_round(sim_cluster *cluster) {
 
 sim_cluster_state sim_run_cluster(sim_cluster *cluster, bool one_round) {
   uint64_t until = cluster->work + WORK_A_VISIT;
+  if (cluster->worker->run->context->interrupted) {
+    sim_text_clear(&cluster->worker->report);
+    sim_text_add(&cluster->worker->report, "kernel %.200s was interrupted",
+                 cluster->worker->run->function->name);
+    sim_unwind(cluster->worker, SIM_TIMEOUT);
+  }
   for (;;) {
     run_round(cluster);
     if (!cluster->live_blocks) {

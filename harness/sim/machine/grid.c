@@ -142,7 +142,7 @@ static bool attempt(sim_run *run, verdict *result) {
   const bool in_order = workers.first.needs_order || (status && workers.helper_count);
   const bool stuck = run->function->communicates && is_stuck_by_schedule(&run->schedule, status);
   const bool ended = !in_order && !stuck && !workers.first.to_watch;
-  const bool stands = ended && run->schedule.kind != SIM_ALL_REVERSED && (status || !run->doubted);
+  const bool stands = ended && !run->is_rerun && run->schedule.kind != SIM_ALL_REVERSED && (status || !run->doubted);
   if (in_order) run->parallel = false;
   if (stuck) run->schedule.starts_in_order = true;
   if (stands) sim_add_counters(&run->context->counters, &workers.first.counters);
@@ -163,8 +163,7 @@ static bool counts_in_trial(sim_status status) {
 
 /* Flags and tickets may order a launch's accesses only because its blocks or warps happen to run
  * in ascending order. So a launch that relies on them is tried backwards, undone, and run again. */
-static void run_with_trial(sim_run *run, verdict *result) {
-  const uint32_t schedule = run->context->config.schedule;
+static void run_with_trial(sim_run *run, uint32_t schedule, verdict *result) {
   sim_choose_schedule(&run->schedule, schedule);
   run->allows_doubt = schedule == 0;
   run_schedule(run, result);
@@ -180,6 +179,20 @@ static void run_with_trial(sim_run *run, verdict *result) {
   if (result->status || !counts_in_trial(trial.status)) return;
   *result = trial;
   sim_text_add(&result->report, ", when blocks and warps run in descending order");
+}
+
+static void run_schedules(sim_run *run, verdict *result) {
+  const sim_config *config = &run->context->config;
+  sim_reruns *reruns = &run->context->reruns;
+  *reruns = (sim_reruns){.last = config->schedule};
+  run_with_trial(run, reruns->last, result);
+  const uint64_t first = config->reruns ? sim_hash_writes(run) : 0;
+  while (!result->status && reruns->last - config->schedule < config->reruns) {
+    sim_end_pages(run, true);
+    run->is_rerun = true;
+    run_with_trial(run, ++reruns->last, result);
+    if (!reruns->differing && sim_hash_writes(run) != first) reruns->differing = reruns->last;
+  }
 }
 
 static void declare_shared(sim_run *run, uint32_t address, uint32_t bytes) {
@@ -216,7 +229,7 @@ static sim_status run_laid_out(sim_run *run) {
     run->grid_workspace = workspace->base;
   }
   verdict result;
-  run_with_trial(run, &result);
+  run_schedules(run, &result);
   sim_end_pages(run, false);
   if (result.status) run->context->message = result.report;
   const sim_status status = sim_settle_host_memory(run->context, result.status);

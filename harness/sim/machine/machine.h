@@ -32,6 +32,7 @@ typedef struct {
   bool waits_first; /* a warp waited for the launches ahead before it let the dependent start */
   atomic_bool stopping;
   sim_schedule schedule;
+  bool is_rerun; /* under a further schedule, whose counters and output are not kept */
   bool allows_doubt;
   atomic_bool doubted; /* see sim_doubt_schedule */
   _Atomic(sim_allocation *) used;

@@ -79,6 +79,7 @@ void sim_tidy_streams(sim_context *context, bool drop_tasks) {
     }
     *link = stream->next;
     sim_drop_moment(&stream->end);
+    sim_forget_last_kernel(stream);
     free(stream);
   }
 }

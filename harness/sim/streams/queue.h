@@ -11,6 +11,10 @@ struct sim_stream {
   sim_moment end; /* of its latest task. The default stream is number 0 */
   sim_task *first, *last;
   sim_task *last_kernel; /* if it is queued, and only its follow-up lies behind it */
+  /* Where launches run at once: its latest work, if that is a kernel, and what it is known to have
+   * touched. See dependents.c. */
+  sim_work *ran_last;
+  sim_touched *touched;
   bool destroyed;        /* it stays until its tasks have run */
   char name[SIM_STREAM_NAME_BYTES];
   sim_stream *next;
@@ -57,5 +61,7 @@ void sim_tidy_streams(sim_context *context, bool drop_tasks);
 
 /* Runs a kernel, and tells the queued launches that may overlap it what it touched. */
 sim_status sim_run_before_dependents(sim_context *context, sim_task *task);
+/* The stream's next launch cannot overlap the kernel that it ran last. */
+void sim_forget_last_kernel(sim_stream *stream);
 
 #endif

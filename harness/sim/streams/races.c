@@ -175,6 +175,19 @@ static sim_status report_in_host_task(sim_context *context, finding *found) {
                    : sim_refuse(context, found->conflict.status, "%s: %s", name, text.chars);
 }
 
+static sim_status use_in_host_task(sim_context *context, const sim_range_access *access) {
+  if (!context->work) return SIM_OK;
+  finding found = {sim_note_use(context, access), .action = sim_use_name(access->kind)};
+  found.usage = access->allocation->usage;
+  return report_in_host_task(context, &found);
+}
+
+sim_status sim_use_bytes(sim_context *context, sim_allocation *allocation, uint64_t offset,
+                         uint64_t bytes, bool writes) {
+  return use_in_host_task(context, &(sim_range_access){allocation, offset, bytes,
+                                                       writes ? SIM_USE_WRITES : 0, .pc = SIM_SEVERAL_PCS});
+}
+
 sim_status sim_use_range(sim_context *context, uint64_t address, uint64_t bytes, const void *stored,
                          bool repeats, sim_allocation **allocation) {
   const uint8_t kind = stored ? SIM_USE_WRITES : 0;
@@ -189,12 +202,8 @@ sim_status sim_use_range(sim_context *context, uint64_t address, uint64_t bytes,
                       "a copy or fill %s %lu bytes at 0x%lx, which are not allocated by then",
                       stored ? "writes" : "reads", bytes, address);
   }
-  if (!context->work) return SIM_OK;
-  found.conflict =
-      sim_note_use(context, &(sim_range_access){*allocation, address - (*allocation)->base, bytes,
+  return use_in_host_task(context, &(sim_range_access){*allocation, address - (*allocation)->base, bytes,
                                                 kind, SIM_SEVERAL_PCS, stored, repeats});
-  found.usage = (*allocation)->usage;
-  return report_in_host_task(context, &found);
 }
 
 sim_status sim_check_free(sim_context *context, const sim_allocation *allocation) {

@@ -12,6 +12,9 @@ void sim_check_other_streams(sim_warp *warp, const sim_access *access, uint64_t 
  * A range that is in no live allocation is a fault. */
 sim_status sim_use_range(sim_context *context, uint64_t address, uint64_t bytes, const void *stored,
                          bool repeats, sim_allocation **allocation);
+/* The same for a range that has been checked, where what a write stores is not known. */
+sim_status sim_use_bytes(sim_context *context, sim_allocation *allocation, uint64_t offset,
+                         uint64_t bytes, bool writes);
 /* The running task is about to free the allocation. */
 sim_status sim_check_free(sim_context *context, const sim_allocation *allocation);
 

@@ -18,7 +18,16 @@ static sim_status run_work(sim_context *context, sim_task *task) {
   }
 }
 
+/* Whether the task keeps a dependent launch from overlapping the stream's last kernel. */
+static bool ends_overlap(const sim_task *task) {
+  const sim_work *kernel = task->stream->ran_last;
+  if (!kernel || task->kind == SIM_TASK_KERNEL) return false;
+  return task->kind == SIM_TASK_WAIT ? sim_moment_covers(&task->awaited, kernel->at)
+                                     : !sim_task_is_call(task, SIM_CALL_FOLLOW_UP);
+}
+
 static void run_task(sim_context *context, sim_task *task, bool observed) {
+  if (ends_overlap(task)) sim_forget_last_kernel(task->stream);
   if (task->kind == SIM_TASK_WAIT) {
     run_tasks(context, &task->awaited.at, observed);
     return;

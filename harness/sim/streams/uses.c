@@ -17,14 +17,15 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static size_t page_count(const sim_usage *usage) { return usage->bytes / SIM_PAGE_BYTES + 1; }
 
 static void add_usage(sim_context *context, sim_allocation *allocation) {
-  const size_t name_bytes = strlen(allocation->name) + 1;
+  const size_t name_bytes = strlen(allocation->own_name) + 1;
   sim_usage *usage = calloc(1, sizeof *usage + name_bytes);
   if (!usage) return;
   usage->next = context->usages;
   usage->index = allocation->index;
   usage->base = allocation->base;
   usage->bytes = allocation->bytes + allocation->dormant_bytes;
-  memcpy(usage->name, allocation->name, name_bytes);
+  memcpy(usage->own_name, allocation->own_name, name_bytes);
+  usage->name = allocation->name == allocation->own_name ? usage->own_name : allocation->name;
   allocation->usage = context->usages = usage;
 }
 
@@ -265,20 +266,23 @@ static void free_uses(sim_use *use) {
   while (use) use = free_use(use);
 }
 
+void sim_forget_usage(sim_context *context, sim_usage *usage) {
+  sim_usage **link = &context->usages;
+  while (*link != usage) link = &(*link)->next;
+  *link = usage->next;
+  sim_allocation *allocation = context->allocations[usage->index];
+  if (allocation) allocation->usage = NULL;
+  for (size_t page = 0; usage->pages && page < page_count(usage); page++)
+    free_uses(usage->pages[page]);
+  free_uses(usage->rough);
+  sim_drop_work(usage->allocator);
+  sim_drop_work(usage->freer);
+  free(usage->pages);
+  free(usage);
+}
+
 void sim_forget_uses(sim_context *context) {
   sim_show_host(context, NULL);
-  while (context->usages) {
-    sim_usage *usage = context->usages;
-    context->usages = usage->next;
-    sim_allocation *allocation = context->allocations[usage->index];
-    if (allocation) allocation->usage = NULL;
-    for (size_t page = 0; usage->pages && page < page_count(usage); page++)
-      free_uses(usage->pages[page]);
-    free_uses(usage->rough);
-    sim_drop_work(usage->allocator);
-    sim_drop_work(usage->freer);
-    free(usage->pages);
-    free(usage);
-  }
+  while (context->usages) sim_forget_usage(context, context->usages);
   context->users_of_any_memory = 0;
 }

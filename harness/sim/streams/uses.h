@@ -34,7 +34,8 @@ struct sim_usage {
   _Atomic(sim_use *) *pages;   /* NULL until bytes are */
   /* For each kind of use, the latest task that is known to need no more checks or records. */
   atomic_uint_fast64_t done_for[SIM_USE_KINDS];
-  char name[];
+  const char *name; /* as the allocation's */
+  char own_name[];
 };
 
 /* The running task's access to a range within one allocation. */
@@ -71,6 +72,8 @@ sim_stream_conflict sim_find_any_use(const sim_context *context, const sim_usage
 /* A task that follows this one follows those before it too, so their records may go. */
 void sim_replace_older_uses(sim_work *work);
 void sim_forget_uses(sim_context *context);
+/* For an allocation that is about to go, with no task that frees it. */
+void sim_forget_usage(sim_context *context, sim_usage *usage);
 
 static inline const char *sim_use_name(unsigned kind) {
   if (kind & SIM_USE_ATOMIC) return kind & SIM_USE_WRITES ? "atomic write" : "atomic read";

@@ -4,6 +4,8 @@
 
 #include "harness/sim/streams/uses.h"
 
+enum { WORK_BETWEEN_SWEEPS = 256 };
+
 /* Whether some queued work does not follow the task. */
 static bool has_rivals(const sim_context *context, const sim_task *task) {
   for (const sim_stream *stream = context->streams; stream; stream = stream->next) {
@@ -11,6 +13,20 @@ static bool has_rivals(const sim_context *context, const sim_task *task) {
     if (next && !sim_moment_covers(&next->moment, task->moment.at)) return true;
   }
   return false;
+}
+
+/* Work whose records have all been replaced can race with nothing, so a host that never waits
+ * need not fill memory with it. */
+static void drop_unrecorded_work(sim_context *context) {
+  for (sim_work **link = &context->unobserved; *link;) {
+    sim_work *work = *link;
+    if (work->references > 1) {
+      link = &work->next_unobserved;
+      continue;
+    }
+    *link = work->next_unobserved;
+    sim_drop_work(work);
+  }
 }
 
 sim_status sim_begin_work(sim_context *context, const sim_task *task, bool observed) {
@@ -35,6 +51,7 @@ sim_status sim_begin_work(sim_context *context, const sim_task *task, bool obser
   memcpy(work->stream_name, task->stream->name, sizeof work->stream_name);
   memcpy(work->name, name, name_bytes);
   if (!observed) {
+    if (++context->unobserved_count % WORK_BETWEEN_SWEEPS == 0) drop_unrecorded_work(context);
     work->next_unobserved = context->unobserved;
     context->unobserved = sim_keep_work(work);
   }

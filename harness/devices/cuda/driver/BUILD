@@ -2,6 +2,7 @@ load("//scripts/bazel:cc.bzl", "hr_library")
 
 package(default_visibility = [
     "//harness/devices/cuda:__subpackages__",
+    "//harness/run/library:__pkg__",
     "//tests:__subpackages__",
 ])
 

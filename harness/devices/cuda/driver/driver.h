@@ -23,11 +23,13 @@ typedef struct {
   const char *(*error_name)(CUresult); /* in that call's API */
   char refusal[1024];                  /* why the latest launch or copy was refused */
   CUresult refused_with;
+  sim_status ptx_status; /* why the latest CUDA_ERROR_INVALID_PTX was given */
   sim_status unnoticed; /* of a refused <<<>>> launch whose error nobody has asked for */
   char unnoticed_refusal[1024];
 } driver_state;
 
-extern driver_state driver;
+/* Linked under another name, since the library also holds the `driver` of backends/driver.h. */
+extern driver_state driver __asm__("simulated_driver");
 
 typedef enum {
   NEEDS_NOTHING,
@@ -51,7 +53,7 @@ void driver_unlock(void);
 /* A number for the calling thread, never 0. */
 uint64_t driver_thread(void);
 /* Set for the length of a _ptsz or _ptds call, in which stream 0 is the thread's own. */
-extern _Thread_local bool driver_per_thread_call __attribute__((tls_model("initial-exec")));
+extern _Thread_local bool driver_per_thread_call;
 
 /* A card's error for the status of queued work. A fault is reported, and sticks. */
 CUresult driver_check(sim_status status);

@@ -11,6 +11,7 @@ static CUresult check_decoded(CUmodule self, sim_status status) {
   if (!status) return CUDA_SUCCESS;
   const bool is_malformed = status == SIM_INVALID && !self->generated;
   const bool card_refuses = self->library->ptx && (is_malformed || status == SIM_UNSUPPORTED_ARCH);
+  driver.ptx_status = status;
   if (card_refuses) return driver_refuse(CUDA_ERROR_INVALID_PTX, "%s", sim_message(active->sim));
   return driver_give_up("%s: %s. Leave that kernel out, or run it on a GPU", self->library->origin,
                         sim_message(active->sim));

@@ -1,5 +1,5 @@
 /* What differs between the libraries that are built on the driver: for a program under `exec`, for
- * plugins within Headroom, and the tests' stand-in. Each defines `owner`. */
+ * plugins within Headroom, for Python, and the tests' stand-in. Each defines `owner`. */
 #ifndef HARNESS_DEVICES_CUDA_DRIVER_OWNER_H
 #define HARNESS_DEVICES_CUDA_DRIVER_OWNER_H
 
