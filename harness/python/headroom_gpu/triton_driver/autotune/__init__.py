@@ -1,0 +1,1 @@
+"""Autotuning with no clock: any config might win on a card, so each is checked."""

@@ -1,0 +1,59 @@
+"""Compares what the configs wrote, and picks the one whose result the caller will see."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ...device import ChangedPage, Device, Launch
+from ...errors import Unchecked
+from .call import Call
+
+if TYPE_CHECKING:
+    from .comparison import Disagreement
+
+
+class Trial(NamedTuple):
+    config: Any
+    pages: dict[int, ChangedPage]  # By address.
+    launch: Launch | None  # None for an empty grid.
+
+
+def choose(device: Device, call: Call, trials: list[Trial]) -> Trial:
+    """The first, if all agree. Otherwise the likeliest to be wrong, for the caller's test to judge:
+    one that leaves out what others write, or else the one that the fewest agree with."""
+    disagreements = _compare(device, call, trials)
+    if not disagreements:
+        return trials[0]
+
+    def suspicion(index: int) -> tuple[int, int, int]:
+        omitted = sum(found.omitted[index] for found in disagreements)
+        return omitted, -min(found.allies[index] for found in disagreements), index
+
+    def describe(found: Disagreement) -> str:
+        first, second = (trials[index].config for index in found.pair)
+        return (
+            f"kernel {call.name}: its autotune configs disagree about {found.place}, which is "
+            f"{found.values[0]} under ({first}) and {found.values[1]} under ({second})"
+        )
+
+    for found in disagreements:
+        if found.is_unexplained:
+            device.fail(
+                Unchecked(
+                    f"{describe(found)}. A test sees only one of these results. If both are "
+                    "right, check one config, with autotune=1"
+                )
+            )
+    chosen = trials[max(range(len(trials)), key=suspicion)]
+    if named := [found for found in disagreements if found.place]:
+        device.hazard(f"{describe(named[0])}. The result is that of ({chosen.config})", chosen.launch)
+    return chosen
+
+
+def _compare(device: Device, call: Call, trials: list[Trial]) -> list[Disagreement]:
+    tensors = list(call.tensors())
+    if not tensors or all(trial.pages == trials[0].pages for trial in trials):
+        return []
+    from .comparison import compare  # It needs PyTorch, which is there if a tensor is.
+
+    return compare(device, tensors, [trial.pages for trial in trials])

@@ -1,0 +1,125 @@
+"""Triton's view of the simulated device."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from triton.backends.nvidia.driver import CudaDriver
+
+from ..errors import Unchecked
+from . import loading
+from .launcher import Launcher
+
+if TYPE_CHECKING:
+    from ..simulation import Simulation
+
+# By CUtensorMapDataType. The simulator moves the flush-to-zero kind of f32 as any other.
+_MAP_ELEMENTS = ("u8", "u16", "u32", "s32", "u64", "s64", "f16", "f32", "f64", "bf16", "f32")
+
+
+class SimulatedDriver(CudaDriver):  # type: ignore[misc]
+    """It is a CudaDriver because Inductor replaces any other kind."""
+
+    def __init__(self, simulation: Simulation) -> None:  # CudaDriver's would compile C.
+        self._device = simulation.device
+        self.utils = _Utilities(simulation)
+        self.launcher_cls = Launcher
+
+    @staticmethod
+    def is_active() -> bool:
+        return True
+
+    def get_current_device(self) -> int:
+        return 0
+
+    def set_current_device(self, device: Any) -> None:
+        _require_first(device)
+
+    def get_device_capability(self, device: Any = None) -> tuple[int, int]:
+        return self._device.card.capability
+
+    def get_current_stream(self, device: Any = None) -> int:
+        if "torch" not in sys.modules:
+            return 0
+        from .. import torch_cuda
+
+        return torch_cuda.current_stream()
+
+    def get_empty_cache_for_benchmark(self) -> NoReturn:
+        """`do_bench` asks for this after its first call of the function, which is thus checked."""
+        self._device.fail(Unchecked("do_bench needs a GPU: the simulator gives no times"))
+
+
+def _require_first(device: Any) -> None:
+    if getattr(device, "index", device) not in (0, None) and not isinstance(device, str):
+        raise RuntimeError(f"Triton Error [CUDA]: invalid device ordinal {device}")
+
+
+class _Utilities:
+    """What Triton's `driver.c` offers."""
+
+    load_binary = staticmethod(loading.load_binary)
+
+    def __init__(self, simulation: Simulation) -> None:
+        self._device = simulation.device
+
+    def get_device_properties(self, device: int) -> dict[str, int]:
+        _require_first(device)
+        card = self._device.card
+        return {
+            "max_shared_mem": card.shared_per_block,
+            "max_num_regs": card.registers_per_multiprocessor,
+            "multiprocessor_count": card.multiprocessors,
+            "warpSize": 32,
+            # Performance models divide by these. They are placeholders, the same for every card.
+            "sm_clock_rate": 1_000_000,
+            "mem_clock_rate": 1_000_000,
+            "mem_bus_width": 4096,
+        }
+
+    def cuOccupancyMaxActiveClusters(self, function: object, shared: int, size: int) -> int:
+        return self._device.card.multiprocessors // size
+
+    def unload_module(self, module: object) -> None:
+        """Only a real card's module comes here, and it stays loaded."""
+
+    def set_printf_fifo_size(self, size: int) -> None:
+        """The simulator loses no output."""
+
+    def is_stream_capturing(self, stream: int) -> bool:
+        return False
+
+    def fill_tma_descriptor_tiled(
+        self,
+        address: int,
+        swizzle: int,
+        element_bytes: int,
+        element_type: int,
+        block: Sequence[int],
+        shape: Sequence[int],
+        strides: Sequence[int],
+        nan_padding: int,
+    ) -> bytes:
+        if element_type >= len(_MAP_ELEMENTS):
+            self._device.fail(
+                Unchecked("tensor descriptors that round to tf32 or unpack fp4 are not simulated")
+            )
+        try:
+            return self._device.tensor_map(
+                address,
+                _MAP_ELEMENTS[element_type],
+                list(reversed(shape)),
+                [stride * element_bytes for stride in reversed(strides[:-1])],
+                list(reversed(block)),
+                swizzle_bytes=16 << swizzle if swizzle else 0,
+                fill_nan=bool(nan_padding),
+            )
+        except ValueError as error:
+            raise RuntimeError(f"Triton Error [CUDA]: invalid tensor descriptor: {error}") from None
+
+    fill_tma_descriptor = fill_tma_descriptor_tiled  # Its name in Triton 3.5.
+
+    def fill_tma_descriptor_im2col(self, *_arguments: object) -> NoReturn:
+        self._device.fail(Unchecked("im2col tensor descriptors are not simulated"))
