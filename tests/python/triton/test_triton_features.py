@@ -1,0 +1,131 @@
+"""Descriptors, clusters, Gluon, and the other kinds of launch."""
+
+import contextvars
+
+import pytest
+import torch
+import triton
+import triton.language as tl
+from triton.experimental import gluon
+from triton.experimental.gluon import language as gl
+from triton.language.extra.cuda import gdc_launch_dependents, gdc_wait
+from triton.tools.tensor_descriptor import TensorDescriptor
+from triton_samples import multiply
+
+import headroom_gpu as hr
+
+
+@triton.jit
+def double_tile(source, target):
+    corner = [16 * tl.program_id(0), 0]
+    target.store(corner, 2 * source.load(corner))
+
+
+@triton.jit
+def describe_and_double(source, target, rows):
+    double_tile(
+        tl.make_tensor_descriptor(source, [rows, 40], [40, 1], [16, 64]),
+        tl.make_tensor_descriptor(target, [rows, 40], [40, 1], [16, 64]),
+    )
+
+
+def matrices():
+    x = torch.randn(20, 40, device="cuda", dtype=torch.bfloat16)
+    return x, torch.empty_like(x)
+
+
+@pytest.mark.parametrize("device", ["8.0", "9.0", "12.0"])
+def test_host_descriptors(device):
+    with hr.simulate(device):
+        x, y = matrices()
+        source, target = (TensorDescriptor.from_tensor(t, [16, 64]) for t in (x, y))
+        compiled = double_tile[(2,)](source, target)
+        assert torch.equal(y, 2 * x)
+        assert ("cp.async.bulk.tensor" in compiled.asm["ptx"]) == (device != "8.0")
+        with pytest.raises(hr.Fault, match="'source'"):
+            double_tile[(2,)](TensorDescriptor(x, [21, 40], [40, 1], [16, 64]), target)
+
+
+@pytest.mark.parametrize("device", ["8.0", "9.0", "12.0"])
+def test_device_descriptors(device):
+    def launch():
+        triton.set_allocator(lambda size, *_: torch.empty(size, device="cuda", dtype=torch.int8))
+        describe_and_double[(2,)](x, y, 20)
+
+    with hr.simulate(device):
+        x, y = matrices()
+        contextvars.copy_context().run(launch)
+        assert torch.equal(y, 2 * x)
+
+
+def test_scratch_needs_an_allocator():
+    with hr.simulate("9.0"), pytest.raises(RuntimeError, match="no allocator was set"):
+        contextvars.Context().run(describe_and_double[(2,)], *matrices(), 20)
+
+
+def test_a_cluster():
+    with hr.simulate("9.0") as sim:
+        a, b = (torch.randn(128, 128, device="cuda").half() for _ in range(2))
+        c = torch.empty(128, 128, device="cuda")
+        multiply[(1,)](a, b, c, 128, 128, 64, num_ctas=2)
+        torch.testing.assert_close(c, a.float() @ b.float(), atol=1e-3, rtol=1e-3)
+    assert sorted(sim.launches[0].grid) == [1, 1, 2]
+
+
+def test_tcgen05_gives_no_verdict():
+    with hr.simulate("10.0"), pytest.raises(hr.Unchecked, match="tcgen05"):
+        a = torch.ones(64, 64, device="cuda").half()
+        multiply[(1,)](a, a, torch.empty(64, 64, device="cuda"), 64, 64, 64)
+
+
+def test_a_cooperative_grid():
+    @triton.jit
+    def meet(arrived):
+        tl.atomic_add(arrived, 1)
+        while tl.atomic_add(arrived, 0) < tl.num_programs(0):
+            pass
+
+    with hr.simulate("9.0"):
+        arrived = torch.zeros(1, device="cuda", dtype=torch.int32)
+        meet[(4,)](arrived, launch_cooperative_grid=True)
+        assert arrived.item() == 4
+        with pytest.raises(hr.Fault) as raised:
+            meet[(100000,)](arrived, launch_cooperative_grid=True)
+    assert raised.value.kind == "launch-limit"
+
+
+@triton.jit
+def increment(source, target, WAIT: tl.constexpr):
+    if WAIT:
+        gdc_wait()
+    gdc_launch_dependents()
+    tl.store(target, tl.load(source) + 1)
+
+
+@pytest.mark.parametrize("stages", [[1], [1, 2]])
+def test_a_dependent_launch_must_wait(stages):
+    tuned = triton.autotune([triton.Config({}, num_stages=n) for n in stages], [])(increment)
+    with hr.simulate("9.0"):
+        a, b, c = (torch.zeros(1, device="cuda") for _ in range(3))
+        increment[(1,)](a, b, True)
+        tuned[(1,)](b, c, True, launch_pdl=True)
+        assert c.item() == 2
+        increment[(1,)](a, b, True)
+        with pytest.raises(hr.Fault, match="before griddepcontrol.wait"):
+            tuned[(1,)](b, c, False, launch_pdl=True)
+
+
+@gluon.jit
+def through_shared(source, target):
+    layout: gl.constexpr = gl.BlockedLayout([1], [32], [4], [0])
+    at = gl.arange(0, 128, layout=layout)
+    plain: gl.constexpr = gl.SwizzledSharedLayout(1, 1, 1, [0])
+    tile = gl.allocate_shared_memory(gl.float32, [128], plain, gl.load(source + at))
+    gl.store(target + 127 - at, tile.load(layout))
+
+
+def test_gluon():
+    with hr.simulate("9.0"):
+        x, y = torch.arange(128.0, device="cuda"), torch.empty(128, device="cuda")
+        through_shared[(1,)](x, y)
+        assert torch.equal(y, x.flip(0))
