@@ -23,6 +23,9 @@ void sim_alias_buffer(sim_context *context, uint64_t address, const char *alias)
 /* What launches write to global memory between these two is undone, with its state. */
 void sim_begin_undoable(sim_context *context);
 void sim_undo(sim_context *context);
+/* Counts the pages that sim_undo would restore, and gives the addresses of as many as fit. Pages
+ * have 4,096 bytes, from a buffer's start. */
+size_t sim_undoable_pages(const sim_context *context, uint64_t *addresses, size_t capacity);
 
 enum { SIM_REGION_RANK = 64 };
 

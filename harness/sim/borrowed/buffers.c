@@ -1,5 +1,6 @@
 /* The lifetime and name of a borrowed buffer, and the host's uses of it. */
 #include "harness/sim/borrowed/runs.h"
+#include "harness/sim/checks/global.h"
 #include "harness/sim/streams/races.h"
 #include "harness/sim/streams/uses.h"
 
@@ -32,6 +33,16 @@ void sim_alias_buffer(sim_context *context, uint64_t address, const char *alias)
   buffer->name = alias ?: buffer->own_name;
   sim_usage *usage = buffer->usage;
   if (usage) usage->name = alias ?: usage->own_name;
+}
+
+size_t sim_undoable_pages(const sim_context *context, uint64_t *addresses, size_t capacity) {
+  size_t count = 0;
+  for (const sim_page_copy *copy = context->undo; copy; copy = copy->next) {
+    const sim_allocation *buffer = context->allocations[copy->allocation];
+    if (buffer && count < capacity) addresses[count] = buffer->base + copy->offset;
+    count += buffer != NULL;
+  }
+  return count;
 }
 
 sim_status sim_use_region(sim_context *context, const sim_region *region, bool writes) {

@@ -25,6 +25,7 @@ _DEVICE_CALLS: dict[str, list[Any]] = {
     "release": [c_uint64],
     "buffer_near": [c_uint64, _POINTER],
     "begin_undoable": [],
+    "undoable_pages": [_POINTER, c_size_t, _POINTER],
     "undo": [],
     "mark": [_POINTER, c_int],
     "find_element": [_POINTER, c_bool, _POINTER],

@@ -15,6 +15,7 @@ from headroom_gpu.device.regions import Region
 from headroom_gpu.device.streams import Streams
 from headroom_gpu.options import Options
 
+PAGE_BYTES = 4096  # counted from the start of a buffer
 _WRITTEN, _UNWRITTEN, _POISONED = range(3)  # sim_contents
 
 
@@ -51,12 +52,16 @@ class Buffer:
 
     def read(self, *, stream: int = 0) -> bytes:
         """A blocking copy to the host; see `hand_to_host`."""
-        self._device.host_work("a copy to the host", stream, [Region(self.address, self.nbytes)], [])
+        self._device.host_work(
+            "a copy to the host", stream, [Region(self.address, self.nbytes)], []
+        )
         self._device.synchronize(stream)
         self._device.hand_to_host(Region(self.address, 1, (self.nbytes,), (1,)))
         return ctypes.string_at(self.host_pointer, self.nbytes)
 
-    def write(self, data: bytes | bytearray | memoryview, offset: int = 0, *, stream: int = 0) -> None:
+    def write(
+        self, data: bytes | bytearray | memoryview, offset: int = 0, *, stream: int = 0
+    ) -> None:
         """A blocking copy from the host."""
         content = memoryview(data).tobytes()
         if not 0 <= offset <= self.nbytes - len(content):
@@ -137,6 +142,13 @@ class Memory(Streams):
             finally:
                 self._is_undoing = False
                 self._call(self._library.hr_py_undo)
+
+    def undoable_pages(self) -> set[int]:
+        """Inside `undoing`, the address of each page that a kernel has written."""
+        addresses = (ctypes.c_uint64 * self._ask(self._library.hr_py_undoable_pages, None, 0))()
+        return set(
+            addresses[: self._ask(self._library.hr_py_undoable_pages, addresses, len(addresses))]
+        )
 
     def _mark(self, region: Region, contents: int) -> None:
         self._call(self._library.hr_py_mark, region.packed(), contents)

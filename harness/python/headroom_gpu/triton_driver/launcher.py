@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import operator
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -108,10 +107,6 @@ class Launcher:
                     f"accounts for {len(given.values)}: this Triton passes some that are not known"
                 )
             )
-        if "torch" in sys.modules:
-            from .. import torch_cuda
-
-            torch_cuda.before_launch()
         device.launch(
             function.kernel,
             grid,

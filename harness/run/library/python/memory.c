@@ -28,6 +28,12 @@ const char *hr_py_begin_undoable(python_device *self) {
   return PYTHON_CALL(self, (sim_begin_undoable(active->sim), CUDA_SUCCESS));
 }
 
+const char *hr_py_undoable_pages(python_device *self, uint64_t *addresses, size_t capacity,
+                                 uint64_t *count) {
+  return PYTHON_CALL(self,
+                     DRIVER_ANSWER(count, sim_undoable_pages(active->sim, addresses, capacity)));
+}
+
 const char *hr_py_undo(python_device *self) {
   return PYTHON_CALL(self, (sim_undo(active->sim), CUDA_SUCCESS));
 }
@@ -91,7 +97,8 @@ const char *hr_py_host_work(python_device *self, const char *name, CUstream stre
                             const int64_t *words, int reads, int writes) {
   used_regions used = {words, reads, writes};
   const operation work = {OPERATION_TASK, name, .task = use_regions, .data = &used};
-  return PYTHON_CALL(self, stream_submit(stream, &work) ?: driver_check(sim_advance(active->sim, NULL)));
+  return PYTHON_CALL(self,
+                     stream_submit(stream, &work) ?: driver_check(sim_advance(active->sim, NULL)));
 }
 
 /* `encoded` gets SIM_TENSOR_MAP_BYTES. */
@@ -100,10 +107,11 @@ const char *hr_py_tensor_map(python_device *self, void *address, CUtensorMapData
                              const uint32_t *box, const uint32_t *element_strides,
                              CUtensorMapSwizzle swizzle, bool fill_nan, void *encoded) {
   CUtensorMap map = {0};
-  const char *failure = PYTHON_CALL(
-      self, cuTensorMapEncodeTiled(&map, type, rank, address, dims, stride_bytes, box,
-                                   element_strides, CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle,
-                                   CU_TENSOR_MAP_L2_PROMOTION_NONE, (CUtensorMapFloatOOBfill)fill_nan));
+  const char *failure =
+      PYTHON_CALL(self, cuTensorMapEncodeTiled(&map, type, rank, address, dims, stride_bytes, box,
+                                               element_strides, CU_TENSOR_MAP_INTERLEAVE_NONE,
+                                               swizzle, CU_TENSOR_MAP_L2_PROMOTION_NONE,
+                                               (CUtensorMapFloatOOBfill)fill_nan));
   memcpy(encoded, &map, sizeof map);
   return failure;
 }

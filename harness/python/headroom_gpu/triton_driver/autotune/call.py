@@ -45,10 +45,10 @@ class Call:
             if is_tensor(tensor):
                 yield name, tensor
 
-    def name_of(self, device: Device, address: int) -> str:
+    def name_of(self, device: Device, address: int) -> str | None:
         buffer = device.find(address)
         names = (name for name, t in self.tensors() if device.find(t.data_ptr()) is buffer)
-        return next(names, "a tensor")
+        return next(names, None)
 
     def pruned_configs(self) -> list[Any]:
         self.tuner.nargs = self._positional

@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING
 
-from ...device import ChangedPage, Device, Launch
+from ...device import Device
 from ...errors import Unchecked
 from .call import Call
+from .trials import Trial
 
 if TYPE_CHECKING:
     from .comparison import Disagreement
-
-
-class Trial(NamedTuple):
-    config: Any
-    pages: dict[int, ChangedPage]  # By address.
-    launch: Launch | None  # None for an empty grid.
 
 
 def choose(device: Device, call: Call, trials: list[Trial]) -> Trial:

@@ -8,7 +8,9 @@ from typing import NamedTuple
 import torch
 
 from ... import torch_cuda
-from ...device import ChangedPage, Device
+from ...device import Device
+from ...device.memory import PAGE_BYTES
+from .trials import ChangedPage
 
 # Of the buffer's largest value. An fp32 result may have come through bf16 in any order.
 _TOLERANCE = 1 / 64
@@ -100,8 +102,7 @@ def _compare_values(
     allies = [sum(not _differing(a.double(), b.double(), dtype).any() for b in stored) for a in stored]
 
     element = int(differing[other].nonzero()[0])
-    page_bytes = max(len(page.after) for run in runs for page in run.values())
-    page, within = divmod(element * dtype.itemsize, page_bytes)
+    page, within = divmod(element * dtype.itemsize, PAGE_BYTES)
     address = addresses[page] + within
     name, _, start = min(views, key=lambda view: (view[2] > address, abs(address - view[2])))
     shown = [

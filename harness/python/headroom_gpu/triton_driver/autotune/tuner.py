@@ -13,11 +13,12 @@ from triton.compiler.errors import CompileTimeAssertionFailure
 from triton.runtime import Autotuner
 from triton.runtime.errors import OutOfResources, PTXASError
 
-from ...errors import Fault, Unchecked
+from ...device import Device
 from ...simulation import current
 from ..patches import replaced
 from .call import Call
-from .choice import Trial, choose
+from .choice import choose
+from .trials import Trial, try_and_undo, try_for_good
 
 if TYPE_CHECKING:
     from ...simulation import Simulation
@@ -57,7 +58,7 @@ def _tune(simulation: Simulation, call: Call) -> Any:
         return configs[0]  # Its launch raises why it does not fit.
     chosen = choose(simulation.device, call, trials)
     if is_first:
-        _leave_as_a_card_would(simulation, call, chosen)
+        _leave_as_a_card_would(simulation.device, call, chosen)
     return chosen.config
 
 
@@ -73,7 +74,8 @@ def _try_configs(
     while order and len(trials) < limit:
         config = order.pop(0)
         try:
-            trials.append(_try(simulation, call, config, hooks=hooks, undo=True))
+            with call.prepared(config, hooks=hooks):
+                trials.append(try_and_undo(simulation.device, call, config))
         except _DOES_NOT_FIT:
             continue
     if order:
@@ -85,30 +87,23 @@ def _try_configs(
     return trials
 
 
-def _try(simulation: Simulation, call: Call, config: Any, *, hooks: bool, undo: bool) -> Trial:
-    try:
-        with call.prepared(config, hooks=hooks), simulation.device.trial(undo=undo) as observed:
-            call.launch(config)
-    except (Fault, Unchecked) as error:
-        error.args = (f"{error.args[0]}\n  under the config {config}", *error.args[1:])
-        raise
-    return Trial(config, observed.pages, observed.launch)
-
-
-def _leave_as_a_card_would(simulation: Simulation, call: Call, chosen: Trial) -> None:
+def _leave_as_a_card_would(device: Device, call: Call, chosen: Trial) -> None:
     """A card's trials are not undone, which spoils an update in place that nothing restores."""
-    if any(page.overwrites for page in chosen.pages.values()):
-        _try(simulation, call, chosen.config, hooks=True, undo=False)
-        call.reset(chosen.config)
-        again = _try(simulation, call, chosen.config, hooks=False, undo=True)
-        for address, page in chosen.pages.items():
-            if address in again.pages and again.pages[address].after != page.after:
-                simulation.device.hazard(
-                    f"kernel {call.name}: autotuning runs it many times, and each run changes "
-                    f"'{call.name_of(simulation.device, address)}' again, so its first result "
-                    "is wrong. Name the argument in restore_value or reset_to_zero",
-                    again.launch,
-                )
-                break
-    else:
-        call.reset(chosen.config)
+    config = chosen.config
+    if all(page.was_unwritten or page.before == page.after for page in chosen.pages.values()):
+        call.reset(config)
+        return
+    with call.prepared(config, hooks=True):
+        try_for_good(device, call, config)
+    call.reset(config)
+    with call.prepared(config, hooks=False):
+        again = try_and_undo(device, call, config)
+    for address, page in sorted(again.pages.items()):
+        name = call.name_of(device, address)
+        if name and page.after != chosen.pages.get(address, page).after:
+            device.hazard(
+                f"kernel {call.name} changes '{name}' again each time that autotuning runs it, so "
+                "its first result is wrong. Name the argument in restore_value or reset_to_zero",
+                again.launch,
+            )
+            return
