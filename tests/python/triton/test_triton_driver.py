@@ -33,7 +33,13 @@ def test_each_architecture_has_its_own_kernels():
 
 @pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 def test_all_is_restored():
-    owners = driver, JITFunction, Autotuner, triton.compiler.CompiledKernel, triton.knobs.compilation
+    owners = (
+        driver,
+        JITFunction,
+        Autotuner,
+        triton.compiler.CompiledKernel,
+        triton.knobs.compilation,
+    )
     before = [dict(vars(owner)) for owner in owners]
     with hr.simulate("8.0"):
         kernel = triton.jit(double.fn)

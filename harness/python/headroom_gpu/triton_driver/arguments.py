@@ -64,9 +64,8 @@ def convert(
 def _flatten(arguments: Iterable[tuple[str, Any, Any]]) -> Iterator[tuple[str, str, Any]]:
     for name, kind, value in arguments:
         if isinstance(kind, tuple):
-            yield from _flatten(
-                (f"{name}[{index}]", *member) for index, member in enumerate(zip(kind, value))
-            )
+            members = enumerate(zip(kind, value, strict=True))
+            yield from _flatten((f"{name}[{index}]", *member) for index, member in members)
         elif kind != "constexpr":
             yield name, kind, value
 

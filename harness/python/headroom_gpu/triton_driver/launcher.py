@@ -61,7 +61,10 @@ class Launcher:
             try:
                 self._launch(device, function, grid, stream, parameters)
             except (Fault, Unchecked) as error:
-                error.args = (error.args[0] + quote_lines(str(error), function.ptx), *error.args[1:])
+                error.args = (
+                    error.args[0] + quote_lines(str(error), function.ptx),
+                    *error.args[1:],
+                )
                 raise
         if exit_hook is not None:
             exit_hook(launch_metadata)

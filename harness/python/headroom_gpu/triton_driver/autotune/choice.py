@@ -41,7 +41,9 @@ def choose(device: Device, call: Call, trials: list[Trial]) -> Trial:
             )
     chosen = trials[max(range(len(trials)), key=suspicion)]
     if named := [found for found in disagreements if found.place]:
-        device.hazard(f"{describe(named[0])}. The result is that of ({chosen.config})", chosen.launch)
+        device.hazard(
+            f"{describe(named[0])}. The result is that of ({chosen.config})", chosen.launch
+        )
     return chosen
 
 

@@ -99,7 +99,9 @@ def _compare_values(
         return None
     disputed = torch.stack(differing).any(0)
     omitted = [int((disputed & ~mask).sum()) for mask in changed]
-    allies = [sum(not _differing(a.double(), b.double(), dtype).any() for b in stored) for a in stored]
+    allies = [
+        sum(not _differing(a.double(), b.double(), dtype).any() for b in stored) for a in stored
+    ]
 
     element = int(differing[other].nonzero()[0])
     page, within = divmod(element * dtype.itemsize, PAGE_BYTES)
