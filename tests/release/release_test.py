@@ -25,7 +25,7 @@ class ReleaseTest(cli.CliTest):
     @classmethod
     def setUpClass(cls):
         cls.unpacked = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
-        cls.archive, package = shell("scripts/release", cli.ROOT).split()
+        cls.archive, package, _ = shell("scripts/release", cli.ROOT).split()
         subprocess.run(["dpkg-deb", "--extract", package, cls.unpacked], check=True)
         cls.prefix = cls.unpacked / "usr"
         cls.enterClassContext(mock.patch.object(cli, "HEADROOM", cls.prefix / "bin/headroom"))
