@@ -1,0 +1,1 @@
+"""Calls of PyTorch from Python that name a device, or ask about one."""

@@ -1,0 +1,101 @@
+"""What the rest of the package shares: the current device, and each thread's call in progress."""
+
+import contextlib
+import enum
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any, NoReturn
+
+import torch
+
+from ..device import Device
+from ..errors import Unchecked
+
+Function = Callable[..., Any]
+Args = tuple[Any, ...]
+Kwargs = dict[str, Any]
+
+CPU = torch.device("cpu")
+CUDA = torch.device("cuda", 0)
+
+
+class Place(enum.Enum):
+    HOST = enum.auto()
+    PINNED = enum.auto()
+    DEVICE = enum.auto()
+    # C++ code sees only CPU tensors, so what it makes from nothing names no device. Such a tensor
+    # counts as on the device if its call's arguments are, and may meet host tensors.
+    GUESSED = enum.auto()
+
+
+ON_DEVICE = (Place.DEVICE, Place.GUESSED)
+
+
+class Call:
+    """A call of PyTorch from Python, which may run many operators."""
+
+    __slots__ = ("arguments", "target")
+
+    def __init__(self, arguments: Any = (), target: Place | None = None) -> None:
+        self.arguments = arguments
+        self.target = target  # where the caller asked for the result to be
+
+
+class _Thread(threading.local):
+    call = Call()
+    stream_id = 0
+
+
+thread = _Thread()
+
+
+def run_as(call: Call, function: Function, args: Args, kwargs: Kwargs) -> Any:
+    outer, thread.call = thread.call, call
+    try:
+        return function(*args, **kwargs)
+    finally:
+        thread.call = outer
+
+
+class Shared:
+    device: Device | None = None
+    function_mode: Any = None
+    dispatch_mode: Any = None
+
+
+def device() -> Device:
+    if Shared.device is None:
+        raise RuntimeError("the simulated cuda device exists only inside headroom_gpu.simulate")
+    return Shared.device
+
+
+def refuse(what: str) -> NoReturn:
+    device().fail(Unchecked(what))
+
+
+@contextlib.contextmanager
+def plain() -> Iterator[None]:
+    """Inside, every tensor is the CPU tensor that it really is, and nothing is followed."""
+    with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch():
+        yield
+
+
+@contextlib.contextmanager
+def seeing_calls() -> Iterator[None]:
+    """PyTorch suspends a mode while it handles a call. The user's code within needs it back."""
+    modes = torch.overrides._get_current_function_mode_stack()  # type: ignore[no-untyped-call]
+    with contextlib.ExitStack() as stack:
+        if Shared.device is not None and Shared.function_mode not in modes:
+            stack.enter_context(Shared.function_mode)
+        yield
+
+
+@contextlib.contextmanager
+def seeing_operators() -> Iterator[None]:
+    """The same for the user's code within an operator."""
+    torch._C._push_on_torch_dispatch_stack(Shared.dispatch_mode)
+    try:
+        with torch._C._EnableTorchFunction(), seeing_calls():  # type: ignore[attr-defined]
+            yield
+    finally:
+        torch._C._pop_torch_dispatch_stack(None)

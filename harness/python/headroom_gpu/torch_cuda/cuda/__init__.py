@@ -1,0 +1,1 @@
+"""What `torch.cuda` and `torch.accelerator` are built on."""

@@ -1,0 +1,1 @@
+"""Operators, as the dispatcher runs them: placement, unwritten elements and streams."""

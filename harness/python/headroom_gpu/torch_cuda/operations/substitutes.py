@@ -1,0 +1,32 @@
+"""Operators that PyTorch has only for cards."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ..context import Args, Kwargs, refuse
+from .operators import Operator
+
+_PRODUCTS = frozenset({"mm", "bmm", "addmm", "baddbmm"})
+
+
+def run_on_cpu(operator: Operator, args: Args, kwargs: Kwargs) -> Any:
+    if operator.name in _PRODUCTS and operator.function._overloadname.startswith("dtype"):
+        return _product_with_out_dtype(operator, args, kwargs)
+    try:
+        return operator.function(*args, **kwargs)
+    except NotImplementedError as error:
+        if "'CPU' backend" not in str(error):
+            raise
+    refuse(f"{operator.label} has no version for the CPU, where PyTorch's own operations run")
+
+
+def _product_with_out_dtype(operator: Operator, args: Args, kwargs: Kwargs) -> Tensor:
+    *factors, dtype = args
+    options = {name: value for name, value in kwargs.items() if name != "out"}
+    product: Tensor = getattr(torch, operator.name)(*(f.float() for f in factors), **options)
+    if "out" not in kwargs:
+        return product.to(dtype)
+    out: Tensor = kwargs["out"]
+    return out.resize_(product.shape).copy_(product)

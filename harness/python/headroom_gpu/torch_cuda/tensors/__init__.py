@@ -1,0 +1,1 @@
+"""Where each storage is, its device address, and which of its elements are unwritten."""
