@@ -14,7 +14,7 @@ from . import threads
 from .calls import backward
 from .calls.mode import CallMode
 from .context import Function, Shared
-from .cuda import allocator, card, generators, streams
+from .cuda import allocator, card, generators, legacy_types, streams
 from .operations import ordering
 from .operations.mode import OperatorMode
 from .patches import Patches
@@ -23,6 +23,7 @@ from .tensors import parking, storages
 if TYPE_CHECKING:
     from ..simulation import Simulation
 
+_PARTS = (card, allocator, generators, legacy_types, streams, storages, backward, threads)
 Shared.function_mode = CallMode()
 Shared.dispatch_mode = OperatorMode()  # type: ignore[no-untyped-call]
 
@@ -35,7 +36,7 @@ def activate(simulation: "Simulation") -> Iterator[None]:
         _switch_to(simulation.device)
         patches.callback(_switch_to, outer)
         if outer is None:
-            for part in (card, allocator, generators, streams, storages, backward, threads):
+            for part in _PARTS:
                 part.install(patches)
             patches.wrap(torch.testing._comparison, "not_close_error_metas", _compare)
             patches.enter_context(_default_device_kept())

@@ -92,10 +92,17 @@ def seeing_calls() -> Iterator[None]:
 
 @contextlib.contextmanager
 def seeing_operators() -> Iterator[None]:
-    """The same for the user's code within an operator."""
+    """The same for the operators within an operator. PyTorch also suspends lazy signs and zeros."""
+    allow, key = torch._C._SetExcludeDispatchKeyGuard, torch._C.DispatchKey
     torch._C._push_on_torch_dispatch_stack(Shared.dispatch_mode)
     try:
-        with torch._C._EnableTorchFunction(), seeing_calls():  # type: ignore[attr-defined]
+        with allow(key.Conjugate, False), allow(key.Negative, False), allow(key.ZeroTensor, False):
             yield
     finally:
         torch._C._pop_torch_dispatch_stack(None)
+
+
+@contextlib.contextmanager
+def in_users_kernel() -> Iterator[None]:
+    with seeing_operators(), torch._C._EnableTorchFunction(), seeing_calls():  # type: ignore[attr-defined]
+        yield

@@ -71,8 +71,6 @@ def resize(function: Function, args: Args, kwargs: Kwargs) -> Any:
 def from_data(function: Function, args: Args, kwargs: Kwargs) -> Any:
     """`torch.tensor`, `as_tensor`, `asarray` and `new_tensor`, whose operators no mode sees."""
     is_method = function is Tensor.new_tensor
-    if function is torch.as_tensor:
-        args, kwargs = args[:1], {**dict(zip(("dtype", "device"), args[1:], strict=False)), **kwargs}
     if is_method and kwargs.get("device") is None and is_on_device(args[0]):
         kwargs = {**kwargs, "device": CUDA}
     target, kwargs = _target(function, kwargs)

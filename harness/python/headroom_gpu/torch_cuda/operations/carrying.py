@@ -40,9 +40,9 @@ def run(
         result = call()
         _copy(outputs(operands, result)[0], tainted[0], origin)
         return result
+    if operator.gives_size:
+        _require_written(operator, [o for o in tainted if _decides_size(operator, o)])
     masks = _result_masks(operator, args, kwargs, tainted)
-    if masks is None and operator.gives_size and operator.name != "index":
-        _require_written(operator, tainted)
     try:
         result = call()
     except (IndexError, RuntimeError):  # as when poison is used as an index
@@ -52,6 +52,12 @@ def run(
         mask = _EVERYTHING if masks is None else masks[min(index, len(masks) - 1)]
         unwritten.set_mask(tensor, mask, origin)
     return result
+
+
+def _decides_size(operator: Operator, operand: Operand) -> bool:
+    if operator.name in ("index", "masked_select"):
+        return operand.parameter.position > 0 and operand.tensor.dtype is torch.bool
+    return "ctc_loss" not in operator.name
 
 
 def _require_written(operator: Operator, tainted: list[Operand]) -> None:
@@ -89,8 +95,6 @@ def _result_masks(
         )
     except (IndexError, RuntimeError):
         return None
-    if any(a.shape != b.shape for a, b in zip(first, second, strict=True)):
-        _require_written(operator, [o for o in tainted if o.tensor.dtype is torch.bool] + tainted)
     differences = [
         (unwritten.bits(a) != unwritten.bits(b)).any(-1) for a, b in zip(first, second, strict=True)
     ]

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch._C import DispatchKey
 
-from ..context import Args, Call, Function, Kwargs, run_as, seeing_calls, seeing_operators
+from ..context import Args, Call, Function, Kwargs, run_as, in_users_kernel, seeing_calls
 from ..tensors.memory import any_on_device
 
 _ANY_DEVICE = ("CompositeExplicitAutograd", "CompositeExplicitAutogradNonFunctional", "")
@@ -48,7 +48,7 @@ def device_kernel(overload: Any, args: Args, kwargs: Kwargs) -> Function | None:
         isinstance(value, torch.device) and value.type == "cuda" for value in values
     )
     key = DispatchKey.CUDA if on_device else DispatchKey.CPU
-    if not _has_python_kernel(overload, key.name, *_ANY_DEVICE):
+    if not _has_python_kernel(overload, key.name, "CompositeImplicitAutograd", *_ANY_DEVICE):
         has_kernel = torch._C._dispatch_has_kernel_for_dispatch_key(overload.name(), key)
         if has_kernel or not on_device:
             return None  # it is in C++, and only the CPU's can run
@@ -57,7 +57,7 @@ def device_kernel(overload: Any, args: Args, kwargs: Kwargs) -> Function | None:
         )
 
     def kernel() -> Any:
-        with seeing_operators():
+        with in_users_kernel():
             keys = torch._C.DispatchKeySet(key)
             return run_as(Call(), overload.redispatch, (keys, *args), kwargs)
 

@@ -6,13 +6,13 @@ import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from ..context import ON_DEVICE, Args, Kwargs, Place, Shared, seeing_operators, thread
+from ..context import ON_DEVICE, Args, Kwargs, Place, Shared, in_users_kernel, seeing_operators, thread
 from ..cuda import generators
 from ..tensors import unwritten
 from ..tensors.addresses import follow
 from ..tensors.memory import backing, memory_of, place_tensor
 from . import carrying, libraries, ordering, substitutes
-from .operators import COPIES, Operand, Operator, describe, outputs, tensors_in
+from .operators import COMPOSITE, COPIES, Operand, Operator, describe, outputs, tensors_in
 from .placement import is_on, place_of
 
 _TRACING = (torch._C._TorchDispatchModeKey.FAKE, torch._C._TorchDispatchModeKey.FUNCTIONAL)
@@ -32,7 +32,7 @@ class OperatorMode(TorchDispatchMode):
         if Shared.device is None or any(map(torch._C._get_dispatch_mode, _TRACING)):
             return func(*args, **kwargs)
         if isinstance(func, torch._ops.HigherOrderOperator):
-            with seeing_operators():  # its kernel is Python, whose operators are followed in turn
+            with in_users_kernel():  # its kernel is Python, whose operators are followed in turn
                 return func.dispatch(torch._C.DispatchKey.CPU, *args, **kwargs)
         if any(kind.__torch_dispatch__ is not Tensor.__torch_dispatch__ for kind in types):
             return NotImplemented  # a subclass first turns it into operators on plain tensors
@@ -41,6 +41,9 @@ class OperatorMode(TorchDispatchMode):
             if kernel := libraries.device_kernel(func, args, kwargs):
                 return kernel()
         with torch._C.DisableTorchFunction():
+            if operator.is_composite:  # it arrives whole only where autograd is off
+                with seeing_operators():
+                    return func._op_dk(COMPOSITE, *args, **kwargs)
             if operator.is_view:
                 return func(*args, **kwargs)
             if operator.changes_view:

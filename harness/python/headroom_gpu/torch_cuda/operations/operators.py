@@ -24,6 +24,14 @@ _VIEWS = frozenset({"_unsafe_view", "unsafe_split", "unsafe_split_with_sizes", "
 # A card takes these arguments from the host.
 _FROM_HOST = frozenset({"indices", "lengths", "input_lengths", "target_lengths", "batch_sizes"})
 COPIES = frozenset({"copy_", "_to_copy", "clone", "_foreach_copy_"})
+_Key = torch._C.DispatchKey
+COMPOSITE = _Key.CompositeImplicitAutograd
+
+
+def _has_kernel(function: Any, key: torch._C.DispatchKey) -> bool:
+    name = function.name()
+    is_known = torch._C._dispatch_has_kernel(name)
+    return is_known and torch._C._dispatch_has_kernel_for_dispatch_key(name, key)
 
 
 class Parameter(NamedTuple):
@@ -47,6 +55,9 @@ class Operator:
         self.namespace, self.name = schema.name.split("::")
         self.label = f"{self.namespace}.{self.name}"
         self.is_builtin = self.namespace in ("aten", "prims", "prim")
+        self.is_composite = _has_kernel(function, COMPOSITE) and not any(
+            _has_kernel(function, key) for key in (_Key.CPU, _Key.CompositeExplicitAutograd)
+        )
         self.changes_view = torch.Tag.inplace_view in tags or self.name == "set_"
         aliases = [result.alias_info for result in schema.returns]
         self.is_view = self.is_builtin and (

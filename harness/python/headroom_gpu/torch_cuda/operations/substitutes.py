@@ -1,13 +1,16 @@
-"""Operators that PyTorch has only for cards."""
+"""Runs a device's operator on the CPU, which lacks a few."""
 
+import re
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from ..context import Args, Kwargs, refuse
+from ..tensors.memory import require_room
 from .operators import Operator
 
+_NO_MEMORY = re.compile(r"DefaultCPUAllocator: .* allocate (\d+) bytes")
 _PRODUCTS = frozenset({"mm", "bmm", "addmm", "baddbmm"})
 
 
@@ -19,6 +22,11 @@ def run_on_cpu(operator: Operator, args: Args, kwargs: Kwargs) -> Any:
     except NotImplementedError as error:
         if "'CPU' backend" not in str(error):
             raise
+    except RuntimeError as error:
+        if not (failure := _NO_MEMORY.search(str(error))):
+            raise
+        require_room(int(failure[1]))
+        refuse(f"{operator.label} needs {failure[1]} bytes, which fit the card but not this host")
     refuse(f"{operator.label} has no version for the CPU, where PyTorch's own operations run")
 
 

@@ -57,8 +57,6 @@ def region_in(memory: Memory, tensor: Tensor) -> Region:
     size = tensor.element_size()
     base = buffer_of(memory, tensor.untyped_storage()).address
     address = base + int(tensor.storage_offset()) * size
-    if tensor.is_contiguous():
-        return Region(address, size, (tensor.numel(),), (size,))
     return Region(address, size, tuple(tensor.shape), tuple(s * size for s in tensor.stride()))
 
 

@@ -1,0 +1,8 @@
+import headroom_gpu as hr
+import pytest
+
+
+@pytest.fixture
+def simulation():
+    with hr.simulate("9.0") as entered:
+        yield entered
