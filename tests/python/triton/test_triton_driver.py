@@ -11,9 +11,9 @@ import headroom_gpu as hr
 
 
 def launch_double():
-    x = torch.ones(16, device="cuda")
-    compiled = double[(1,)](x, x, 16, 16)
-    assert x.tolist() == [2] * 16
+    x = torch.ones(128, device="cuda")
+    compiled = double[(1,)](x, x, 128, 128)
+    assert x.tolist() == [2] * 128
     return compiled
 
 
@@ -24,7 +24,7 @@ def test_each_architecture_has_its_own_kernels():
             assert driver.active.get_current_device() == torch.cuda.current_device()
             launch_double()
             with pytest.raises(RuntimeError, match="compiled for sm_80, and this is sm_90"):
-                first[(1, 1, 1)](0, 0, 0, 16)
+                first[(1, 1, 1)](0, 0, 0, 128)
         assert launch_double() is first
     assert (outer.launches[-1].ptx_target, inner.launches[0].ptx_target) == ("sm_80", "sm_90a")
     with hr.simulate("8.0"):
@@ -43,22 +43,22 @@ def test_all_is_restored():
     before = [dict(vars(owner)) for owner in owners]
     with hr.simulate("8.0"):
         kernel = triton.jit(double.fn)
-        compiled = kernel[(1,)](*[torch.ones(16, device="cuda")] * 2, 16, 16)
+        compiled = kernel[(1,)](*[torch.ones(128, device="cuda")] * 2, 128, 128)
     assert [dict(vars(owner)) for owner in owners] == before
     assert not kernel.device_caches
     with pytest.raises(RuntimeError, match="simulation, which has ended"):
-        compiled.run(1, 1, 1, 0, compiled.function, None, None, None, None, 0, 0, 0, 16)
+        compiled.run(1, 1, 1, 0, compiled.function, None, None, None, None, 0, 0, 0, 128)
     del kernel, compiled
     gc.collect()
 
 
 def test_warmup_resources_and_a_compiled_kernels_launch():
     with hr.simulate("8.0") as sim:
-        compiled = double.warmup(torch.float32, torch.float32, 16, 16, grid=(1,))
+        compiled = double.warmup(torch.float32, torch.float32, 128, 128, grid=(1,))
         assert not sim.launches
-        x = torch.ones(16, device="cuda")
-        compiled[(1, 1, 1)](x, x, 16, 16)
-        assert x.tolist() == [2] * 16
+        x = torch.ones(128, device="cuda")
+        compiled[(1, 1, 1)](x, x, 128, 128)
+        assert x.tolist() == [2] * 128
     assert 4 <= compiled.n_regs <= 32
     assert compiled.n_spills == 0
     assert sim.launches[0].resources["registers"] == compiled.n_regs
@@ -88,7 +88,7 @@ def test_too_much_shared_memory_depends_on_the_card():
 
 def test_too_many_threads():
     with hr.simulate("8.0"), pytest.raises(triton.OutOfResources, match="threads.*2048.*1024"):
-        double[(1,)](*[torch.ones(16, device="cuda")] * 2, 16, 16, num_warps=64)
+        double[(1,)](*[torch.ones(128, device="cuda")] * 2, 128, 128, num_warps=64)
 
 
 def test_launch_hooks(monkeypatch):
