@@ -118,7 +118,8 @@ def clear(pointer):
 
 def test_a_cached_copy_is_not_named_in_its_place(tmp_path, monkeypatch):
     monkeypatch.setenv("TRITON_DISABLE_LINE_INFO", "1")
-    for name, gap in ("a.py", ""), ("b é.py", ""), ("b é.py", "\n\n"):
+    (tmp_path / "é b").mkdir()
+    for name, gap in ("a.py", ""), ("é b/a.py", ""), ("é b/a.py", "\n\n"):
         (tmp_path / name).write_text(COPIED.format(gap=gap), encoding="utf-8")
         spec = importlib.util.spec_from_file_location("copied", tmp_path / name)
         module = importlib.util.module_from_spec(spec)

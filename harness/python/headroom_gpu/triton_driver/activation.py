@@ -59,7 +59,7 @@ def _refusing_the_interpreter(simulation: Simulation) -> Iterator[None]:
 
     with ExitStack() as stack:
         with suppress(ImportError):  # The interpreter needs NumPy, and cannot run without it.
-            from triton.runtime.interpreter import InterpretedFunction
+            from triton.runtime.interpreter import GridExecutor
 
-            stack.enter_context(replaced(InterpretedFunction, "run", refuse))
+            stack.enter_context(replaced(GridExecutor, "__call__", refuse))
         yield
