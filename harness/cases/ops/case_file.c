@@ -84,8 +84,8 @@ static void append_shape(diagnostic *error, const char *lead, int rank, const in
   TEXT_APPEND(error->text, "]");
 }
 
-static bool check_shape(const safetensors_entry *entry, const hr_tensor_spec *spec,
-                        diagnostic *error) {
+bool case_file_check_shape(const safetensors_entry *entry, const hr_tensor_spec *spec,
+                           diagnostic *error) {
   const int rank = spec->file_rank ? spec->file_rank : spec->rank;
   const int64_t *shape = spec->file_rank ? spec->file_shape : spec->shape;
   if (entry->rank == rank && memcmp(entry->shape, shape, rank * sizeof *shape) == 0) return true;
@@ -157,7 +157,7 @@ static bool is_left_to_forward(const safetensors *file, const hr_tensor_spec *sp
 /* The kernels get the op's own contents, so a file's must not differ. */
 static bool check_contents(const safetensors_entry *entry, const hr_tensor_spec *spec,
                            diagnostic *error) {
-  return check_dtype(entry, spec->dtype, error) && check_shape(entry, spec, error) &&
+  return check_dtype(entry, spec->dtype, error) && case_file_check_shape(entry, spec, error) &&
          (memcmp(entry->data, spec->contents, safetensors_bytes(entry)) == 0 ||
           bad_input(error, "tensor '%s' differs from the one that the op makes", entry->name));
 }
@@ -172,7 +172,7 @@ static bool check_input(const safetensors *file, const workload *load, int tenso
   return (case_file_rounded(file, load, tensor_index)
               ? check_rounding(entry, spec->dtype, may_round, error)
               : check_dtype(entry, spec->dtype, error)) &&
-         check_shape(entry, spec, error);
+         case_file_check_shape(entry, spec, error);
 }
 
 static bool take_expected(const safetensors *file, workload_tensor *tensor, diagnostic *error) {
@@ -181,7 +181,8 @@ static bool take_expected(const safetensors *file, workload_tensor *tensor, diag
       tensor_is_output(spec) ? safetensors_find(file, tensor_result_name(spec)) : NULL;
   if (!entry) return true;
   const bool any_float = entry->type->kind == 'f' && entry->type->hr_dtype >= 0;
-  if (!(any_float || check_dtype(entry, spec->dtype, error)) || !check_shape(entry, spec, error))
+  if (!(any_float || check_dtype(entry, spec->dtype, error)) ||
+      !case_file_check_shape(entry, spec, error))
     return false;
   tensor->expected = view_dense(entry->data, entry->type->hr_dtype, spec->rank, spec->shape);
   return true;
@@ -211,8 +212,8 @@ static void take_input(const safetensors *file, const workload *load, int tensor
   }
 }
 
-static bool describe(const op_table *ops, const safetensors *file, workload *load,
-                     diagnostic *error) {
+bool case_file_describe(const op_table *ops, const safetensors *file, workload *load,
+                        diagnostic *error) {
   const char *name = safetensors_metadata(file, "op");
   if (!name) return bad_input(error, "its metadata names no op");
   load->spec.op = op_table_find(ops, name, error);
@@ -243,7 +244,7 @@ static bool fill(const safetensors *file, workload *load, bool may_round, diagno
 bool case_file_load_as(const op_table *ops, const safetensors *file, hr_dtype dtype, workload *load,
                        diagnostic *error) {
   case_set(&load->spec, DTYPE, dtype);
-  return describe(ops, file, load, error) && fill(file, load, true, error);
+  return case_file_describe(ops, file, load, error) && fill(file, load, true, error);
 }
 
 static bool has_only_wide_inputs(const safetensors *file, const workload *load) {
@@ -271,7 +272,7 @@ static hr_dtype choose_dtype(const safetensors *file, const workload *load) {
 
 bool case_file_load(const op_table *ops, const safetensors *file, workload *load,
                     diagnostic *error) {
-  if (!describe(ops, file, load, error)) return false;
+  if (!case_file_describe(ops, file, load, error)) return false;
   if (!has_only_wide_inputs(file, load)) return fill(file, load, false, error);
   const hr_dtype dtype = choose_dtype(file, load);
   workload_free(load);

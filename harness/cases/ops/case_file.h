@@ -13,6 +13,12 @@ bool case_file_load(const op_table *ops, const safetensors *file, workload *load
 bool case_file_load_as(const op_table *ops, const safetensors *file, hr_dtype dtype, workload *load,
                        diagnostic *error);
 
+/* Only describes the workload. Of the tensors' data, that reads just lengths and page tables. */
+bool case_file_describe(const op_table *ops, const safetensors *file, workload *load,
+                        diagnostic *error);
+bool case_file_check_shape(const safetensors_entry *entry, const hr_tensor_spec *spec,
+                           diagnostic *error);
+
 /* The file's tensor of this index, if it is an input that has to be rounded; else NULL. */
 const safetensors_entry *case_file_rounded(const safetensors *file, const workload *load,
                                            int tensor_index);

@@ -40,6 +40,8 @@ __attribute__((constructor)) static void complete_types(void) {
   }
 }
 
+const safetensors_type *safetensors_type_of(hr_dtype dtype) { return &types[dtype]; }
+
 static int64_t whole_number_at(json_object *array, size_t index) {
   json_object *item = json_object_array_get_idx(array, index);
   return json_object_is_type(item, json_type_int) ? json_object_get_int64(item) : -1;

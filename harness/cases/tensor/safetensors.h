@@ -12,6 +12,8 @@ typedef struct {
   int hr_dtype; /* -1 where kernels have no such type */
 } safetensors_type;
 
+const safetensors_type *safetensors_type_of(hr_dtype dtype);
+
 enum { SAFETENSORS_MAX_RANK = 8 };
 
 typedef struct {

@@ -15,8 +15,8 @@ hr_binary(
         "entry_points.c",
         "host_modes.h",
     ] + glob([
-        "python/*.c",
-        "python/*.h",
+        "python/**/*.c",
+        "python/**/*.h",
     ]),
     additional_linker_inputs = ["exports.lds"],
     linkopts = [
