@@ -14,6 +14,19 @@ _MODULES = {
     "Launch": "device",
     "Simulation": "simulation",
     "simulate": "simulation",
+    "assert_attention": "ops",
+    "assert_decode": "ops",
+    "assert_mla_decode": "ops",
+    "assert_prefill": "ops",
+    "assert_ssd_scan": "ops",
+    "assert_ssm_step": "ops",
+    "attention": "ops",
+    "capture": "ops",
+    "decode": "ops",
+    "mla_decode": "ops",
+    "prefill": "ops",
+    "ssd_scan": "ops",
+    "ssm_step": "ops",
 }
 
 if TYPE_CHECKING:
@@ -23,6 +36,19 @@ if TYPE_CHECKING:
     from headroom_gpu.errors import Error as Error
     from headroom_gpu.errors import Fault as Fault
     from headroom_gpu.errors import Unchecked as Unchecked
+    from headroom_gpu.ops import assert_attention as assert_attention
+    from headroom_gpu.ops import assert_decode as assert_decode
+    from headroom_gpu.ops import assert_mla_decode as assert_mla_decode
+    from headroom_gpu.ops import assert_prefill as assert_prefill
+    from headroom_gpu.ops import assert_ssd_scan as assert_ssd_scan
+    from headroom_gpu.ops import assert_ssm_step as assert_ssm_step
+    from headroom_gpu.ops import attention as attention
+    from headroom_gpu.ops import capture as capture
+    from headroom_gpu.ops import decode as decode
+    from headroom_gpu.ops import mla_decode as mla_decode
+    from headroom_gpu.ops import prefill as prefill
+    from headroom_gpu.ops import ssd_scan as ssd_scan
+    from headroom_gpu.ops import ssm_step as ssm_step
     from headroom_gpu.simulation import Simulation as Simulation
     from headroom_gpu.simulation import simulate as simulate
 else:  # hidden from type checkers, which would take any name for valid

@@ -1,0 +1,32 @@
+"""Headroom's kernels and its tolerance for PyTorch tensors, and the capture of a model's calls."""
+
+from importlib.util import find_spec
+
+if find_spec("torch") is None:
+    raise ModuleNotFoundError(
+        "Headroom's operators, asserts and capture need PyTorch: pip install torch", name="torch"
+    )
+
+from headroom_gpu.ops.capturing.session import capture
+from headroom_gpu.ops.mamba.scan import assert_ssd_scan, ssd_scan
+from headroom_gpu.ops.mamba.step import assert_ssm_step, ssm_step
+from headroom_gpu.ops.softmax.batched import assert_attention, attention
+from headroom_gpu.ops.softmax.latent import assert_mla_decode, mla_decode
+from headroom_gpu.ops.softmax.paged import assert_decode, decode
+from headroom_gpu.ops.softmax.ragged import assert_prefill, prefill
+
+__all__ = [
+    "assert_attention",
+    "assert_decode",
+    "assert_mla_decode",
+    "assert_prefill",
+    "assert_ssd_scan",
+    "assert_ssm_step",
+    "attention",
+    "capture",
+    "decode",
+    "mla_decode",
+    "prefill",
+    "ssd_scan",
+    "ssm_step",
+]

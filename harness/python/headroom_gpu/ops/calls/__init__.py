@@ -1,0 +1,1 @@
+"""What every op shares: a call, and how it is checked, launched and judged."""
