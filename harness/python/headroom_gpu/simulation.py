@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from types import TracebackType
 from typing import Literal
 
+from headroom_gpu import bypass
 from headroom_gpu.device import Device, Launch, find_card
 from headroom_gpu.errors import Fault, Unchecked
 from headroom_gpu.options import Options
@@ -37,6 +38,7 @@ class Simulation:
         self.launches: list[Launch] = device.launches
         self.failures: list[Fault | Unchecked] = device.failures  # even those that were caught
         self.hazards: list[str] = device.hazards
+        self.bypass = bypass.Watch()
         self._thread: threading.Thread | None = None
         self._undo = contextlib.ExitStack()
 
@@ -60,7 +62,11 @@ class Simulation:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
+        bypassed = self.bypass.findings()
+        self.failures += bypassed
         self._undo.__exit__(kind, error, traceback)
+        if bypassed and not error:
+            raise bypassed[0]
 
     def _become_current(self) -> None:
         with _entering:

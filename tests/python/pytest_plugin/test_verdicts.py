@@ -143,3 +143,23 @@ def test_hazards_and_suppressions(project):
     )
     options = "--headroom-pedantic", "--headroom-autotune=2", "--headroom-schedules=3"
     project.runpytest_subprocess("--headroom=9.0", *options).assert_outcomes(passed=1, failed=2)
+
+
+def test_a_library_that_reaches_a_real_gpu_gives_no_verdict(project):
+    """The driver is made up: its one device has a context once `launch` has been called."""
+    driver = """
+        static int is_active;
+        void launch(void) { is_active = 1; }
+        int cuDeviceGetCount(int *count) { return *count = 1, 0; }
+        int cuDevicePrimaryCtxGetState(int d, int *f, int *out) { return *out = is_active, 0; }
+    """
+    source = project.makefile(".c", driver)
+    assert project.run("cc", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", source).ret == 0
+    project.makepyfile(
+        cupy="import ctypes; launch = ctypes.CDLL('./a.out').launch",
+        test_it="import cupy\ndef test_imports(sim): pass\ndef test_launches(sim): cupy.launch()",
+    )
+    result = project.runpytest_subprocess("--headroom=9.0", "-v")
+    assert outcomes(result) == {"test_imports": "PASSED", "test_launches": "UNCHECKED"}
+    result = project.runpytest_subprocess()
+    result.stdout.fnmatch_lines(["ERROR *test_launches - *a real GPU was used: kernels of cupy*"])

@@ -99,11 +99,10 @@ def simulate(given: argparse.Namespace, device: str) -> Simulation:
         raise pytest.UsageError(f"--headroom: {error}") from None
 
 
-def simulate_until_exit(config: pytest.Config, device: str) -> Simulation:
-    simulation = simulate(config.known_args_namespace, device).__enter__()
+def enter_until_exit(config: pytest.Config, simulation: Simulation) -> None:
+    simulation.__enter__()
     config.add_cleanup(lambda: simulation.__exit__(None, None, None))
     config.stash[SIMULATION] = simulation
-    return simulation
 
 
 def repeated(given: argparse.Namespace) -> list[str]:

@@ -8,6 +8,7 @@ import pytest
 from headroom_gpu.device import Launch
 from headroom_gpu.errors import Fault, Unchecked
 from headroom_gpu.pytest_plugin import rows
+from headroom_gpu.pytest_plugin.child.description import describe
 from headroom_gpu.pytest_plugin.expected import ExpectedFaults, names_fault
 from headroom_gpu.simulation import Simulation
 
@@ -96,7 +97,7 @@ class Checker:
 
     def _gravest(self, raised: pytest.ExceptionInfo[BaseException] | None) -> Exception | None:
         """Of the unexpected errors since the last call: the first fault, or else the first."""
-        errors = self.expected.others(self.simulation.failures)
+        errors = self.expected.others(self.simulation.failures + self.simulation.bypass.findings())
         self.simulation.failures.clear()
         if raised and isinstance(raised.value, (Fault, Unchecked)):
             self.expected.others([raised.value])
@@ -112,10 +113,10 @@ class Checker:
     ) -> None:
         _facts(report).update(fault=getattr(error, "kind", None), reason=str(error))
         _facts(report)["unchecked"] = not isinstance(error, Fault)
-        if not (report.failed and raised and raised.value is error):
-            if report.failed:
-                report.sections.append(("The test's own failure", report.longreprtext))
-            report.longrepr = _describe_swallowed(node, error)
+        was_caught = not (report.failed and raised and raised.value is error)
+        if was_caught and report.failed:
+            report.sections.append(("The test's own failure", report.longreprtext))
+        report.longrepr = describe(node, error, was_caught)
         report.outcome = "failed"
         vars(report).pop("wasxfail", None)
 
@@ -129,15 +130,3 @@ def _is_expected_failure(item: pytest.Item, report: Report) -> bool:
     marks = item.iter_markers("xfail")
     is_xfail = report.skipped and hasattr(report, "wasxfail")
     return is_xfail and any(names_fault(mark.kwargs.get("raises")) for mark in marks)
-
-
-def _describe_swallowed(node: pytest.Item | pytest.Collector, error: Exception) -> Any:
-    note = "Only pytest.raises(hr.Fault) or xfail(raises=hr.Fault) accepts a fault."
-    if not isinstance(error, Fault):
-        note = "Something was not checked, so there is no verdict."
-    if not error.__traceback__:  # unittest's assertRaises drops it
-        return f"{type(error).__name__}: {error}\n{note}"
-    description: Any = node.repr_failure(pytest.ExceptionInfo.from_exception(error))
-    if hasattr(description, "addsection"):
-        description.addsection("this exception was caught", note)
-    return description
