@@ -141,6 +141,8 @@ void sim_take_lines(sim_context *context, void (*visit)(const sim_line *line, vo
 sim_status sim_alloc(sim_context *context, uint64_t bytes, const char *name, uint64_t *address);
 /* Lets kernels use host memory at its own address, until sim_free. It counts as written. */
 sim_status sim_map_host(sim_context *context, void *memory, uint64_t bytes, const char *name);
+/* Fills new memory for sim_map_host, so that kernels can tell what the host has not written. */
+void sim_fill_as_unwritten(void *memory, uint64_t bytes);
 sim_status sim_free(sim_context *context, uint64_t address);
 /* The most that device malloc may hold at once, and a thread's stack. They start as on a card. */
 enum { SIM_DEFAULT_HEAP_BYTES = 8 << 20, SIM_DEFAULT_STACK_BYTES = 1024 };

@@ -33,12 +33,16 @@ cuda_program(
 ]]
 
 [cuda_program(
-    name = name,
-    srcs = ["discarded.cu"],
-    flags = "-cudart shared -arch=compute_80 " + flags,
-) for name, flags in [
-    ("discarded_optimized", "-lineinfo"),
-    ("discarded_debug", "-G"),
+    name = name + "_" + build,
+    srcs = [name + ".cu"],
+    flags = "-cudart shared -arch=compute_80 --extended-lambda " + flags,
+) for name in [
+    "discarded",
+    "gaps",
+    "indexes",
+] for build, flags in [
+    ("optimized", "-lineinfo"),
+    ("debug", "-G"),
 ]]
 
 hr_python_test(
@@ -48,6 +52,20 @@ hr_python_test(
         "discarded.cu",
         "discarded_debug",
         "discarded_optimized",
+        "kernels.cuh",
+        "//tests/standin:gpu",
+    ],
+)
+
+hr_python_test(
+    name = "unwritten_test",
+    data = [
+        "case.py",
+        "gaps_debug",
+        "gaps_optimized",
+        "indexes.cu",
+        "indexes_debug",
+        "indexes_optimized",
         "kernels.cuh",
         "//tests/standin:gpu",
     ],

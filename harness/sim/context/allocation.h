@@ -16,9 +16,10 @@ typedef struct sim_allocation {
   uint64_t dormant_bytes; /* outside its lifetime its size is here, and `bytes` is 0 */
   _Atomic(sim_usage *) usage;
   uint8_t *data;
-  uint8_t *written;      /* all ones for each byte that has been, unless its page says so */
-  uint8_t *page_written; /* the whole page has been */
-  uint8_t *page_touched; /* some of the page may have been */
+  uint8_t *written;          /* all ones for each byte that has been, unless its page says so */
+  uint8_t *page_written;     /* the whole page has been */
+  uint8_t *page_touched;     /* some of the page may have been */
+  atomic_uchar member_sizes; /* see unwritten/members.h */
   uint16_t *notes; /* for each SIM_NOTED_BYTES, the context's note on its unwritten ones, or 0 */
   atomic_bool has_notes;
   const sim_module *owner;

@@ -7,7 +7,8 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* against a launch's h
 
 static uint16_t intern(sim_context *context, sim_note note) {
   for (uint16_t i = 0; i < context->note_count; i++) {
-    if (strcmp(context->notes[i].text, note.text) == 0) return i + 1;
+    const sim_note *known = &context->notes[i];
+    if (known->members == note.members && strcmp(known->text, note.text) == 0) return i + 1;
   }
   if (context->note_count + 1 == SIM_LAST_NOTE) return SIM_LAST_NOTE;
   sim_note *longer = reallocarray(context->notes, context->note_count + 1, sizeof *longer);
@@ -17,7 +18,9 @@ static uint16_t intern(sim_context *context, sim_note note) {
   if (!texts) return 0;
   char *kernel = stpcpy(texts, note.text) + 1;
   stpcpy(kernel, note.kernel);
-  longer[context->note_count] = (sim_note){texts, kernel, note.suppressions};
+  note.text = texts;
+  note.kernel = kernel;
+  longer[context->note_count] = note;
   return ++context->note_count;
 }
 

@@ -118,6 +118,7 @@ static void decode_logic(sim_decoder *decoder) {
   static sim_lane_function *const lanes[] = {bitwise_and, bitwise_or,  bitwise_xor,
                                              bitwise_not, logical_not, reverse};
   int variant = decoder->op->variant;
+  if (variant == XOR) decoder->op->algebra = SIM_EXCLUSIVE_OR;
   decode_mover(decoder, lanes[variant],
                variant <= NOT ? SIM_WORDS | SIM_TYPE_BIT(SIM_PRED) : SIM_WORDS,
                variant < NOT ? 2 : 1, 0);

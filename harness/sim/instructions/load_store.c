@@ -3,6 +3,7 @@
 #include "harness/sim/instructions/instructions.h"
 #include "harness/sim/unwritten/doubt.h"
 #include "harness/sim/unwritten/facts.h"
+#include "harness/sim/unwritten/members.h"
 #include "harness/sim/unwritten/padding.h"
 
 enum { ADDRESS_SLOTS = 2, PIECE_BITS = 8 * SIM_CELL_BYTES };
@@ -165,6 +166,8 @@ static void store(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
     if (i > ADDRESS_SLOTS) advance(&request);
     sim_pack_slots(warp, &request, op->in + i, each, slot_bits(op));
     sim_store(warp, &request);
+    if (!warp->inputs_unwritten && op->space != SIM_FRAME)
+      sim_record_members(warp, &request, sim_bytes(op->type));
     for (int k = 0; warp->inputs_unwritten && slot_bits(op) == 32 && k < each; k++)
       sim_store_facts(warp, &request, op->in[i + k], 4 * k);
   }

@@ -3,6 +3,7 @@
 
 #include "harness/sim/machine/report.h"
 #include "harness/sim/machine/special.h"
+#include "harness/sim/unwritten/members.h"
 #include "harness/sim/unwritten/unwritten.h"
 
 enum {
@@ -99,6 +100,7 @@ void sim_reserve_local(sim_warp *warp, sim_lanes lanes, uint32_t from, uint32_t 
     warp->local_bytes = (uint32_t)size;
   }
   if (bytes == from) return;
+  sim_forget_local_members(warp, lanes, from, bytes);
   SIM_EACH_LANE(lane, warp->local_origins ? lanes : 0)
   sim_forget_local_origins(warp, lane, from, bytes);
   SIM_EACH_LANE(lane, lanes)

@@ -13,6 +13,7 @@
 typedef struct sim_block sim_block;
 typedef struct sim_fork sim_fork;
 typedef struct sim_kept_origin sim_kept_origin;
+typedef struct sim_cell_members sim_cell_members;
 typedef struct sim_recent_stores sim_recent_stores;
 typedef uint32_t sim_vector[SIM_LANES];
 
@@ -78,18 +79,22 @@ typedef struct {
   uint32_t pc;      /* 0 for a register that was never set, until it is read */
   uint32_t branch;  /* the doubtful one that passed it on, or 0 */
   uint16_t note;    /* of the context, if a kernel had copied it to global memory; else 0 */
+  uint8_t members;  /* the sizes of those around it; see unwritten/members.h */
   bool computed;    /* it was more than copied, so it is not padding */
   bool stale;       /* it is no unwritten value, but a guess that a compare-and-swap has refuted */
   bool never_set;   /* `pc` read a register that was */
 } sim_origin;
 
+enum { SIM_SAMPLES = 4 };
+
 /* About one word with unwritten bits; see unwritten/facts.h. All zeros say nothing. */
 typedef struct {
-  uint64_t name, known;    /* of a sum: its unwritten terms, and the total of the others */
-  uint32_t low, below_top; /* it is from `low` to UINT32_MAX - `below_top` */
-  uint32_t other;          /* the other half of a 64-bit sum, if that is written */
-  bool other_is_written;
-  enum __attribute__((packed)) { SIM_WHOLE, SIM_LOWER_HALF, SIM_UPPER_HALF } part;
+  uint64_t name, known;          /* of a sum: its unwritten terms, and the total of the others */
+  uint32_t low, below_top;       /* it is from `low` to UINT32_MAX - `below_top` */
+  uint32_t other;                /* the other half of a 64-bit sum, if that is written */
+  uint32_t samples[SIM_SAMPLES]; /* see unwritten/samples.h */
+  bool other_is_written, has_samples;
+  enum __attribute__((packed)) { SIM_WHOLE, SIM_LOWER_HALF, SIM_UPPER_HALF, SIM_XORED } part;
 } sim_facts;
 
 typedef struct {
@@ -178,10 +183,12 @@ struct sim_warp {
   uint32_t local_bytes;
 
   sim_fork *fork; /* the doubtful branch of which it runs a side, or NULL */
+  uint64_t sides; /* counts those that it has begun or left */
   sim_recent_stores *recent_stores;
   uint8_t evidence[SIM_LANES]; /* a sim_evidence for each lane's latest global store */
   sim_kept_origin *local_origins;
   uint32_t local_origin_words;
+  sim_cell_members *local_members;
   sim_origin last_read; /* of the unwritten memory that it read last */
 };
 
@@ -226,6 +233,7 @@ struct sim_block {
   sim_barrier barriers[SIM_BARRIERS];
   sim_visit *visits; /* by each of the cluster's warps */
   struct sim_acquired_map *acquired_maps;
+  sim_cell_members *members; /* of its shared memory; NULL until it stores there */
 };
 
 struct sim_cluster {

@@ -10,6 +10,7 @@
 #include "harness/sim/context/heap.h"
 #include "harness/sim/machine/report.h"
 #include "harness/sim/streams/races.h"
+#include "harness/sim/unwritten/from_host.h"
 #include "harness/sim/unwritten/padding.h"
 #include "harness/sim/unwritten/unwritten.h"
 
@@ -20,6 +21,7 @@ typedef struct {
   uint8_t *data, *written;
   sim_history *history;
   sim_cell *cell;
+  const sim_allocation *on_host; /* if it is managed or pinned memory */
 } place;
 
 static _Noreturn void out_of_bounds(sim_warp *warp, uint32_t lane, uint64_t address, uint32_t bytes,
@@ -79,7 +81,7 @@ SIM_INLINE place locate_shared(sim_warp *warp, const sim_access *access, uint64_
     memset(cluster->shared_written + (size_t)index * SIM_CELL_BYTES,
            offset < SIM_SHARED_BASE ? UINT8_MAX : 0, SIM_CELL_BYTES);
   }
-  return (place){cluster->shared + at, cluster->shared_written + at, &cluster->history, cell};
+  return (place){cluster->shared + at, cluster->shared_written + at, &cluster->history, cell, NULL};
 }
 
 SIM_INLINE place locate_global(sim_warp *warp, const sim_access *access, uint64_t address,
@@ -104,7 +106,7 @@ SIM_INLINE place locate_global(sim_warp *warp, const sim_access *access, uint64_
   place found = {
       allocation->data + offset,
       allocation->page_written[offset / SIM_PAGE_BYTES] ? NULL : allocation->written + offset, NULL,
-      NULL};
+      NULL, allocation->on_host ? allocation : NULL};
   unsigned use = atomic_load_explicit(&allocation->use, memory_order_relaxed);
   if (use == SIM_ONLY_READ && !writes) return found;
   if (use != SIM_WATCHED && !sim_begin_using(warp->worker, allocation, writes)) return found;
@@ -189,7 +191,9 @@ SIM_INLINE bool fetch(place at, uint32_t bytes, sim_piece *piece) {
 /* A copy or an atomic will store what it reads, so this keeps the origin of unwritten bits. */
 SIM_INLINE bool fetch_with_origin(sim_warp *warp, const sim_access *access, uint64_t address,
                                   place at, uint32_t bytes, sim_piece *piece) {
-  if (__builtin_expect(fetch(at, bytes, piece), 1)) return true;
+  if (__builtin_expect(fetch(at, bytes, piece) && !at.on_host, 1)) return true;
+  if (at.on_host) sim_find_pattern(at.on_host, address - at.on_host->base, bytes, piece);
+  if (is_written(piece, bytes)) return true;
   warp->last_read = sim_origin_of_bytes(warp, access->lane, address, piece->written, bytes);
   return false;
 }
@@ -317,8 +321,9 @@ SIM_INLINE bool load_side_by_side(sim_warp *warp, sim_request *request, uint32_t
   if (!join_side_by_side(warp, request, first, bytes)) return false;
   place at = locate(warp, &request->access, request->addresses[first], SIM_CELL_BYTES, false);
   sim_conflict conflict;
-  if (!at.data || (at.written && differing_bytes(load_bytes(at.written, SIM_CELL_BYTES),
-                                                 _mm_set1_epi8(-1), SIM_CELL_BYTES)))
+  if (!at.data || at.on_host ||
+      (at.written &&
+       differing_bytes(load_bytes(at.written, SIM_CELL_BYTES), _mm_set1_epi8(-1), SIM_CELL_BYTES)))
     return false;
   if (at.cell && !sim_note_read(warp, at.history, at.cell, &request->access, UINT16_MAX, &conflict))
     return false;

@@ -71,6 +71,7 @@ typedef enum __attribute__((packed)) {
   SIM_PART_OF_PRODUCT,
   SIM_LEFT_SHIFT,
   SIM_CONVERSION,
+  SIM_EXCLUSIVE_OR,
   SIM_LESSER, /* from here on, the sign matters */
   SIM_GREATER,
   SIM_REMAINDER,

@@ -18,6 +18,7 @@ sim_status sim_copy_now(sim_context *context, uint64_t target, uint64_t source, 
   status = sim_use_range(context, target, bytes, from->data + (source - from->base), false, &to);
   if (status) return status;
   sim_copy_range(to, target - to->base, from, source - from->base, bytes);
+  to->member_sizes |= from->member_sizes;
   if (!to->on_host) return SIM_OK;
   return sim_hand_to_host(context, to->data + (target - to->base), from, source - from->base,
                           bytes);

@@ -5,6 +5,7 @@
 #include "harness/sim/instructions/instructions.h"
 #include "harness/sim/machine/lines.h"
 #include "harness/sim/unwritten/facts.h"
+#include "harness/sim/unwritten/samples.h"
 #include "harness/sim/unwritten/state.h"
 
 enum {
@@ -25,6 +26,9 @@ struct sim_fork {
   bool of_index;
   bool again; /* a loop came back to it with more in doubt */
   uint32_t shared_changes;
+  sim_vector choices[SIM_SAMPLES]; /* the side that each sample takes; on side 0 a guard holds */
+  sim_lanes sampled[SIM_SAMPLES];  /* the lanes in which it comes to the present one */
+  sim_lanes outrun;
   sim_state *before, *after;
 };
 
@@ -39,6 +43,16 @@ const sim_origin *sim_doubt_of(const sim_warp *warp) {
 
 void sim_require_no_doubt(sim_warp *warp, uint32_t lane) {
   if (warp->fork) sim_fault(warp, lane, SIM_UNINITIALIZED, "this has effects beyond its thread");
+}
+
+bool sim_sample_comes_here(const sim_warp *warp, uint32_t lane, int index) {
+  return !warp->fork || warp->fork->sampled[index] >> lane & 1;
+}
+
+bool sim_has_outrun_samples(const sim_warp *warp, uint32_t lane) {
+  const sim_fork *fork = warp->fork;
+  while (fork && !(fork->outrun >> lane & 1)) fork = fork->outer;
+  return fork != NULL;
 }
 
 static sim_lanes split(search *paths, uint32_t pc, sim_lanes lanes, bool of_index);
@@ -69,25 +83,6 @@ static void run_handler(search *paths, uint32_t pc, sim_lanes lanes) {
   move_to(warp, warp->active, warp->pc);
 }
 
-/* Math libraries index local arrays within bounds that only their branches show. Returns the
- * lanes that load from local memory at an unwritten address, having spoiled what they get. */
-static sim_lanes load_anywhere(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
-  if (!sim_is_load(op) || op->space != SIM_LOCAL) return 0;
-  lanes &= warp->marks[op->in[0]].unwritten | warp->marks[op->in[1]].unwritten;
-  SIM_EACH_LANE(lane, lanes) {
-    sim_origin origin = sim_first_origin(warp, op->in, 2, sim_lane_bit(lane));
-    if (!sim_hazard_is_known(warp, SIM_UNINITIALIZED)) {
-      sim_text source;
-      sim_text_clear(&source);
-      sim_describe_origin(&source, warp, origin);
-      sim_hazard(warp, lane, SIM_UNINITIALIZED, "an unwritten value indexes local memory%s",
-                 source.chars);
-    }
-    sim_set_computed_from(warp, op->out, op->out_count, lane, origin);
-  }
-  return lanes;
-}
-
 /* Runs an instruction whose guard holds. Like the functions that follow, it returns the lanes that
  * go on: a lane that comes round a loop with nothing new has no more to show. */
 static sim_lanes perform(search *paths, uint32_t pc, sim_lanes lanes) {
@@ -102,8 +97,7 @@ static sim_lanes perform(search *paths, uint32_t pc, sim_lanes lanes) {
   }
   if (!is_harmless(warp, op)) sim_require_no_doubt(warp, sim_first_lane(lanes));
   sim_lanes unsure = sim_unsure_indexes(warp, op, lanes);
-  sim_lanes plain = lanes & ~unsure & ~sim_load_within_bounds(warp, op, lanes);
-  plain &= ~load_anywhere(warp, op, plain);
+  sim_lanes plain = lanes & ~unsure & ~sim_load_by_unwritten_address(warp, op, lanes);
   if (plain) run_handler(paths, pc, plain);
   return (lanes & ~unsure) | (unsure ? split(paths, pc, unsure, true) : 0);
 }
@@ -151,14 +145,25 @@ static sim_lanes run_to_join(search *paths, sim_lanes lanes) {
   return arrived;
 }
 
+static void begin_side(sim_warp *warp, const sim_instruction *op, sim_lanes lanes, uint32_t side) {
+  sim_fork *fork = warp->fork;
+  sim_restore_state(warp, fork->before, lanes);
+  warp->sides++;
+  move_to(warp, lanes, fork->of_index ? op->targets[side] : fork->pc + 1);
+  for (int k = 0; k < SIM_SAMPLES; k++) {
+    fork->sampled[k] = 0;
+    SIM_EACH_LANE(lane, fork->outer ? lanes & fork->outer->sampled[k] : lanes)
+    fork->sampled[k] |= (sim_lanes)(fork->choices[k][lane] == side) << lane;
+  }
+}
+
 static sim_lanes run_sides(search *paths, sim_lanes lanes) {
   sim_warp *warp = paths->warp;
   sim_fork *fork = warp->fork;
   const sim_instruction *op = &warp->run->function->code[fork->pc];
   sim_lanes arrived = 0;
   for (uint32_t side = 0; side < (fork->of_index ? op->target_count : 2); side++) {
-    sim_restore_state(warp, fork->before, lanes);
-    move_to(warp, lanes, fork->of_index ? op->targets[side] : fork->pc + 1);
+    begin_side(warp, op, lanes, side);
     bool runs = !fork->of_index && side == 0;
     sim_lanes reached = run_to_join(paths, runs ? perform(paths, fork->pc, lanes) : lanes);
     sim_merge_state(fork->after, warp, reached, fork->doubt, false);
@@ -182,6 +187,12 @@ static void push_fork(sim_warp *warp, uint32_t pc, sim_lanes lanes, bool of_inde
                      .of_index = of_index};
   fork->doubt.branch = sim_site_of(warp, lane, pc);
   fork->doubt.computed = true;
+  for (int k = 0; k < SIM_SAMPLES; k++) {
+    SIM_EACH_LANE(each, lanes) {
+      const uint32_t sample = sim_sample(warp, of_index ? op->in[0] : op->guard, each, k);
+      fork->choices[k][each] = of_index ? sample : (sample != 0) == op->guard_negated;
+    }
+  }
   warp->fork = fork;
   fork->before = sim_new_state(warp, region);
   fork->after = sim_new_state(warp, region);
@@ -191,6 +202,7 @@ static void push_fork(sim_warp *warp, uint32_t pc, sim_lanes lanes, bool of_inde
 static void pop_fork(sim_warp *warp) {
   sim_fork *fork = warp->fork;
   warp->fork = fork->outer;
+  warp->sides++;
   free(fork->before);
   free(fork->after);
   free(fork);
@@ -212,6 +224,7 @@ static sim_lanes lanes_to_unroll(search *paths, uint32_t pc, sim_lanes lanes, bo
     return lanes;
   sim_merge_state(same->before, warp, lanes, same->doubt, true);
   same->again = true;
+  for (int k = 0; k < SIM_SAMPLES; k++) same->outrun |= lanes & warp->fork->sampled[k];
   return 0;
 }
 
@@ -243,6 +256,7 @@ static sim_lanes split(search *paths, uint32_t pc, sim_lanes lanes, bool of_inde
   if (!fork->outer && arrived != lanes)
     sim_fault(warp, sim_first_lane(lanes & ~arrived), SIM_UNINITIALIZED, "this loop has no end");
   sim_restore_state(warp, fork->after, arrived);
+  sim_drop_samples(warp, fork->region->slots, fork->region->slot_count, arrived & fork->outrun);
   move_to(warp, arrived, fork->region->join);
   pop_fork(warp);
   return arrived;

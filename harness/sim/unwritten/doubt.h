@@ -12,5 +12,9 @@ void sim_follow_doubt(sim_warp *warp, sim_lanes lanes, bool of_index);
 const sim_origin *sim_doubt_of(const sim_warp *warp);
 /* For an effect: it is a fault on a side of such a branch. */
 void sim_require_no_doubt(sim_warp *warp, uint32_t lane);
+/* Whether every doubtful branch around would go this way with that one of the lane's samples. */
+bool sim_sample_comes_here(const sim_warp *warp, uint32_t lane, int index);
+/* Whether one of them would have gone on round a loop whose turns were then merged. */
+bool sim_has_outrun_samples(const sim_warp *warp, uint32_t lane);
 
 #endif

@@ -95,7 +95,7 @@ TEST(a_doubtful_side_that_indexes_local_memory_is_a_hazard) {
   ROWS ".local .b32 a[32]; @%p0 bra done; @%p1 bra done; mov.u64 %d1, a;" \
        "mad.wide.u32 %d1, %r2, 4, %d1; ld.local.b32 %r1, [%d1]; done:"
   snippet_hazard((snippet_kernel){.body = INDEXED STORE_ROWS}, SIM_UNINITIALIZED,
-                 "indexes local memory|shared 'tile'");
+                 "the address of a load|shared 'tile'");
   faults(INDEXED "st.global.b32 [%own], %r1;", "reaches global 'out'");
 }
 

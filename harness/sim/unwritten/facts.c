@@ -60,7 +60,9 @@ sim_forecast sim_make_forecast(sim_warp *warp, const sim_instruction *op, uint32
   for (size_t i = 1; i < SIM_COUNT(operands); i++)
     operands[i] = operands[i - 1] + (sim_bits(op->input_types[i - 1]) > 32 ? 2 : 1);
   if (op->out_count != (sim_bits(op->result_type) > 32 ? 2 : 1)) return forecast;
-  if (op->algebra != SIM_SELECT || sim_unwritten_bits(warp, *operands[2], lane)) {
+  if (op->algebra == SIM_EXCLUSIVE_OR) {
+    sim_forecast_xor(warp, op, operands, lane, &forecast);
+  } else if (op->algebra != SIM_SELECT || sim_unwritten_bits(warp, *operands[2], lane)) {
     sim_forecast_bounds(warp, op, operands, lane, &forecast);
     sim_forecast_sum(warp, op, operands, lane, &forecast);
   } else if (!op->negated) {

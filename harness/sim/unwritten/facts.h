@@ -25,6 +25,8 @@ void sim_apply_forecast(sim_warp *warp, const sim_instruction *op, uint32_t lane
 /* The parts of it. `operands` has the first slot of each input. */
 void sim_forecast_sum(sim_warp *warp, const sim_instruction *op, const sim_slot *const *operands,
                       uint32_t lane, sim_forecast *forecast);
+void sim_forecast_xor(sim_warp *warp, const sim_instruction *op, const sim_slot *const *operands,
+                      uint32_t lane, sim_forecast *forecast);
 void sim_forecast_bounds(const sim_warp *warp, const sim_instruction *op,
                          const sim_slot *const *operands, uint32_t lane, sim_forecast *forecast);
 
@@ -47,7 +49,7 @@ sim_bounds sim_number_bounds(const sim_warp *warp, const sim_slot *slots, unsign
                              uint32_t lane);
 
 /* For a load: the lanes whose address is unwritten, but aligned and within one variable or
- * allocation whatever it is. It gives them unwritten results. */
-sim_lanes sim_load_within_bounds(sim_warp *warp, const sim_instruction *op, sim_lanes lanes);
+ * allocation. That is a hazard if only the samples say so. It gives them unwritten results. */
+sim_lanes sim_load_by_unwritten_address(sim_warp *warp, const sim_instruction *op, sim_lanes lanes);
 
 #endif

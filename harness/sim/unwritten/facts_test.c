@@ -27,6 +27,26 @@ TEST(a_term_that_is_added_and_subtracted_cancels) {
           "%r2, %r3;");
 }
 
+TEST(so_do_multiples_and_xors) {
+  cancels(UNWRITTEN "mad.lo.s32 %r4, %r2, -3, %t; mad.lo.s32 %r1, %r2, 3, %r4;" STORE, 5, "-3",
+          "-2");
+  cancels(UNWRITTEN "shl.b32 %r4, %r2, 2; mad.lo.s32 %r1, %r2, -4, %r4;" STORE, 0, "%r2, 2",
+          "%r3, 2");
+  cancels(UNWRITTEN "mad.lo.s32 %r4, %r2, 1, %t;" SUBTRACT, 5, "%r2, 1", "%r2, %r3");
+#define XOR UNWRITTEN "xor.b32 %r4, %r2, %t; xor.b32 %r1, %r2, %r4;" STORE
+  cancels(XOR, 5, "%r1, %r2", "%r1, %r3");
+  cancels(XOR, 5, "xor.b32 %r4", "add.s32 %r4");
+  cancels(XOR, 5, "xor.b32 %r1", "sub.s32 %r1");
+}
+
+TEST(names_that_lose_their_bits_do_not_cancel_by_chance) {
+  cancels(UNWRITTEN
+          "mov.b64 %d1, {%r2, %r2}; mov.b64 %d2, {%r3, %r3}; shl.b64 %d1, %d1, 64; shl.b64 %d2, "
+          "%d2, 64; sub.s64 %d1, %d1, %d2;"
+          "mov.b64 {%r4, %r1}, %d1;" STORE,
+          0, "64; shl.b64 %d2, %d2, 64", "63; shl.b64 %d2, %d2, 63");
+}
+
 TEST(a_sum_is_followed_through_copies) {
   cancels(ADD "st.shared.b32 [%s], %r4; nanosleep.u32 0; ld.shared.b32 %r4, [%s];" SUBTRACT, 5,
           "nanosleep.u32 0", "st.shared.b8 [%s+1], 0");
@@ -109,11 +129,36 @@ TEST(bounds_hold_for_every_side_of_a_doubtful_branch) {
 }
 
 TEST(bounds_hold_for_every_turn_of_a_doubtful_loop) {
-  looks_up(UNWRITTEN
-           "min.u32 %r2, %r2, 7160; again: mad.wide.u32 %d1, %r2, 4, %in;"
-           "ld.global.b32 %r1, [%d1+4096]; add.u32 %r2, %r2, 1; min.u32 %r2, %r2, 7167;"
-           "setp.eq.u32 %p1, %r1, 0; @%p1 bra again;",
-           "7167", "7168");
+#define TURNS(limit, save, restore)                                         \
+  UNWRITTEN ".local .b32 a; min.u32 %r2, %r2, 7160;" save "again:" restore  \
+            "mad.wide.u32 %d1, %r2, 4, %in; ld.global.b32 %r1, [%d1+4096];" \
+            "add.u32 %r2, %r2, 1; min.u32 %r2, %r2, " limit ";" save        \
+            "setp.eq.u32 %p1, %r1, 0; @%p1 bra again;"
+  snippet_twins((snippet_kernel){.body = TURNS("7167", "", ""), .pedantic = true}, "7167", "7168",
+                SIM_UNINITIALIZED, "address");
+  snippet_faults(
+      (snippet_kernel){.body = TURNS("7168", "st.local.b32 [a], %r2;", "ld.local.b32 %r2, [a];"),
+                       .pedantic = true},
+      SIM_UNINITIALIZED, "address");
+}
+
+TEST(a_load_that_only_samples_keep_in_bounds_is_a_hazard) {
+#define GUARDED(type) UNWRITTEN "setp.ge." type " %p1, %r2, 100; @%p1 bra done;" FROM_INPUT "done:"
+  snippet_hazard((snippet_kernel){.body = GUARDED("u32")}, SIM_UNINITIALIZED, "address of a load");
+  snippet_faults((snippet_kernel){.body = GUARDED("s32")}, SIM_UNINITIALIZED, "an address");
+  snippet_faults((snippet_kernel){.body = GUARDED("u32") STORE}, SIM_UNINITIALIZED, "global 'out'");
+  snippet_faults(
+      (snippet_kernel){
+          .body = UNWRITTEN
+          "popc.b32 %r2, %r2; mad.wide.s32 %d1, %r2, 4, %out; st.global.b32 [%d1], 0;"},
+      SIM_UNINITIALIZED, "an address");
+}
+
+TEST(a_count_that_samples_did_not_reach_is_unbounded) {
+  snippet_faults(
+      (snippet_kernel){.body = UNWRITTEN "mov.b32 %r2, 0; again: add.u32 %r2, %r2, 1; setp.lt.u32 "
+                                         "%p1, %r2, %r3; @%p1 bra again;" FROM_INPUT},
+      SIM_UNINITIALIZED, "an address");
 }
 
 TEST(bounds_may_settle_a_comparison) {
@@ -130,6 +175,8 @@ TEST(bounds_may_settle_a_comparison) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_term_that_is_added_and_subtracted_cancels),
+      cmocka_unit_test(so_do_multiples_and_xors),
+      cmocka_unit_test(names_that_lose_their_bits_do_not_cancel_by_chance),
       cmocka_unit_test(a_sum_is_followed_through_copies),
       cmocka_unit_test(a_wide_sum_needs_both_its_halves),
       cmocka_unit_test(what_a_doubtful_side_may_have_changed_does_not_cancel),
@@ -137,6 +184,8 @@ int main(void) {
       cmocka_unit_test(a_bounded_index_may_load_from_a_table),
       cmocka_unit_test(bounds_hold_for_every_side_of_a_doubtful_branch),
       cmocka_unit_test(bounds_hold_for_every_turn_of_a_doubtful_loop),
+      cmocka_unit_test(a_load_that_only_samples_keep_in_bounds_is_a_hazard),
+      cmocka_unit_test(a_count_that_samples_did_not_reach_is_unbounded),
       cmocka_unit_test(bounds_may_settle_a_comparison),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

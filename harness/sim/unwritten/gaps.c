@@ -3,8 +3,7 @@
 #include "harness/sim/context/notes.h"
 
 enum {
-  WIDEST_SCALAR = 8,
-  MEMBER_REACH = 32,    /* from padding to a member wide enough to have caused it */
+  BIT_FIELD_UNIT = 4,
   LARGEST_STRUCT = 256, /* of those that several lanes copy together */
 };
 
@@ -21,28 +20,25 @@ static bool in_gap(const sim_allocation *memory, uint64_t at) {
          (memory->data[at] | memory->written[at]) == UINT8_MAX;
 }
 
-static bool has_member_near(const sim_allocation *memory, sim_gap gap, uint64_t size) {
-  for (uint64_t step = 0; step < 2 * MEMBER_REACH + size; step += size) {
-    const uint64_t start = gap.end - size - MEMBER_REACH + step;
-    uint64_t count = 0;
-    while (count < size && written_bits(memory, start + count) == UINT8_MAX) count++;
-    if (count == size) return true;
-  }
-  return false;
-}
-
-/* Padding is shorter than the alignment at which it ends, and some member has that size. */
-static bool has_shape_of_padding(const sim_allocation *memory, sim_gap gap) {
-  const uint8_t bit_fields = written_bits(memory, gap.start); /* they fill a byte from below */
+/* Padding is shorter than the alignment at which it ends, and some member has that size or more.
+ * Bit-fields fill a unit from below, so spare bits reach to its end. */
+static bool has_shape_of_padding(const sim_allocation *memory, sim_gap gap, uint8_t members) {
+  const uint8_t bit_fields = written_bits(memory, gap.start);
   if (bit_fields & (bit_fields + 1)) return false;
   if (bit_fields) gap.start++;
-  uint64_t alignment = 1;
-  while (alignment <= gap.end - gap.start) alignment *= 2;
-  if (alignment > WIDEST_SCALAR || (memory->base + gap.end) % alignment) return false;
   for (uint64_t at = gap.start; at < gap.end; at++) {
     if (written_bits(memory, at)) return false;
   }
-  return bit_fields || has_member_near(memory, gap, alignment);
+  uint64_t alignment = bit_fields ? BIT_FIELD_UNIT : 1;
+  while (alignment <= gap.end - gap.start) alignment *= 2;
+  return (memory->base + gap.end) % alignment == 0 &&
+         (alignment <= members || (bit_fields && alignment == BIT_FIELD_UNIT));
+}
+
+/* Characters were stored there, and the last is a zero. */
+static bool follows_a_string(const sim_allocation *memory, sim_gap gap, uint8_t members) {
+  return members & 1 && written_bits(memory, gap.start - 1) == UINT8_MAX &&
+         !memory->data[gap.start - 1];
 }
 
 static bool recurs_at(const sim_allocation *memory, sim_gap gap, uint64_t shift) {
@@ -69,16 +65,21 @@ static bool is_isolated(const sim_allocation *memory, sim_gap gap) {
   return true;
 }
 
-static sim_gap_verdict judge(const sim_allocation *memory, sim_gap gap) {
+static sim_gap_verdict judge(const sim_context *context, const sim_allocation *memory,
+                             sim_gap gap) {
   sim_evidence evidence = SIM_ALL_ALIKE;
   for (uint64_t cell = gap.start / SIM_NOTED_BYTES; cell * SIM_NOTED_BYTES < gap.end; cell++) {
     if (sim_evidence_of(memory->notes[cell]) > evidence)
       evidence = sim_evidence_of(memory->notes[cell]);
   }
-  if (evidence == SIM_NO_PADDING || (evidence == SIM_AMONG_MANY && is_isolated(memory, gap)))
+  if (evidence == SIM_NO_PADDING) return SIM_GAP_IS_DATA;
+  const sim_note note = sim_find_note(context, memory->notes[gap.start / SIM_NOTED_BYTES]);
+  const uint8_t members = note.from_register ? memory->member_sizes : note.members;
+  if (evidence == SIM_AMONG_MANY && is_isolated(memory, gap) &&
+      !follows_a_string(memory, gap, members))
     return SIM_GAP_IS_DATA;
-  if (memory->notes[gap.start / SIM_NOTED_BYTES] & SIM_NOTE_OF_FLOATS) return SIM_GAP_IS_DOUBTFUL;
-  return has_shape_of_padding(memory, gap) && (evidence == SIM_ALL_ALIKE || repeats(memory, gap))
+  return has_shape_of_padding(memory, gap, members) &&
+                 (evidence == SIM_ALL_ALIKE || repeats(memory, gap))
              ? SIM_GAP_IS_PADDING
              : SIM_GAP_IS_DOUBTFUL;
 }
@@ -99,7 +100,8 @@ static void tally_partial_bytes(partial_bytes *seen, const sim_allocation *memor
   }
 }
 
-sim_gap sim_worst_gap(const sim_allocation *memory, uint64_t offset, uint64_t bytes) {
+sim_gap sim_worst_gap(const sim_context *context, const sim_allocation *memory, uint64_t offset,
+                      uint64_t bytes) {
   sim_gap worst = {0};
   partial_bytes partial = {0};
   for (uint64_t at = offset; memory->has_notes && at < offset + bytes; at++) {
@@ -108,7 +110,7 @@ sim_gap sim_worst_gap(const sim_allocation *memory, uint64_t offset, uint64_t by
     sim_gap gap = {.start = at, .end = at};
     while (in_gap(memory, gap.start - 1)) gap.start--;
     while (in_gap(memory, gap.end)) gap.end++;
-    gap.verdict = judge(memory, gap);
+    gap.verdict = judge(context, memory, gap);
     if (gap.verdict == SIM_GAP_IS_DATA) return gap;
     if (gap.verdict > worst.verdict) worst = gap;
     tally_partial_bytes(&partial, memory, gap);

@@ -13,6 +13,7 @@ typedef struct {
 } sim_gap;
 
 /* The first of the worst gaps that reach into a range. With none, the verdict is padding. */
-sim_gap sim_worst_gap(const sim_allocation *memory, uint64_t offset, uint64_t bytes);
+sim_gap sim_worst_gap(const sim_context *context, const sim_allocation *memory, uint64_t offset,
+                      uint64_t bytes);
 
 #endif

@@ -4,6 +4,7 @@
 #include "harness/sim/machine/report.h"
 #include "harness/sim/unwritten/doubt.h"
 #include "harness/sim/unwritten/facts.h"
+#include "harness/sim/unwritten/members.h"
 #include "harness/sim/unwritten/unwritten.h"
 
 enum { WORD_BYTES = 4, FIRST_LOCAL_WORDS = 64 };
@@ -14,6 +15,7 @@ struct sim_kept_origin {
   uint8_t bytes;       /* one bit for each that it applies to */
   sim_facts facts;
   uint32_t value, unwritten; /* of the word that the facts are about; a store may change a part */
+  uint64_t side;             /* of a doubtful branch, if they hold only there; else 0 */
 };
 
 sim_origin sim_origin_of(const sim_warp *warp, sim_slot slot, uint32_t lane) {
@@ -83,30 +85,40 @@ void sim_keep_origin(sim_warp *warp, uint32_t lane, uint64_t address, const void
   }
 }
 
-/* Memory is put back after each side of a doubtful branch, and its entries are not. */
-static bool may_have_facts(const sim_warp *warp, uint64_t address) {
+static bool may_have_facts(uint64_t address) {
   const uint64_t window = address >> SIM_WINDOW_SHIFT;
-  return !warp->fork && address % WORD_BYTES == 0 && (window == SIM_LOCAL || window == SIM_SHARED);
+  return address % WORD_BYTES == 0 && (window == SIM_LOCAL || window == SIM_SHARED);
 }
 
+/* Local memory is put back after each side of a doubtful branch, and its entries are not. */
+static uint64_t present_side(const sim_warp *warp) { return warp->fork ? warp->sides : 0; }
+
 void sim_keep_facts(sim_warp *warp, uint32_t lane, uint64_t address, const sim_word_copy *word) {
-  if (!may_have_facts(warp, address)) return;
+  if (!may_have_facts(address) || (warp->fork && sim_is_shared(address))) return;
   if (!find_entry(warp, lane, address)) make_room(warp, address);
   sim_kept_origin *entry = find_entry(warp, lane, address);
   if (entry->generation != warp->cluster->generation)
     *entry = (sim_kept_origin){.generation = warp->cluster->generation};
   entry->facts = word->facts;
+  entry->side = present_side(warp);
   entry->value = word->value & ~word->unwritten;
   entry->unwritten = word->unwritten;
 }
 
 sim_facts sim_recall_facts(sim_warp *warp, uint32_t lane, uint64_t address,
                            const sim_word_copy *word) {
-  if (!may_have_facts(warp, address)) return (sim_facts){0};
+  if (!may_have_facts(address)) return (sim_facts){0};
   const sim_kept_origin *entry = find_entry(warp, lane, address);
-  if (entry && entry->generation == warp->cluster->generation && entry->facts.name &&
-      entry->unwritten == word->unwritten && entry->value == (word->value & ~word->unwritten))
-    return entry->facts;
+  const bool is_known = entry && entry->generation == warp->cluster->generation &&
+                        entry->facts.name && entry->unwritten == word->unwritten &&
+                        entry->value == (word->value & ~word->unwritten);
+  if (is_known && entry->side == present_side(warp)) return entry->facts;
+  if (warp->fork) { /* older facts may not hold on a loop's later turns, but samples prove nothing
+                     */
+    sim_facts facts = {.has_samples = is_known && entry->facts.has_samples};
+    if (is_known) memcpy(facts.samples, entry->facts.samples, sizeof facts.samples);
+    return facts;
+  }
   sim_word_copy named = *word;
   named.facts = (sim_facts){.name = sim_new_name(warp->worker)};
   sim_keep_facts(warp, lane, address, &named);
@@ -124,7 +136,9 @@ sim_origin sim_read_origin(const sim_warp *warp, uint32_t lane, uint64_t address
   if (entry && entry->generation == warp->cluster->generation &&
       entry->bytes >> address % WORD_BYTES & 1)
     return entry->origin;
-  sim_origin origin = {.pc = sim_current_site(warp), .address = address};
+  sim_origin origin = {.pc = sim_current_site(warp),
+                       .address = address,
+                       .members = sim_members_near(warp, lane, address)};
   const sim_allocation *allocation =
       sim_is_device_address(address) ? sim_nearest_allocation(warp->run->context, address) : NULL;
   if (allocation && allocation->has_notes)

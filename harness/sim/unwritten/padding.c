@@ -7,7 +7,7 @@
 
 /* A compiler may copy a struct in several stores, in any order, and some may hold only padding.
  * Such a store waits for one with data this close to it, among this many of its warp's stores.
- * A thread's own struct may have whole members unused, so its data may be further off. */
+ * In a struct that may have whole members unused, the data may be further off. */
 enum { NEAR_BYTES = 16, NEAR_OWN_BYTES = 64, RECENT_STORES = 32, MANY_PIECES = 8 };
 
 typedef struct {
@@ -26,6 +26,7 @@ struct sim_recent_stores {
 struct sim_note_cache {
   uint32_t origin_pc;
   uint16_t note;
+  uint8_t members;
 };
 
 static bool is_local(sim_origin origin) { return origin.address >> SIM_WINDOW_SHIFT == SIM_LOCAL; }
@@ -33,6 +34,8 @@ static bool is_local(sim_origin origin) { return origin.address >> SIM_WINDOW_SH
 /* A register that was never set may be a struct's member. */
 static bool is_never_set(sim_origin origin) { return !origin.pc || origin.never_set; }
 static bool is_own(sim_origin origin) { return is_never_set(origin) || is_local(origin); }
+/* Those of a thread's own struct may be unused, and so may the end of an array of characters. */
+static bool may_lack_members(sim_origin origin) { return is_own(origin) || origin.members & 1; }
 
 static bool has_data(const sim_piece *piece, uint32_t bytes, sim_origin origin) {
   const uint8_t *written = (const uint8_t *)piece->written;
@@ -56,6 +59,18 @@ static bool is_put_back(uint64_t address, uint32_t bytes, sim_origin origin) {
   return !origin.computed && origin.address - address < bytes;
 }
 
+/* Code on vectors of three computes with the unused fourth part too, and stores the result in the
+ * place that the part had in global memory. Under -G that is a store of its own. */
+static bool is_fourth_part(const sim_instruction *op, uint64_t address, const sim_piece *piece,
+                           sim_origin origin) {
+  static const uint32_t three_of_four[] = {UINT32_MAX, UINT32_MAX, UINT32_MAX, 0};
+  const size_t first = address % SIM_CELL_BYTES / sizeof *three_of_four;
+  return origin.computed && !origin.branch && !origin.stale && sim_is_global(origin.address) &&
+         origin.address % SIM_CELL_BYTES == 3 * sizeof *three_of_four && sim_is_store(op) &&
+         sim_bits(op->type) == 32 && first + op->count == SIM_COUNT(three_of_four) &&
+         memcmp(piece->written, three_of_four + first, op->count * sizeof *three_of_four) == 0;
+}
+
 static bool is_past_a_filled_part(const sim_warp *warp, sim_origin origin) {
   const sim_allocation *source = sim_is_device_address(origin.address)
                                      ? sim_nearest_allocation(warp->run->context, origin.address)
@@ -76,7 +91,8 @@ static sim_evidence evidence_among(uint32_t pieces, sim_origin origin) {
 
 /* It returns only if the kernel may be moving a whole buffer that is partly filled. */
 static void refuse_as_padding(sim_warp *warp, uint32_t lane, sim_origin origin, uint64_t address) {
-  if (!is_past_a_filled_part(warp, origin)) sim_unwritten_store(warp, lane, origin, address);
+  if (origin.computed || !is_past_a_filled_part(warp, origin))
+    sim_unwritten_store(warp, lane, origin, address);
   if (sim_hazard_is_known(warp, SIM_UNINITIALIZED)) return;
   sim_text source;
   sim_text_clear(&source);
@@ -150,17 +166,19 @@ void sim_check_global_stores(sim_warp *warp, const sim_request *request, sim_lan
     sim_origin origin = sim_stored_origin(warp, lane, address);
     warp->evidence[lane] = evidence_among(__builtin_popcount(request->global & ~spoiled), origin);
     if (sim_is_store(warp->op) && is_put_back(address, request->bytes, origin)) continue;
-    if (!sim_is_store(warp->op) || !is_copied(piece, request->bytes, origin))
+    const bool is_fourth =
+        warp->evidence[lane] == SIM_ALL_ALIKE && is_fourth_part(warp->op, address, piece, origin);
+    if (!is_fourth && (!sim_is_store(warp->op) || !is_copied(piece, request->bytes, origin)))
       sim_unwritten_store(warp, lane, origin, address);
     if (has_data(piece, request->bytes, origin)) continue;
     store->with_data &= ~sim_lane_bit(lane);
-    if (origin.note) continue; /* it was taken for padding before */
-    if (is_missing_element(warp->op, origin)) {
+    if (!is_fourth && origin.note) continue; /* it was taken for padding before */
+    if (!is_fourth && is_missing_element(warp->op, origin)) {
       refuse_as_padding(warp, lane, origin, address);
       warp->evidence[lane] = SIM_NO_PADDING;
       continue;
     }
-    if (is_own(origin)) store->own |= sim_lane_bit(lane);
+    if (may_lack_members(origin)) store->own |= sim_lane_bit(lane);
     store->waiting |= sim_lane_bit(lane);
     recent->origins[index][lane] = origin;
     recent->any_waited = true;
@@ -196,15 +214,18 @@ static uint16_t note_for(sim_warp *warp, sim_origin origin) {
     worker->notes = sim_worker_allocate_zeroed(worker, function->length * sizeof *worker->notes);
   }
   struct sim_note_cache *cached = &worker->notes[sim_current_pc(warp)];
-  if (cached->note && cached->origin_pc == origin.pc) return cached->note;
+  if (cached->note && cached->origin_pc == origin.pc && cached->members == origin.members)
+    return cached->note;
   sim_text text;
   sim_text_clear(&text);
   sim_text_add(&text, "kernel %.200s copied it to global memory at ", function->name);
   sim_describe_instruction(&text, function, warp->op);
   sim_text_add(&text, ", from ");
   sim_describe_source(&text, warp, origin, false);
-  const sim_note note = {text.chars, function->symbol, sim_suppressions_naming(warp, warp->op)};
-  *cached = (struct sim_note_cache){origin.pc, sim_intern_note(warp->run->context, note)};
+  const sim_note note = {text.chars, function->symbol, sim_suppressions_naming(warp, warp->op),
+                         origin.members, is_never_set(origin) && !sim_is_float(warp->op->type)};
+  *cached =
+      (struct sim_note_cache){origin.pc, sim_intern_note(warp->run->context, note), origin.members};
   if (!cached->note) sim_out_of_memory(worker);
   return cached->note;
 }
@@ -229,6 +250,9 @@ static sim_evidence weigh(const sim_warp *warp, uint32_t lane, sim_origin origin
 uint8_t *sim_accept_unwritten(sim_warp *warp, const sim_access *access, uint64_t address,
                               sim_piece *piece, uint32_t bytes) {
   sim_origin origin = sim_stored_origin(warp, access->lane, address);
+  if (sim_is_global(address) && is_fourth_part(warp->op, address, piece, origin))
+    origin =
+        (sim_origin){.address = origin.address, .pc = origin.pc}; /* a new gap, with no members */
   origin.computed |= access->record.flags & SIM_ACCESS_ATOMIC && !sim_is_store(warp->op);
   for (size_t i = 0; i < SIM_COUNT(piece->data); i++) piece->data[i] |= ~piece->written[i];
   if (!sim_is_global(address)) {
@@ -237,9 +261,8 @@ uint8_t *sim_accept_unwritten(sim_warp *warp, const sim_access *access, uint64_t
   }
   sim_allocation *allocation = sim_nearest_allocation(warp->run->context, address);
   uint64_t offset = address - allocation->base;
-  uint16_t note = origin.note ? origin.note : note_for(warp, origin);
-  if (!origin.note && !is_never_set(origin) && lacks_a_float(warp->op, piece, bytes))
-    note |= SIM_NOTE_OF_FLOATS;
+  if (lacks_a_float(warp->op, piece, bytes)) origin.members = 0; /* padding has no type */
+  const uint16_t note = origin.note ?: note_for(warp, origin);
   allocation->notes[offset / SIM_NOTED_BYTES] =
       sim_with_evidence(note, weigh(warp, access->lane, origin));
   allocation->has_notes = true;

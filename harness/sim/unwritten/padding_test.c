@@ -30,6 +30,19 @@ TEST(a_result_that_is_half_garbage_is_not_padding) {
         "%r2, 0", "%r2, %first", "tile");
 }
 
+TEST(but_the_fourth_part_of_a_vector_may_be_computed_with) {
+#define SCALED(store) \
+  "mad.wide.u32 %d1, %t, 64, %out; ld.global.f32 %r2, [%d1+12]; add.f32 %r3, %r2, %r2;" store
+#define VECTOR SCALED("st.global.v4.f32 [%d1+16], {%t, %t, %t, %r3};")
+  twins(VECTOR, "%t, %r3}", "%r3, %r3}", "reaches global 'out'");
+  twins(VECTOR, "+12", "+8", "reaches global 'out'");
+  twins(VECTOR, "ld.global.f32 %r2, [%d1+12]", "ld.shared.f32 %r2, [tile+12]", "tile");
+  twins(VECTOR, "add.f32 %r3, %r2, %r2", "add.f32 %r3, %r2, %r2; selp.b32 %r3, %r3, 0, %first",
+        "reaches global 'out'");
+  twins(SCALED("st.global.f32 [%d1+28], %r3; st.global.f32 [%d1+24], %t;"), "+24", "+60",
+        "reaches global 'out'");
+}
+
 TEST(neither_is_the_end_of_an_array) {
   twins(START("%out") "st.global.f32 [%d1], %t; st.global.b32 [%d1+4], %r2;", "b32 [%d1+4]",
         "f32 [%d1+4]", "tile");
@@ -114,6 +127,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(padding_is_copied_with_data),
       cmocka_unit_test(a_result_that_is_half_garbage_is_not_padding),
+      cmocka_unit_test(but_the_fourth_part_of_a_vector_may_be_computed_with),
       cmocka_unit_test(neither_is_the_end_of_an_array),
       cmocka_unit_test(a_threads_own_struct_may_have_unused_members),
       cmocka_unit_test(bits_that_are_set_in_place_are_followed),

@@ -5,7 +5,9 @@
 
 #include "harness/sim/machine/memory.h"
 #include "harness/sim/machine/report.h"
+#include "harness/sim/unwritten/doubt.h"
 #include "harness/sim/unwritten/facts.h"
+#include "harness/sim/unwritten/samples.h"
 
 enum { LOCAL_BYTES_A_UNIT_OF_WORK = 8 };
 
@@ -50,8 +52,8 @@ void sim_restore_state(sim_warp *warp, const sim_state *state, sim_lanes lanes) 
 static void save_lane(sim_state *state, const sim_warp *warp, uint32_t lane) {
   for (uint32_t i = 0; i < state->region->slot_count; i++) {
     sim_word_copy word = sim_read_word(warp, state->region->slots[i], lane);
-    /* A sum would hold for one path only. */
-    word.facts = (sim_facts){.low = word.facts.low, .below_top = word.facts.below_top};
+    word.facts.name = word.facts.known = 0; /* a sum would hold for one path only */
+    word.facts.part = SIM_WHOLE;
     words_of(state, lane)[i] = word;
   }
   if (!state->local_bytes) return;
@@ -79,10 +81,14 @@ static sim_facts merged_bounds(const sim_word_copy *kept, const sim_word_copy *o
                      .below_top = ~(uint32_t)MAX(a.high, b.high)};
 }
 
-static void merge_word(sim_word_copy *kept, const sim_word_copy *other, sim_origin doubt,
-                       bool widens) {
+static void merge_word(const sim_warp *warp, uint32_t lane, sim_word_copy *kept,
+                       const sim_word_copy *other, sim_origin doubt, bool widens) {
   uint32_t added = bits_beyond(kept, other);
-  kept->facts = merged_bounds(kept, other, widens);
+  sim_facts facts = merged_bounds(kept, other, widens);
+  facts.has_samples = true;
+  for (int k = 0; k < SIM_SAMPLES; k++)
+    facts.samples[k] = sim_word_sample(sim_sample_comes_here(warp, lane, k) ? other : kept, k);
+  kept->facts = facts;
   if (added || kept->unwritten != other->unwritten) {
     kept->origin = doubt;
   } else if (other->origin.computed) {
@@ -122,7 +128,7 @@ void sim_merge_state(sim_state *state, sim_warp *warp, sim_lanes lanes, sim_orig
   SIM_EACH_LANE(lane, lanes & state->lanes) {
     for (uint32_t i = 0; i < state->region->slot_count; i++) {
       sim_word_copy present = sim_read_word(warp, state->region->slots[i], lane);
-      merge_word(&words_of(state, lane)[i], &present, doubt, widens);
+      merge_word(warp, lane, &words_of(state, lane)[i], &present, doubt, widens);
     }
     merge_local(state, warp, lane, doubt, widens);
   }

@@ -13,10 +13,9 @@ static bool is_suppressed(sim_context *context, const sim_note *note) {
 
 static sim_status judge_range(sim_context *context, const sim_allocation *memory, uint64_t offset,
                               uint64_t bytes) {
-  const sim_gap gap = sim_worst_gap(memory, offset, bytes);
+  const sim_gap gap = sim_worst_gap(context, memory, offset, bytes);
   if (gap.verdict == SIM_GAP_IS_PADDING) return SIM_OK;
-  const uint16_t number = memory->notes[gap.start / SIM_NOTED_BYTES];
-  const sim_note note = sim_find_note(context, number);
+  const sim_note note = sim_find_note(context, memory->notes[gap.start / SIM_NOTED_BYTES]);
   const bool is_doubtful = gap.verdict == SIM_GAP_IS_DOUBTFUL;
   if (is_doubtful && is_suppressed(context, &note)) return SIM_OK;
   sim_text text;
@@ -29,7 +28,7 @@ static sim_status judge_range(sim_context *context, const sim_allocation *memory
                            : "do not look like a struct's padding",
                note.text);
   if (is_doubtful && !context->config.pedantic) {
-    const uint64_t place = ~(uint64_t)(number & SIM_LAST_NOTE); /* unlike any line's */
+    const uint64_t place = sim_finding_key(SIM_UNINITIALIZED, note.text, 0); /* unlike any line */
     sim_announce(
         context, sim_finding_key(SIM_UNINITIALIZED, note.kernel, place),
         &(sim_finding){.kind = SIM_UNINITIALIZED, .kernel = note.kernel, .message = text.chars});

@@ -8,7 +8,7 @@
 sim_status sim_hand_to_host(sim_context *context, uint8_t *copy, const sim_allocation *source,
                             uint64_t offset, uint64_t bytes);
 /* For what a launch that ended with `status` left in managed or pinned memory. The host may write
- * there unseen, so all of it counts as written again. */
+ * there unseen, so what the launch stored counts as written from now on. */
 sim_status sim_settle_host_memory(sim_context *context, sim_status status);
 
 #endif

@@ -49,6 +49,7 @@ TEST(a_tail_is_a_fault) {
 
 TEST(what_may_be_a_missing_result_is_a_hazard) {
   doubted(START HALF COPY);
+  doubted(START "st.shared.v2.b32 [%r9], {1, 1}; st.shared.b32 [%r9+8], 1;" COPY);
   doubted(START "st.shared.b16 [%r9], 1;" COPY);
   doubted(START "st.shared.b32 [%r9], 1; st.shared.b32 [%r9+8], 1;" COPY);
   doubted(START "st.shared.b32 [%r9+4], 1; st.shared.b64 [%r9+8], 1;" COPY);

@@ -3,8 +3,7 @@
 #include "harness/sim/machine/report.h"
 #include "harness/sim/unwritten/doubt.h"
 #include "harness/sim/unwritten/facts.h"
-
-enum { MAX_PLAIN_SLOTS = 12 }; /* of an instruction whose handler does not follow the bits itself */
+#include "harness/sim/unwritten/samples.h"
 
 void sim_set_unwritten(sim_warp *warp, sim_slot slot, uint32_t lane, uint32_t bits,
                        sim_origin origin) {
@@ -73,8 +72,8 @@ static void run_probe(sim_warp *warp, const sim_instruction *op, sim_lanes lanes
  * `felt` gets the lanes in which each input made a difference. */
 static void probe(sim_warp *warp, const sim_instruction *op, sim_lanes lanes, sim_vector *in,
                   sim_vector *out, sim_lanes *felt) {
-  sim_vector saved[MAX_PLAIN_SLOTS];
-  sim_vector plain[MAX_PLAIN_SLOTS] = {0};
+  sim_vector saved[SIM_MAX_PLAIN_SLOTS];
+  sim_vector plain[SIM_MAX_PLAIN_SLOTS] = {0};
   unsigned tainted = 0;
   for (int i = 0; i < op->in_count; i++) {
     memcpy(saved[i], warp->slots[op->in[i]], sizeof(sim_vector));
@@ -123,7 +122,7 @@ static uint32_t spread(const sim_instruction *op, sim_vector *in, uint32_t lane)
 /* Of a select's two inputs, it is the chosen one's. A vote has it from another lane. */
 static sim_origin result_origin(const sim_warp *warp, const sim_instruction *op, uint32_t lane,
                                 sim_lanes lanes, const sim_lanes *felt) {
-  sim_slot sources[MAX_PLAIN_SLOTS];
+  sim_slot sources[SIM_MAX_PLAIN_SLOTS];
   int count = 0;
   sim_lanes unwritten = 0;
   for (int i = 0; i < op->in_count; i++) {
@@ -144,9 +143,9 @@ static bool shifts_within_bytes(const sim_warp *warp, const sim_instruction *op,
 
 static void run_plain(sim_warp *warp, const sim_instruction *op, sim_lanes lanes,
                       sim_lanes unsure) {
-  sim_vector in[MAX_PLAIN_SLOTS] = {0};
-  sim_vector out[MAX_PLAIN_SLOTS];
-  sim_lanes felt[MAX_PLAIN_SLOTS + 1] = {0};
+  sim_vector in[SIM_MAX_PLAIN_SLOTS] = {0};
+  sim_vector out[SIM_MAX_PLAIN_SLOTS];
+  sim_lanes felt[SIM_MAX_PLAIN_SLOTS + 1] = {0};
   for (int i = 0; i < op->in_count; i++) read_bits(warp, op->in[i], lanes, in[i]);
   sim_forecast forecasts[SIM_LANES];
   sim_lanes foreseen = 0;
@@ -155,6 +154,9 @@ static void run_plain(sim_warp *warp, const sim_instruction *op, sim_lanes lanes
   SIM_EACH_LANE(lane, foreseen) forecasts[lane] = sim_make_forecast(warp, op, lane);
   sim_lanes shifted = 0;
   SIM_EACH_LANE(lane, lanes) shifted |= (sim_lanes)shifts_within_bytes(warp, op, lane) << lane;
+  sim_sampled_outputs samples;
+  const sim_lanes sampled = op->gather || op->flow == SIM_FLOW_WARP ? 0 : lanes & ~unsure;
+  if (sampled) sim_run_samples(warp, op, sampled, samples);
   memset(out, 0, op->out_count * sizeof(sim_vector));
   if (op->flow == SIM_FLOW_BITS && lanes) {
     probe(warp, op, lanes, in, out, felt);
@@ -184,6 +186,7 @@ static void run_plain(sim_warp *warp, const sim_instruction *op, sim_lanes lanes
     sim_set_unwritten(warp, op->out[o], lane, out[o][lane], origins[lane]);
   }
   SIM_EACH_LANE(lane, foreseen & spoiled) sim_apply_forecast(warp, op, lane, &forecasts[lane]);
+  sim_keep_samples(warp, op, sampled, samples);
 }
 
 sim_lanes sim_unsure_indexes(const sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
@@ -200,7 +203,7 @@ void sim_run_unwritten(sim_warp *warp, const sim_instruction *op, sim_lanes lane
     if (lanes & ~doubtful) sim_execute(warp, op, lanes & ~doubtful);
     return;
   }
-  const sim_lanes looked_up = sim_load_within_bounds(warp, op, lanes);
+  const sim_lanes looked_up = sim_load_by_unwritten_address(warp, op, lanes);
   if (looked_up) {
     if (lanes & ~looked_up) sim_execute(warp, op, lanes & ~looked_up);
     return;

@@ -5,6 +5,8 @@
 
 #include "harness/sim/machine/machine.h"
 
+enum { SIM_MAX_PLAIN_SLOTS = 12 }; /* of an instruction whose handler does not follow the bits */
+
 static inline uint32_t sim_unwritten_bits(const sim_warp *warp, sim_slot slot, uint32_t lane) {
   const sim_mark *mark = &warp->marks[slot];
   if (!(mark->unwritten >> lane & 1)) return 0;

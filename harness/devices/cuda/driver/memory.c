@@ -117,6 +117,7 @@ static bool provide(region *added) {
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (pages == MAP_FAILED) return false;
   added->address = (uintptr_t)pages;
+  sim_fill_as_unwritten(pages, added->bytes);
   if (map_host(added->address, added->bytes, name)) return true;
   munmap(pages, added->bytes + GAP_BYTES);
   return false;
