@@ -9,7 +9,8 @@ static sim_status check_shape(sim_context *context, const sim_region *region, in
   *elements = region->element_bytes > 0;
   for (int i = 0; valid && i < region->rank; i++)
     valid = region->shape[i] >= 0 && !__builtin_mul_overflow(*elements, region->shape[i], elements);
-  return valid ? SIM_OK : sim_refuse(context, SIM_INVALID, "a region's size is negative or too large");
+  return valid ? SIM_OK
+               : sim_refuse(context, SIM_INVALID, "a region's size is negative or too large");
 }
 
 static sim_status find_buffer(sim_context *context, const sim_region *region,
@@ -17,7 +18,8 @@ static sim_status find_buffer(sim_context *context, const sim_region *region,
   __int128 start = region->address;
   __int128 end = start + region->element_bytes;
   for (int i = 0; i < region->rank; i++)
-    *(region->stride_bytes[i] < 0 ? &start : &end) += (__int128)(region->shape[i] - 1) * region->stride_bytes[i];
+    *(region->stride_bytes[i] < 0 ? &start : &end) +=
+        (__int128)(region->shape[i] - 1) * region->stride_bytes[i];
   if (start < 0 || end > UINT64_MAX)
     return sim_refuse(context, SIM_INVALID, "a region's strides lead out of all memory");
   return sim_find_range(context, (uint64_t)start, (uint64_t)(end - start), buffer);

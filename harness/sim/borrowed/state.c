@@ -20,7 +20,8 @@ static void mark_unwritten(sim_allocation *buffer, uint64_t offset, uint64_t byt
   }
 }
 
-/* The first offset in [at, end) whose byte has an unwritten bit, or else a written one; or `end`. */
+/* The first offset in [at, end) whose byte has an unwritten bit, or else a written one; or `end`.
+ */
 static uint64_t find_byte(const sim_allocation *buffer, uint64_t at, uint64_t end, bool unwritten) {
   const uint8_t passed = unwritten ? UINT8_MAX : 0;
   while (at < end) {
@@ -67,7 +68,8 @@ sim_status sim_mark_region(sim_context *context, const sim_region *region, sim_c
   sim_runs runs;
   const sim_status status = sim_start_runs(context, region, SIM_ANY_ORDER, &runs);
   while (!status && sim_next_run(&runs)) {
-    (contents == SIM_WRITTEN ? sim_mark_written : mark_unwritten)(runs.buffer, runs.offset, runs.bytes);
+    (contents == SIM_WRITTEN ? sim_mark_written : mark_unwritten)(runs.buffer, runs.offset,
+                                                                  runs.bytes);
     if (contents == SIM_POISONED) memset(runs.buffer->data + runs.offset, UINT8_MAX, runs.bytes);
   }
   return status;
@@ -131,9 +133,9 @@ sim_status sim_write_mask(sim_context *context, const sim_region *region, const 
     const uint8_t *own = mask + runs.first_element;
     for (int64_t first = 0, end = 0; first < runs.elements; first = end) {
       while (end < runs.elements && !own[end] == !own[first]) end++;
-      (own[first] ? mark_unwritten : sim_mark_written)(
-          runs.buffer, runs.offset + first * region->element_bytes,
-          (end - first) * region->element_bytes);
+      (own[first] ? mark_unwritten : sim_mark_written)(runs.buffer,
+                                                       runs.offset + first * region->element_bytes,
+                                                       (end - first) * region->element_bytes);
     }
   }
   return status;
@@ -146,13 +148,15 @@ static uint16_t note_at(const sim_allocation *buffer, uint64_t offset) {
 static sim_status report_element(sim_context *context, const sim_region *region,
                                  const sim_runs *runs, uint64_t offset, const char *reader) {
   int64_t index[SIM_REGION_RANK];
-  for (int64_t i = region->rank - 1, rest = element_at(runs, offset); i >= 0; rest /= region->shape[i--])
+  for (int64_t i = region->rank - 1, rest = element_at(runs, offset); i >= 0;
+       rest /= region->shape[i--])
     index[i] = rest % region->shape[i];
   sim_text *text = &context->message;
   sim_text_clear(text);
   sim_text_add(text, "%.200s reads an unwritten value", reader);
   for (int i = 0; i < region->rank; i++)
-    sim_text_add(text, "%s%ld%s", i ? ", " : " at index [", index[i], i + 1 == region->rank ? "]" : "");
+    sim_text_add(text, "%s%ld%s", i ? ", " : " at index [", index[i],
+                 i + 1 == region->rank ? "]" : "");
   sim_text_add(text, ", in '%.200s' (%lu bytes) at offset %lu", runs->buffer->name,
                runs->buffer->bytes, offset);
   const uint16_t note = note_at(runs->buffer, offset);

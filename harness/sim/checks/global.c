@@ -68,7 +68,8 @@ void sim_undo(sim_context *context) {
   while (context->undo) {
     sim_page_copy *copy = context->undo;
     context->undo = copy->next;
-    if (context->allocations[copy->allocation]) restore(context->allocations[copy->allocation], copy);
+    if (context->allocations[copy->allocation])
+      restore(context->allocations[copy->allocation], copy);
     free(copy);
   }
 }

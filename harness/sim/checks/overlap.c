@@ -144,11 +144,12 @@ void sim_launch_dependents(sim_warp *warp, const sim_instruction *op, sim_lanes 
 
 bool sim_add_written_cell(sim_touched **table, const sim_config *config, uint64_t address,
                           uint16_t bytes, const sim_function *kernel, const sim_instruction *op) {
-  return record(table, (touched_cell){.cell = address / SIM_CELL_BYTES,
-                                      .written = bytes,
-                                      .missing_writes = ~(op ? sim_suppressions_at(config, kernel, op) : 0),
-                                      .kernel = kernel,
-                                      .op = op});
+  return record(
+      table, (touched_cell){.cell = address / SIM_CELL_BYTES,
+                            .written = bytes,
+                            .missing_writes = ~(op ? sim_suppressions_at(config, kernel, op) : 0),
+                            .kernel = kernel,
+                            .op = op});
 }
 
 bool sim_merge_touched(sim_touched **table, const sim_touched *more) {

@@ -239,7 +239,7 @@ void sim_fill_range(sim_allocation *allocation, uint64_t offset, uint8_t value, 
   uint64_t first = sim_align_up(offset, SIM_PAGE_BYTES);
   uint64_t last = (offset + bytes) / SIM_PAGE_BYTES * SIM_PAGE_BYTES;
   bool dropped = !value && allocation->mapped_bytes && allocation->data == allocation->storage &&
- !allocation->on_host && first < last && /* a dropped page reads as zeros */
+                 !allocation->on_host && first < last && /* a dropped page reads as zeros */
                  madvise(allocation->data + first, last - first, MADV_DONTNEED) == 0;
   memset(allocation->data + offset, value, dropped ? first - offset : bytes);
   if (dropped) memset(allocation->data + last, 0, offset + bytes - last);
@@ -254,7 +254,7 @@ void sim_track_each_byte(sim_allocation *allocation, uint64_t offset) {
 }
 
 static void copy_within_pages(sim_allocation *target, uint64_t to, const sim_allocation *source,
-                         uint64_t from, uint64_t bytes) {
+                              uint64_t from, uint64_t bytes) {
   sim_track_each_byte(target, to);
   target->page_touched[to / SIM_PAGE_BYTES] = true;
   if (source->has_notes) target->has_notes = true;

@@ -5,12 +5,12 @@
 #include "harness/sim/base/text.h"
 #include "harness/sim/context/allocation.h"
 
-typedef struct sim_heap sim_heap;       /* see heap.h */
-typedef struct sim_note sim_note;       /* see notes.h */
+typedef struct sim_heap sim_heap;           /* see heap.h */
+typedef struct sim_note sim_note;           /* see notes.h */
 typedef struct sim_page_copy sim_page_copy; /* see checks/global.h */
-typedef struct sim_task sim_task;       /* see streams/queue.h */
-typedef struct sim_work sim_work;       /* see streams/work.h */
-typedef struct sim_touched sim_touched; /* see checks/overlap.h */
+typedef struct sim_task sim_task;           /* see streams/queue.h */
+typedef struct sim_work sim_work;           /* see streams/work.h */
+typedef struct sim_touched sim_touched;     /* see checks/overlap.h */
 
 struct sim_context {
   sim_config config;
@@ -41,8 +41,8 @@ struct sim_context {
   bool running;            /* a task is, so waits return at once */
   bool seeks_race;         /* after a fault, other streams run on to show its cause */
   /* For races between streams. */
-  sim_work *work;       /* the running task's, if it may have one */
-  sim_work *unobserved; /* what has run, though the host has not waited for it */
+  sim_work *work;            /* the running task's, if it may have one */
+  sim_work *unobserved;      /* what has run, though the host has not waited for it */
   uint64_t unobserved_count; /* all that has ever been on that list */
   sim_usage *usages;
   uint64_t predicted_serial, users_of_any_memory; /* see streams/users.c */

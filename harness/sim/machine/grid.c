@@ -142,7 +142,8 @@ static bool attempt(sim_run *run, verdict *result) {
   const bool in_order = workers.first.needs_order || (status && workers.helper_count);
   const bool stuck = run->function->communicates && is_stuck_by_schedule(&run->schedule, status);
   const bool ended = !in_order && !stuck && !workers.first.to_watch;
-  const bool stands = ended && !run->is_rerun && run->schedule.kind != SIM_ALL_REVERSED && (status || !run->doubted);
+  const bool stands = ended && !run->is_rerun && run->schedule.kind != SIM_ALL_REVERSED &&
+                      (status || !run->doubted);
   if (in_order) run->parallel = false;
   if (stuck) run->schedule.starts_in_order = true;
   if (stands) sim_add_counters(&run->context->counters, &workers.first.counters);

@@ -15,7 +15,7 @@ struct sim_stream {
    * touched. See dependents.c. */
   sim_work *ran_last;
   sim_touched *touched;
-  bool destroyed;        /* it stays until its tasks have run */
+  bool destroyed; /* it stays until its tasks have run */
   char name[SIM_STREAM_NAME_BYTES];
   sim_stream *next;
 };

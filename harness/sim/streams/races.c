@@ -184,8 +184,9 @@ static sim_status use_in_host_task(sim_context *context, const sim_range_access 
 
 sim_status sim_use_bytes(sim_context *context, sim_allocation *allocation, uint64_t offset,
                          uint64_t bytes, bool writes) {
-  return use_in_host_task(context, &(sim_range_access){allocation, offset, bytes,
-                                                       writes ? SIM_USE_WRITES : 0, .pc = SIM_SEVERAL_PCS});
+  return use_in_host_task(
+      context, &(sim_range_access){allocation, offset, bytes, writes ? SIM_USE_WRITES : 0,
+                                   .pc = SIM_SEVERAL_PCS});
 }
 
 sim_status sim_use_range(sim_context *context, uint64_t address, uint64_t bytes, const void *stored,
@@ -202,8 +203,9 @@ sim_status sim_use_range(sim_context *context, uint64_t address, uint64_t bytes,
                       "a copy or fill %s %lu bytes at 0x%lx, which are not allocated by then",
                       stored ? "writes" : "reads", bytes, address);
   }
-  return use_in_host_task(context, &(sim_range_access){*allocation, address - (*allocation)->base, bytes,
-                                                kind, SIM_SEVERAL_PCS, stored, repeats});
+  return use_in_host_task(
+      context, &(sim_range_access){*allocation, address - (*allocation)->base, bytes, kind,
+                                   SIM_SEVERAL_PCS, stored, repeats});
 }
 
 sim_status sim_check_free(sim_context *context, const sim_allocation *allocation) {

@@ -13,7 +13,9 @@ from small_kernels import copy, fill, increment, kernel, launch, simulate, words
 import headroom_gpu as hr
 from headroom_gpu.device import Region
 
-gather = kernel("ld.global.u32 %r2, [%ai]; mad.wide.u32 %d0, %r2, 0x4, %a; ld.global.u32 %r3, [%d0];")
+gather = kernel(
+    "ld.global.u32 %r2, [%ai]; mad.wide.u32 %d0, %r2, 0x4, %a; ld.global.u32 %r3, [%d0];"
+)
 
 
 def vector(buffer, first=0, count=None):

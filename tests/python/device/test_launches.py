@@ -56,7 +56,11 @@ def test_a_fault_names_the_line_the_thread_and_the_argument(simulation, device):
     [
         ("race", "st.global.u32 [%b], %i;", {"grid": 2}),
         ("misaligned", "ld.global.u32 %r2, [%a + 2];", {}),
-        ("deadlock", "again: ld.volatile.global.u32 %r2, [%a]; setp.eq.u32 %p0, %r2, 0; @%p0 bra again;", {}),
+        (
+            "deadlock",
+            "again: ld.volatile.global.u32 %r2, [%a]; setp.eq.u32 %p0, %r2, 0; @%p0 bra again;",
+            {},
+        ),
         ("crash", "trap;", {}),
         ("launch-limit", "", {"shared_bytes": 300000}),
         ("launch-limit", "", {"block": 2048}),

@@ -24,7 +24,7 @@ typedef struct {
   char refusal[1024];                  /* why the latest launch or copy was refused */
   CUresult refused_with;
   sim_status ptx_status; /* why the latest CUDA_ERROR_INVALID_PTX was given */
-  sim_status unnoticed; /* of a refused <<<>>> launch whose error nobody has asked for */
+  sim_status unnoticed;  /* of a refused <<<>>> launch whose error nobody has asked for */
   char unnoticed_refusal[1024];
 } driver_state;
 

@@ -79,7 +79,9 @@ class Connection:
         self._list_hazard(message)
 
     def _list_hazard(self, message: str) -> None:
-        if self._print_once("hazard", self._library.hr_py_hazard_key(library.text(message)), message):
+        if self._print_once(
+            "hazard", self._library.hr_py_hazard_key(library.text(message)), message
+        ):
             self.hazards.append(message)
 
     def _print_once(self, kind: str, key: object, message: str) -> bool:

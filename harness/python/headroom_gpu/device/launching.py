@@ -34,7 +34,9 @@ def _joined(kernel: Kernel, sizes: tuple[int, ...], arguments: Sequence[bytes]) 
         if not isinstance(argument, (bytes, bytearray)):
             raise TypeError(f"{kernel.name}: argument {index} must be bytes, not {argument!r}")
         if len(argument) != size:
-            raise ValueError(f"{kernel.name}: argument {index} has {len(argument)} bytes, not {size}")
+            raise ValueError(
+                f"{kernel.name}: argument {index} has {len(argument)} bytes, not {size}"
+            )
     return b"".join(arguments)
 
 
@@ -137,7 +139,9 @@ class Launcher(TensorMaps):
         if outcome["failure"]:
             is_named = outcome["last_schedule"] > 1 or self.options.schedules > 1
             prefix = f"under schedule {outcome['last_schedule']}: "
-            error = library.exception(outcome["failure"], prefix if is_named and outcome["last_schedule"] else "")
+            error = library.exception(
+                outcome["failure"], prefix if is_named and outcome["last_schedule"] else ""
+            )
             if not isinstance(error, (Fault, Unchecked)):
                 raise error
             launch.end_with(error)

@@ -49,7 +49,9 @@ class Launch:
 
     def end_with(self, error: Fault | Unchecked) -> None:
         kind = error.kind if isinstance(error, Fault) else "unchecked"
-        self.status, self.fault = (kind, None) if kind in ("unchecked", "timeout") else ("fault", kind)
+        self.status, self.fault = (
+            (kind, None) if kind in ("unchecked", "timeout") else ("fault", kind)
+        )
         self.reason = str(error).removeprefix(f"{kind}: ")
         self.error = error
         error.launch = self

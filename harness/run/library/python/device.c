@@ -76,7 +76,8 @@ const char *hr_py_open(const char *card, bool pedantic, int schedules, int sched
                             .suppress = suppress,
                             .suppressions = suppressions};
   python_device *self = closed ?: calloc(1, sizeof *self);
-  if (!self) return python_describe(&(python_failure){.status = SIM_NO_MEMORY, .reason = "out of memory"});
+  if (!self)
+    return python_describe(&(python_failure){.status = SIM_NO_MEMORY, .reason = "out of memory"});
   closed = self->next_closed;
   self->options = (simulation_options){0};
   device_info info;
@@ -104,8 +105,10 @@ const char *hr_py_open(const char *card, bool pedantic, int schedules, int sched
 
 static CUresult close_context(CUcontext context) {
   CUresult error = CUDA_SUCCESS;
-  while (!error && !LIST_EMPTY(&context->events)) error = event_destroy(LIST_FIRST(&context->events));
-  while (!error && !LIST_EMPTY(&context->streams)) error = stream_destroy(LIST_FIRST(&context->streams));
+  while (!error && !LIST_EMPTY(&context->events))
+    error = event_destroy(LIST_FIRST(&context->events));
+  while (!error && !LIST_EMPTY(&context->streams))
+    error = stream_destroy(LIST_FIRST(&context->streams));
   error = context_reset(context) ?: error;
   context->references = 0;
   return error;

@@ -13,5 +13,6 @@ const char *hr_py_find_function(python_device *self, CUmodule module, const char
 
 /* 0 past the last. */
 size_t hr_py_parameter_bytes(CUfunction function, int index) {
-  return index < sim_parameter_count(function->code) ? sim_parameter_bytes(function->code, index) : 0;
+  return index < sim_parameter_count(function->code) ? sim_parameter_bytes(function->code, index)
+                                                     : 0;
 }

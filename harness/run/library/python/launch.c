@@ -48,7 +48,11 @@ static CUresult submit(python_launch *self) {
        .value.programmaticStreamSerializationAllowed = (int)shape->dependent},
       {CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
        .value.clusterDim = {shape->cluster[0], shape->cluster[1], shape->cluster[2]}}};
-  const CUlaunchConfig config = {shape->grid[0], shape->grid[1], shape->grid[2], shape->block[0], shape->block[1], shape->block[2], shape->shared_bytes, self->stream, attributes, sizeof attributes / sizeof *attributes};
+  const CUlaunchConfig config = {shape->grid[0],      shape->grid[1],
+                                 shape->grid[2],      shape->block[0],
+                                 shape->block[1],     shape->block[2],
+                                 shape->shared_bytes, self->stream,
+                                 attributes,          sizeof attributes / sizeof *attributes};
   const int count = sim_parameter_count(function->code);
   void **arguments = (void **)calloc(count + 1, sizeof *arguments);
   if (!arguments) return CUDA_ERROR_OUT_OF_MEMORY;
@@ -71,7 +75,8 @@ static void start_row(python_launch *self) {
   result *row = &self->row;
   function->exact_registers = shape->registers > 0;
   if (function->exact_registers) function->registers = shape->registers;
-  sim_launch_config launch = {.function = function->code, .dynamic_shared_bytes = shape->shared_bytes};
+  sim_launch_config launch = {.function = function->code,
+                              .dynamic_shared_bytes = shape->shared_bytes};
   memcpy(launch.block, shape->block, sizeof launch.block);
   footprint taken = function_footprint(function, &launch);
   taken.spill_bytes = shape->spill_bytes;
@@ -140,13 +145,15 @@ const char *hr_py_start_launch(python_device *device, CUfunction function, CUstr
                                const launch_shape *shape, char *arguments, const uint64_t *buffers,
                                const char *const *names, python_launch **launch) {
   python_launch *self = malloc(sizeof *self);
-  if (self) *self = (python_launch){device, function, stream, *shape, arguments, buffers, .names = names};
+  if (self)
+    *self = (python_launch){device, function, stream, *shape, arguments, buffers, .names = names};
   if (self && start_thread(self)) {
     *launch = self;
     return NULL;
   }
   free(self);
-  return python_describe(&(python_failure){.status = SIM_NO_MEMORY, .reason = "no thread can be started for the launch"});
+  return python_describe(&(python_failure){.status = SIM_NO_MEMORY,
+                                           .reason = "no thread can be started for the launch"});
 }
 
 /* Waits a moment for its end, and returns whether that has come. */
@@ -154,7 +161,8 @@ bool hr_py_await_launch(python_launch *self) {
   struct timespec until;
   clock_gettime(CLOCK_REALTIME, &until);
   until.tv_nsec += WAIT_NANOSECONDS;
-  until = (struct timespec){until.tv_sec + until.tv_nsec / NANOSECONDS, until.tv_nsec % NANOSECONDS};
+  until =
+      (struct timespec){until.tv_sec + until.tv_nsec / NANOSECONDS, until.tv_nsec % NANOSECONDS};
   return self->joined = self->joined || pthread_timedjoin_np(self->thread, NULL, &until) == 0;
 }
 
@@ -164,10 +172,12 @@ static json_object *describe(python_launch *self) {
   json_object *object = json_object_new_object();
   json_object_object_add(object, "row", result_to_json(&self->row));
   json_object_object_add(object, "lines", line_table_take(&self->lines));
-  json_object_object_add(object, "output", json_object_new_string_len(self->output ?: "", (int)self->output_bytes));
+  json_object_object_add(object, "output",
+                         json_object_new_string_len(self->output ?: "", (int)self->output_bytes));
   json_set_text(object, "failure", python_describe(failure));
   json_set_integer(object, "last_schedule", self->has_run ? self->reruns.last + 1 : 0);
-  json_set_integer(object, "differing_schedule", self->reruns.differing ? self->reruns.differing + 1 : 0);
+  json_set_integer(object, "differing_schedule",
+                   self->reruns.differing ? self->reruns.differing + 1 : 0);
   return object;
 }
 
