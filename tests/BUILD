@@ -20,6 +20,8 @@ filegroup(
     ],
 )
 
+hr_python_test(name = "cards_test")
+
 hr_python_test(name = "launch_test")
 
 hr_python_test(name = "model_test")

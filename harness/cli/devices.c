@@ -31,10 +31,20 @@ static json_object *device_json(const device_info *info) {
 
 static void print_device(FILE *out, const device_info *info) {
   const hr_limits *limits = &info->limits;
-  fprintf(out, "%-9s %2d.%d %4d %12d %10d %7.0f  %s%s%s\n", info->identity.id, limits->cc / 10,
+  fprintf(out, "%-16s %2d.%d %4d %12d %10d %7.0f  %s%s%s\n", info->identity.id, limits->cc / 10,
           limits->cc % 10, limits->multiprocessors, limits->shared_per_block,
           limits->threads_per_multiprocessor, (double)limits->memory_bytes / (1 << 30),
           info->identity.name, *info->identity.uuid ? ", " : "", info->identity.uuid);
+}
+
+/* Prints them, and gives them as a JSON array. */
+static json_object *show_devices(FILE *out, const device_list *list) {
+  json_object *rows = json_object_new_array();
+  for (int i = 0; i < list->count; i++) {
+    print_device(out, &list->items[i]);
+    json_object_array_add(rows, device_json(&list->items[i]));
+  }
+  return rows;
 }
 
 static exit_code list_devices(const char *const *arguments, diagnostic *error) {
@@ -48,14 +58,13 @@ static exit_code list_devices(const char *const *arguments, diagnostic *error) {
 
   FILE *out = command_text_stream();
   json_object *root = json_object_new_object();
-  json_object *rows = json_object_new_array();
   json_set_integer(root, "schema", 1);
-  json_object_object_add(root, "devices", rows);
-  fputs("device      cc  SMs shared/block threads/SM     GiB  name\n", out);
-  for (int i = 0; i < list.count; i++) {
-    print_device(out, &list.items[i]);
-    json_object_array_add(rows, device_json(&list.items[i]));
-  }
+  fputs("device             cc  SMs shared/block threads/SM     GiB  name\n", out);
+  json_object_object_add(root, "devices", show_devices(out, &list));
+  list.count = 0;
+  catalog_add_cards(&list);
+  fputc('\n', out);
+  json_object_object_add(root, "cards", show_devices(out, &list));
   if (gpus <= 0) fprintf(out, "\nNo GPU: %s\n", why.text);
   const bool ok = !command_json_path() || json_write_file(command_json_path(), root, error);
   json_object_put(root);

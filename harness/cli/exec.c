@@ -9,7 +9,7 @@ static simulation_options simulation;
 
 static struct poptOption options[] = {
     {"device", 0, POPT_ARG_STRING, &device_names, 0,
-     "sim:CC, or sim:all or a comma list to run on each", "DEVICES"},
+     "sim:CC or sim:CARD, or sim:all or a comma list to run on each", "DEVICES"},
     COMMAND_INCLUDE(simulation_flags),
     COMMAND_INCLUDE(setup_jobs_option),
     COMMAND_INCLUDE(setup_output_options),

@@ -26,7 +26,7 @@ struct poptOption setup_output_options[] = {
 
 struct poptOption setup_device_option[] = {
     {"device", 0, POPT_ARG_STRING, &flags.devices, 0,
-     "auto, gpu:N, sim:CC or sim:all, or a comma list (default: auto)", "DEVICES"},
+     "auto, gpu:N, sim:CC, sim:CARD or sim:all, or a comma list (default: auto)", "DEVICES"},
     POPT_TABLEEND};
 
 struct poptOption setup_plugin_option[] = {

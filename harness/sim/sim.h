@@ -74,7 +74,7 @@ typedef struct {
    */
   uint32_t schedule;
   /* Each launch is undone and run again under this many of the schedules that follow. Counters and
-   * output are the first run's, and memory is left as the last run wrote it. */
+   * output are the first run's. Memory is left as the last run that differs from it wrote it. */
   uint32_t reruns;
   /* Hears of each finding once for each kernel and line, until sim_forget_findings. May be NULL. */
   void (*notify)(const sim_finding *finding, void *data);
@@ -112,7 +112,7 @@ void sim_set_interrupted(sim_context *context, bool interrupted);
 
 typedef struct {
   uint32_t last;      /* the schedule that it ended or faulted under */
-  uint32_t differing; /* the first that wrote other bytes than its first run did, or 0 */
+  uint32_t differing; /* the last that wrote other bytes than its first run did, or 0 */
 } sim_reruns;
 
 /* Of the latest launch. */

@@ -32,10 +32,12 @@ hr_library(
     name = "limits",
     srcs = [
         "architectures.c",
+        "cards.c",
         "occupancy.c",
     ],
     hdrs = [
         "architectures.h",
+        "cards.h",
         "occupancy.h",
     ],
     deps = ["//kernels/api"],

@@ -1,5 +1,6 @@
 #include "harness/devices/backends/catalog.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -7,6 +8,11 @@
 #include "harness/base/text.h"
 #include "harness/devices/backends/gpu.h"
 #include "kernels/common/architectures.h"
+#include "kernels/common/cards.h"
+
+enum { ROOM_FOR_ARCHITECTURES = 16 };
+_Static_assert(CATALOG_MAX_GPUS + ROOM_FOR_ARCHITECTURES + KNOWN_CARD_COUNT <= CATALOG_MAX_DEVICES,
+ "a list must hold every device");
 
 bool catalog_simulated(int cc, device_info *info) {
   for (int i = 0; architectures[i].cc; i++) {
@@ -37,9 +43,31 @@ bool catalog_parse_cc(const char *text, int *cc, diagnostic *error) {
   return false;
 }
 
+/* Its results must never pair with those of the real card, so its identity has another name. */
+static device_info simulated_card(const known_card *card) {
+  device_info info = {.identity = {.cc = card->cc, .simulated = true},
+                      .limits = known_card_limits(card),
+                      .is_named_card = true};
+  TEXT_SET(info.identity.id, "sim:%s", card->name);
+  TEXT_SET(info.identity.name, "simulated %s", card->model);
+  return info;
+}
+
 bool catalog_find_simulated(const char *name, device_info *info, diagnostic *error) {
   int cc = 0;
-  return catalog_parse_cc(name, &cc, error) && catalog_simulated(cc, info);
+  if (isdigit((unsigned char)*name) || strncasecmp(name, "sm_", 3) == 0)
+    return catalog_parse_cc(name, &cc, error) && catalog_simulated(cc, info);
+  const char *names[KNOWN_CARD_COUNT + 1] = {0};
+  for (int i = 0; i < KNOWN_CARD_COUNT; i++) {
+    names[i] = known_cards[i].name;
+    if (strcasecmp(name, names[i]) != 0) continue;
+    *info = simulated_card(&known_cards[i]);
+    return true;
+  }
+  diagnostic_set(error, EXIT_BAD_INPUT, "unknown card '%.100s'", name);
+  text_append_suggestion(error->text, sizeof error->text, names, name);
+  TEXT_APPEND(error->text, ", or a compute capability such as 9.0");
+  return false;
 }
 
 static void add_once(device_list *list, const device_info *info) {
@@ -57,6 +85,13 @@ static void add_cc(device_list *list, int cc) {
 void catalog_add_simulated(device_list *list) {
   for (int i = 0; architectures[i].cc; i++) {
     if (architectures[i].own_cubin) add_cc(list, architectures[i].cc);
+  }
+}
+
+void catalog_add_cards(device_list *list) {
+  for (int i = 0; i < KNOWN_CARD_COUNT; i++) {
+    const device_info info = simulated_card(&known_cards[i]);
+    add_once(list, &info);
   }
 }
 
@@ -89,20 +124,20 @@ static bool add_gpu(int64_t ordinal, device_list *list, diagnostic *error) {
 static bool add_named(const char *name, const int *fallback_ccs, device_list *list,
                       diagnostic *note, diagnostic *error) {
   int64_t ordinal = 0;
-  int cc = 0;
+  device_info info;
   if (strcasecmp(name, "auto") == 0) return add_auto(fallback_ccs, list, note, error);
   if (strncasecmp(name, "gpu:", 4) == 0 && text_to_integer(name + 4, &ordinal) && ordinal >= 0) {
     return add_gpu(ordinal, list, error);
   }
   if (strncasecmp(name, "sim:", 4) != 0) {
-    return bad_input(error, "--device: '%s' is not auto, gpu:N, sim:CC or sim:all", name);
+    return bad_input(error, "--device: '%s' is not auto, gpu:N, sim:CC, sim:CARD or sim:all", name);
   }
   if (strcasecmp(name + 4, "all") == 0) {
     catalog_add_simulated(list);
     return true;
   }
-  if (!catalog_parse_cc(name + 4, &cc, error)) return failed_at(error, "--device");
-  add_cc(list, cc);
+  if (!catalog_find_simulated(name + 4, &info, error)) return failed_at(error, "--device");
+  add_once(list, &info);
   return true;
 }
 

@@ -4,7 +4,7 @@
 
 #include "harness/devices/backends/device.h"
 
-enum { CATALOG_MAX_GPUS = 64, CATALOG_MAX_DEVICES = 80 };
+enum { CATALOG_MAX_GPUS = 64, CATALOG_MAX_DEVICES = 104 };
 
 typedef struct {
   int count;
@@ -20,10 +20,13 @@ bool catalog_parse_cc(const char *text, int *cc, diagnostic *error);
 /* Reads what follows "sim:": a compute capability, or a card's name. */
 bool catalog_find_simulated(const char *name, device_info *info, diagnostic *error);
 
+/* Adds each card that can be simulated by name. */
+void catalog_add_cards(device_list *list);
+
 /* Adds one simulated device for each architecture that has a cubin of its own. */
 void catalog_add_simulated(device_list *list);
 
-/* Resolves a comma list of auto, gpu:N, sim:CC and sim:all; NULL is auto. With no GPU, auto is
+/* Resolves a comma list of auto, gpu:N, sim:CC, sim:CARD and sim:all; NULL is auto. With no GPU, auto is
  * `fallback_ccs` (ended by 0), or sim:all if that is empty, and `note` says why. */
 bool catalog_resolve(const char *names, const int *fallback_ccs, device_list *list,
                      diagnostic *note, diagnostic *error);

@@ -91,6 +91,7 @@ class Simulation:
                 outer.failures += self.failures
                 outer.hazards += self.hazards
         self.device.close()
+        self.device.note_unused_suppressions()
 
 
 def simulate(

@@ -114,7 +114,8 @@ static double smallest_gpu_gb(const device_list *devices) {
   double smallest = 0;
   for (const device_info *each = devices->items; each < devices->items + devices->count; each++) {
     const double size = (double)each->limits.memory_bytes / 1e9;
-    if (!each->limits.simulated && (smallest == 0 || size < smallest)) smallest = size;
+    const bool has_real_size = !each->limits.simulated || each->is_named_card;
+    if (has_real_size && (smallest == 0 || size < smallest)) smallest = size;
   }
   return smallest;
 }
@@ -135,7 +136,7 @@ bool handle_open(hr_handle *self, const hr_options *given, diagnostic *error) {
   if (self->cases.too_large_count) {
     fprintf(stderr,
             "headroom: note: %d of the suite's cases are left out, as they are for GPUs with more "
-            "than %.0f GB; a simulated device runs them\n",
+            "than %.0f GB; a simulated device with no card's name runs them\n",
             self->cases.too_large_count, source.smallest_gpu_gb);
   }
   TEXT_SET(self->name, "%s",

@@ -35,8 +35,10 @@ sim_status sim_start_runs(sim_context *context, const sim_region *region, sim_ru
                           sim_runs *runs) {
   int64_t elements = 0;
   runs->buffer = NULL;
-  sim_status status = check_shape(context, region, &elements);
-  if (status || !elements || (status = find_buffer(context, region, &runs->buffer))) return status;
+  const sim_status status = check_shape(context, region, &elements)
+                                ?: elements ? find_buffer(context, region, &runs->buffer) : SIM_OK;
+  if (status) runs->buffer = NULL;
+  if (!runs->buffer) return status;
   int count = 0;
   for (int i = 0; i < region->rank; i++) {
     const sim_axis axis = {.extent = region->shape[i], .stride = region->stride_bytes[i]};

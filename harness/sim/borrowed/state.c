@@ -20,25 +20,6 @@ static void mark_unwritten(sim_allocation *buffer, uint64_t offset, uint64_t byt
   }
 }
 
-/* The first offset in [at, end) whose byte has an unwritten bit, or else a written one; or `end`.
- */
-static uint64_t find_byte(const sim_allocation *buffer, uint64_t at, uint64_t end, bool unwritten) {
-  const uint8_t passed = unwritten ? UINT8_MAX : 0;
-  while (at < end) {
-    const uint64_t page = at / SIM_PAGE_BYTES;
-    const uint64_t stop = at + sim_bytes_in_page(at, end);
-    if (buffer->page_written[page] || !buffer->page_touched[page]) {
-      if (buffer->page_written[page] != unwritten) return at;
-    } else if (buffer->written[at] != passed ||
-               memcmp(buffer->written + at, buffer->written + at + 1, stop - at - 1) != 0) {
-      while (buffer->written[at] == passed) at++;
-      return at;
-    }
-    at = stop;
-  }
-  return end;
-}
-
 /* The element of the current run that holds the byte. */
 static int64_t element_at(const sim_runs *runs, uint64_t offset) {
   return runs->first_element + (int64_t)((offset - runs->offset) / (runs->bytes / runs->elements));
@@ -47,7 +28,7 @@ static int64_t element_at(const sim_runs *runs, uint64_t offset) {
 /* Goes on to the first such byte, and returns whether there is one. */
 static bool seek_byte(sim_runs *runs, bool unwritten, uint64_t *offset) {
   while (sim_next_run(runs)) {
-    *offset = find_byte(runs->buffer, runs->offset, runs->offset + runs->bytes, unwritten);
+    *offset = sim_find_byte(runs->buffer, runs->offset, runs->offset + runs->bytes, unwritten);
     if (*offset < runs->offset + runs->bytes) return true;
   }
   return false;
@@ -117,9 +98,9 @@ sim_status sim_read_mask(sim_context *context, const sim_region *region, uint8_t
   while (!status && sim_next_run(&runs)) {
     const uint64_t end = runs.offset + runs.bytes;
     memset(mask + runs.first_element, false, runs.elements);
-    for (uint64_t at = runs.offset; (at = find_byte(runs.buffer, at, end, true)) < end;) {
+    for (uint64_t at = runs.offset; (at = sim_find_byte(runs.buffer, at, end, true)) < end;) {
       const int64_t first = element_at(&runs, at);
-      at = find_byte(runs.buffer, at + 1, end, false);
+      at = sim_find_byte(runs.buffer, at + 1, end, false);
       memset(mask + first, true, element_at(&runs, at - 1) - first + 1);
     }
   }

@@ -63,15 +63,21 @@ static void restore(sim_allocation *allocation, const sim_page_copy *copy) {
 
 void sim_begin_undoable(sim_context *context) { context->is_undoable = true; }
 
-void sim_undo(sim_context *context) {
+void sim_drop_undo(sim_context *context) {
   context->is_undoable = false;
   while (context->undo) {
     sim_page_copy *copy = context->undo;
     context->undo = copy->next;
-    if (context->allocations[copy->allocation])
-      restore(context->allocations[copy->allocation], copy);
     free(copy);
   }
+}
+
+void sim_undo(sim_context *context) {
+  for (const sim_page_copy *copy = context->undo; copy; copy = copy->next) {
+    sim_allocation *allocation = context->allocations[copy->allocation];
+    if (allocation) restore(allocation, copy);
+  }
+  sim_drop_undo(context);
 }
 
 static void keep_or_free(sim_context *context, sim_page_copy *copy, bool keeps) {

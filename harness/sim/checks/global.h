@@ -41,5 +41,7 @@ void sim_leave_page(sim_worker *worker);
 uint64_t sim_hash_writes(const sim_run *run);
 /* Frees the histories. `undo` puts memory back as it was, and keeps what is to be watched. */
 void sim_end_pages(sim_run *run, bool undo);
+/* Frees what was kept for sim_undo. */
+void sim_drop_undo(sim_context *context);
 
 #endif

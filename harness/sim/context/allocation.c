@@ -283,31 +283,38 @@ void sim_copy_written(sim_allocation *target, uint64_t to, const sim_allocation 
   }
 }
 
+uint64_t sim_find_byte(const sim_allocation *allocation, uint64_t at, uint64_t end, bool unwritten) {
+  const uint8_t passed = unwritten ? UINT8_MAX : 0;
+  while (at < end) {
+    const uint64_t page = at / SIM_PAGE_BYTES;
+    const uint64_t stop = at + sim_bytes_in_page(at, end);
+    if (!unwritten && !allocation->page_touched[page]) {
+      const uint8_t *next = memchr(allocation->page_touched + page, true, (end - 1) / SIM_PAGE_BYTES - page + 1);
+      at = next ? (uint64_t)(next - allocation->page_touched) * SIM_PAGE_BYTES : end;
+      continue;
+    }
+    if (allocation->page_written[page] || !allocation->page_touched[page]) {
+      if (allocation->page_written[page] != unwritten) return at;
+    } else if (allocation->written[at] != passed ||
+               memcmp(allocation->written + at, allocation->written + at + 1, stop - at - 1) != 0) {
+      while (allocation->written[at] == passed) at++;
+      return at;
+    }
+    at = stop;
+  }
+  return end;
+}
+
 uint64_t sim_first_written(sim_context *context, uint64_t address, uint64_t bytes) {
   sim_allocation *allocation = NULL;
   if (!bytes || sim_find_range(context, address, bytes, &allocation)) return 0;
   const uint64_t start = address - allocation->base;
-  const uint64_t last_page = (start + bytes - 1) / SIM_PAGE_BYTES;
-  for (uint64_t at = start; at < start + bytes; at++) {
-    const uint64_t page = at / SIM_PAGE_BYTES;
-    if (allocation->page_touched[page]) {
-      if (allocation->page_written[page] || allocation->written[at]) return at - start;
-      continue;
-    }
-    const uint8_t *next = memchr(allocation->page_touched + page, true, last_page - page + 1);
-    if (!next) break;
-    at = (uint64_t)(next - allocation->page_touched) * SIM_PAGE_BYTES - 1;
-  }
-  return bytes;
+  return sim_find_byte(allocation, start, start + bytes, false) - start;
 }
 
 uint64_t sim_first_unwritten(sim_context *context, uint64_t address, uint64_t bytes) {
   sim_allocation *allocation = NULL;
   if (!bytes || sim_find_range(context, address, bytes, &allocation)) return 0;
   const uint64_t start = address - allocation->base;
-  uint64_t at = start;
-  while (at < start + bytes &&
-         (allocation->page_written[at / SIM_PAGE_BYTES] || allocation->written[at] == UINT8_MAX))
-    at++;
-  return at - start;
+  return sim_find_byte(allocation, start, start + bytes, true) - start;
 }

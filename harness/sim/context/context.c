@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "harness/sim/checks/global.h"
 #include "harness/sim/context/heap.h"
 #include "harness/sim/context/notes.h"
 
@@ -16,6 +17,7 @@ sim_context *sim_create(const sim_config *config) {
 void sim_destroy(sim_context *context) {
   if (!context) return;
   sim_discard_queues(context);
+  sim_drop_undo(context);
   while (context->modules) sim_discard_module(context, context->modules);
   sim_free_owned(context, NULL);
   free(context->allocations);

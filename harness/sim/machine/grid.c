@@ -9,6 +9,7 @@
 #include "harness/sim/machine/report.h"
 #include "harness/sim/machine/residents.h"
 #include "harness/sim/machine/special.h"
+#include "harness/sim/streams/uses.h"
 #include "harness/sim/unwritten/to_host.h"
 
 enum {
@@ -192,8 +193,12 @@ static void run_schedules(sim_run *run, verdict *result) {
     sim_end_pages(run, true);
     run->is_rerun = true;
     run_with_trial(run, ++reruns->last, result);
-    if (!reruns->differing && sim_hash_writes(run) != first) reruns->differing = reruns->last;
+    if (sim_hash_writes(run) != first) reruns->differing = reruns->last;
   }
+  /* The caller can check only one result, and a run with no reruns shows the first. */
+  if (result->status || !reruns->differing || reruns->differing == reruns->last) return;
+  sim_end_pages(run, true);
+  run_with_trial(run, reruns->differing, result);
 }
 
 static void declare_shared(sim_run *run, uint32_t address, uint32_t bytes) {
@@ -219,16 +224,23 @@ static bool lay_out_shared(sim_run *run) {
   return true;
 }
 
+/* The launch before has no more use for its own. */
+static bool renew_workspace(sim_run *run) {
+  sim_context *context = run->context;
+  sim_allocation *workspace = sim_nearest_allocation(context, context->grid_workspace);
+  if (workspace && workspace->usage) sim_forget_usage(context, workspace->usage);
+  if (workspace) sim_release_allocation(context, workspace);
+  workspace = sim_new_allocation(context, GRID_WORKSPACE_BYTES, "grid barrier");
+  if (!workspace) return false;
+  workspace->owner = run->function->module;
+  sim_mark_written(workspace, 0, workspace->bytes);
+  run->grid_workspace = context->grid_workspace = workspace->base;
+  return true;
+}
+
 static sim_status run_laid_out(sim_run *run) {
-  if (run->call->cooperative) {
-    sim_allocation *workspace =
-        sim_new_allocation(run->context, GRID_WORKSPACE_BYTES, "grid barrier");
-    if (!workspace)
-      return sim_refuse(run->context, SIM_NO_MEMORY, "no memory for the grid's barrier");
-    workspace->owner = run->function->module;
-    sim_mark_written(workspace, 0, workspace->bytes);
-    run->grid_workspace = workspace->base;
-  }
+  if (run->call->cooperative && !renew_workspace(run))
+    return sim_refuse(run->context, SIM_NO_MEMORY, "no memory for the grid's barrier");
   verdict result;
   run_schedules(run, &result);
   sim_end_pages(run, false);

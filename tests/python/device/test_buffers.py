@@ -45,7 +45,8 @@ def test_addresses_are_aligned_and_the_same_in_each_simulation():
 def test_host_memory_needs_no_alignment(device):
     host = ctypes.create_string_buffer(bytes(range(33)), 33)
     both = device.map(ctypes.addressof(host) + 1, 32)
-    wide = "ld.global.v4.u32 {%r2, %r3, %r4, %r5}, [%a]; st.global.v4.u32 [%a + 16], {%r2, %r3, %r4, %r5};"
+    four = "{%r2, %r3, %r4, %r5}"
+    wide = f"ld.global.v4.u32 {four}, [%a]; st.global.v4.u32 [%a + 16], {four};"
     launch(device, kernel(wide), both, 0, block=1)
     assert host.raw[17:] == bytes(range(1, 17))
 

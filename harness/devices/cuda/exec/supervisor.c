@@ -108,8 +108,8 @@ static bool judge(const exec_session *session, const char *program, int code, di
                      is_here ? "; put ./ before a program in this folder" : "");
   }
   if (session->faulted) {
-    diagnostic_set(error, EXIT_FINDING, "%s has a fault on the %s device", program,
-                   session->limits.name);
+    diagnostic_set(error, EXIT_FINDING, "%s has a fault on the simulated %d.%d device", program,
+                   session->limits.cc / 10, session->limits.cc % 10);
     return false;
   }
   if (session->unchecked) return no_verdict(error, "%s could not be checked to its end", program);

@@ -1,6 +1,7 @@
 """An open device, and the findings that it has made."""
 
 import ctypes
+import itertools
 import os
 import sys
 from collections.abc import Callable
@@ -11,6 +12,8 @@ from headroom_gpu.device.card import Card
 from headroom_gpu.device.records import Launch
 from headroom_gpu.errors import Fault, Unchecked
 from headroom_gpu.options import Options
+
+__tracebackhide__ = True  # pytest then shows the user's line last
 
 
 class Connection:
@@ -40,6 +43,8 @@ class Connection:
             ):
                 raise library.exception(failure)
             self.closed = False
+            texts = (self._library.hr_py_suppression(self._handle, i) for i in itertools.count())
+            self._suppressions = [os.fsdecode(text) for text in itertools.takewhile(bool, texts)]
 
     def close(self) -> None:
         """Frees all that it holds. Mapped memory stays its owner's, with the latest results."""
@@ -49,8 +54,8 @@ class Connection:
                 if failure := self._library.hr_py_close(self._handle):
                     raise library.exception(failure)
 
-    def __del__(self) -> None:
-        if not self.closed:
+    def __del__(self, is_exiting: Callable[[], bool] = sys.is_finalizing) -> None:
+        if not self.closed and not is_exiting():
             self.close()
 
     def __reduce__(self) -> NoReturn:
@@ -58,7 +63,6 @@ class Connection:
 
     def fail(self, error: Fault | Unchecked) -> NoReturn:
         """Lists it in `failures`, so that catching it does not hide it, and raises it."""
-        __tracebackhide__ = True
         self.failures.append(error)
         raise error
 
@@ -78,6 +82,11 @@ class Connection:
             launch.hazards.append(message)
         self._list_hazard(message)
 
+    def note_unused_suppressions(self) -> None:
+        for text in self._suppressions:
+            if ("suppressed", text) not in self._printed:
+                self._print_once("headroom: note", text, f"the suppression '{text}' matched nothing")
+
     def _list_hazard(self, message: str) -> None:
         if self._print_once(
             "hazard", self._library.hr_py_hazard_key(library.text(message)), message
@@ -92,7 +101,6 @@ class Connection:
         return True
 
     def _call(self, function: Callable[..., bytes | None], *arguments: object) -> None:
-        __tracebackhide__ = True
         with library.lock:
             if self.closed:
                 raise RuntimeError(f"the simulation of {self.card.id} has ended")

@@ -16,6 +16,8 @@ from headroom_gpu.device.tensor_maps import TensorMaps
 from headroom_gpu.errors import Fault, Unchecked
 from headroom_gpu.options import Options
 
+__tracebackhide__ = True  # pytest then shows the user's line last
+
 _SHAPE = struct.Struct("12I2i")  # launch_shape, in run/library/python/launch.c
 
 
@@ -79,10 +81,9 @@ class Launcher(TensorMaps):
     ) -> Launch:
         """Runs the kernel to its end, and raises Fault or Unchecked.
 
-        `grid` counts blocks. `arguments` has each parameter's bytes. `names` has addresses, and what
-        reports call the buffers that they point into.
+        `grid` counts blocks. `arguments` has each parameter's bytes. `names` has addresses, and
+        what reports call the buffers that they point into.
         """
-        __tracebackhide__ = True
         launch = Launch(kernel.name, _extents("grid", grid), _extents("block", block), self.card.id)
         if not 0 <= operator.index(shared_bytes) < 1 << 31:
             raise ValueError(f"a block cannot have {shared_bytes} bytes of shared memory")
@@ -104,7 +105,8 @@ class Launcher(TensorMaps):
                 self.launches.append(launch)
                 raise
             data = _joined(kernel, sizes, arguments)
-            self._record(launch, self._run(function, stream, shape, data, self._by_buffer(names)))
+            outcome = self._run(launch, function, stream, shape, data, self._by_buffer(names))
+            self._record(launch, outcome)
         return launch
 
     def _by_buffer(self, names: Iterable[tuple[int, str]]) -> dict[int, str]:
@@ -116,7 +118,7 @@ class Launcher(TensorMaps):
         return joined
 
     def _run(
-        self, function: int, stream: int, shape: bytes, arguments: bytes, names: dict[int, str]
+        self, launch: Launch, function: int, stream: int, shape: bytes, arguments: bytes, names: dict[int, str]
     ) -> dict[str, Any]:
         calls = self._library
         buffers = struct.pack(f"{len(names) + 1}Q", *names, 0)
@@ -127,35 +129,39 @@ class Launcher(TensorMaps):
             self._call(calls.hr_py_start_launch, *given)
             while not calls.hr_py_await_launch(running):
                 pass  # Python handles signals here, and may raise KeyboardInterrupt
+        except BaseException as cause:
+            if running:
+                stopped = Unchecked(f"kernel {launch.name} was stopped by {type(cause).__name__}")
+                self._add(launch, stopped)
+            raise
         finally:
             if running:
                 described = calls.hr_py_end_launch(running)
         outcome: dict[str, Any] = json.loads(described)
         return outcome
 
-    def _record(self, launch: Launch, outcome: dict[str, Any]) -> None:
-        __tracebackhide__ = True
-        error = None
-        if outcome["failure"]:
-            is_named = outcome["last_schedule"] > 1 or self.options.schedules > 1
-            prefix = f"under schedule {outcome['last_schedule']}: "
-            error = library.exception(
-                outcome["failure"], prefix if is_named and outcome["last_schedule"] else ""
-            )
-            if not isinstance(error, (Fault, Unchecked)):
-                raise error
+    def _add(self, launch: Launch, error: Fault | Unchecked | None) -> None:
+        self.launches.append(launch)
+        if error:
             launch.end_with(error)
+            self.failures.append(error)
+
+    def _record(self, launch: Launch, outcome: dict[str, Any]) -> None:
+        schedule = outcome["last_schedule"]  # 0 if it was refused
+        last = self.options.schedule + self.options.schedules - 1
+        prefix = f"under schedule {schedule} of {last}: " if schedule and last > 1 else ""
+        error = library.exception(outcome["failure"], prefix) if outcome["failure"] else None
+        if error is not None and not isinstance(error, (Fault, Unchecked)):
+            raise error
         row = outcome["row"]
         launch.counters, launch.resources = row["counters"] or {}, row["resources"]
         launch.hazards, launch.suppressed = row["hazards"], row["suppressed"]
         launch.kernel_hash, launch.ptx_target = row["kernel_hash"], row["ptx_target"]
         launch.lines, launch.output = outcome["lines"], outcome["output"]
-        self.launches.append(launch)
-        if launch.error:
-            self.failures.append(launch.error)
+        self._add(launch, error)
         self._print(launch, outcome["differing_schedule"])
-        if launch.error:
-            raise launch.error
+        if error:
+            raise error
 
     def _print(self, launch: Launch, differing_schedule: int) -> None:
         if launch.output:
@@ -168,6 +174,6 @@ class Launcher(TensorMaps):
         if differing_schedule and not launch.error:
             note = (
                 f"kernel {launch.name} wrote other bytes under schedule {differing_schedule} than "
-                f"under schedule {self.options.schedule}; memory has what the last one wrote"
+                f"under schedule {self.options.schedule}; memory has those other bytes"
             )
             self._print_once("headroom: note", launch.name, note)

@@ -55,6 +55,7 @@ _OTHER_CALLS: dict[str, tuple[Any, list[Any]]] = {
         c_char_p,
         [c_char_p, c_bool, c_int, c_int, _POINTER, _POINTER, c_bool, c_int, _POINTER],
     ),
+    "suppression": (c_char_p, [_POINTER, c_int]),
     "hazard_key": (c_uint64, [c_char_p]),
     "parameter_bytes": (c_size_t, [_POINTER, c_int]),
     "await_launch": (c_bool, [_POINTER]),

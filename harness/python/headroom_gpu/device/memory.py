@@ -5,8 +5,9 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import operator
+import sys
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NoReturn
 
 from headroom_gpu.device import library
@@ -14,6 +15,8 @@ from headroom_gpu.device.card import Card
 from headroom_gpu.device.regions import Region
 from headroom_gpu.device.streams import Streams
 from headroom_gpu.options import Options
+
+__tracebackhide__ = True  # pytest then shows the user's line last
 
 PAGE_BYTES = 4096  # counted from the start of a buffer
 _WRITTEN, _UNWRITTEN, _POISONED = range(3)  # sim_contents
@@ -36,8 +39,9 @@ class Buffer:
     def __repr__(self) -> str:
         return f"<Buffer {self.name!r}: {self.nbytes} bytes at {self.address:#x}>"
 
-    def __del__(self) -> None:
-        self.release()
+    def __del__(self, is_exiting: Callable[[], bool] = sys.is_finalizing) -> None:
+        if not is_exiting():  # by then a daemon thread may have ended while it held the lock
+            self.release()
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a Buffer cannot be copied or pickled")
@@ -92,8 +96,8 @@ class Memory(Streams):
     ) -> Buffer:
         """Gives host memory a device address, far from all others. `keep` is held until release.
 
-        Memory that is not `written` is filled with ones, a NaN in every floating-point type; without
-        `poison` it is not touched. Map each byte only once: a view is an offset into its buffer.
+        Memory that is not `written` is filled with ones, a NaN in every floating-point type;
+        without `poison` it is not touched. Map a byte only once: a view is an offset in a buffer.
         """
         if not 0 <= operator.index(nbytes) < 1 << 63:
             raise ValueError(f"a buffer cannot have {nbytes} bytes")

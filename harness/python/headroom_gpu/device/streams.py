@@ -10,6 +10,8 @@ from headroom_gpu.device import library
 from headroom_gpu.device.connection import Connection
 from headroom_gpu.device.regions import Region
 
+__tracebackhide__ = True  # pytest then shows the user's line last
+
 
 class Streams(Connection):
     def create_stream(self) -> int:

@@ -119,5 +119,10 @@ const char *hr_py_close(python_device *self) {
   return PYTHON_CALL(self, close_context(self->context));
 }
 
+/* NULL past the last. */
+const char *hr_py_suppression(const python_device *self, int index) {
+  return index < self->options.suppression_count ? self->options.suppression_texts[index] : NULL;
+}
+
 /* The same for messages that tell of one hazard. */
 uint64_t hr_py_hazard_key(const char *message) { return result_hazard_key(message); }
