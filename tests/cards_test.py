@@ -34,7 +34,9 @@ class CardsTest(CliTest):
 
     def test_a_sweep_for_larger_cards_is_left_out(self):
         sweep = "  - op: prefill\n    head_dim: {}\n"
-        self.write("s.yaml", f"sweeps:\n{sweep.format(64)}{sweep.format(128)}    gpu_memory_gb: 44\n")
+        self.write(
+            "s.yaml", f"sweeps:\n{sweep.format(64)}{sweep.format(128)}    gpu_memory_gb: 44\n"
+        )
         for device, count in [("sim:t4", 1), ("sim:7.5", 2), ("sim:h200", 2)]:
             rows = self.rows("plan", "s.yaml", "--device", device)
             self.assertEqual(len({row["key"] for row in rows}), count)

@@ -12,7 +12,7 @@
 
 enum { ROOM_FOR_ARCHITECTURES = 16 };
 _Static_assert(CATALOG_MAX_GPUS + ROOM_FOR_ARCHITECTURES + KNOWN_CARD_COUNT <= CATALOG_MAX_DEVICES,
- "a list must hold every device");
+               "a list must hold every device");
 
 bool catalog_simulated(int cc, device_info *info) {
   for (int i = 0; architectures[i].cc; i++) {

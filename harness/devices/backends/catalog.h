@@ -26,8 +26,8 @@ void catalog_add_cards(device_list *list);
 /* Adds one simulated device for each architecture that has a cubin of its own. */
 void catalog_add_simulated(device_list *list);
 
-/* Resolves a comma list of auto, gpu:N, sim:CC, sim:CARD and sim:all; NULL is auto. With no GPU, auto is
- * `fallback_ccs` (ended by 0), or sim:all if that is empty, and `note` says why. */
+/* Resolves a comma list of auto, gpu:N, sim:CC, sim:CARD and sim:all; NULL is auto. With no GPU,
+ * auto is `fallback_ccs` (ended by 0), or sim:all if that is empty, and `note` says why. */
 bool catalog_resolve(const char *names, const int *fallback_ccs, device_list *list,
                      diagnostic *note, diagnostic *error);
 

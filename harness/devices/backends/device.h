@@ -11,7 +11,7 @@
 typedef struct {
   result_device identity;
   hr_limits limits;
-  int32_t ordinal; /* the driver's, for a GPU */
+  int32_t ordinal;    /* the driver's, for a GPU */
   bool is_named_card; /* simulated, with a real card's memory */
 } device_info;
 

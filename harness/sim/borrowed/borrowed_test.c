@@ -5,7 +5,8 @@
 
 enum { WORDS = 3000 }; /* more than two pages */
 
-/* In add_turn, each block adds the number of blocks that came before it to its word. Word 0 counts them. */
+/* In add_turn, each block adds the number of blocks that came before it to its word. Word 0 counts
+ * them. */
 static const char ptx[] =
     ".version 8.0\n.target sm_80\n.address_size 64\n"
     ".entry add_turn(.param .u64 p) { .reg .b64 a, own; .reg .b32 turn, v, b;"
@@ -13,7 +14,7 @@ static const char ptx[] =
     "mad.wide.u32 own, b, 4, a; ld.global.b32 v, [own+4]; add.u32 v, v, turn;"
     "st.global.b32 [own+4], v; }"
     ".entry copy(.param .u64 p) { .reg .b64 a; .reg .b32 v;"
-    "ld.param.u64 a, [p]; ld.global.b32 v, [a+64]; st.global.b32 [a+16], v; }";
+    "ld.param.u64 a, [p]; ld.global.b32 v, [a+64]; st.global.v2.b32 [a+16], {1, v}; }";
 
 typedef struct {
   sim_context *context;
@@ -32,15 +33,19 @@ static void open_fixture(fixture *self, uint32_t reruns) {
   config.reruns = reruns;
   *self = (fixture){.context = sim_create(&config)};
   assert_int_equal(sim_load_module(self->context, ptx, sizeof ptx, &self->module), SIM_OK);
-  assert_int_equal(sim_find_function(self->context, self->module, "add_turn", &self->function), SIM_OK);
-  assert_int_equal(sim_borrow(self->context, self->words, sizeof self->words, "words", &self->address), SIM_OK);
+  assert_int_equal(sim_find_function(self->context, self->module, "add_turn", &self->function),
+                   SIM_OK);
+  assert_int_equal(
+      sim_borrow(self->context, self->words, sizeof self->words, "words", &self->address), SIM_OK);
   const sim_region start = range(self, 0, 4);
   assert_int_equal(sim_mark_region(self->context, &start, SIM_WRITTEN), SIM_OK);
 }
 
 static sim_status run(fixture *self, uint64_t address, uint32_t blocks) {
-  const sim_launch_config launch = {self->function, {blocks, 1, 1}, {1, 1, 1}, .arguments = (void *[]){&address}};
-  const sim_status status = sim_launch(self->context, NULL, &launch) ?: sim_advance(self->context, NULL);
+  const sim_launch_config launch = {
+      self->function, {blocks, 1, 1}, {1, 1, 1}, .arguments = (void *[]){&address}};
+  const sim_status status =
+      sim_launch(self->context, NULL, &launch) ?: sim_advance(self->context, NULL);
   sim_clear_fault(self->context);
   return status;
 }
@@ -103,7 +108,7 @@ TEST(only_what_a_kernel_stored_unwritten_is_a_fault_on_the_host) {
   assert_int_equal(sim_find_function(self.context, self.module, "copy", &self.function), SIM_OK);
   assert_int_equal(run(&self, self.address, 1), SIM_OK);
   assert_int_equal(sim_hand_over_region(self.context, &all), SIM_UNINITIALIZED);
-  assert_contains(sim_message(self.context), "at offset 16");
+  assert_contains(sim_message(self.context), "at offset 20");
   sim_destroy(self.context);
 }
 

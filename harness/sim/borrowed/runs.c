@@ -36,7 +36,8 @@ sim_status sim_start_runs(sim_context *context, const sim_region *region, sim_ru
   int64_t elements = 0;
   runs->buffer = NULL;
   const sim_status status = check_shape(context, region, &elements)
-                                ?: elements ? find_buffer(context, region, &runs->buffer) : SIM_OK;
+                                ?: elements ? find_buffer(context, region, &runs->buffer)
+                                            : SIM_OK;
   if (status) runs->buffer = NULL;
   if (!runs->buffer) return status;
   int count = 0;

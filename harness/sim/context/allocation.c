@@ -283,13 +283,15 @@ void sim_copy_written(sim_allocation *target, uint64_t to, const sim_allocation 
   }
 }
 
-uint64_t sim_find_byte(const sim_allocation *allocation, uint64_t at, uint64_t end, bool unwritten) {
+uint64_t sim_find_byte(const sim_allocation *allocation, uint64_t at, uint64_t end,
+                       bool unwritten) {
   const uint8_t passed = unwritten ? UINT8_MAX : 0;
   while (at < end) {
     const uint64_t page = at / SIM_PAGE_BYTES;
     const uint64_t stop = at + sim_bytes_in_page(at, end);
     if (!unwritten && !allocation->page_touched[page]) {
-      const uint8_t *next = memchr(allocation->page_touched + page, true, (end - 1) / SIM_PAGE_BYTES - page + 1);
+      const uint8_t *next =
+          memchr(allocation->page_touched + page, true, (end - 1) / SIM_PAGE_BYTES - page + 1);
       at = next ? (uint64_t)(next - allocation->page_touched) * SIM_PAGE_BYTES : end;
       continue;
     }

@@ -71,7 +71,8 @@ sim_allocation *sim_nearest_allocation(const sim_context *context, uint64_t addr
 sim_status sim_find_range(sim_context *context, uint64_t address, uint64_t bytes,
                           sim_allocation **allocation);
 void sim_mark_written(sim_allocation *allocation, uint64_t offset, uint64_t bytes);
-/* The first offset in [at, end) whose byte has an unwritten bit, or else a written one; or `end`. */
+/* The first offset in [at, end) whose byte has an unwritten bit, or else a written one; or `end`.
+ */
 uint64_t sim_find_byte(const sim_allocation *allocation, uint64_t at, uint64_t end, bool unwritten);
 /* Makes device memory unwritten again. */
 void sim_discard_contents(sim_allocation *allocation);

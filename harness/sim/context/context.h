@@ -29,7 +29,7 @@ struct sim_context {
   sim_allocation *host_allocations; /* those of them that lie at host addresses */
   uint64_t allocated_bytes;
   uint64_t grid_workspace; /* of the latest cooperative launch */
-  sim_heap *heap; /* NULL until a kernel calls malloc */
+  sim_heap *heap;          /* NULL until a kernel calls malloc */
   uint64_t heap_limit, stack_limit;
   bool is_undoable;
   sim_page_copy *undo; /* newest first */

@@ -21,6 +21,8 @@ static void add_usage(sim_context *context, sim_allocation *allocation) {
   sim_usage *usage = calloc(1, sizeof *usage + name_bytes);
   if (!usage) return;
   usage->next = context->usages;
+  usage->link = &context->usages;
+  if (usage->next) usage->next->link = &usage->next;
   usage->index = allocation->index;
   usage->base = allocation->base;
   usage->bytes = allocation->bytes + allocation->dormant_bytes;
@@ -267,9 +269,8 @@ static void free_uses(sim_use *use) {
 }
 
 void sim_forget_usage(sim_context *context, sim_usage *usage) {
-  sim_usage **link = &context->usages;
-  while (*link != usage) link = &(*link)->next;
-  *link = usage->next;
+  *usage->link = usage->next;
+  if (usage->next) usage->next->link = usage->link;
   sim_allocation *allocation = context->allocations[usage->index];
   if (allocation) allocation->usage = NULL;
   for (size_t page = 0; usage->pages && page < page_count(usage); page++)
@@ -283,6 +284,9 @@ void sim_forget_usage(sim_context *context, sim_usage *usage) {
 
 void sim_forget_uses(sim_context *context) {
   sim_show_host(context, NULL);
-  while (context->usages) sim_forget_usage(context, context->usages);
+  for (sim_usage *usage = context->usages, *next = NULL; usage; usage = next) {
+    next = usage->next;
+    sim_forget_usage(context, usage);
+  }
   context->users_of_any_memory = 0;
 }

@@ -25,8 +25,8 @@ struct sim_use {
 };
 
 struct sim_usage {
-  sim_usage *next;
-  size_t index; /* the allocation's, which may have been freed */
+  sim_usage *next, **link; /* the second is what points here */
+  size_t index;            /* the allocation's, which may have been freed */
   uint64_t base, bytes;
   uint64_t users;              /* see users.c */
   sim_work *allocator, *freer; /* if they were tasks, and might race */

@@ -86,7 +86,10 @@ def test_lines(device):
         a, _ = words(simulation.device, range(32))
         for _ in range(2):
             lines = launch(simulation.device, increment, a, a).lines
-            assert [(line["line"], line["counters"]["instructions"]) for line in lines] == [(42, 4), (10, 8)]
+            assert [(line["line"], line["counters"]["instructions"]) for line in lines] == [
+                (42, 4),
+                (10, 8),
+            ]
 
 
 TICKET = "atom.global.add.u32 %r2, [%a], 1;"
@@ -104,7 +107,11 @@ def test_each_schedule_starts_from_the_same_memory(capsys):
 
 @pytest.mark.parametrize(
     ("options", "tickets", "is_noted"),
-    [({}, [0, 1, 2], False), ({"schedule": 2}, [2, 1, 0], False), ({"schedules": 2}, [2, 1, 0], True)],
+    [
+        ({}, [0, 1, 2], False),
+        ({"schedule": 2}, [2, 1, 0], False),
+        ({"schedules": 2}, [2, 1, 0], True),
+    ],
 )
 def test_results_that_differ_from_the_first_schedules_are_kept(capsys, options, tickets, is_noted):
     with simulate(threads=1, **options) as simulation:
@@ -129,5 +136,8 @@ def test_a_fault_of_another_schedule_names_it():
     in_order = kernel(TICKET + "setp.ne.u32 %p0, %r2, %i; @%p0 trap;")
     with simulate(threads=1) as simulation:
         launch(simulation.device, in_order, words(simulation.device, [0])[0], 0, grid=3, block=1)
-    with simulate(schedules=3) as simulation, pytest.raises(hr.Fault, match="under schedule 2 of 3: "):
+    with (
+        simulate(schedules=3) as simulation,
+        pytest.raises(hr.Fault, match="under schedule 2 of 3: "),
+    ):
         launch(simulation.device, in_order, words(simulation.device, [0])[0], 0, grid=3, block=1)

@@ -112,7 +112,9 @@ def test_a_signal_stops_a_launch_that_would_take_days(simulation, device):
             launch(device, endless, 0, flag, grid=(1 << 26, 65535), block=1)
     finally:
         signal.signal(signal.SIGINT, before)
-    assert [str(error) for error in simulation.failures] == ["kernel k was stopped by KeyboardInterrupt"]
+    assert [str(error) for error in simulation.failures] == [
+        "kernel k was stopped by KeyboardInterrupt"
+    ]
     assert launch(device, fill, 0, flag, block=1).status == "pass"
 
 
@@ -149,7 +151,9 @@ def test_a_forked_child_goes_on_with_a_copy():
 def test_the_hosts_rounding_mode_is_neither_used_nor_lost(device):
     libm, upward = ctypes.CDLL("libm.so.6"), 0x800
     b, host = words(device, [0])
-    add = kernel("mov.b32 %r2, 0f3f800000; add.rn.f32 %r2, %r2, 0f30000000; st.global.b32 [%b], %r2;")
+    add = kernel(
+        "mov.b32 %r2, 0f3f800000; add.rn.f32 %r2, %r2, 0f30000000; st.global.b32 [%b], %r2;"
+    )
     libm.fesetround(upward)
     try:
         launch(device, add, 0, b, block=1)

@@ -85,7 +85,9 @@ class Connection:
     def note_unused_suppressions(self) -> None:
         for text in self._suppressions:
             if ("suppressed", text) not in self._printed:
-                self._print_once("headroom: note", text, f"the suppression '{text}' matched nothing")
+                self._print_once(
+                    "headroom: note", text, f"the suppression '{text}' matched nothing"
+                )
 
     def _list_hazard(self, message: str) -> None:
         if self._print_once(

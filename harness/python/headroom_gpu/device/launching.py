@@ -118,7 +118,13 @@ class Launcher(TensorMaps):
         return joined
 
     def _run(
-        self, launch: Launch, function: int, stream: int, shape: bytes, arguments: bytes, names: dict[int, str]
+        self,
+        launch: Launch,
+        function: int,
+        stream: int,
+        shape: bytes,
+        arguments: bytes,
+        names: dict[int, str],
     ) -> dict[str, Any]:
         calls = self._library
         buffers = struct.pack(f"{len(names) + 1}Q", *names, 0)
