@@ -118,7 +118,9 @@ class LibraryTest(CliTest):
         names = re.findall(r" [^A] (\S+)", listing)
         self.assertIn("hr_open@@HEADROOM_1", names)
         for name in names:
-            self.assertRegex(name, r"^(hr_\w+@@HEADROOM_1|sim_[\w.]+@@HEADROOM_PRIVATE)$")
+            is_private = name.startswith(("sim_", "hr_py_"))
+            version = "HEADROOM_PRIVATE" if is_private else "HEADROOM_1"
+            self.assertRegex(name, rf"^(hr_\w+|sim_[\w.]+)@@{version}$")
         self.assertEqual(PATH.read_bytes().count(b"for lanes that name another mask"), 1)
 
     def test_a_plugins_op_belongs_to_the_handle_that_loaded_it(self):

@@ -16,6 +16,7 @@ def test_a_card_has_its_own_size():
     with simulate("T4") as simulation:
         card, device = simulation.card, simulation.device
         assert (card.id, card.name, card.cc) == ("sim:t4", "Tesla T4", 75)
+        assert card.stored_name == "simulated Tesla T4"
         b, host = words(device, [0])
         count = kernel("mov.u32 %r2, %nsmid; st.global.u32 [%b], %r2;", target="sm_75")
         launch(device, count, 0, b, block=1)

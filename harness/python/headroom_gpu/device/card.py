@@ -12,7 +12,7 @@ class Card:
     """Its limits have the names of hr_limits.h. Shared memory is in bytes."""
 
     id: str  # such as "sim:9.0" or "sim:h100-sxm"
-    name: str
+    name: str  # as its driver gives it
     cc: int  # 90 for 9.0
     multiprocessors: int
     l2_bytes: int
@@ -24,6 +24,11 @@ class Card:
     threads_per_multiprocessor: int
     blocks_per_multiprocessor: int
     registers_per_multiprocessor: int
+
+    @property
+    def stored_name(self) -> str:
+        """A row's `device_name`, which must differ from the real card's."""
+        return "simulated " + self.name.removeprefix("simulated ")
 
     @property
     def capability(self) -> tuple[int, int]:

@@ -94,7 +94,7 @@ class Database:
         }
         position = 0
         for card in self.cards:
-            device = {"device": card.id, "device_name": card.name, "cc": card.cc / 10}
+            device = {"device": card.id, "device_name": card.stored_name, "cc": card.cc / 10}
             for nodeid, test in self._tests_on(card.id):
                 common = device | self._case(nodeid, card) | {"run": run, "position": position}
                 yield common | test.outcome
