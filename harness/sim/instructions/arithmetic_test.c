@@ -80,6 +80,23 @@ TEST(halves) {
                  {"min.f16 %h1, 0x7fff, 0x3c00", 0x3c00});
 }
 
+TEST(halves_added_to_f32) {
+  const uint32_t *out =
+      snippet_passes(
+          (snippet_kernel){
+              .target = "120",
+              .threads = 1,
+              .body =
+                  "mov.b16 %h1, 0x3fc0; add.rn.f32.bf16 %r1, %h1, 2.0; sub.f32.f16 %r2, %h1, 2.0;"
+                  "fma.rp.f32.bf16 %r3, %h1, %h1, 0f00000001; add.sat.f32.f16 %r4, %h1, 0.0;"
+                  "st.global.v4.b32 [%out], {%r1, %r2, %r3, %r4};"})
+          ->out;
+  const uint32_t expected[] = {0x40600000, 0xbd800000, 0x40100001, 0x3f800000};
+  assert_memory_equal(out, expected, sizeof expected);
+  snippet_faults((snippet_kernel){.body = "add.f32.f16 %r1, %h1, 2.0;"}, SIM_UNSUPPORTED_ARCH,
+                 "sm_100");
+}
+
 TEST(comparisons) {
   SNIPPET_VALUES(
       {"setp.lo.u16 %p1, 1, 0xffff", 1}, {"setp.ltu.f64 %p1, 0d7ff8000000000000, 0.0", 1},

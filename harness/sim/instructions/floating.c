@@ -56,6 +56,12 @@ SIM_LANE_FUNCTION(arithmetic) {
   return finish(op, evaluate(op, value_of(op, a), value_of(op, b), value_of(op, c)));
 }
 
+/* The last input is f32, and those before it are halves. */
+SIM_LANE_FUNCTION(mixed_arithmetic) {
+  return finish(op, evaluate(op, sim_decode_float(op->input_types[0], a),
+                             sim_decode_float(op->input_types[1], b), value_of(op, c)));
+}
+
 SIM_LANE_FUNCTION(directed_f64) {
   volatile double in[] = {sim_f64(a), sim_f64(b), sim_f64(c)};
   sim_set_host_rounding(op->rounding);
@@ -128,6 +134,15 @@ static void decode_arithmetic(sim_decoder *decoder) {
   op->saturate = type != SIM_F64 && sim_take(decoder, "sat");
   op->relu = fused && sim_bits(sim_types[type].element) == 16 && sim_take(decoder, "relu");
   if (op->relu) sim_require_target(decoder, 80);
+  if (type == SIM_F32 && op->variant != MULTIPLY && !op->flush &&
+      (sim_has(decoder, "f16") || sim_has(decoder, "bf16"))) {
+    sim_require_target(decoder, 100);
+    const sim_type half = sim_need_type(decoder, SIM_TYPE_BIT(SIM_F16) | SIM_TYPE_BIT(SIM_BF16));
+    op->type = type;
+    sim_plain(decoder, mixed_arithmetic, type, fused ? 3 : 2,
+              (sim_type[]){half, fused ? half : type, type});
+    return;
+  }
   sim_plain_uniform(decoder, type == SIM_F64 && op->rounding ? directed_f64 : arithmetic, type,
                     fused ? 3 : 2);
 }

@@ -16,6 +16,8 @@ from .arguments import Parameters, convert
 from .loading import Function
 from .source_lines import quote_lines
 
+__tracebackhide__ = True
+
 _Hook = Callable[[Any], object] | None
 
 

@@ -10,6 +10,8 @@ from typing import Any
 from ...device import Device
 from ..arguments import is_tensor
 
+__tracebackhide__ = True
+
 _SMALL_TABLE_BYTES = 16384
 
 

@@ -12,6 +12,8 @@ from .trials import Trial
 if TYPE_CHECKING:
     from .comparison import Disagreement
 
+__tracebackhide__ = True
+
 
 def choose(device: Device, call: Call, trials: list[Trial]) -> Trial:
     """The first, if all agree. Otherwise the likeliest to be wrong, for the caller's test to judge:

@@ -12,6 +12,8 @@ from ...device.memory import PAGE_BYTES
 from ...errors import Fault, Unchecked
 from .call import Call
 
+__tracebackhide__ = True
+
 
 class ChangedPage(NamedTuple):
     buffer: int  # Its address.

@@ -23,6 +23,8 @@ from .trials import Trial, try_and_undo, try_for_good
 if TYPE_CHECKING:
     from ...simulation import Simulation
 
+__tracebackhide__ = True
+
 # Triton passes over a config that raises one of these.
 _DOES_NOT_FIT = (OutOfResources, CompileTimeAssertionFailure, PTXASError)
 
