@@ -223,6 +223,7 @@ int main(void) {
       cmocka_unit_test(bit_fields),
       cmocka_unit_test(floats_round_as_asked),
       cmocka_unit_test(halves),
+      cmocka_unit_test(halves_added_to_f32),
       cmocka_unit_test(comparisons),
       cmocka_unit_test(conversions),
       cmocka_unit_test(every_narrow_pattern_survives_a_round_trip),
