@@ -103,6 +103,11 @@ void sim_reconfigure(sim_context *context, const sim_config *config);
 
 /* The cause of the latest status other than SIM_OK. */
 const char *sim_message(const sim_context *context);
+/* For a hazard that only the caller can see. It is announced once for each `kernel`, which may be
+ * NULL, and `format`; when pedantic it is the context's fault. */
+sim_status sim_report_hazard(sim_context *context, sim_status fault_if_pedantic,
+                             const sim_function *kernel, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
 void sim_clear_fault(sim_context *context);
 /* Lets `notify` hear again of what it has heard. */
 void sim_forget_findings(sim_context *context);

@@ -277,6 +277,26 @@ static const std::map<std::string, void (*)()> cases = {
        OK(cudaGraphAddNode(&node, graph, &setter, nullptr, right, &test));
        launch(graph);
      }},
+    {"pageable_upload",
+     [] {
+       static const int values[32] = {1};
+       OK(cudaMemcpy(x, values, sizeof values, cudaMemcpyHostToDevice));
+       store<<<1, 1, 0, a>>>(x + 32, 1);
+       copy<<<1, 32, 0, right ? new_stream(0) : b>>>(y, x);
+     }},
+    {"pageable_upload_and_event",
+     [] {
+       static const int value = 1;
+       OK(cudaMemcpy(x, &value, sizeof value, cudaMemcpyHostToDevice));
+       if (right) make_wait(b, 0);
+       OK(cudaMemcpyAsync(y, x, sizeof value, cudaMemcpyDefault, b));
+     }},
+    {"pinned_upload",
+     [] {
+       static const int value = 1;
+       OK(cudaMemcpy(x, right ? pinned : &value, sizeof value, cudaMemcpyHostToDevice));
+       copy<<<1, 1, 0, b>>>(y, x);
+     }},
     {"free_node",
      [] {
        cudaGraph_t graph = new_graph();

@@ -32,6 +32,16 @@ class StreamRacesTest(CliTest):
         self.check({"pause_after_download": "host polled memory"}, exits=3, verdict="unchecked")
         self.check({"host_function": "only a host function"}, exits=0, verdict="hazard")
 
+    def test_an_upload_from_pageable_memory_may_outlast_its_call(self):
+        reports = {
+            "pageable_upload": "kernel copy: on stream #2, .* cudaMemcpy may still be writing",
+            "pageable_upload_and_event": "cudaMemcpyAsync is given memory",
+            "pinned_upload": "pageable memory",
+        }
+        self.check(reports, exits=0, verdict="hazard")
+        done = self.headroom(*EXEC, "--pedantic", "--", PROGRAM, "pageable_upload", "no", exits=1)
+        self.assertIn("fault: race: kernel copy", done.stderr)
+
     def test_only_bytes_that_conflict_count(self):
         self.check(
             {

@@ -39,23 +39,27 @@ cuda_program(
 ) for name in [
     "discarded",
     "gaps",
+    "idioms",
     "indexes",
 ] for build, flags in [
     ("optimized", "-lineinfo"),
     ("debug", "-G"),
 ]]
 
-hr_python_test(
-    name = "discarded_test",
+[hr_python_test(
+    name = source + "_test",
     data = [
         "case.py",
-        "discarded.cu",
-        "discarded_debug",
-        "discarded_optimized",
         "kernels.cuh",
+        source + ".cu",
+        source + "_debug",
+        source + "_optimized",
         "//tests/standin:gpu",
     ],
-)
+) for source in [
+    "discarded",
+    "idioms",
+]]
 
 hr_python_test(
     name = "unwritten_test",

@@ -70,13 +70,13 @@ double case_default(const test_case *self, int index) {
 
 void case_fill_defaults(test_case *self) {
   for (int i = 0; self->op->axes[i]; i++) {
-    if (!(self->given & 1U << i)) self->values[i] = case_default(self, i);
+    if (!case_is_given(self, i)) self->values[i] = case_default(self, i);
   }
 }
 
 bool case_complete(test_case *self, diagnostic *error) {
   for (int i = 0; self->op->axes[i]; i++) {
-    if (!(self->given & 1U << i)) self->values[i] = case_default(self, i);
+    if (!case_is_given(self, i)) self->values[i] = case_default(self, i);
     if (!check_range(self->op->axes[i], self->values[i], error)) return false;
   }
   return self->op->validate(self, error);

@@ -50,6 +50,10 @@ static inline int64_t case_get(const test_case *self, int index) {
   return (int64_t)self->values[index];
 }
 
+static inline bool case_is_given(const test_case *self, int index) {
+  return self->given >> index & 1;
+}
+
 static inline void case_set(test_case *self, int index, double value) {
   self->values[index] = value;
   self->given |= 1U << index;

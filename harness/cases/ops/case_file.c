@@ -8,7 +8,6 @@
 #include "reference/element.h"
 
 static bool can_round(const safetensors_type *type) { return type->kind == 'f' && type->bytes > 1; }
-static bool has_dtype(const test_case *spec) { return spec->given & 1U << DTYPE; }
 
 const safetensors_entry *case_file_tensor(const safetensors *file, const char *name, int rank,
                                           diagnostic *error) {
@@ -38,8 +37,9 @@ const safetensors_entry *case_file_integers(const safetensors *file, const char 
 bool case_file_set_dtype(const safetensors_entry *entry, test_case *spec, int index,
                          diagnostic *error) {
   const int dtype = entry->type->hr_dtype;
-  double value = has_dtype(spec) ? spec->values[DTYPE] : HR_F16;
-  const bool rounded = can_round(entry->type) && (has_dtype(spec) || entry->type->bytes > 2);
+  double value = case_is_given(spec, DTYPE) ? spec->values[DTYPE] : HR_F16;
+  const bool rounded =
+      can_round(entry->type) && (case_is_given(spec, DTYPE) || entry->type->bytes > 2);
   if (!rounded &&
       !axis_parse(spec->op->axes[index], dtype < 0 ? entry->type->name : hr_dtype_name(dtype),
                   &value, error)) {
@@ -52,7 +52,7 @@ bool case_file_set_dtype(const safetensors_entry *entry, test_case *spec, int in
 bool case_file_set_axis(const safetensors *file, test_case *spec, int index, diagnostic *error) {
   const char *text = safetensors_metadata(file, spec->op->axes[index]->name);
   double value = 0;
-  if (!text || (index == DTYPE && has_dtype(spec))) return true;
+  if (!text || (index == DTYPE && case_is_given(spec, DTYPE))) return true;
   if (!axis_parse(spec->op->axes[index], text, &value, error)) return failed_at(error, "metadata");
   case_set(spec, index, value);
   return true;

@@ -4,6 +4,8 @@
 
 #include "reference/element.h"
 
+enum { E5M2_FRACTION_BITS = 2 }; /* the one real type that is no dtype */
+
 /* A long double holds every 64-bit integer exactly. */
 static long double value_at(const safetensors_entry *entry, int64_t index) {
   const safetensors_type *type = entry->type;
@@ -45,8 +47,8 @@ void launch_judge(const launch_file *file, result *row) {
 static long double reordering_tolerance(const safetensors_entry *tensor) {
   const safetensors_type *type = tensor->type;
   if (type->kind != 'f') return 0;
-  static const int fraction_bits[] = {[1] = 2, [2] = 10, [4] = 23, [8] = 52};
-  const int bits = type->hr_dtype == HR_BF16 ? 7 : fraction_bits[type->bytes];
+  const int bits =
+      type->hr_dtype >= 0 ? dtype_format_of(type->hr_dtype).fraction_bits : E5M2_FRACTION_BITS;
   long double largest = 0;
   for (int64_t i = 0; i < tensor->count; i++) {
     if (isfinite(value_at(tensor, i))) largest = fmaxl(largest, fabsl(value_at(tensor, i)));

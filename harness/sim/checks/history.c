@@ -278,12 +278,12 @@ SIM_INLINE bool record_write(check now, sim_history *history, sim_cell *cell, ui
   if ((record->flags & (SIM_ACCESS_STRONG | SIM_ACCESS_MBARRIER)) == SIM_ACCESS_STRONG)
     return add_atomic(now, history, cell, bytes);
   if (record->flags & SIM_ACCESS_SUPPRESSED) {
-    sim_forget_suppressed(history, &cell->writes, bytes);
+    sim_forget_bytes(history, &cell->writes, bytes, SIM_ACCESS_SUPPRESSED);
     return sim_push_record(history, &cell->writes, record, bytes);
   }
-  sim_forget_bytes(history, &cell->writes, bytes);
-  sim_forget_bytes(history, &cell->reads, bytes);
-  sim_forget_bytes(history, &cell->atomics, bytes);
+  sim_forget_bytes(history, &cell->writes, bytes, 0);
+  sim_forget_bytes(history, &cell->reads, bytes, 0);
+  sim_forget_bytes(history, &cell->atomics, bytes, 0);
   if (!cell->reads) cell->read_excess = 0;
   return sim_push_record(history, &cell->writes, record, bytes);
 }

@@ -13,5 +13,8 @@ typedef struct {
 /* `share_scope` says that both are at least volatile, and within each other's scope. */
 sim_idiom sim_idiom_of(const sim_function *function, const sim_record *a, const sim_record *b,
                        bool share_scope, bool is_global);
+/* Why a race is one, if it looks like such an idiom; or NULL. */
+const char *sim_misused_idiom(const sim_function *function, const sim_record *a,
+                              const sim_record *b);
 
 #endif

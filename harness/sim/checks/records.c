@@ -55,18 +55,6 @@ int16_t sim_compact_records(sim_history *history, uint32_t *list, uint32_t clust
   return (int16_t)(kept < INT16_MAX ? kept : INT16_MAX);
 }
 
-void sim_forget_suppressed(sim_history *history, uint32_t *link, uint16_t bytes) {
-  while (*link) {
-    sim_record *record = &history->records[*link];
-    if (record->flags & SIM_ACCESS_SUPPRESSED) record->bytes &= ~bytes;
-    if (record->bytes) {
-      link = &record->next;
-    } else {
-      sim_drop_record(history, link);
-    }
-  }
-}
-
 /* Whether `record` is the same instruction's, for lanes above those of `last`. */
 static bool continues(const sim_record *last, const sim_record *record) {
   return last->time == record->time && last->pc == record->pc &&

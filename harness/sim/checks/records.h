@@ -18,8 +18,6 @@ bool sim_grow_history(sim_history *history);
 /* Keeps each agent's latest record of a kind, and only the latest few of other clusters. Returns
  * how many are left, up to INT16_MAX. */
 int16_t sim_compact_records(sim_history *history, uint32_t *list, uint32_t cluster);
-/* As sim_forget_bytes, for the records that are SIM_ACCESS_SUPPRESSED. */
-void sim_forget_suppressed(sim_history *history, uint32_t *link, uint16_t bytes);
 /* This, and the functions below that add a record, return false if the host has no memory. */
 bool sim_add_atomic(sim_history *history, sim_cell *cell, const sim_record *record, uint16_t bytes);
 
@@ -57,10 +55,12 @@ SIM_INLINE void sim_drop_record(sim_history *history, uint32_t *link) {
   history->spare = index;
 }
 
-SIM_INLINE void sim_forget_bytes(sim_history *history, uint32_t *link, uint16_t bytes) {
+/* Only in the records that have all of `flags`. */
+SIM_INLINE void sim_forget_bytes(sim_history *history, uint32_t *link, uint16_t bytes,
+                                 uint16_t flags) {
   while (*link) {
     sim_record *record = &history->records[*link];
-    record->bytes &= ~bytes;
+    if ((record->flags & flags) == flags) record->bytes &= ~bytes;
     if (record->bytes) {
       link = &record->next;
     } else {

@@ -45,17 +45,38 @@ sim_status sim_context_fault(sim_context *context, sim_status status, const char
   return context->fault = status;
 }
 
+/* `text` starts the message. */
+static sim_status add_hazard(sim_context *context, sim_status fault_if_pedantic, const char *kernel,
+                             sim_text *text, const char *format, va_list arguments) {
+  sim_text_add_list(text, format, arguments);
+  if (context->config.pedantic)
+    return sim_context_fault(context, fault_if_pedantic, "%s", text->chars);
+  sim_announce(context, sim_finding_key(fault_if_pedantic, kernel, (uintptr_t)format),
+               &(sim_finding){.kind = fault_if_pedantic, .kernel = kernel, .message = text->chars});
+  return SIM_OK;
+}
+
 sim_status sim_context_hazard(sim_context *context, sim_status fault_if_pedantic,
                               const char *kernel, const char *format, ...) {
   sim_text text;
   sim_text_clear(&text);
   va_list arguments;
   va_start(arguments, format);
-  sim_text_add_list(&text, format, arguments);
+  const sim_status status =
+      add_hazard(context, fault_if_pedantic, kernel, &text, format, arguments);
   va_end(arguments);
-  if (context->config.pedantic)
-    return sim_context_fault(context, fault_if_pedantic, "%s", text.chars);
-  sim_announce(context, sim_finding_key(fault_if_pedantic, kernel, (uintptr_t)format),
-               &(sim_finding){.kind = fault_if_pedantic, .kernel = kernel, .message = text.chars});
-  return SIM_OK;
+  return status;
+}
+
+sim_status sim_report_hazard(sim_context *context, sim_status fault_if_pedantic,
+                             const sim_function *kernel, const char *format, ...) {
+  sim_text text;
+  sim_text_clear(&text);
+  if (kernel) sim_text_add(&text, "kernel %.200s: ", kernel->name);
+  va_list arguments;
+  va_start(arguments, format);
+  const sim_status status = add_hazard(context, fault_if_pedantic, kernel ? kernel->symbol : NULL,
+                                       &text, format, arguments);
+  va_end(arguments);
+  return status;
 }

@@ -88,10 +88,10 @@ static void spoil_guess(sim_warp *warp, uint32_t lane, const sim_guess *guess) {
     sim_set_unwritten(warp, guess->slots[i], lane, UINT32_MAX, origin);
 }
 
-static void note_exchange(sim_warp *warp, uint32_t lane, uint64_t address, bool was_equal) {
+static void note_exchange(sim_warp *warp, uint32_t lane, uint64_t address, const sim_guess *guess,
+                          bool was_equal) {
   const sim_instruction *op = warp->op;
   const bool changed = op->compares == was_equal;
-  const sim_guess *guess = sim_swap_site(warp, lane)->guess;
   if (guess && !changed) spoil_guess(warp, lane, guess);
   if (guess || !op->polls || !changed) return;
   warp->locking_lanes |= sim_lane_bit(lane);
@@ -125,14 +125,15 @@ static void run_atomic(sim_warp *warp, const sim_instruction *op, sim_lanes lane
     uint64_t address = request.addresses[lane];
     sim_access access = sim_thread_access(warp, lane, flags);
     access.record.time = time;
+    const sim_instruction *site = sim_swap_site(warp, lane);
     /* A blind swap loses updates just as a plain store would. */
-    if (sim_swap_site(warp, lane)->is_blind) access.record.flags &= ~SIM_ACCESS_ATOMIC;
+    if (site->is_blind) access.record.flags &= ~SIM_ACCESS_ATOMIC;
     sim_piece operand = request.pieces[lane];
     if (!sim_reduce_piece(warp, &access, op->type, address, request.bytes, &operand,
                           &swapped.pieces[lane], &request.pieces[lane]))
       unwritten |= sim_lane_bit(lane);
     if (op->update == SIM_EXCHANGES) {
-      note_exchange(warp, lane, address,
+      note_exchange(warp, lane, address, site->guess,
                     memcmp(operand.data, request.pieces[lane].data, request.bytes) == 0);
     }
     /* What it reads orders later accesses, and not the atomic itself. */
@@ -182,6 +183,7 @@ static void decode_atomic(sim_decoder *decoder) {
   op->strength = SIM_STRONG;
   op->update = op->variant >= EXCHANGE                            ? SIM_EXCHANGES
                : op->variant == MINIMUM || op->variant == MAXIMUM ? SIM_BOUNDS
+               : op->variant == AND || op->variant == OR          ? SIM_MASKS
                                                                   : SIM_COMBINES;
   op->space = sim_take_space(decoder);
   op->type = sim_need_type(decoder, types_of(op->variant));

@@ -91,7 +91,7 @@ TEST(an_exit_after_a_relaxed_arrival_publishes_nothing) {
   snippet_twins(
       in_pairs("and.b32 %r1, %b, 1; setp.eq.u32 %p1, %r1, 0; @%p1 st.global.b32 [%own], 1;"
                "barrier.cluster.arrive; @%p1 ret; barrier.cluster.wait;"
-               "ld.global.b32 %r1, [%own+-128];"),
+               "ld.global.b32 %r2, [%own+-128];"),
       "arrive;", "arrive.relaxed;", SIM_RACE, "global 'out'");
 }
 

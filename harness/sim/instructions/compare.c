@@ -1,19 +1,17 @@
 /* Comparison and selection. */
 #include "harness/sim/instructions/instructions.h"
 
-/* A comparison is the set of outcomes for which it holds. */
-enum { LESS = 1, EQUAL = 2, GREATER = 4, UNORDERED = 8 };
 enum { ALONE, AND, OR, XOR };
 
 static unsigned outcome(const sim_instruction *op, uint64_t a, uint64_t b) {
   if (!sim_is_float(op->type)) {
-    return a == b                                                        ? EQUAL
-           : (sim_is_signed(op->type) ? (int64_t)a < (int64_t)b : a < b) ? LESS
-                                                                         : GREATER;
+    return a == b                                                        ? SIM_EQUAL
+           : (sim_is_signed(op->type) ? (int64_t)a < (int64_t)b : a < b) ? SIM_LESS
+                                                                         : SIM_GREATER_THAN;
   }
   double x = sim_decode_float(op->type, op->flush ? sim_flush_subnormal(op->type, a) : a);
   double y = sim_decode_float(op->type, op->flush ? sim_flush_subnormal(op->type, b) : b);
-  return x < y ? LESS : x == y ? EQUAL : x > y ? GREATER : UNORDERED;
+  return x < y ? SIM_LESS : x == y ? SIM_EQUAL : x > y ? SIM_GREATER_THAN : SIM_UNORDERED_REALS;
 }
 
 static bool combine(const sim_instruction *op, bool holds, bool other) {
@@ -47,17 +45,21 @@ SIM_LANE_FUNCTION(set_value) {
 }
 
 SIM_LANE_FUNCTION(choose) { return c ? a : b; }
-SIM_LANE_FUNCTION(choose_by_sign) { return outcome(op, c, 0) & (EQUAL | GREATER) ? a : b; }
+SIM_LANE_FUNCTION(choose_by_sign) {
+  return outcome(op, c, 0) & (SIM_EQUAL | SIM_GREATER_THAN) ? a : b;
+}
 
 static uint8_t need_comparison(sim_decoder *decoder, sim_type type) {
-  static const uint8_t ordered[] = {EQUAL,        LESS | GREATER, LESS,
-                                    LESS | EQUAL, GREATER,        GREATER | EQUAL};
+  static const uint8_t ordered[] = {SIM_EQUAL,        SIM_LESS | SIM_GREATER_THAN,
+                                    SIM_LESS,         SIM_LESS | SIM_EQUAL,
+                                    SIM_GREATER_THAN, SIM_GREATER_THAN | SIM_EQUAL};
   int choice = sim_take_one(decoder, "eq ne lt le gt ge");
   if (choice >= 0) return ordered[choice];
   if (!sim_is_float(type)) return ordered[2 + sim_need_one(decoder, "lo ls hi hs")];
   choice = sim_take_one(decoder, "equ neu ltu leu gtu geu");
-  if (choice >= 0) return ordered[choice] | UNORDERED;
-  return sim_need_one(decoder, "num nan") ? UNORDERED : LESS | EQUAL | GREATER;
+  if (choice >= 0) return ordered[choice] | SIM_UNORDERED_REALS;
+  return sim_need_one(decoder, "num nan") ? SIM_UNORDERED_REALS
+                                          : SIM_LESS | SIM_EQUAL | SIM_GREATER_THAN;
 }
 
 static void decode_comparison(sim_decoder *decoder) {
@@ -69,7 +71,7 @@ static void decode_comparison(sim_decoder *decoder) {
   op->type = sim_types[type].element;
   if (op->type == SIM_BF16 || sim_types[result].element == SIM_BF16)
     sim_require_target(decoder, 90);
-  op->variant = need_comparison(decoder, type);
+  op->variant = op->outcomes = need_comparison(decoder, type);
   op->count = 1 + sim_take_one(decoder, "and or xor");
   op->flush = sim_is_float(type) && sim_take(decoder, "ftz");
   if (result == SIM_PRED && op->count == ALONE && !sim_is_float(type)) op->algebra = SIM_COMPARISON;

@@ -5,6 +5,7 @@
 #include "harness/sim/unwritten/facts.h"
 #include "harness/sim/unwritten/members.h"
 #include "harness/sim/unwritten/padding.h"
+#include "harness/sim/unwritten/unwritten.h"
 
 enum { ADDRESS_SLOTS = 2, PIECE_BITS = 8 * SIM_CELL_BYTES };
 
@@ -87,11 +88,23 @@ static uint16_t access_flags(const sim_warp *warp, const sim_instruction *op, bo
          sim_scope_flags(warp);
 }
 
+static void check_array(sim_warp *warp, const sim_instruction *op, const sim_request *request) {
+  SIM_EACH_LANE(lane, request->lanes) {
+    const int64_t offset =
+        (int32_t)((uint32_t)request->addresses[lane] - warp->slots[SIM_SLOT_FRAME][lane]);
+    if (offset >= op->array_start && offset + request->bytes <= op->array_end) continue;
+    sim_fault(warp, lane, SIM_OUT_OF_BOUNDS,
+              "out-of-bounds %s of %u bytes: offset %ld of a local array",
+              sim_is_store(op) ? "write" : "read", request->bytes, offset - op->array_start);
+  }
+}
+
 /* A 256-bit access is made as two halves. */
 static void begin(sim_warp *warp, const sim_instruction *op, sim_request *request, sim_lanes lanes,
                   uint16_t flags) {
   sim_begin_request(warp, request, lanes, op->count * sim_bytes(op->type), flags);
   sim_address_request(warp, request, op->space, op->in, 0);
+  if (op->array_end && !warp->fork) check_array(warp, op, request);
   if (op->space < SIM_LOCAL) sim_count_request(warp, request, flags & SIM_ACCESS_WRITE);
   if (request->bytes > SIM_CELL_BYTES) request->bytes = SIM_CELL_BYTES;
 }
@@ -115,10 +128,25 @@ static void observe(sim_warp *warp, const sim_request *request) {
   sim_poll(warp, request->lanes, request->addresses[sim_first_lane(request->lanes)], false);
 }
 
+/* In a probe, lanes that are known to race do not read; see checks/discards.h. */
+static void skip_suspects(sim_warp *warp, const sim_instruction *op, sim_request *request) {
+  if (!op->is_load || op->strength != SIM_WEAK) return;
+  warp->raced_lanes = sim_suspect_lanes(warp, request->lanes, request->addresses, request->bytes);
+  request->lanes &= ~warp->raced_lanes;
+}
+
+static void spoil_raced_lanes(sim_warp *warp, const sim_instruction *op) {
+  const sim_origin origin = {.pc = sim_current_site(warp)};
+  SIM_EACH_LANE(lane, warp->raced_lanes)
+  sim_set_computed_from(warp, op->out, op->out_count, lane, origin);
+  warp->raced_lanes = 0;
+}
+
 static void load(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
   sim_request request;
   const bool is_flag = op->polls && !op->is_data && warp->run->function->spins;
   begin(warp, op, &request, lanes, access_flags(warp, op, is_flag));
+  if (sim_is_probing(warp)) skip_suspects(warp, op, &request);
   sim_lanes unwritten = sim_load(warp, &request);
   if (op->strength != SIM_WEAK) observe(warp, &request);
   for (unsigned i = 0, position = 0; i < op->out_count;
@@ -132,6 +160,7 @@ static void load(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
       sim_load_facts(warp, &request, op->out[i], position % PIECE_BITS / 8);
     if (op->variant == 2) extend_into(warp, op, op->out + i, lanes);
   }
+  if (warp->raced_lanes) spoil_raced_lanes(warp, op);
 }
 
 /* A kernel parameter at a fixed place, which the decoder has checked. */
@@ -220,6 +249,8 @@ static void decode_load(sim_decoder *decoder) {
   sim_address(decoder, &op->space);
   if (has_policy) sim_next_operand(decoder);
   op->is_load = op->space < SIM_LOCAL;
+  if ((op->is_load || op->space == SIM_CONST) && sim_bits(op->type) >= 64 && op->type != SIM_F64)
+    decoder->function->loads_addresses = true;
   sim_effect(decoder, is_fixed_parameter(decoder) ? load_parameter : load);
 }
 

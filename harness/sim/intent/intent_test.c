@@ -55,7 +55,7 @@ TEST(a_peek_may_decide_whether_to_update) {
   snippet_hazard(grid(PEEK("ld", "red.global.max.u32 [%zeros], %t")), SIM_RACE, "only decides");
   snippet_hazard(grid(PEEK("ld", "st.global.b32 [%zeros], 99")), SIM_RACE, "only decides");
   snippet_hazard(grid(PEEK("ld.volatile", "atom.global.exch.b32 %r2, [%zeros], %t")), SIM_RACE,
-                 "volatile orders nothing");
+                 "more threads in");
 }
 
 TEST(a_peek_that_does_more_races) {
@@ -76,8 +76,9 @@ TEST(a_peek_that_does_more_races) {
 #define ONCE "add.u32 %r5, %r1, 1; atom.global.cas.b32 %r6, [%zeros], %r1, %r5; "
 
 TEST(a_swap_whose_result_is_ignored_races) {
-  snippet_twins(grid(GUESS ONCE "st.global.b32 [%own], %r6;"), "[%own], %r6", "[%own], 0", SIM_RACE,
-                "result is ignored");
+  snippet_hazard(grid(GUESS ONCE "st.global.b32 [%own], %r6;"), SIM_RACE, "nothing shows");
+  snippet_twins(grid(GUESS ONCE "setp.eq.u32 %p1, %r1, %r6; @%p1 st.global.b32 [%own], 1;"),
+                "%p1, %r1, %r6", "%p1, %r1, 0", SIM_RACE, "result is ignored");
   snippet_twins(grid(GUESS "setp.gt.u32 %p2, %t, 999; @%p2 bra once; " LOOP "ret; once: " ONCE),
                 "gt.u32", "lt.u32", SIM_RACE, "result is ignored");
   snippet_passes((snippet_kernel){.body = GUESS "bar.sync 0; " ONCE, .threads = 64});

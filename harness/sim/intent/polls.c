@@ -59,12 +59,15 @@ static uint32_t *new_table(sim_decoder *decoder, size_t count) {
 
 static sim_listing make_listing(sim_decoder *decoder) {
   sim_function *function = decoder->function;
-  sim_listing listing = {decoder,
-                         function,
-                         new_table(decoder, function->length),
-                         new_table(decoder, function->slot_count),
-                         new_table(decoder, function->length),
-                         .look_ahead = SIM_LOOK_AHEAD};
+  sim_listing listing = {
+      decoder,
+      function,
+      new_table(decoder, function->length),
+      new_table(decoder, function->slot_count),
+      new_table(decoder, function->length),
+      .stack = new_table(decoder, function->length + 1),
+      .marks = sim_lex_allocate(&decoder->lexer, &decoder->scratch, function->length),
+      .look_ahead = SIM_LOOK_AHEAD};
   for (uint32_t pc = 0; pc < function->length; pc++) {
     const sim_instruction *op = &function->code[pc];
     if (sim_is_call(op)) listing.callees[pc] = callee_of(function, op);
@@ -78,9 +81,37 @@ static sim_listing make_listing(sim_decoder *decoder) {
   return listing;
 }
 
+static void mark_read_results(sim_decoder *decoder) {
+  const sim_function *function = decoder->function;
+  bool *is_read = sim_lex_allocate(&decoder->lexer, &decoder->scratch, function->slot_count);
+  const sim_instruction *end = function->code + function->length;
+  for (const sim_instruction *op = function->code; op < end; op++) {
+    for (int i = 0; i < op->in_count; i++) is_read[op->in[i]] = true;
+  }
+  for (sim_instruction *op = function->code; op < end; op++) {
+    for (int i = 0; i < op->out_count; i++) op->result_is_read |= is_read[op->out[i]];
+  }
+}
+
+/* Triton gives a small tile to several threads. All load it, and a predicate lets one store it. */
+static void mark_loads_in_place(const sim_listing *listing) {
+  const sim_function *function = listing->function;
+  uint32_t count = 0;
+  for (uint32_t pc = function->length; pc-- > 0;) {
+    sim_instruction *op = &function->code[pc];
+    if (op->space != SIM_GLOBAL) continue;
+    if (sim_is_store(op) && op->guard) listing->stack[count++] = pc;
+    for (uint32_t i = count; op->is_load && !op->is_in_place && i > 0; i--)
+      op->is_in_place = sim_same_address(listing, pc, listing->stack[i - 1]);
+  }
+}
+
 void sim_find_intents(sim_decoder *decoder) {
   sim_function *function = decoder->function;
   sim_listing listing = make_listing(decoder);
+  mark_read_results(decoder);
+  mark_loads_in_place(&listing);
+  sim_find_arrays(&listing);
   for (uint32_t pc = 0; pc < function->length; pc++) {
     sim_instruction *op = &function->code[pc];
     if (op->strength != SIM_WEAK && op->out_count) {

@@ -36,6 +36,11 @@ sim_places sim_results_of(const sim_instruction *op) {
   return results;
 }
 
+void sim_hold_results(sim_places *set, const sim_instruction *op, bool holds) {
+  const sim_places results = sim_results_of(op);
+  for (int i = 0; i < results.count; i++) sim_set_place(set, results.places[i], holds);
+}
+
 bool sim_has_input(const sim_places *set, const sim_instruction *op, int first) {
   for (int i = first; i < op->in_count; i++) {
     if (sim_has_place(set, op->in[i])) return true;
@@ -93,6 +98,11 @@ static bool looks_at_result(const sim_listing *listing, uint32_t pc, int calls) 
   return sim_find_use(&trail, pc + 1, &results, calls) || results.escapes;
 }
 
+static bool compares_after(const sim_function *function, uint32_t pc) {
+  while (pc < function->length && function->code[pc].run && !function->code[pc].outcomes) pc++;
+  return pc < function->length && function->code[pc].outcomes;
+}
+
 bool sim_follow_call(sim_trail *trail, uint32_t pc, sim_places *derived, int calls) {
   const sim_instruction *call = &trail->listing->function->code[pc];
   const sim_instruction *entry = &trail->listing->function->code[trail->listing->callees[pc]];
@@ -107,6 +117,10 @@ bool sim_follow_call(sim_trail *trail, uint32_t pc, sim_places *derived, int cal
                            ? sim_find_use(trail, trail->listing->callees[pc] + 1, &inner, calls + 1)
                            : 0;
   if (use && trail->wants_swap) trail->swap_is_seen |= looks_at_result(trail->listing, use, calls);
+  if (use && trail->wants_swap && !trail->swap && compares_after(trail->listing->function, use)) {
+    trail->swap = use;
+    trail->at_swap = inner;
+  }
   if (!use) sim_take_results(call, entry, &inner, derived);
   return use;
 }

@@ -73,7 +73,7 @@ bool sim_races_are_suppressed(const sim_warp *warp) {
 
 void sim_hazard(sim_warp *warp, uint32_t lane, sim_status fault_if_pedantic, const char *format,
                 ...) {
-  if (sim_hazard_is_known(warp, fault_if_pedantic)) return;
+  if (sim_hazard_is_known(warp, fault_if_pedantic) || sim_is_probing(warp)) return;
   if (is_suppressed(warp, fault_if_pedantic, true, 0)) {
     mark_known(warp, fault_if_pedantic);
     return;

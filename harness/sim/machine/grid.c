@@ -92,7 +92,8 @@ static void run_worker(sim_worker *worker, team *workers) {
     sim_begin_lines(worker);
     sim_run_residents(worker, workers ? start_helpers : NULL, workers);
   }
-  if (worker->early_reader && workers && !workers->helper_count) look_for_race(worker);
+  const bool is_probe = worker->run->discards.stage == SIM_PROBING;
+  if (worker->early_reader && workers && !workers->helper_count && !is_probe) look_for_race(worker);
 }
 
 static void *run_helper(void *worker) {
@@ -142,7 +143,8 @@ static bool attempt(sim_run *run, verdict *result) {
   if (status) result->report = workers.first.report;
   const bool in_order = workers.first.needs_order || (status && workers.helper_count);
   const bool stuck = run->function->communicates && is_stuck_by_schedule(&run->schedule, status);
-  const bool ended = !in_order && !stuck && !workers.first.to_watch;
+  const bool ended =
+      !in_order && !stuck && !workers.first.to_watch && !sim_continues_probing(run, status);
   const bool stands = ended && !run->is_rerun && run->schedule.kind != SIM_ALL_REVERSED &&
                       (status || !run->doubted);
   if (in_order) run->parallel = false;
@@ -155,6 +157,7 @@ static bool attempt(sim_run *run, verdict *result) {
 
 static void run_schedule(sim_run *run, verdict *result) {
   while (!attempt(run, result)) sim_end_pages(run, true);
+  sim_forget_discards(&run->discards);
 }
 
 /* A wait that gives up after a while may trap in a trial only because it waits longer there. */

@@ -6,6 +6,7 @@
 #include <setjmp.h>
 #include <stdio.h>
 
+#include "harness/sim/checks/discards.h"
 #include "harness/sim/checks/order.h"
 #include "harness/sim/context/context.h"
 #include "harness/sim/machine/schedule.h"
@@ -17,7 +18,7 @@ typedef struct sim_cell_members sim_cell_members;
 typedef struct sim_recent_stores sim_recent_stores;
 typedef uint32_t sim_vector[SIM_LANES];
 
-typedef struct {
+struct sim_run {
   sim_context *context;
   const sim_function *function;
   const sim_kernel_call *call;
@@ -39,7 +40,8 @@ typedef struct {
   _Atomic(sim_allocation *) used;
   _Atomic(sim_page *) pages;
   sim_counters *line_counts; /* see lines.h */
-} sim_run;
+  sim_discards discards;
+};
 
 /* One host thread. A fault unwinds to it. */
 struct sim_worker {
@@ -181,6 +183,7 @@ struct sim_warp {
   sim_stack_block *stack_blocks[SIM_LANES]; /* the latest from alloca */
   uint8_t *local; /* for each lane, `local_bytes` of data and as many saying what is written */
   uint32_t local_bytes;
+  sim_lanes raced_lanes; /* of the running load, in a probe */
 
   sim_fork *fork; /* the doubtful branch of which it runs a side, or NULL */
   uint64_t sides; /* counts those that it has begun or left */
@@ -338,7 +341,11 @@ static inline uint32_t sim_current_site(const sim_warp *warp) {
 /* Two accesses are ordered by a flag or a ticket, which under another schedule they may not be.
  * The launch stops, to be tried backwards, unless it has been. */
 static inline void sim_doubt_schedule(sim_run *run) {
-  if (run->allows_doubt) run->doubted = run->stopping = true;
+  if (run->allows_doubt && run->discards.stage != SIM_PROBING) run->doubted = run->stopping = true;
+}
+
+static inline bool sim_is_probing(const sim_warp *warp) {
+  return warp->run->discards.stage == SIM_PROBING;
 }
 
 /* The whole warp is at one instruction, so its earlier reads have returned. */

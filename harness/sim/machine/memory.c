@@ -203,7 +203,8 @@ SIM_INLINE bool read_piece(sim_warp *warp, const sim_access *access, uint64_t ad
   place at = locate(warp, access, address, bytes, false);
   sim_conflict conflict;
   if (at.cell &&
-      !sim_note_read(warp, at.history, at.cell, access, cell_bytes(address, bytes), &conflict)) {
+      !sim_note_read(warp, at.history, at.cell, access, cell_bytes(address, bytes), &conflict) &&
+      !sim_excuse_read(warp, access, address, &conflict)) {
     sim_report_conflict(warp, access, address - address % SIM_CELL_BYTES, &conflict);
   }
   if ((access->record.flags & SIM_ACCESS_NEEDS_FENCE) && at.cell)
@@ -237,10 +238,11 @@ SIM_INLINE bool write_piece(sim_warp *warp, const sim_access *access, uint64_t a
     if (access->record.flags & SIM_ACCESS_NEEDS_FENCE)
       sim_check_proxy(warp, at.history, at.cell, access, address, cell_bytes(address, bytes));
     sim_conflict conflict;
-    if (!sim_note_write(warp, at.history, at.cell, access, cell_bytes(address, bytes), changed,
-                        &conflict)) {
+    while (!sim_note_write(warp, at.history, at.cell, access, cell_bytes(address, bytes), changed,
+                           &conflict)) {
       if (access->record.lane_bytes) return false;
-      sim_report_conflict(warp, access, address - address % SIM_CELL_BYTES, &conflict);
+      if (!sim_excuse_write(warp, access, address, &conflict, at.history, at.cell))
+        sim_report_conflict(warp, access, address - address % SIM_CELL_BYTES, &conflict);
     }
     if (changed) warp->cluster->progressed = true;
   }

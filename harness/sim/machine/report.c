@@ -1,6 +1,7 @@
 #include "harness/sim/machine/report.h"
 
 #include "harness/sim/checks/global.h"
+#include "harness/sim/checks/idioms.h"
 #include "harness/sim/context/heap.h"
 #include "harness/sim/ptx/module.h"
 
@@ -168,13 +169,13 @@ const char *sim_access_name(const sim_record *record) {
   return record->flags & SIM_ACCESS_WRITE ? "write" : "read";
 }
 
-static const char *missing_order(const sim_access *access, const sim_conflict *conflict) {
+static const char *missing_order(const sim_function *function, const sim_access *access,
+                                 const sim_conflict *conflict) {
   if (conflict->kind == SIM_INCOHERENT)
     return "the read-only cache is not coherent with the kernel's own writes, whatever orders them";
-  const unsigned flags[] = {conflict->earlier.flags, access->record.flags};
-  if (sim_is_blind_swap(flags[0]) || sim_is_blind_swap(flags[1]))
-    return "a compare-and-swap whose result is ignored loses its update when it fails";
-  if (sim_are_for_each_other(flags[0], flags[1]))
+  const char *misuse = sim_misused_idiom(function, &conflict->earlier, &access->record);
+  if (misuse) return misuse;
+  if (sim_are_for_each_other(conflict->earlier.flags, access->record.flags))
     return "the scope of one leaves out the other's thread";
   if (conflict->earlier.cluster != access->record.cluster)
     return "no fence and atomic order the two blocks";
@@ -183,16 +184,16 @@ static const char *missing_order(const sim_access *access, const sim_conflict *c
   return "no barrier lies between them";
 }
 
-void sim_report_conflict(sim_warp *warp, const sim_access *access, uint64_t cell_address,
-                         const sim_conflict *conflict) {
-  if (conflict->kind == SIM_HISTORY_FULL) sim_out_of_memory(warp->worker);
+uint32_t sim_racing_lane(const sim_access *access, const sim_conflict *conflict) {
+  sim_lanes others = access->record.lanes & ~conflict->earlier.lanes;
+  bool together = access->record.lanes & (access->record.lanes - 1);
+  return together && others ? (uint32_t)sim_first_lane(others) : access->lane;
+}
+
+void sim_describe_conflict(sim_text *text, const sim_warp *warp, const sim_access *access,
+                           uint64_t cell_address, const sim_conflict *conflict) {
   const sim_record *earlier = &conflict->earlier;
   const sim_function *function = warp->run->function;
-  /* Of lanes that read together, name one that did not make the earlier access itself. */
-  sim_lanes others = access->record.lanes & ~earlier->lanes;
-  bool together = access->record.lanes & (access->record.lanes - 1);
-  sim_text *text =
-      sim_begin_report(warp, together && others ? (uint32_t)sim_first_lane(others) : access->lane);
   sim_text_add(text, "its %s of ", sim_access_name(&access->record));
   sim_describe_address(text, warp, cell_address + (uint64_t)__builtin_ctz(earlier->bytes));
   sim_text_add(text, " races with the %s by ", sim_access_name(earlier));
@@ -200,6 +201,13 @@ void sim_report_conflict(sim_warp *warp, const sim_access *access, uint64_t cell
                       earlier->thread + (uint32_t)sim_first_lane(earlier->lanes));
   sim_text_add(text, ", ");
   sim_describe_instruction(text, function, &function->code[earlier->pc]);
-  sim_text_add(text, ": %s", missing_order(access, conflict));
+}
+
+void sim_report_conflict(sim_warp *warp, const sim_access *access, uint64_t cell_address,
+                         const sim_conflict *conflict) {
+  if (conflict->kind == SIM_HISTORY_FULL) sim_out_of_memory(warp->worker);
+  sim_text *text = sim_begin_report(warp, sim_racing_lane(access, conflict));
+  sim_describe_conflict(text, warp, access, cell_address, conflict);
+  sim_text_add(text, ": %s", missing_order(warp->run->function, access, conflict));
   sim_unwind(warp->worker, SIM_RACE);
 }

@@ -45,6 +45,10 @@ bool sim_races_are_suppressed(const sim_warp *warp);
 void sim_suppressible_fault(sim_warp *warp, uint32_t lane, sim_status status,
                             const sim_instruction *other, const char *format, ...) SIM_PRINTF(5);
 _Noreturn void sim_out_of_memory(sim_worker *worker);
+/* Of lanes that read together, one that did not make the earlier access itself. */
+uint32_t sim_racing_lane(const sim_access *access, const sim_conflict *conflict);
+void sim_describe_conflict(sim_text *text, const sim_warp *warp, const sim_access *access,
+                           uint64_t cell_address, const sim_conflict *conflict);
 _Noreturn void sim_report_conflict(sim_warp *warp, const sim_access *access, uint64_t cell_address,
                                    const sim_conflict *conflict);
 _Noreturn void sim_report_deadlock(sim_cluster *cluster);

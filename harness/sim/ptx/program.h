@@ -88,21 +88,31 @@ typedef enum __attribute__((packed)) {
 
 typedef enum __attribute__((packed)) { SIM_WEAK, SIM_VOLATILE, SIM_STRONG } sim_strength;
 
-/* What an atomic does to its word. A compare-and-swap exchanges; a minimum or a maximum bounds. */
+/* What an atomic does to its word. A compare-and-swap exchanges, a minimum or a maximum bounds, and
+ * an `and` or an `or` masks. */
 typedef enum __attribute__((packed)) {
   SIM_NO_UPDATE,
   SIM_COMBINES,
   SIM_BOUNDS,
+  SIM_MASKS,
   SIM_EXCHANGES
 } sim_update;
 
-/* A load that only decides whether its thread writes the same address; see intent/guesses.c. */
+/* A load that comes before its thread's own write of the address, and what a stale value would do.
+ * See intent/peeks.c and intent/retries.c. */
 typedef enum __attribute__((packed)) {
   SIM_NO_PEEK,
-  SIM_PEEK_AND_UPDATE,
-  SIM_PEEK_AND_STORE /* a store of a constant, which is marked too, or an exchange used as a store
-                      */
+  SIM_PEEK_AND_STORE, /* it only decides on a store of a constant, which is marked too */
+  SIM_PEEK_RECHECKED, /* it decides on an atomic, which decides again */
+  SIM_PEEK_UNSURE,
+  SIM_PEEK_UNCHECKED,
+  SIM_GUESS_BY_REFERENCE, /* a routine may take it from the stack, for a compare-and-swap */
+  SIM_GUESS_UNSURE,       /* a compare-and-swap takes it, and may fail for good */
+  SIM_GUESS_UNCHECKED,
 } sim_peek;
+
+/* A comparison is the set of outcomes for which it holds. */
+enum { SIM_LESS = 1, SIM_EQUAL = 2, SIM_GREATER_THAN = 4, SIM_UNORDERED_REALS = 8 };
 
 /* The registers that keep a compare-and-swap loop's first guess through its later turns. */
 typedef struct {
@@ -181,13 +191,16 @@ struct sim_instruction {
   sim_strength strength;
   sim_scope scope;
   bool releases, acquires;
-  bool read_only; /* a load through the cache that is not coherent */
-  bool polls;     /* a branch depends on what it reads */
-  bool spins;     /* and leads back to it */
-  bool is_data;   /* a volatile load that is no flag, even so */
-  bool is_blind;  /* a compare-and-swap of a loaded value, whose failure nobody would notice */
+  bool read_only;   /* a load through the cache that is not coherent */
+  bool polls;       /* a branch depends on what it reads */
+  bool spins;       /* and leads back to it */
+  bool is_data;     /* a volatile load that is no flag, even so */
+  bool is_in_place; /* a load whose address a predicated store has too */
+  bool is_blind;    /* a compare-and-swap of a loaded value, whose failure nobody would notice */
   sim_update update;
   sim_peek peek;
+  uint8_t outcomes;    /* of a comparison; else 0 */
+  bool result_is_read; /* by some instruction */
   bool multicasts, is_load, compares, is_move, is_wgmma, ends_block, waits_for_block;
   int64_t offsets[3]; /* of its address operands, in order */
   union {
@@ -198,6 +211,10 @@ struct sim_instruction {
       uint32_t target_count;
     };
     const sim_signature *signature;
+    struct {                           /* of a load or a store */
+      uint32_t guarded_atomic;         /* of a peek */
+      uint32_t array_start, array_end; /* in the frame, or 0 and 0; see intent/arrays.c */
+    };
   };
   sim_guess *guess; /* may be NULL. A call that makes a compare-and-swap has it, and `is_blind` */
 
@@ -254,6 +271,7 @@ struct sim_function {
   bool needs_cluster;
   uint32_t required_block[3], max_threads, max_registers;
   bool uses_cp_async, uses_bulk, uses_wgmma, uses_alloca;
+  bool loads_addresses;   /* it may: it loads 64-bit integers from memory */
   uint8_t fenced_proxies; /* one bit for each sim_proxy that it has a fence for */
   bool fences_mbarrier_init, releases_to_mbarriers;
   bool communicates; /* has atomic or volatile accesses that may reach global memory */

@@ -18,22 +18,12 @@ static bool add_address(sim_context *context, uint64_t address, uint64_t stream)
   return usage || !allocation;
 }
 
-static bool may_load_address(const sim_instruction *op) {
-  return (op->is_load || op->space == SIM_CONST) && sim_bits(op->type) >= 64 && op->type != SIM_F64;
-}
-
-/* A bulk copy may get its address from a tensor map in memory. */
-static bool may_use_any_memory(const sim_function *function) {
-  for (uint32_t i = 0; i < function->length; i++) {
-    if (may_load_address(&function->code[i])) return true;
-  }
-  return function->uses_bulk;
-}
-
 static bool add_task(sim_context *context, const sim_task *task) {
   const uint64_t stream = task->moment.at.stream;
   const sim_function *function = task->kernel.function;
-  if (function ? may_use_any_memory(function) : sim_task_is_call(task, SIM_CALL_LIBRARY))
+  /* A bulk copy may get its address from a tensor map in memory. */
+  if (function ? function->loads_addresses || function->uses_bulk
+               : sim_task_is_call(task, SIM_CALL_LIBRARY))
     add_user(&context->users_of_any_memory, stream);
   for (uint32_t at = 0; function && at + sizeof(uint64_t) <= function->parameter_bytes;
        at += sizeof(uint32_t)) {

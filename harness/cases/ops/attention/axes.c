@@ -60,7 +60,7 @@ void attention_draw_dims(test_case *self, op_dice *dice) {
 }
 
 void attention_draw_options(test_case *self, op_dice *dice) {
-  const bool causal = !(self->given & 1U << CAUSAL) || case_get(self, CAUSAL);
+  const bool causal = !case_is_given(self, CAUSAL) || case_get(self, CAUSAL);
   if (causal && op_roll(dice, 0, 3) == 0)
     case_set(self, WINDOW, (double)op_roll_length(dice, 1, 200));
   if (op_roll(dice, 0, 4) == 0) case_set(self, SOFTCAP, (double)op_roll(dice, 1, 50));

@@ -16,13 +16,11 @@ hr_case plugin_public_case(const test_case *spec) {
   return shown;
 }
 
-static bool is_given(const test_case *spec, int index) { return spec->given & 1U << index; }
-
 /* The same while only some axes are set: the op's other own ones are NaN. */
 static hr_case partial_case(const test_case *spec) {
   test_case filled = *spec;
   for (int i = 0; spec->op->axes[i]; i++) {
-    if (!is_given(spec, i)) filled.values[i] = i < FIRST_OP_AXIS ? case_default(spec, i) : NAN;
+    if (!case_is_given(spec, i)) filled.values[i] = i < FIRST_OP_AXIS ? case_default(spec, i) : NAN;
   }
   return plugin_public_case(&filled);
 }
@@ -62,7 +60,7 @@ static int64_t roll_length(hr_dice *api, int64_t low, int64_t high) {
 }
 
 static void draw_by_plugin(test_case *spec, op_dice *dice) {
-  if (!is_given(spec, HEAD_DIM)) case_set(spec, HEAD_DIM, (double)(8 * op_roll(dice, 1, 64)));
+  if (!case_is_given(spec, HEAD_DIM)) case_set(spec, HEAD_DIM, (double)(8 * op_roll(dice, 1, 64)));
   hr_case drawn = partial_case(spec);
   dice_handle handle = {{sizeof(hr_dice), roll, roll_length}, dice};
   plugin_op_of(spec)->api.draw(&drawn, &handle.api);
@@ -110,7 +108,7 @@ static bool take_from_shapes(test_case *spec, int index, double found, diagnosti
   const axis *of = spec->op->axes[index];
   if (isnan(found)) return true;
   const double value = fitted(of, found);
-  if (is_given(spec, index) && !axis_same(of, value, spec->values[index])) {
+  if (case_is_given(spec, index) && !axis_same(of, value, spec->values[index])) {
     return bad_input(error, "metadata: %s is %.16g, and the tensors imply %.16g", of->name,
                      spec->values[index], value);
   }
@@ -130,7 +128,7 @@ bool plugin_read_axes(test_case *spec, const safetensors *file, diagnostic *erro
   if (api->read_axes(&found, &shown.api, &reason) != HR_OK)
     return bad_input(error, "%s", reason.text);
   /* Inputs of a wider type are rounded, to a dtype that is chosen later. */
-  if (!is_given(spec, DTYPE) && (found.dtype == HR_F16 || found.dtype == HR_BF16))
+  if (!case_is_given(spec, DTYPE) && (found.dtype == HR_F16 || found.dtype == HR_BF16))
     case_set(spec, DTYPE, found.dtype);
   bool ok = take_from_shapes(spec, BATCH, (double)found.batch, error) &&
             take_from_shapes(spec, HEAD_DIM, (double)found.head_dim, error);

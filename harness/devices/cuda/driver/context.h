@@ -42,6 +42,10 @@ struct CUctx_st {
   LIST_HEAD(, CUevent_st) events;
   TAILQ_HEAD(operation_list, operation) queued;
   size_t queued_calls; /* of those, how many are the program's host code */
+  struct {
+    uint64_t address, bytes;
+    const char *name;
+  } upload; /* see upload.h */
   CUcontext next;
 };
 

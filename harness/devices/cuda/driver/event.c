@@ -5,6 +5,7 @@
 
 #include "harness/devices/cuda/driver/graphs/capture.h"
 #include "harness/devices/cuda/driver/owner.h"
+#include "harness/devices/cuda/driver/upload.h"
 
 struct CUevent_st {
   sim_event *mark; /* NULL until it is recorded */
@@ -106,6 +107,7 @@ CUresult event_record(CUevent event, CUstream handle, event_use use) {
 
 CUresult event_wait_on(CUevent event, CUstream stream, sim_stream *queue) {
   if (!event->mark) return CUDA_SUCCESS;
+  upload_forget();
   if (event->enqueue > stream->enqueue) stream->enqueue = event->enqueue;
   return driver_check(sim_wait_event(active->sim, queue, event->mark));
 }

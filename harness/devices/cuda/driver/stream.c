@@ -6,6 +6,7 @@
 
 #include "harness/devices/cuda/driver/graphs/capture.h"
 #include "harness/devices/cuda/driver/owner.h"
+#include "harness/devices/cuda/driver/upload.h"
 
 /* A host function may be waiting for the thread that polls, so that gets longer to release it. */
 enum { DEFERRED_QUERIES = 3, DEFERRED_QUERIES_WITH_HOST_CODE = 200 };
@@ -131,8 +132,11 @@ operation *stream_take_recorded(void) {
 
 CUresult stream_queue(CUstream stream, sim_stream *queue, const operation *work) {
   operation admitted = *work;
-  const CUresult error = OWNER_ASK(queuing, &admitted, stream) ?: operation_queue(&admitted, queue) ?: OWNER_ASK(queued, &admitted, stream);
-  return error || !admitted.blocking ? error : stream_wait(queue);
+  const CUresult error = upload_check(stream, work) ?: OWNER_ASK(queuing, &admitted, stream) ?: operation_queue(&admitted, queue) ?: OWNER_ASK(queued, &admitted, stream);
+  if (error || !admitted.blocking) return error;
+  const CUresult failure = stream_wait(queue);
+  if (!failure) upload_note(work);
+  return failure;
 }
 
 CUresult stream_submit(CUstream handle, const operation *work) {
@@ -162,6 +166,7 @@ sim_stream *stream_branch(CUstream stream, size_t index) {
 }
 
 CUresult stream_wait(sim_stream *queue) {
+  upload_forget();
   const sim_status status = OWNER_ASK(waiting, queue);
   if (status) return driver_check(status);
   return driver_check(queue ? sim_synchronize_stream(active->sim, queue)
@@ -219,6 +224,7 @@ static void detach(CUstream stream) {
 }
 
 void streams_detach(void) {
+  upload_forget();
   if (active->legacy) detach(active->legacy);
   if (active->heir) detach(active->heir);
   for (CUstream stream = streams_first(); stream; stream = streams_next(stream)) detach(stream);
