@@ -25,7 +25,7 @@ TEST(another_block_has_no_replica) {
                                           "add.u32 %r1, %r1, 1; @%p1 st.global.b32 [%zeros], %r1;",
                                   .blocks = 2,
                                   .threads = 1},
-                 SIM_RACE, "is discarded");
+                 SIM_RACE, "the read by block (0,0,0)");
 }
 
 /* Only the first block uses the word, and the history forgets its read among the later ones. */
