@@ -148,6 +148,22 @@ TEST(an_interrupted_launch_stops) {
   sim_destroy(self.context);
 }
 
+TEST(an_address_is_used_again_only_when_all_have_been) {
+  fixture self;
+  open_fixture(&self, 0);
+  uint64_t first = 0;
+  uint64_t next = 0;
+  int count = 0;
+  for (; next != first || count < 2; count++) {
+    assert_int_equal(sim_borrow(self.context, self.words, 4, "brief", &next), SIM_OK);
+    assert_int_equal(sim_give_back(self.context, next), SIM_OK);
+    if (!count) first = next;
+  }
+  assert_int_equal(count, 1 << 22);
+  assert_int_equal(run(&self, self.address, 1), SIM_OK);
+  sim_destroy(self.context);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_kernel_works_on_the_callers_memory_at_a_device_address),
@@ -156,6 +172,7 @@ int main(void) {
       cmocka_unit_test(reruns_start_from_the_same_memory_and_count_once),
       cmocka_unit_test(several_launches_are_undone),
       cmocka_unit_test(an_interrupted_launch_stops),
+      cmocka_unit_test(an_address_is_used_again_only_when_all_have_been),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

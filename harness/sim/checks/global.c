@@ -7,6 +7,7 @@
 #include "harness/sim/borrowed.h"
 #include "harness/sim/context/heap.h"
 #include "harness/sim/machine/report.h"
+#include "harness/sim/streams/queue.h"
 
 bool sim_begin_using(sim_worker *worker, sim_allocation *allocation, bool writes) {
   sim_run *run = worker->run;
@@ -77,6 +78,8 @@ void sim_undo(sim_context *context) {
     sim_allocation *allocation = context->allocations[copy->allocation];
     if (allocation) restore(allocation, copy);
   }
+  for (sim_stream *stream = context->streams; stream; stream = stream->next)
+    sim_forget_last_kernel(stream); /* a launch that is undone is ahead of no other */
   sim_drop_undo(context);
 }
 

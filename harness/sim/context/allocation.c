@@ -7,8 +7,19 @@ enum { MAPPED_FROM_BYTES = 256 << 10, MAX_ALLOCATIONS = 1 << 22 };
 /* Each lies in the middle of its 2^40 bytes, so a negative offset still names it. */
 #define MIDDLE (UINT64_C(1) << (SIM_ALLOCATION_SHIFT - 1))
 
+/* Freed addresses are taken in turn, and only once all have been used. MAX_ALLOCATIONS if none is.
+ */
+static size_t next_index(const sim_context *context) {
+  if (context->allocation_count < MAX_ALLOCATIONS) return context->allocation_count;
+  for (size_t step = 1; step <= MAX_ALLOCATIONS; step++) {
+    const size_t index = (context->newest_allocation + step) % MAX_ALLOCATIONS;
+    if (!context->allocations[index]) return index;
+  }
+  return MAX_ALLOCATIONS;
+}
+
 uint64_t sim_next_address(const sim_context *context) {
-  return (uint64_t)(context->allocation_count + SIM_HOST_SLOTS) << SIM_ALLOCATION_SHIFT | MIDDLE;
+  return (uint64_t)(next_index(context) + SIM_HOST_SLOTS) << SIM_ALLOCATION_SHIFT | MIDDLE;
 }
 
 static sim_allocation *nearest_on_host(const sim_context *context, uint64_t address) {
@@ -59,7 +70,7 @@ static bool map_storage(sim_allocation *allocation, void *memory) {
 }
 
 static bool make_room(sim_context *context) {
-  if (context->allocation_count < context->allocation_capacity) return true;
+  if (next_index(context) < context->allocation_capacity) return true;
   size_t capacity = context->allocation_capacity ? 2 * context->allocation_capacity : 64;
   sim_allocation **larger =
       capacity > MAX_ALLOCATIONS ? NULL : realloc(context->allocations, capacity * sizeof *larger);
@@ -78,13 +89,14 @@ static sim_allocation *place_allocation(sim_context *context, uint64_t bytes, co
   allocation->base = sim_next_address(context);
   allocation->bytes = bytes;
   allocation->on_host = on_host;
-  allocation->index = context->allocation_count;
+  allocation->index = next_index(context);
   allocation->name = memcpy(allocation->own_name, name, name_bytes);
   if (!map_storage(allocation, memory)) {
     free(allocation);
     return NULL;
   }
-  context->allocations[context->allocation_count++] = allocation;
+  context->allocation_count += allocation->index == context->allocation_count;
+  context->allocations[context->newest_allocation = allocation->index] = allocation;
   return allocation;
 }
 
@@ -149,9 +161,8 @@ void sim_free_owned(sim_context *context, const sim_module *owner) {
 }
 
 sim_status sim_refuse_allocation(sim_context *context, uint64_t bytes, const char *name) {
-  if (context->allocation_count == MAX_ALLOCATIONS) {
-    return sim_refuse(context, SIM_NO_MEMORY,
-                      "no address for '%s': none is used twice, and all %d have been used", name,
+  if (next_index(context) == MAX_ALLOCATIONS) {
+    return sim_refuse(context, SIM_NO_MEMORY, "no address for '%s': all %d are in use", name,
                       MAX_ALLOCATIONS);
   }
   return sim_refuse(context, SIM_NO_MEMORY,

@@ -48,7 +48,8 @@ static inline uint64_t sim_bytes_in_page(uint64_t offset, uint64_t end) {
   return room < end - offset ? room : end - offset;
 }
 
-/* The address that the next allocation will get. None is reused, so stale pointers are seen. */
+/* The address that the next allocation will get. None is soon reused, so stale pointers are seen.
+ */
 uint64_t sim_next_address(const sim_context *context);
 sim_allocation *sim_new_allocation(sim_context *context, uint64_t bytes, const char *name);
 /* One whose address is that of its data: `memory`, or with NULL its own. */

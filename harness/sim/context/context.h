@@ -26,6 +26,7 @@ struct sim_context {
   uint16_t note_count;
   sim_allocation **allocations; /* by sim_allocation_index; NULL once freed */
   size_t allocation_count, allocation_capacity;
+  size_t newest_allocation;         /* its index */
   sim_allocation *host_allocations; /* those of them that lie at host addresses */
   uint64_t allocated_bytes;
   uint64_t grid_workspace; /* of the latest cooperative launch */

@@ -272,7 +272,7 @@ void sim_forget_usage(sim_context *context, sim_usage *usage) {
   *usage->link = usage->next;
   if (usage->next) usage->next->link = usage->link;
   sim_allocation *allocation = context->allocations[usage->index];
-  if (allocation) allocation->usage = NULL;
+  if (allocation && allocation->usage == usage) allocation->usage = NULL;
   for (size_t page = 0; usage->pages && page < page_count(usage); page++)
     free_uses(usage->pages[page]);
   free_uses(usage->rough);

@@ -30,6 +30,8 @@ def test_resources_have_what_ptxas_reported(device):
     assert (resources["registers"], resources["spill_bytes"]) == (128, 8)
     assert (resources["shared_bytes"], resources["occupancy"]) == (70000, 0.25)
     assert launch(device, kernel(INCREMENT), a, a).resources["registers"] is None
+    with pytest.raises(ValueError, match="registers must be an int from 0 to 255"):
+        kernel(INCREMENT, registers=300)
 
 
 def test_a_fault_names_the_line_the_thread_and_the_argument(simulation, device):

@@ -91,6 +91,13 @@ def test_a_dependent_launch_must_wait(device, buffers, first):
     device.host_work("a copy", 0, [], [])
     launch(device, hopper(INCREMENT), a, b, dependent=True)
     launch(device, first, 0, a)
+    device.pass_host_work()
+    launch(device, hopper(INCREMENT), a, b, dependent=True)
+    device.synchronize()
+    for _ in range(2):  # as an autotuner tries its configs
+        with device.undoing():
+            launch(device, hopper(INCREMENT), a, b, dependent=True)
+    launch(device, first, 0, a)
     with pytest.raises(hr.Fault, match="before griddepcontrol.wait.*model.py:42"):
         launch(device, hopper(INCREMENT), a, b, dependent=True)
 

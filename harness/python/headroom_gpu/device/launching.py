@@ -12,6 +12,7 @@ from typing import Any
 from headroom_gpu.device import library
 from headroom_gpu.device.card import Card
 from headroom_gpu.device.records import Extents, Kernel, Launch
+from headroom_gpu.device.streams import Streams
 from headroom_gpu.device.tensor_maps import TensorMaps
 from headroom_gpu.errors import Fault, Unchecked
 from headroom_gpu.options import Options
@@ -42,7 +43,7 @@ def _joined(kernel: Kernel, sizes: tuple[int, ...], arguments: Sequence[bytes]) 
     return b"".join(arguments)
 
 
-class Launcher(TensorMaps):
+class Launcher(Streams, TensorMaps):
     def __init__(self, card: Card, options: Options | None = None) -> None:
         super().__init__(card, options)
         self._modules: dict[str, int] = {}  # by PTX
@@ -147,6 +148,7 @@ class Launcher(TensorMaps):
         return outcome
 
     def _add(self, launch: Launch, error: Fault | Unchecked | None) -> None:
+        self._has_launched = True
         self.launches.append(launch)
         if error:
             launch.end_with(error)

@@ -47,7 +47,7 @@ class Buffer:
         raise TypeError("a Buffer cannot be copied or pickled")
 
     def release(self) -> None:
-        """This must come before the host memory goes. The address is never used again."""
+        """This must come before the host memory goes."""
         with library.lock:
             if not self.released:
                 self.released = True
@@ -61,7 +61,7 @@ class Buffer:
         )
         self._device.synchronize(stream)
         self._device.hand_to_host(Region(self.address, 1, (self.nbytes,), (1,)))
-        return ctypes.string_at(self.host_pointer, self.nbytes)
+        return bytes((ctypes.c_char * self.nbytes).from_address(self.host_pointer))
 
     def write(
         self, data: bytes | bytearray | memoryview, offset: int = 0, *, stream: int = 0

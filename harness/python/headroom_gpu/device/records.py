@@ -23,6 +23,10 @@ class Kernel:
     def __post_init__(self) -> None:
         if not isinstance(self.ptx, str) or not isinstance(self.name, str):
             raise TypeError("a Kernel takes the text of its PTX, and its name, each as a str")
+        for name, most in (("registers", 255), ("spill_bytes", (1 << 31) - 1)):
+            value = getattr(self, name)
+            if value is not None and not (isinstance(value, int) and 0 <= value <= most):
+                raise ValueError(f"{name} must be an int from 0 to {most}, not {value!r}")
 
 
 @dataclass(eq=False, slots=True)

@@ -14,6 +14,8 @@ __tracebackhide__ = True  # pytest then shows the user's line last
 
 
 class Streams(Connection):
+    _has_launched = False  # since pass_host_work
+
     def create_stream(self) -> int:
         """As PyTorch's streams, it does not wait for the default one."""
         return self._ask(self._library.hr_py_create_stream)
@@ -54,3 +56,10 @@ class Streams(Connection):
         regions = b"".join(region.packed() for region in (*reads, *writes))
         call = self._library.hr_py_host_work
         self._call(call, library.text(name), stream, regions, len(reads), len(writes))
+
+    def pass_host_work(self) -> None:
+        """For such work on the default stream that is not declared. It still lies between a kernel
+        and a dependent launch, which then cannot overlap."""
+        if self._has_launched:
+            self._has_launched = False
+            self.host_work("the host's work", 0, [], [])

@@ -65,6 +65,7 @@ def declare(name: str, uses: list[Use]) -> None:
         read = [region for region, writes in regions if not writes]
         device().host_work(name, stream, read, [region for region, writes in regions if writes])
         return
+    device().pass_host_work()
     for memory, tensor, writes in uses:
         if not tensor.is_nested and tensor.layout is torch.strided:
             layout = tensor.element_size(), tensor.storage_offset(), tensor.shape, tensor.stride()
