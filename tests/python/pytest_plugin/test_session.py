@@ -209,3 +209,10 @@ def test_without_the_option(project):
     result = project.runpytest_subprocess()
     result.assert_outcomes(passed=3, failed=1, errors=1)
     result.stdout.fnmatch_lines(["ERROR *::test_swallowed - *out-of-bounds*"])
+
+
+def test_the_debugger(project):
+    project.makepyfile("def test_it(sim): assert 0")
+    command = sys.executable, "-m", "pytest", BOTH, "--pdb"
+    result = project.run(*command, stdin=b"p sim.card.cc + 1\nc\np sim.card.cc + 1\nc\n")
+    result.stdout.fnmatch_lines(["(Pdb) 81", "(Pdb) 91", "*2 failed*"])

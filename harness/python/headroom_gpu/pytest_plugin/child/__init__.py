@@ -35,6 +35,7 @@ class _Setup:
         option.xmlpath = None
         option.cacheclear = False
         option.log_file_mode = "a"
+        config.known_args_namespace.cov_fail_under = 0  # where pytest-cov reads it
         if hasattr(config, "workerinput"):  # xdist's worker, which reports to the child
             return
         if option.basetemp:  # pytest empties it

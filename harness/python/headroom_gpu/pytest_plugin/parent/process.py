@@ -38,6 +38,8 @@ class Command:
 
     def __init__(self, config: pytest.Config, plugin_name: str) -> None:
         self.args = ["-p", plugin_name, *config.invocation_params.args]
+        if getattr(config.known_args_namespace, "cov_source", None):  # pytest-cov: one total
+            self.args.insert(0, "--cov-append")
         self.folder = config.invocation_params.dir
         self.environment = dict(os.environ)
         self.path = list(sys.path)

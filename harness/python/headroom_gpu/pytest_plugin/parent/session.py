@@ -75,6 +75,8 @@ class Session:
         return any(test.startswith(arg) for test in failed for arg in args)
 
     def _run_all(self) -> None:
+        if capture := self.config.pluginmanager.get_plugin("capturemanager"):
+            capture.suspend_global_capture(in_=True)  # a child's debugger needs the real input
         for device in self.devices:
             replay = self.replays[device] = Replay(self.config, device, self._announce)
             while self._run_child(replay):
