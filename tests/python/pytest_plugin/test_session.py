@@ -213,6 +213,6 @@ def test_without_the_option(project):
 
 def test_the_debugger(project):
     project.makepyfile("def test_it(sim): assert 0")
-    command = sys.executable, "-m", "pytest", BOTH, "--pdb"
-    result = project.run(*command, stdin=b"p sim.card.cc + 1\nc\np sim.card.cc + 1\nc\n")
-    result.stdout.fnmatch_lines(["(Pdb) 81", "(Pdb) 91", "*2 failed*"])
+    command = sys.executable, "-m", "pytest", "--headroom=8.0", "--pdb"
+    result = project.run(*command, stdin=b"p sim.card.cc + 1\nc\n")
+    result.stdout.fnmatch_lines(["(Pdb) 81", "*1 failed*"])

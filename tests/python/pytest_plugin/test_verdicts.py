@@ -136,7 +136,12 @@ def test_hazards_and_suppressions(project):
             assert options == ((2, 3) if sim.options.pedantic else ("all", 1))
         """
     )
-    result = project.runpytest_subprocess("--headroom=9.0", "--headroom-suppress=race:fill@1-99")
+    project.makefile(".txt", known="race:other@1  # stale")
+    options = "--headroom-suppress=race:fill@1-99", "--headroom-suppressions", "known.txt"
+    result = project.runpytest_subprocess("--headroom=9.0", *options)
+    assert [line for line in result.outlines + result.errlines if "matched nothing" in line] == [
+        "the suppression 'race:other@1' matched nothing"
+    ]
     result.assert_outcomes(passed=3)
     result.stdout.fnmatch_lines(
         ["hazard: a rule was bent", "  in *::test_hazard*", "suppressed: race:fill@1-99"]

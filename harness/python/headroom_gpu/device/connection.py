@@ -44,7 +44,7 @@ class Connection:
                 raise library.exception(failure)
             self.closed = False
             texts = (self._library.hr_py_suppression(self._handle, i) for i in itertools.count())
-            self._suppressions = [os.fsdecode(text) for text in itertools.takewhile(bool, texts)]
+            self.suppressions = [os.fsdecode(text) for text in itertools.takewhile(bool, texts)]
 
     def close(self) -> None:
         """Frees all that it holds. Mapped memory stays its owner's, with the latest results."""
@@ -83,7 +83,7 @@ class Connection:
         self._list_hazard(message)
 
     def note_unused_suppressions(self) -> None:
-        for text in self._suppressions:
+        for text in self.suppressions:
             if ("suppressed", text) not in self._printed:
                 self._print_once(
                     "headroom: note", text, f"the suppression '{text}' matched nothing"

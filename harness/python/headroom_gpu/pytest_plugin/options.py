@@ -99,10 +99,13 @@ def simulate(given: argparse.Namespace, device: str) -> Simulation:
         raise pytest.UsageError(f"--headroom: {error}") from None
 
 
-def enter_until_exit(config: pytest.Config, simulation: Simulation) -> None:
-    simulation.__enter__()
+def simulate_until_exit(config: pytest.Config, device: str) -> Simulation:
+    simulation = simulate(config.known_args_namespace, device).__enter__()
     config.add_cleanup(lambda: simulation.__exit__(None, None, None))
+    # Only the summary can tell which of them no process has used.
+    config.add_cleanup(simulation.device.suppressions.clear)
     config.stash[SIMULATION] = simulation
+    return simulation
 
 
 def repeated(given: argparse.Namespace) -> list[str]:

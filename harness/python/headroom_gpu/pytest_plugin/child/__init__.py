@@ -15,8 +15,7 @@ from headroom_gpu.pytest_plugin.protocol import Job
 
 def install(config: pytest.Config) -> None:
     job = Job(**json.loads(Path(config.known_args_namespace.headroom_job).read_text()))
-    simulation = options.simulate(config.known_args_namespace, job.device)
-    options.enter_until_exit(config, simulation)
+    simulation = options.simulate_until_exit(config, job.device)
     cache.separate(job.device)
     config.pluginmanager.register(Checker(config, simulation), "headroom-checker")
     config.pluginmanager.register(Selection(job), "headroom-selection")

@@ -7,7 +7,6 @@ from headroom_gpu.pytest_plugin.parent.database import Database
 from headroom_gpu.pytest_plugin.parent.process import Command
 from headroom_gpu.pytest_plugin.parent.session import Session
 from headroom_gpu.pytest_plugin.parent.summary import Summary
-from headroom_gpu.simulation import simulate
 
 
 def install(config: pytest.Config, plugin_name: str) -> None:
@@ -15,7 +14,7 @@ def install(config: pytest.Config, plugin_name: str) -> None:
     cards = options.cards(given)
     session = Session(config, [card.id for card in cards], Command(config, plugin_name))
     # conftest.py is read here too, for its options and its reporting hooks.
-    options.enter_until_exit(config, simulate(cards[0].id))
+    options.simulate_until_exit(config, cards[0].id)
     config.pluginmanager.register(session, "headroom-session")
     config.pluginmanager.register(Summary(session), "headroom-summary")
     if given.headroom_db and not given.collectonly:

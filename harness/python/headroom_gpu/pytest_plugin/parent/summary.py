@@ -78,6 +78,9 @@ class Summary:
         for text, tests in self.notes.items():
             others = f" and {_count(len(tests) - 1, 'other test')}" * (len(tests) > 1)
             write(f"{text}\n  in {next(iter(tests))}{others}", yellow=True)
+        for text in config.stash[options.SIMULATION].device.suppressions:
+            if f"suppressed: {text}" not in self.notes:
+                write(f"the suppression '{text}' matched nothing", yellow=True)
         for test, reason in self.unchecked.items():
             write(f"no verdict: {test}: {reason}", red=True)
 
