@@ -22,7 +22,7 @@ with hr.simulate("8.6") as sim:
 class WheelTest(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
-        built = subprocess.check_output(["scripts/release"], cwd=ROOT, text=True)
+        built = subprocess.check_output(["scripts/release", "--wheel"], cwd=ROOT, text=True)
         cls.wheel = Path(built.split()[-1])
 
     def setUp(self):
