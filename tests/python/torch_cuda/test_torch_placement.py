@@ -54,6 +54,7 @@ ON_DEVICE = {
     "list index": lambda: ones()[[0, 1]],
     "where of numbers": lambda: torch.where(ones() > 0, 1.0, 0.0),
     "one_hot": lambda: nn.functional.one_hot(ones(dtype=torch.long), 3),
+    "unravel_index": lambda: torch.unravel_index(ones(dtype=torch.long), (2, 2))[0],
     "pad": lambda: nn.functional.pad(ones(), (1, 1)),
     "sort": lambda: ones().sort().indices,
     "sparse": lambda: ones(2, 2).to_sparse().to_dense(),

@@ -128,6 +128,7 @@ def custom(x: torch.Tensor) -> torch.Tensor:
     return doubled(x)
 
 
+custom.register_fake(lambda x: torch.empty_like(x))
 custom.register_autograd(lambda ctx, gradient: custom(gradient))
 library = torch.library.Library("torch_tests", "FRAGMENT")
 library.define("either(Tensor x) -> Tensor")
@@ -146,3 +147,7 @@ def test_operators_get_their_cuda_kernels(simulation):
     assert torch.ops.torch_tests.composite(x).tolist() == [2] * 4
     with pytest.raises(NotImplementedError):
         custom(torch.ones(4))
+
+
+def test_opcheck():
+    assert set(torch.library.opcheck(custom, (leaf(),)).values()) == {"SUCCESS"}

@@ -13,6 +13,7 @@ from ..errors import Error
 from . import threads
 from .calls import backward
 from .calls.mode import CallMode
+from .compiler import graphs
 from .context import Function, Shared
 from .cuda import allocator, card, generators, legacy_types, streams
 from .operations import ordering
@@ -23,7 +24,7 @@ from .tensors import parking, storages
 if TYPE_CHECKING:
     from ..simulation import Simulation
 
-_PARTS = (card, allocator, generators, legacy_types, streams, storages, backward, threads)
+_PARTS = (card, allocator, generators, legacy_types, streams, storages, backward, threads, graphs)
 Shared.function_mode = CallMode()
 Shared.dispatch_mode = OperatorMode()  # type: ignore[no-untyped-call]
 
@@ -53,6 +54,7 @@ def _switch_to(device: Device | None) -> None:
         ordering.reset()
     if device is not None:
         parking.unpark()
+        graphs.forget_other_cards()
 
 
 def _compare(original: Function, *args: Any, **kwargs: Any) -> Any:

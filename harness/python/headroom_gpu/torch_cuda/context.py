@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
 import torch
+from torch._C._dynamo import eval_frame
 
 from ..device import Device
 from ..errors import Unchecked
@@ -15,6 +16,7 @@ Function = Callable[..., Any]
 Args = tuple[Any, ...]
 Kwargs = dict[str, Any]
 
+_get_mode, _FAKE = torch._C._get_dispatch_mode, torch._C._TorchDispatchModeKey.FAKE
 CPU = torch.device("cpu")
 CUDA = torch.device("cuda", 0)
 
@@ -44,6 +46,8 @@ class Call:
 class _Thread(threading.local):
     call = Call()
     stream_id = 0
+    in_graph = False  # of torch.compile, in which "cpu" means the device
+    is_compiling = False
 
 
 thread = _Thread()
@@ -104,5 +108,29 @@ def seeing_operators() -> Iterator[None]:
 
 @contextlib.contextmanager
 def in_users_kernel() -> Iterator[None]:
-    with seeing_operators(), torch._C._EnableTorchFunction(), seeing_calls():  # type: ignore[attr-defined]
+    outer, thread.in_graph = thread.in_graph, False
+    try:
+        with seeing_operators(), torch._C._EnableTorchFunction(), seeing_calls():  # type: ignore[attr-defined]
+            yield
+    finally:
+        thread.in_graph = outer
+
+
+@contextlib.contextmanager
+def compiling() -> Iterator[None]:
+    """The modes let all pass, since a compiler's own tensors are on the host."""
+    outer, thread.is_compiling = thread.is_compiling, True
+    try:
         yield
+    finally:
+        thread.is_compiling = outer
+
+
+def is_passing() -> bool:
+    return Shared.device is None or thread.is_compiling or bool(_get_mode(_FAKE))
+
+
+def never_compiled(function: Function) -> None:
+    """Within a compiled function, Dynamo would otherwise compile this and what it calls."""
+    skip = eval_frame._FrameAction.SKIP
+    eval_frame.set_code_exec_strategy(function.__code__, eval_frame._FrameExecStrategy(skip, skip))

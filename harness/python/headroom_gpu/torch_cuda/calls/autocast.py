@@ -37,18 +37,18 @@ _WIDEST = frozenset(
 )
 
 
-def _is_eligible(value: object) -> bool:
+def is_eligible(value: object) -> bool:
     return (
         isinstance(value, Tensor) and value.is_floating_point() and value.dtype is not torch.float64
     )
 
 
-def _name(function: Function) -> str:
+def name_of(function: Function) -> str:
     name: str = getattr(function, "__name__", "").partition(".")[0]
     return name[2:-2] if name.startswith("__") else name
 
 
-def _dtype_for(name: str, args: Args, kwargs: Kwargs) -> torch.dtype | None:
+def dtype_for(name: str, args: Args, kwargs: Kwargs) -> torch.dtype | None:
     lower = torch.get_autocast_dtype("cuda")
     if kwargs.get("out") is not None:
         return None
@@ -60,15 +60,15 @@ def _dtype_for(name: str, args: Args, kwargs: Kwargs) -> torch.dtype | None:
         is_told = any(isinstance(value, torch.dtype) for value in (*args, *kwargs.values()))
         return None if is_told else torch.float32
     if name in _WIDEST:
-        dtypes = {leaf.dtype for leaf in tree_leaves((args, kwargs)) if _is_eligible(leaf)}
+        dtypes = {leaf.dtype for leaf in tree_leaves((args, kwargs)) if is_eligible(leaf)}
         return torch.float32 if torch.float32 in dtypes else None
     if name == "binary_cross_entropy":
         raise RuntimeError("torch.nn.functional.binary_cross_entropy is unsafe to autocast.")
     return None
 
 
-def cast(dtype: torch.dtype, arguments: Any) -> Any:
-    return tree_map_only(Tensor, lambda t: t.to(dtype) if _is_eligible(t) else t, arguments)
+def _cast(dtype: torch.dtype, arguments: Any) -> Any:
+    return tree_map_only(Tensor, lambda t: t.to(dtype) if is_eligible(t) else t, arguments)
 
 
 @contextlib.contextmanager
@@ -85,10 +85,10 @@ def _cpu_autocast(enabled: bool) -> Iterator[None]:
 
 def run(function: Function, args: Args, kwargs: Kwargs) -> Any:
     """For a call on device tensors, to which `autocast("cpu")` does not apply."""
-    name, enabled = _name(function), torch.is_autocast_enabled("cuda")
-    dtype = _dtype_for(name, args, kwargs) if enabled else None
+    name, enabled = name_of(function), torch.is_autocast_enabled("cuda")
+    dtype = dtype_for(name, args, kwargs) if enabled else None
     if dtype is not None:
-        args, kwargs = cast(dtype, (args, kwargs))
+        args, kwargs = _cast(dtype, (args, kwargs))
     # The calls that this one makes are not seen, and the CPU's rules for them are the same.
     is_layer = isinstance(function, FunctionType) and name == "multi_head_attention_forward"
     with _cpu_autocast(enabled and (is_layer or name in ("lstm", "gru", "rnn_tanh", "rnn_relu"))):

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.utils._device import _device_constructors
 
-from ..context import CPU, CUDA, ON_DEVICE, Args, Call, Function, Kwargs, Place, run_as
+from ..context import CPU, CUDA, ON_DEVICE, Args, Call, Function, Kwargs, Place, run_as, thread
 from ..cuda import generators
 from ..operations import ordering
 from ..tensors import unwritten
@@ -22,7 +22,7 @@ def _target(function: Function, kwargs: Kwargs) -> tuple[Place | None, Kwargs]:
     device = kwargs.get("device")
     if device is None and function in TAKE_THE_DEFAULT:
         device = default_device()
-    if names_cuda(device):
+    if names_cuda(device) or thread.in_graph:
         if kwargs.get("pin_memory"):
             raise RuntimeError("Only dense CPU tensors can be pinned")
         return Place.DEVICE, {**kwargs, "device": CPU}

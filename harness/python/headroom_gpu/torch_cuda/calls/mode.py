@@ -10,14 +10,13 @@ from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.overrides import TorchFunctionMode
 
-from ..context import CUDA, Args, Call, Function, Kwargs, Shared, run_as
+from ..context import CUDA, Args, Call, Function, Kwargs, is_passing, never_compiled, run_as
 from ..operations import libraries
 from ..tensors.memory import any_on_device, is_on_device
 from . import attributes, autocast, factories, transfers
 from .devices import parse
 
 _OPERATORS = (torch._ops.OpOverload, torch._ops.OpOverloadPacket)
-_FAKE = torch._C._TorchDispatchModeKey.FAKE
 
 
 class CallMode(TorchFunctionMode):
@@ -25,9 +24,13 @@ class CallMode(TorchFunctionMode):
         self, func: Function, types: Any, args: Args = (), kwargs: Kwargs | None = None
     ) -> Any:
         kwargs = kwargs or {}
-        if func in _UNCHANGED or Shared.device is None or torch._C._get_dispatch_mode(_FAKE):
+        # Dynamo inlines this, and then compiler/tracing.py does its work.
+        if torch.compiler.is_dynamo_compiling() or func in _UNCHANGED or is_passing():
             return func(*args, **kwargs)
         return _HANDLERS.get(func, _call)(func, args, kwargs)
+
+
+never_compiled(CallMode.__torch_function__)
 
 
 def _call(function: Function, args: Args, kwargs: Kwargs) -> Any:

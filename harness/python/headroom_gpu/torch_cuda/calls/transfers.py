@@ -14,7 +14,7 @@ _LEGACY_PREFIX = "torch.cuda."
 
 def move(tensor: Tensor, device: Any, **options: Any) -> Tensor:
     """`Tensor.to`, with its other arguments by name."""
-    to_device, from_device = names_cuda(device), is_on_device(tensor)
+    to_device, from_device = thread.in_graph or names_cuda(device), is_on_device(tensor)
     if not to_device and parse(device).type != "cpu":
         return tensor.to(device=device, **options)
     if to_device == from_device:

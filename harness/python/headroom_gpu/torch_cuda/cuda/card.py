@@ -44,6 +44,10 @@ def _exchange_device(index: int) -> int:
     return -1 if index < 0 else 0
 
 
+def _maybe_exchange_device(index: int) -> int:
+    return _exchange_device(index)  # Dynamo tells the two apart by identity
+
+
 def _nothing(*args: object) -> None:
     return None
 
@@ -55,7 +59,7 @@ def install(patches: Patches) -> None:
         _cached_device_count=1,
         _get_device_properties=_properties,
         _exchange_device=_exchange_device,
-        _maybe_exchange_device=_exchange_device,
+        _maybe_exchange_device=_maybe_exchange_device,
     )
     patches.set(
         torch._C,

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from ..context import ON_DEVICE, Args, Kwargs, Place, Shared, in_users_kernel, seeing_operators, thread
+from ..context import ON_DEVICE, Args, Kwargs, Place, in_users_kernel, is_passing, never_compiled, seeing_operators, thread
 from ..cuda import generators
 from ..tensors import unwritten
 from ..tensors.addresses import follow
@@ -15,7 +15,6 @@ from . import carrying, libraries, ordering, substitutes
 from .operators import COMPOSITE, COPIES, Operand, Operator, describe, outputs, tensors_in
 from .placement import is_on, place_of
 
-_TRACING = (torch._C._TorchDispatchModeKey.FAKE, torch._C._TorchDispatchModeKey.FUNCTIONAL)
 
 
 class OperatorMode(TorchDispatchMode):
@@ -25,11 +24,15 @@ class OperatorMode(TorchDispatchMode):
     def ignore_compile_internals(cls) -> bool:
         return True  # or else torch.compile would fall back to eager code
 
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # never_compiled does that at no cost
+
     def __torch_dispatch__(
         self, func: Any, types: Any, args: Args = (), kwargs: Kwargs | None = None
     ) -> Any:
         kwargs = kwargs or {}
-        if Shared.device is None or any(map(torch._C._get_dispatch_mode, _TRACING)):
+        if is_passing():
             return func(*args, **kwargs)
         if isinstance(func, torch._ops.HigherOrderOperator):
             with in_users_kernel():  # its kernel is Python, whose operators are followed in turn
@@ -44,11 +47,23 @@ class OperatorMode(TorchDispatchMode):
             if operator.is_composite:  # it arrives whole only where autograd is off
                 with seeing_operators():
                     return func._op_dk(COMPOSITE, *args, **kwargs)
+            if operator.name == "lift_fresh":
+                _place_literal(operator, args[0])
             if operator.is_view:
                 return func(*args, **kwargs)
             if operator.changes_view:
                 return _change_view(operator, args, kwargs)
             return _run(operator, args, kwargs)
+
+
+never_compiled(OperatorMode.__torch_dispatch__)
+
+
+def _place_literal(operator: Operator, tensor: Tensor) -> None:
+    """For `torch.tensor` within PyTorch's own functions. An array's memory stays on the host."""
+    if memory_of(tensor) is None and tensor.untyped_storage().resizable():
+        if place_of(operator, []) is Place.GUESSED:
+            place_tensor(tensor, Place.GUESSED)
 
 
 def _change_view(operator: Operator, args: Args, kwargs: Kwargs) -> Any:
@@ -63,7 +78,7 @@ def _change_view(operator: Operator, args: Args, kwargs: Kwargs) -> Any:
 
 def _run(operator: Operator, args: Args, kwargs: Kwargs) -> Any:
     operands = operator.operands(args, kwargs)
-    target = thread.call.target
+    target = Place.DEVICE if thread.in_graph else thread.call.target
     if operands and target is None and not any(operand.memory for operand in operands):
         return operator.function(*args, **kwargs)
     tainted = [

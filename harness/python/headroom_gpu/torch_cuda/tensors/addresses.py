@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, UntypedStorage
 
 from ...device import Buffer, Region
-from ..context import Place, device, plain
-from .memory import Memory, backing, host_pointer, memory_of, place_storage
+from ..context import Place, device, plain, thread
+from .memory import Memory, backing, host_pointer, memory_of, place_storage, place_tensor
 
 _mapping = threading.RLock()
 
@@ -62,6 +62,8 @@ def region_in(memory: Memory, tensor: Tensor) -> Region:
 
 def _reachable(tensor: Tensor) -> Memory:
     memory = memory_of(tensor)
+    if memory is None and thread.in_graph:  # a constant of the graph
+        return place_tensor(tensor, Place.DEVICE)
     if memory is None or memory.place is Place.HOST:
         raise ValueError("a kernel cannot use a CPU tensor; move it with .cuda()")
     return memory

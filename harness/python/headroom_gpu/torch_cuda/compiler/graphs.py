@@ -1,0 +1,112 @@
+"""Compiling and running the graphs that Dynamo has traced."""
+
+import contextlib
+import getpass
+import importlib.util
+import os
+import tempfile
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._dynamo import output_graph
+from torch._functorch._aot_autograd import runtime_wrappers
+from torch.fx import GraphModule, Node
+from torch.utils._triton import has_triton
+
+from ..calls.transfers import move
+from ..context import CPU, CUDA, Function, Shared, compiling, device, refuse, seeing_calls, thread
+from ..patches import Patches
+from ..tensors.memory import is_on_device
+from . import tracing
+
+
+class _Compiled:
+    card_id: str | None = None  # what Dynamo's caches hold code for
+    patches: Patches | None = None  # the simulation's, until Inductor's are added to them
+
+
+def forget_other_cards() -> None:
+    if Shared.device is not None and _Compiled.card_id not in (None, Shared.device.card.id):
+        _Compiled.card_id = None
+        torch._dynamo.reset()
+
+
+@contextlib.contextmanager
+def _in_graph() -> Iterator[None]:
+    outer, thread.in_graph = thread.in_graph, True
+    try:
+        with torch._C._EnableTorchFunction(), seeing_calls():  # type: ignore[attr-defined]
+            yield
+    finally:
+        thread.in_graph = outer
+
+
+def _run_in_graph(original: Function, *args: Any, **kwargs: Any) -> Any:
+    """For a backward graph, which autograd calls by itself."""
+    with _in_graph():
+        return original(*args, **kwargs)
+
+
+def _compile(original: Function, tracer: Any, module: GraphModule, *args: Any) -> Function:
+    _Compiled.card_id = device().card.id
+    if not any(map(tracing.node_on_device, module.graph.nodes)):
+        return module.forward  # it has no kernel to check
+    (results,) = module.graph.output_node().args
+    on_host = [isinstance(node, Node) and not tracing.node_on_device(node) for node in results]  # type: ignore[union-attr]
+    _prepare_inductor()
+    with torch._functorch.config.patch(enable_autograd_cache=False), compiling():  # type: ignore[attr-defined]
+        compiled = original(tracer, module, *args)
+
+    def run(*inputs: Any) -> Any:
+        moved = {
+            position: move(value, CUDA)
+            for position, value in enumerate(inputs)
+            if isinstance(value, Tensor) and not is_on_device(value)
+        }
+        with _in_graph():
+            outputs = compiled(*(moved.get(index, value) for index, value in enumerate(inputs)))
+        for position, copy in moved.items():
+            if not copy.is_inference() and copy._version:
+                inputs[position].copy_(copy)
+        return tuple(
+            move(value, CPU) if to_host and isinstance(value, Tensor) else value
+            for value, to_host in zip(outputs, on_host, strict=True)
+        )
+
+    return run
+
+
+def _prepare_inductor() -> None:
+    """It takes seconds to import, so this waits for the first graph."""
+    if importlib.util.find_spec("triton") is None:
+        refuse("torch.compile needs Triton for the simulated device: pip install triton")
+    if _Compiled.patches is not None:
+        from . import inductor
+
+        inductor.install(_Compiled.patches)
+        _Compiled.patches = None
+
+
+def _cache_folder() -> str:
+    """Beside Inductor's own, so that a real run never finds what was made for the simulator."""
+    default = os.path.join(tempfile.gettempdir(), f"torchinductor_{getpass.getuser()}")
+    return os.path.normpath(os.environ.get("TORCHINDUCTOR_CACHE_DIR", default)) + "_headroom"
+
+
+def _restore_variable(name: str, value: str | None) -> None:
+    os.environ.pop(name, None)
+    os.environ.update({} if value is None else {name: value})
+
+
+def install(patches: Patches) -> None:
+    tracing.install(patches)
+    _Compiled.patches = patches
+    patches.wrap(output_graph.OutputGraph, "call_user_compiler", _compile)
+    patches.wrap(runtime_wrappers, "call_func_at_runtime_with_args", _run_in_graph)
+    for name in ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR"):  # Inductor sets the second
+        patches.callback(_restore_variable, name, os.environ.get(name))
+    os.environ["TORCHINDUCTOR_CACHE_DIR"] = _cache_folder()
+    has_triton.cache_clear()
+    patches.callback(has_triton.cache_clear)
