@@ -58,7 +58,7 @@ def test_each_card_and_each_side_gets_its_own_code():
 @pytest.mark.parametrize("backend", ["inductor", "eager"])
 def test_both_sides_autocast_and_a_graph_break(simulation, backend):
     def function(x, host):
-        host.add_(1)
+        host.fill_(2)
         with torch.autocast("cuda", torch.bfloat16):
             product = x @ host.cuda()
         torch._dynamo.graph_break()
@@ -96,3 +96,30 @@ def test_every_config_of_a_users_kernel_runs(simulation):
 
     assert function(torch.ones(8, device="cuda")).tolist() == [2] * 8
     assert sorted(launch.grid[0] for launch in simulation.launches if launch.trial) == [1, 2]
+
+
+@torch.library.triton_op("torch_tests::add_one", mutates_args=())
+def add_one_operator(x: torch.Tensor) -> torch.Tensor:
+    assert x.is_cuda
+    out = torch.empty(x.shape, device="cuda")
+    torch.library.wrap_triton(add_one)[(1,)](x, out, 8, BLOCK=8)
+    return out
+
+
+class AddOne(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        with torch.cuda.device(x.device):
+            return add_one_operator(x)
+
+    @staticmethod
+    def backward(ctx, gradient):
+        return add_one_operator(gradient.contiguous())
+
+
+@pytest.mark.parametrize("backend", ["inductor", "aot_eager"])
+def test_an_operator_within_an_autograd_function(simulation, backend):
+    x = torch.ones(8, device="cuda", requires_grad=True)
+    torch.compile(lambda x: AddOne.apply(x), fullgraph=True, backend=backend)(x).sum().backward()
+    assert x.grad.is_cuda and x.grad.tolist() == [2] * 8
+    assert sum("add_one" in name for name in names(simulation)) >= 2

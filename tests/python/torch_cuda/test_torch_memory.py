@@ -97,13 +97,14 @@ def test_tensors_outlive_a_simulation():
         assert x[:3].tolist() == [4, 4, 14]
 
 
+@pytest.mark.filterwarnings("ignore:torch.set_default_tensor_type")
 def test_everything_is_restored():
     owners = [torch, torch._C, torch.cuda, torch.version, torch.UntypedStorage, threading.Thread]
     with hr.simulate("8.0"):  # which imports what it needs
         pass
     before = [dict(vars(owner)) for owner in owners]
     with pytest.raises(ZeroDivisionError), hr.simulate("8.0"):
-        torch.set_default_device("cuda")
+        torch.set_default_tensor_type(torch.cuda.FloatTensor)
         torch.cuda.set_stream(torch.cuda.Stream())
         assert torch.ones(1).is_cuda
         raise ZeroDivisionError

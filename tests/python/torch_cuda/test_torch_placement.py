@@ -11,6 +11,7 @@ from torch import nn
 
 pytestmark = pytest.mark.usefixtures("simulation")
 CUDA = torch.device("cuda", 0)
+SCRIPT = "def more(x):\n  return x + torch.ones(4, device=x.device)\n"
 
 
 def ones(*shape, **options):
@@ -56,6 +57,10 @@ ON_DEVICE = {
     "one_hot": lambda: nn.functional.one_hot(ones(dtype=torch.long), 3),
     "unravel_index": lambda: torch.unravel_index(ones(dtype=torch.long), (2, 2))[0],
     "pad": lambda: nn.functional.pad(ones(), (1, 1)),
+    "script": lambda: torch.jit.CompilationUnit(SCRIPT).more(ones()),
+    "packed": lambda: nn.LSTM(1, 1).cuda()(nn.utils.rnn.pack_sequence([ones(2, 1)]))[0].data,
+    "subclass": lambda: ones().as_subclass(type("Subclass", (torch.Tensor,), {})) + 1,
+    "jagged": lambda: torch.nested.nested_tensor([ones(2), ones(1)], layout=torch.jagged) * 2,
     "sort": lambda: ones().sort().indices,
     "sparse": lambda: ones(2, 2).to_sparse().to_dense(),
     "vmap": lambda: torch.vmap(lambda row: row * torch.ones(2, device=row.device))(ones(3, 2)),

@@ -11,7 +11,7 @@ import torch.testing._comparison
 from ..device import Device
 from ..errors import Error
 from . import threads
-from .calls import backward
+from .calls import backward, scripts
 from .calls.mode import CallMode
 from .compiler import graphs
 from .context import Function, Shared
@@ -24,7 +24,9 @@ from .tensors import parking, storages
 if TYPE_CHECKING:
     from ..simulation import Simulation
 
-_PARTS = (card, allocator, generators, legacy_types, streams, storages, backward, threads, graphs)
+__tracebackhide__ = True
+
+_PARTS = (card, allocator, generators, legacy_types, streams, storages, backward, scripts, threads, graphs)
 Shared.function_mode = CallMode()
 Shared.dispatch_mode = OperatorMode()  # type: ignore[no-untyped-call]
 

@@ -12,6 +12,8 @@ from torch._C._dynamo import eval_frame
 from ..device import Device
 from ..errors import Unchecked
 
+__tracebackhide__ = True
+
 Function = Callable[..., Any]
 Args = tuple[Any, ...]
 Kwargs = dict[str, Any]
@@ -124,6 +126,17 @@ def compiling() -> Iterator[None]:
         yield
     finally:
         thread.is_compiling = outer
+
+
+@contextlib.contextmanager
+def in_graph() -> Iterator[None]:
+    """For code that was traced on CPU tensors. All that it makes is on the device."""
+    outer, thread.in_graph = thread.in_graph, True
+    try:
+        with torch._C._EnableTorchFunction(), seeing_calls():  # type: ignore[attr-defined]
+            yield
+    finally:
+        thread.in_graph = outer
 
 
 def is_passing() -> bool:

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from typing import Any
 from unittest import mock
 
+__tracebackhide__ = True
+
 
 class Patches(contextlib.ExitStack):
     def set(self, owner: object, **values: object) -> None:

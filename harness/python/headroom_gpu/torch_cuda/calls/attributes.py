@@ -5,18 +5,21 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..context import CPU, CUDA, Args, Function, Kwargs, Place, plain, refuse, seeing_calls
+from ..context import CPU, CUDA, Args, Function, Kwargs, Place, plain, refuse, seeing_calls, thread
 from ..tensors import unwritten
 from ..tensors.addresses import address_of
 from ..tensors.memory import is_on_device, memory_of
 from . import transfers
+
+__tracebackhide__ = True
 
 
 def answer(value: object) -> Function:
     """A handler that gives `value` for device tensors."""
 
     def handler(function: Function, args: Args, kwargs: Kwargs) -> Any:
-        return value if is_on_device(args[0]) else function(*args, **kwargs)
+        is_seen = is_on_device(args[0]) and not thread.in_graph
+        return value if is_seen else function(*args, **kwargs)
 
     return handler
 
@@ -30,13 +33,13 @@ def data_ptr(function: Function, args: Args, kwargs: Kwargs) -> Any:
 def text(function: Function, args: Args, kwargs: Kwargs) -> Any:
     """Printing is for debugging, so it shows unwritten elements and orders no streams."""
     tensor = args[0]
-    if function is Tensor.__format__ and tensor.dim() == 0 and type(tensor) is Tensor:
+    if function is Tensor.__format__ and tensor.dim() == 0:
         with plain():
             return function(*args, **kwargs)
     if function is Tensor.__format__:
         with seeing_calls():
             return object.__format__(*args)
-    with seeing_calls():
+    with seeing_calls(), torch._C.DisableTorchFunctionSubclass():
         return torch._tensor_str._str(*args, **kwargs)  # type: ignore[no-untyped-call]
 
 

@@ -9,6 +9,8 @@ from ..operations import ordering
 from ..patches import Patches
 from ..tensors.memory import any_on_device
 
+__tracebackhide__ = True
+
 
 def _run_backward(original: Function, outputs: Any, *args: Any, **kwargs: Any) -> Any:
     # A card runs each node on its forward's stream. Here all run on the caller's, after those.

@@ -14,6 +14,8 @@ from ..tensors.memory import any_on_device, is_on_device, memory_of, place_tenso
 from . import transfers
 from .devices import default_device, names_cuda, parse
 
+__tracebackhide__ = True
+
 TAKE_THE_DEFAULT = _device_constructors()  # type: ignore[no-untyped-call]
 
 

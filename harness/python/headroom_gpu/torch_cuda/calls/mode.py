@@ -3,6 +3,7 @@
 PyTorch suspends it for the length of the call, so PyTorch's own code sees only CPU tensors.
 """
 
+import sys
 from typing import Any
 
 import torch
@@ -10,13 +11,14 @@ from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.overrides import TorchFunctionMode
 
-from ..context import CUDA, Args, Call, Function, Kwargs, is_passing, never_compiled, run_as
+from ..context import CPU, CUDA, Args, Call, Function, Kwargs, is_passing, never_compiled, run_as, thread
 from ..operations import libraries
 from ..tensors.memory import any_on_device, is_on_device
 from . import attributes, autocast, factories, transfers
-from .devices import parse
+from .devices import names_cuda, parse
 
-_OPERATORS = (torch._ops.OpOverload, torch._ops.OpOverloadPacket)
+__tracebackhide__ = True
+
 
 
 class CallMode(TorchFunctionMode):
@@ -25,8 +27,10 @@ class CallMode(TorchFunctionMode):
     ) -> Any:
         kwargs = kwargs or {}
         # Dynamo inlines this, and then compiler/tracing.py does its work.
-        if torch.compiler.is_dynamo_compiling() or func in _UNCHANGED or is_passing():
+        if torch.compiler.is_dynamo_compiling() or func in _UNCHANGED:
             return func(*args, **kwargs)
+        if is_passing():
+            return _while_tracing(func, args, kwargs)
         return _HANDLERS.get(func, _call)(func, args, kwargs)
 
 
@@ -34,7 +38,7 @@ never_compiled(CallMode.__torch_function__)
 
 
 def _call(function: Function, args: Args, kwargs: Kwargs) -> Any:
-    if isinstance(function, _OPERATORS):
+    if isinstance(function, libraries.OPERATORS):
         if overload := libraries.overload_called(function, args, kwargs):
             return libraries.call(overload, args, kwargs)
     if "device" in kwargs or "generator" in kwargs or "pin_memory" in kwargs:
@@ -45,6 +49,21 @@ def _call(function: Function, args: Args, kwargs: Kwargs) -> Any:
     if torch._C._is_any_autocast_enabled() and any_on_device(call.arguments):
         return run_as(call, autocast.run, (function, args, kwargs), {})
     return run_as(call, function, args, kwargs)
+
+
+def _while_tracing(function: Function, args: Args, kwargs: Kwargs) -> Any:
+    """The tensors of a graph are fake CPU ones. A user's operator must find them on the device."""
+    if thread.is_compiling or thread.in_graph:
+        if isinstance(function, libraries.OPERATORS):
+            if overload := libraries.overload_called(function, args, kwargs):
+                return libraries.call(overload, args, kwargs)
+        if names_cuda(kwargs.get("device")):
+            kwargs = {**kwargs, "device": CPU}
+        elif function is Tensor.to and len(args) > 1 and names_cuda(args[1]):
+            args = (args[0], CPU, *args[2:])
+        elif function == _getter("is_cuda"):
+            return not sys._getframe(2).f_globals.get("__name__", "").startswith("torch.")
+    return function(*args, **kwargs)
 
 
 def _with_device_index(function: Function, args: Args, kwargs: Kwargs) -> Any:

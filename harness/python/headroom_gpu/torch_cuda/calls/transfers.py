@@ -9,6 +9,8 @@ from ..context import CPU, CUDA, Args, Call, Function, Kwargs, Place, run_as, th
 from ..tensors.memory import is_on_device, memory_of
 from .devices import is_device, names_cuda, parse
 
+__tracebackhide__ = True
+
 _LEGACY_PREFIX = "torch.cuda."
 
 

@@ -5,21 +5,23 @@ import getpass
 import importlib.util
 import os
 import tempfile
-from collections.abc import Iterator
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch._dynamo import output_graph
 from torch._functorch._aot_autograd import runtime_wrappers
+from torch._subclasses.meta_utils import MetaTensorDescriber
 from torch.fx import GraphModule, Node
 from torch.utils._triton import has_triton
 
 from ..calls.transfers import move
-from ..context import CPU, CUDA, Function, Shared, compiling, device, refuse, seeing_calls, thread
+from ..context import CPU, CUDA, Function, Shared, compiling, device, in_graph, refuse, seeing_calls
 from ..patches import Patches
-from ..tensors.memory import is_on_device
+from ..tensors.memory import any_on_device, is_on_device
 from . import tracing
+
+__tracebackhide__ = True
 
 
 class _Compiled:
@@ -33,19 +35,15 @@ def forget_other_cards() -> None:
         torch._dynamo.reset()
 
 
-@contextlib.contextmanager
-def _in_graph() -> Iterator[None]:
-    outer, thread.in_graph = thread.in_graph, True
-    try:
-        with torch._C._EnableTorchFunction(), seeing_calls():  # type: ignore[attr-defined]
-            yield
-    finally:
-        thread.in_graph = outer
-
-
 def _run_in_graph(original: Function, *args: Any, **kwargs: Any) -> Any:
-    """For a backward graph, which autograd calls by itself."""
-    with _in_graph():
+    """For what runs traced code by itself: autograd's backward graphs, and `opcheck`."""
+    with in_graph() if any_on_device((args, kwargs)) else contextlib.nullcontext():
+        return original(*args, **kwargs)
+
+
+def _describe(original: Function, *args: Any, **kwargs: Any) -> Any:
+    """A fake cuda tensor would end the process in a build without CUDA."""
+    with compiling():
         return original(*args, **kwargs)
 
 
@@ -55,9 +53,17 @@ def _compile(original: Function, tracer: Any, module: GraphModule, *args: Any) -
         return module.forward  # it has no kernel to check
     (results,) = module.graph.output_node().args
     on_host = [isinstance(node, Node) and not tracing.node_on_device(node) for node in results]  # type: ignore[union-attr]
+    if importlib.util.find_spec("triton") is None:
+        return _refusal("torch.compile needs Triton for the simulated device: pip install triton")
     _prepare_inductor()
-    with torch._functorch.config.patch(enable_autograd_cache=False), compiling():  # type: ignore[attr-defined]
-        compiled = original(tracer, module, *args)
+    uncached = torch._functorch.config.patch(enable_autograd_cache=False)  # type: ignore[attr-defined]
+    try:
+        with uncached, compiling(), seeing_calls():  # some of the user's code is traced only now
+            compiled = original(tracer, module, *args)
+    except Exception:
+        if any(str(node.target) == "flex_attention" for node in module.graph.nodes):
+            return _refusal("Inductor's kernels for flex_attention need a real card")
+        raise
 
     def run(*inputs: Any) -> Any:
         moved = {
@@ -65,7 +71,7 @@ def _compile(original: Function, tracer: Any, module: GraphModule, *args: Any) -
             for position, value in enumerate(inputs)
             if isinstance(value, Tensor) and not is_on_device(value)
         }
-        with _in_graph():
+        with in_graph():
             outputs = compiled(*(moved.get(index, value) for index, value in enumerate(inputs)))
         for position, copy in moved.items():
             if not copy.is_inference() and copy._version:
@@ -78,10 +84,13 @@ def _compile(original: Function, tracer: Any, module: GraphModule, *args: Any) -
     return run
 
 
+def _refusal(reason: str) -> Function:
+    """Raised when the graph runs, since Dynamo would wrap it in an error of its own."""
+    return lambda *inputs: refuse(reason)
+
+
 def _prepare_inductor() -> None:
     """It takes seconds to import, so this waits for the first graph."""
-    if importlib.util.find_spec("triton") is None:
-        refuse("torch.compile needs Triton for the simulated device: pip install triton")
     if _Compiled.patches is not None:
         from . import inductor
 
@@ -105,6 +114,8 @@ def install(patches: Patches) -> None:
     _Compiled.patches = patches
     patches.wrap(output_graph.OutputGraph, "call_user_compiler", _compile)
     patches.wrap(runtime_wrappers, "call_func_at_runtime_with_args", _run_in_graph)
+    patches.wrap(torch.library, "opcheck", _run_in_graph)
+    patches.wrap(MetaTensorDescriber, "describe_tensor", _describe)
     for name in ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR"):  # Inductor sets the second
         patches.callback(_restore_variable, name, os.environ.get(name))
     os.environ["TORCHINDUCTOR_CACHE_DIR"] = _cache_folder()

@@ -1,20 +1,23 @@
 """Has Inductor write Triton kernels for CPU tensors, and launch them as it would on a card."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 from torch import Tensor
-from torch._dynamo.device_interface import CudaInterface
-from torch._inductor import compile_fx, config
+from torch._dynamo.device_interface import CpuInterface, CudaInterface
+from torch._inductor import compile_fx, config, output_code
+from torch._inductor.codegen.cpp_template import CppTemplate
 from torch._inductor.fx_passes import joint_graph
 from torch._inductor.runtime import hints, triton_helpers, triton_heuristics
 
 from ...triton_driver.autotune.choice import choose
 from ...triton_driver.autotune.trials import try_and_undo
-from ..context import CUDA, Args, Function, Kwargs, compiling, device
+from ..context import CUDA, Args, Function, Kwargs, compiling, device, in_graph
 from ..operations.ordering import current_stream
 from ..patches import Patches
+
+__tracebackhide__ = True
 
 _SETTINGS = {
     "cpu_backend": "triton",
@@ -45,6 +48,15 @@ def _lower(original: Function, *args: Any, **kwargs: Any) -> Any:
     """The settings again, over those of a `mode=`. A backward graph comes here much later."""
     with config.patch(_SETTINGS), compiling():  # type: ignore[attr-defined]
         return original(*args, **kwargs)
+
+
+def _no_cxx(*args: object, **kwargs: object) -> NoReturn:
+    raise NotImplementedError("Inductor chose a kernel for the CPU, which would check nothing")
+
+
+def _run(original: Function, *args: Any) -> Any:
+    with in_graph():
+        return original(*args)
 
 
 def _properties(_: torch.device) -> hints.DeviceProperties:
@@ -103,6 +115,9 @@ def install(patches: Patches) -> None:
     patches.wrap(compile_fx, "_compile_fx_inner", _lower)
     patches.set(joint_graph, lazy_init=lambda *args: None)  # it traces patterns on fake cuda tensors
     patches.set(hints.DeviceProperties, create=staticmethod(_properties))
+    patches.wrap(output_code.CompiledFxGraph, "__call__", _run)
+    patches.set(CpuInterface, raise_if_triton_unavailable=staticmethod(lambda device=None: None))
+    patches.set(CppTemplate, __init__=_no_cxx)
     patches.set(triton_helpers, set_driver_to_cpu=lambda: None)
     patches.set(torch._C._dynamo.guards, _empty_strided_cpu=_allocate)
     patches.set(triton_heuristics.CachingAutotuner, autotune_to_one_config=_check_every_config)

@@ -1,29 +1,25 @@
 """What Dynamo sees and records of devices."""
 
-import os
+from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch._dynamo import guards, output_graph, trace_rules
-from torch._dynamo.variables import ConstantVariable, TensorVariable
+from torch._dynamo import guards, output_graph, trace_rules, utils
+from torch._dynamo.variables import ConstantVariable, TensorVariable, ctx_manager
 from torch.fx import Node, Proxy
 from torch.fx.node import map_aggregate
 
 from ..calls import autocast
 from ..calls.devices import is_device, names_cuda
 from ..calls.factories import TAKE_THE_DEFAULT
-from ..context import CPU, CUDA, Args, Function, Kwargs
+from ..context import CPU, CUDA, Args, Function, Kwargs, compiling, seeing_calls
+from ..operations.libraries import OPERATORS
 from ..patches import Patches
 from ..tensors.memory import is_on_device
 
 _KEY = "headroom_on_device"
-_PACKAGE = os.path.dirname(os.path.dirname(__file__))
-# All that the user's code calls directly. Dynamo must be able to inline calls/mode.py.
-_NOT_TRACED = (
-    *("compiler/", "cuda/", "operations/", "tensors/", "calls/backward.py", "calls/devices.py"),
-    *("activation.py", "context.py", "patches.py", "threads.py", "../device/", "../triton_driver/"),
-)
+_PACKAGE = Path(__file__).parents[1]
 
 
 def node_on_device(node: Node) -> bool:
@@ -107,6 +103,14 @@ def _autocast(tracer: Any, name: str, args: Args, kwargs: Kwargs) -> Any:
     return (args, kwargs) if dtype is None else map_aggregate((args, kwargs), cast)  # type: ignore[type-var]
 
 
+def _run_node(original: Function, tracer: Any, node: Node, *args: Any) -> Any:
+    """It may run the user's own code for an operator, on fake tensors."""
+    if not isinstance(node.target, OPERATORS) or not node_on_device(node):
+        return original(tracer, node, *args)
+    with compiling(), torch._C._EnableTorchFunction(), seeing_calls():  # type: ignore[attr-defined]
+        return original(tracer, node, *args)
+
+
 def _answering(name: str, value: object) -> Function:
     original = getattr(TensorVariable, name, None)
 
@@ -135,12 +139,20 @@ def _guard_tensor(original: Function, builder: Any, guard: Any, value: Any = Non
 def install(patches: Patches) -> None:
     patches.wrap(output_graph.SubgraphTracer, "create_proxy", _record)
     patches.wrap(guards.GuardBuilder, "TENSOR_MATCH", _guard_tensor)
+    patches.wrap(utils, "run_node", _run_node)
+    exchange = staticmethod(torch.cuda._exchange_device)
+    for context in vars(ctx_manager).values():  # newer ones keep the real function
+        if isinstance(context, type) and "_exchange_fn" in vars(context) and "XPU" not in context.__name__:
+            patches.set(context, _exchange_fn=exchange, _maybe_exchange_fn=exchange)
     answers = {"attr_device": CUDA, "attr_is_cuda": True, "attr_is_cpu": False, "get_device": 0}
     for name, value in answers.items():
         patches.set(TensorVariable, **{f"method_{name}": _answering(f"method_{name}", value)})
 
 
+# Dynamo is to leave the simulator's own code alone, but must be able to inline the mode.
 trace_rules.SKIP_DIRS.extend(
-    os.path.normpath(os.path.join(_PACKAGE, path)) for path in _NOT_TRACED
+    str(path)
+    for path in (*_PACKAGE.rglob("*.py"), _PACKAGE.parent / "device", _PACKAGE.parent / "triton_driver")
+    if path != _PACKAGE / "calls" / "mode.py"
 )
 trace_rules._recompile_re()

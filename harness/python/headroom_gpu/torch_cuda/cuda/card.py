@@ -79,6 +79,7 @@ def install(patches: Patches) -> None:
         _accelerator_exchangeDevice=_exchange_device,
         _accelerator_maybeExchangeDevice=_exchange_device,
     )
+    patches.set(torch.backends.cudnn.m, is_acceptable=lambda tensor: False)  # type: ignore[attr-defined]
     ranges = ("rangePushA", "rangePop", "rangeStartA", "rangeEnd", "markA")
     patches.set(torch.cuda.nvtx, _nvtx=types.SimpleNamespace(**dict.fromkeys(ranges, _nothing)))
     patches.set(torch.version, cuda=torch.version.cuda or _CUDA_VERSION)

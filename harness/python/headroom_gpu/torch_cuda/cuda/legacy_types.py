@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from ..context import CUDA
+from ..context import CUDA, Function
 from ..patches import Patches
 
 _NAMES = "BFloat16 Bool Byte Char Double Float Half Int Long Short".split()
@@ -27,5 +27,12 @@ _TYPES = {
 }
 
 
+def _set_default(original: Function, kind: Any) -> None:
+    name = kind if isinstance(kind, str) else f"{kind.__module__}.{kind.__name__}"
+    original(name.replace("torch.cuda.", "torch.") if kind is not torch.Tensor else kind)
+    torch.set_default_device(CUDA if name.startswith("torch.cuda.") else None)
+
+
 def install(patches: Patches) -> None:
+    patches.wrap(torch, "set_default_tensor_type", _set_default)
     patches.set(torch.cuda, **_TYPES)

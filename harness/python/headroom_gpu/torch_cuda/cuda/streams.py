@@ -12,6 +12,8 @@ from ..context import CUDA, device, refuse, thread
 from ..operations import ordering
 from ..patches import Patches
 
+__tracebackhide__ = True
+
 _CUDA_TYPE = 1  # of c10::DeviceType
 _ids = itertools.count(1)
 _AnyStream: Any = torch.Stream

@@ -4,6 +4,7 @@ Computing on them is no fault, since a mask or a slice may yet discard the resul
 when a value or a size reaches Python.
 """
 
+import contextlib
 import functools
 from typing import Any
 
@@ -16,9 +17,13 @@ from ..tensors import unwritten
 from ..tensors.addresses import region_in
 from .operators import COPIES, Operand, Operator, outputs
 
+__tracebackhide__ = True
+
 # These work on each element alone, but may ignore one of their operands there.
 _SELECTING = frozenset({"where", "masked_fill", "threshold_backward"})
 _ABSORBING = frozenset({"mul", "bitwise_and", "bitwise_or", "logical_and", "logical_or"})
+# These pick from what may be a huge cache, so they run once on its mask and make no copies.
+_GATHERING = frozenset({"index", "index_select", "gather", "embedding"})
 # Only an extreme value is sure to change the results of these.
 _ORDERING = ("max", "min", "sort", "topk", "kthvalue", "median", "searchsorted", "bucketize")
 _EVERYTHING = torch.tensor(True)
@@ -86,6 +91,9 @@ def _result_masks(
     absorbs = name in _ABSORBING and not any(o.tensor.is_floating_point() for o in tainted)
     if operator.is_pointwise and name not in _SELECTING and not absorbs:
         return [functools.reduce(torch.logical_or, masks.values())]
+    if name in _GATHERING and "out" not in kwargs and [o.parameter.position for o in tainted] == [0]:
+        with contextlib.suppress(IndexError, RuntimeError):  # the real run will raise it
+            return [operator.function(*masks.values(), *args[1:], **kwargs)]
     if name in ("argmax", "argmin"):  # a row of equal fillers would have the same winner twice
         return [_any_along(*masks.values(), *args[1:], **kwargs)]
     try:

@@ -8,6 +8,9 @@ from torch._C import DispatchKey
 from ..context import Args, Call, Function, Kwargs, run_as, in_users_kernel, seeing_calls
 from ..tensors.memory import any_on_device
 
+__tracebackhide__ = True
+
+OPERATORS = (torch._ops.OpOverload, torch._ops.OpOverloadPacket)
 _ANY_DEVICE = ("CompositeExplicitAutograd", "CompositeExplicitAutogradNonFunctional", "")
 _ABOVE_DEVICES = ("CompositeImplicitAutograd", "Autograd", "AutogradCUDA")
 

@@ -15,6 +15,8 @@ from . import carrying, libraries, ordering, substitutes
 from .operators import COMPOSITE, COPIES, Operand, Operator, describe, outputs, tensors_in
 from .placement import is_on, place_of
 
+__tracebackhide__ = True
+
 
 
 class OperatorMode(TorchDispatchMode):
@@ -145,7 +147,7 @@ def _call(
                 uses.append((memory, tensor, parameter.writes))
     if place is not Place.HOST:
         given = [operand.tensor for operand in operands]
-        for tensor in tensors_in(result):
+        for tensor in tensors_in(result)[: operator.device_results]:
             if tensor.is_cpu and not any(tensor is other for other in given):
                 if memory_of(tensor) is None:
                     memory = place_tensor(tensor, place)

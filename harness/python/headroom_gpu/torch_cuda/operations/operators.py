@@ -65,6 +65,8 @@ class Operator:
         )
         self.is_random = torch.Tag.nondeterministic_seeded in tags
         self.is_pointwise = torch.Tag.pointwise in tags
+        # How many of its results are on the device, if not all.
+        self.device_results = 1 if self.name == "_pack_padded_sequence" else None
         self.is_foreach = self.name.startswith("_foreach_")
         # The host waits for these, to learn a value or the size of a result.
         self.gives_value = torch.Tag.data_dependent_output in tags or "_assert" in self.name
@@ -83,6 +85,8 @@ class Operator:
             or (position == 0 and (name.endswith("_like") or name.startswith("new_")))
         )
         overwritten = argument.is_out or (position == 0 and name in _OVERWRITING)
+        if not self.is_builtin:  # an extension's in C++, which is taken to fill what it may change
+            writes = overwritten = writes or self.namespace == "c10d"
         from_host = argument.name in _FROM_HOST and (
             argument.name != "indices" or "List" in str(argument.type)
         )

@@ -12,6 +12,8 @@ from ..context import device, plain, thread
 from ..tensors.addresses import buffer_of, region_in
 from ..tensors.memory import Memory, all_memory
 
+__tracebackhide__ = True
+
 Use = tuple[Memory, Tensor, bool]  # the last is whether it writes
 
 

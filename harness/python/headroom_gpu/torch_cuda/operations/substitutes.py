@@ -10,6 +10,8 @@ from ..context import Args, Kwargs, refuse
 from ..tensors.memory import require_room
 from .operators import Operator
 
+__tracebackhide__ = True
+
 _NO_MEMORY = re.compile(r"DefaultCPUAllocator: .* allocate (\d+) bytes")
 _PRODUCTS = frozenset({"mm", "bmm", "addmm", "baddbmm"})
 

@@ -41,7 +41,8 @@ def buffer_of(memory: Memory, storage: UntypedStorage, *, written: bool = True) 
 def follow(memory: Memory, storage: UntypedStorage) -> None:
     """Gives a storage that was resized a new address, as a card does, and keeps its state."""
     old, nbytes = memory.buffer, storage.nbytes()
-    memory.count(nbytes)
+    if nbytes != memory.nbytes:
+        memory.count(nbytes)
     if old is None or (old.host_pointer == host_pointer(storage) and old.nbytes == nbytes):
         return
     memory.buffer = None

@@ -41,6 +41,7 @@ class Memory:
         self.count(storage.nbytes())
 
     def count(self, nbytes: int) -> None:
+        self.nbytes = nbytes
         rounded = -(-nbytes // _BLOCK_BYTES) * _BLOCK_BYTES if self.place in ON_DEVICE else 0
         growth, self.counted_bytes = rounded - self.counted_bytes, rounded
         Usage.current += growth

@@ -13,6 +13,8 @@ from ..context import Place, device, plain
 from .addresses import buffer_of, region_in
 from .memory import Memory, backing, host_pointer, memory_of, place_tensor
 
+__tracebackhide__ = True
+
 INTEGERS = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 _LIBRARIES = (
     os.path.dirname(torch.__file__) + os.sep,
