@@ -1,5 +1,6 @@
-import headroom_gpu as hr
 import pytest
+
+import headroom_gpu as hr
 
 
 @pytest.fixture

@@ -2,12 +2,13 @@
 
 import os
 
-import headroom_gpu as hr
 import pytest
 import torch
 import torch._inductor.config
 import triton
 import triton.language as tl
+
+import headroom_gpu as hr
 
 
 @pytest.fixture(autouse=True)

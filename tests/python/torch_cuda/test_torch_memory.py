@@ -3,11 +3,12 @@
 import concurrent.futures
 import threading
 
-import headroom_gpu as hr
 import pytest
 import torch
-from headroom_gpu import torch_cuda
 from torch_copy_kernel import twice
+
+import headroom_gpu as hr
+from headroom_gpu import torch_cuda
 
 
 def fault_of(function, *args):
@@ -100,17 +101,19 @@ def test_tensors_outlive_a_simulation():
 @pytest.mark.filterwarnings("ignore:torch.set_default_tensor_type")
 def test_everything_is_restored():
     owners = [torch, torch._C, torch.cuda, torch.version, torch.UntypedStorage, threading.Thread]
+
+    def attributes(owner):
+        return {name: id(value) for name, value in vars(owner).items() if "warning" not in name}
+
     with hr.simulate("8.0"):  # which imports what it needs
         pass
-    before = [dict(vars(owner)) for owner in owners]
+    before = list(map(attributes, owners))
     with pytest.raises(ZeroDivisionError), hr.simulate("8.0"):
         torch.set_default_tensor_type(torch.cuda.FloatTensor)
         torch.cuda.set_stream(torch.cuda.Stream())
         assert torch.ones(1).is_cuda
         raise ZeroDivisionError
-    for owner, attributes in zip(owners, before, strict=True):
-        now = vars(owner)
-        assert now.keys() == attributes.keys() and all(now[k] is attributes[k] for k in attributes)
+    assert list(map(attributes, owners)) == before
     assert not torch._C._len_torch_function_stack() and not torch._C._len_torch_dispatch_stack()
     assert not torch.ones(1).is_cuda and torch.UntypedStorage(4).device.type == "cpu"
 

@@ -1,9 +1,10 @@
 """PyTorch's operations are work on the current stream."""
 
-import headroom_gpu as hr
 import pytest
 import torch
 from torch_copy_kernel import twice
+
+import headroom_gpu as hr
 
 pytestmark = pytest.mark.usefixtures("simulation")
 WORK = {

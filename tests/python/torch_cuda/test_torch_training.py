@@ -38,7 +38,11 @@ def test_gradients_cross_as_their_values_did(start, end):
 
 
 def test_gradient_of_a_host_scalar_and_of_an_assignment():
-    scale, host, target = torch.tensor(1.0, requires_grad=True), leaf(2, device="cpu"), torch.zeros(4).cuda()
+    scale, host, target = (
+        torch.tensor(1.0, requires_grad=True),
+        leaf(2, device="cpu"),
+        torch.zeros(4).cuda(),
+    )
     target[:2] = host
     (target * scale).sum().backward()
     assert not scale.grad.is_cuda and not host.grad.is_cuda and scale.grad.item() == 2

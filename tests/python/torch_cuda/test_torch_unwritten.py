@@ -1,10 +1,11 @@
 """What is unwritten is followed through PyTorch's operations, element by element."""
 
-import headroom_gpu as hr
 import pytest
 import torch
-from headroom_gpu import torch_cuda
 from torch_copy_kernel import twice
+
+import headroom_gpu as hr
+from headroom_gpu import torch_cuda
 
 pytestmark = pytest.mark.usefixtures("simulation")
 
@@ -47,7 +48,10 @@ WRITES = {
     "masked_fill_": (lambda x: x.masked_fill_(on([True, False, True, True]), 0), "w.ww"),
     "mask": (lambda x: x.__setitem__(on([False, True, False, False]), 1.5), ".w.."),
     "foreach": (lambda x: torch._foreach_zero_([x[:1], x[2:]]), "w.ww"),
-    "foreach copy": (lambda x: torch._foreach_copy_([x[:1], x[2:]], [on([1.0]), x[:2] + 1]), "w..."),
+    "foreach copy": (
+        lambda x: torch._foreach_copy_([x[:1], x[2:]], [on([1.0]), x[:2] + 1]),
+        "w...",
+    ),
     "triu_": (lambda x: x.view(2, 2).triu_(), "..w."),
     "beta of 0": (lambda x: x.view(2, 2).addmm_(*[on([[1.0, 2], [3, 4]])] * 2, beta=0), "wwww"),
     "times 0": (lambda x: x.mul_(0), "...."),
@@ -62,7 +66,7 @@ RESULTS = {
     "cat": (lambda x: torch.cat([x[1:], on([1.0])]), "w..w"),
     "index": (lambda x: x[on([3, 0])], ".w"),
     "where": (lambda x: torch.where(on([True, True, True, False]), x, 0), "ww.w"),
-    "arithmetic": (lambda x: (x * 2 + x.flip(0)[1:2].expand(4).clamp(0, 1)), "...."),
+    "arithmetic": (lambda x: x * 2 + x.flip(0)[1:2].expand(4).clamp(0, 1), "...."),
     "comparison": (lambda x: x > 5, "ww.."),
     "nan_to_num": (lambda x: x.nan_to_num(), "ww.."),
     "sum": (lambda x: x.view(2, 2).sum(1), "w."),

@@ -26,7 +26,18 @@ if TYPE_CHECKING:
 
 __tracebackhide__ = True
 
-_PARTS = (card, allocator, generators, legacy_types, streams, storages, backward, scripts, threads, graphs)
+_PARTS = (
+    card,
+    allocator,
+    generators,
+    legacy_types,
+    streams,
+    storages,
+    backward,
+    scripts,
+    threads,
+    graphs,
+)
 Shared.function_mode = CallMode()
 Shared.dispatch_mode = OperatorMode()  # type: ignore[no-untyped-call]
 

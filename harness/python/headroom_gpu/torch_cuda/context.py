@@ -112,7 +112,7 @@ def seeing_operators() -> Iterator[None]:
 def in_users_kernel() -> Iterator[None]:
     outer, thread.in_graph = thread.in_graph, False
     try:
-        with seeing_operators(), torch._C._EnableTorchFunction(), seeing_calls():  # type: ignore[attr-defined]
+        with seeing_operators(), torch._C._EnableTorchFunction(), seeing_calls():
             yield
     finally:
         thread.in_graph = outer
@@ -133,7 +133,7 @@ def in_graph() -> Iterator[None]:
     """For code that was traced on CPU tensors. All that it makes is on the device."""
     outer, thread.in_graph = thread.in_graph, True
     try:
-        with torch._C._EnableTorchFunction(), seeing_calls():  # type: ignore[attr-defined]
+        with torch._C._EnableTorchFunction(), seeing_calls():
             yield
     finally:
         thread.in_graph = outer

@@ -25,7 +25,11 @@ _FLOAT32 = frozenset(
     "margin_ranking_loss mse_loss multi_margin_loss multilabel_margin_loss native_layer_norm "
     "nll_loss normalize pdist poisson_nll_loss pow rdiv reciprocal renorm rpow rsqrt rtruediv "
     "sinh smooth_l1_loss soft_margin_loss softplus tan triplet_margin_loss".split()
-    + (["rms_norm"] if torch._C._dispatch_has_kernel_for_dispatch_key("aten::rms_norm", "AutocastCUDA") else [])
+    + (
+        ["rms_norm"]
+        if torch._C._dispatch_has_kernel_for_dispatch_key("aten::rms_norm", "AutocastCUDA")
+        else []
+    )
 )
 _FLOAT32_UNLESS_TOLD = frozenset(
     "cumprod cumsum linalg_matrix_norm linalg_norm linalg_vector_norm log_softmax norm prod "

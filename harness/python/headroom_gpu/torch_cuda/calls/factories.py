@@ -16,7 +16,7 @@ from .devices import default_device, names_cuda, parse
 
 __tracebackhide__ = True
 
-TAKE_THE_DEFAULT = _device_constructors()  # type: ignore[no-untyped-call]
+TAKE_THE_DEFAULT = _device_constructors()
 
 
 def _target(function: Function, kwargs: Kwargs) -> tuple[Place | None, Kwargs]:

@@ -11,14 +11,24 @@ from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.overrides import TorchFunctionMode
 
-from ..context import CPU, CUDA, Args, Call, Function, Kwargs, is_passing, never_compiled, run_as, thread
+from ..context import (
+    CPU,
+    CUDA,
+    Args,
+    Call,
+    Function,
+    Kwargs,
+    is_passing,
+    never_compiled,
+    run_as,
+    thread,
+)
 from ..operations import libraries
 from ..tensors.memory import any_on_device, is_on_device
 from . import attributes, autocast, factories, transfers
 from .devices import names_cuda, parse
 
 __tracebackhide__ = True
-
 
 
 class CallMode(TorchFunctionMode):

@@ -9,7 +9,8 @@ from ..patches import Patches
 
 
 def _run(original: Function, *args: Any, **kwargs: Any) -> Any:
-    with torch.jit.optimized_execution(False):  # no mode would see a fused kernel
+    """Without fusion, since no mode would see a fused kernel."""
+    with torch.jit.optimized_execution(False):  # type: ignore[attr-defined]
         return run_as(Call((args, kwargs)), original, args, kwargs)
 
 

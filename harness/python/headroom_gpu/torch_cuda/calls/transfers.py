@@ -22,10 +22,13 @@ def move(tensor: Tensor, device: Any, **options: Any) -> Tensor:
     if to_device == from_device:
         result: Tensor = run_as(Call(tensor), tensor.to, (), {"device": CPU, **options})
         return result
-    target = Place.DEVICE if to_device else Place.PINNED if options.get("non_blocking") else Place.HOST
+    target = (
+        Place.DEVICE if to_device else Place.PINNED if options.get("non_blocking") else Place.HOST
+    )
     result = run_as(Call((), target), tensor.to, (), {**options, "device": CPU, "copy": True})
     _return_gradient(result, from_device)
-    return result
+        elsewhere: Tensor = tensor.to(device=device, **options)
+        return elsewhere
 
 
 def _return_gradient(result: Tensor, to_device: bool) -> None:
@@ -122,6 +125,8 @@ def with_scalars_moved(args: Args) -> Args:
     """A host scalar may meet device tensors, and its gradient must still come back to the host."""
     for position, value in enumerate(args):
         if isinstance(value, Tensor) and value.requires_grad and value.dim() == 0:
-            if not is_on_device(value) and any(isinstance(v, Tensor) and is_on_device(v) for v in args):
+            if not is_on_device(value) and any(
+                isinstance(v, Tensor) and is_on_device(v) for v in args
+            ):
                 return (*args[:position], move(value, CUDA), *args[position + 1 :])
     return args

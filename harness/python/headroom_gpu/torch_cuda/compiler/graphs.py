@@ -56,7 +56,7 @@ def _compile(original: Function, tracer: Any, module: GraphModule, *args: Any) -
     if importlib.util.find_spec("triton") is None:
         return _refusal("torch.compile needs Triton for the simulated device: pip install triton")
     _prepare_inductor()
-    uncached = torch._functorch.config.patch(enable_autograd_cache=False)  # type: ignore[attr-defined]
+    uncached = torch._functorch.config.patch(enable_autograd_cache=False)
     try:
         with uncached, compiling(), seeing_calls():  # some of the user's code is traced only now
             compiled = original(tracer, module, *args)

@@ -46,7 +46,7 @@ _SETTINGS = {
 
 def _lower(original: Function, *args: Any, **kwargs: Any) -> Any:
     """The settings again, over those of a `mode=`. A backward graph comes here much later."""
-    with config.patch(_SETTINGS), compiling():  # type: ignore[attr-defined]
+    with config.patch(_SETTINGS), compiling():
         return original(*args, **kwargs)
 
 
@@ -111,9 +111,11 @@ def _check_every_config(kernel: Any, *args: Any, **kwargs: Any) -> None:
 
 
 def install(patches: Patches) -> None:
-    patches.enter_context(config.patch(_SETTINGS))  # type: ignore[attr-defined]
+    patches.enter_context(config.patch(_SETTINGS))
     patches.wrap(compile_fx, "_compile_fx_inner", _lower)
-    patches.set(joint_graph, lazy_init=lambda *args: None)  # it traces patterns on fake cuda tensors
+    patches.set(
+        joint_graph, lazy_init=lambda *args: None
+    )  # it traces patterns on fake cuda tensors
     patches.set(hints.DeviceProperties, create=staticmethod(_properties))
     patches.wrap(output_code.CompiledFxGraph, "__call__", _run)
     patches.set(CpuInterface, raise_if_triton_unavailable=staticmethod(lambda device=None: None))

@@ -37,7 +37,7 @@ def node_on_device(node: Node) -> bool:
 
 def _on_device(value: object) -> bool:
     found: list[object] = []
-    map_aggregate(value, found.append)  # type: ignore[type-var,arg-type]
+    map_aggregate(value, found.append)  # type: ignore[type-var]
     return any(
         node_on_device(item.node)
         for item in found
@@ -51,7 +51,9 @@ def _example(value: object) -> object:
 
 def _as_move(name: str, args: Args, kwargs: Kwargs) -> tuple[bool, Kwargs] | None:
     """Where a method takes a tensor, if it says so, and its other arguments for `Tensor.to`."""
-    options = {key: value for key, value in kwargs.items() if key in ("dtype", "copy", "memory_format")}
+    options = {
+        key: value for key, value in kwargs.items() if key in ("dtype", "copy", "memory_format")
+    }
     if name in ("cuda", "cpu"):
         return name == "cuda", options
     if name not in ("to", "type_as"):
@@ -65,7 +67,14 @@ def _as_move(name: str, args: Args, kwargs: Kwargs) -> tuple[bool, Kwargs] | Non
 
 
 def _record(
-    original: Function, tracer: Any, kind: str, target: Any, args: Args, kwargs: Kwargs, *more: Any, **named: Any
+    original: Function,
+    tracer: Any,
+    kind: str,
+    target: Any,
+    args: Args,
+    kwargs: Kwargs,
+    *more: Any,
+    **named: Any,
 ) -> Any:
     """Records a call as one on CPU tensors, and notes where its result would be."""
     if kind not in ("call_function", "call_method"):
@@ -90,7 +99,7 @@ def _record(
 
 
 def _autocast(tracer: Any, name: str, args: Args, kwargs: Kwargs) -> Any:
-    dtype = autocast.dtype_for(name, *map_aggregate((args, kwargs), _example))  # type: ignore[type-var,arg-type]
+    dtype = autocast.dtype_for(name, *map_aggregate((args, kwargs), _example))  # type: ignore[arg-type]
 
     def cast(value: Any) -> Any:
         example: Any = _example(value)
@@ -100,15 +109,21 @@ def _autocast(tracer: Any, name: str, args: Args, kwargs: Kwargs) -> Any:
         proxy.node.meta["example_value"] = example.to(dtype)
         return proxy
 
-    return (args, kwargs) if dtype is None else map_aggregate((args, kwargs), cast)  # type: ignore[type-var]
+    return (args, kwargs) if dtype is None else map_aggregate((args, kwargs), cast)
 
 
 def _run_node(original: Function, tracer: Any, node: Node, *args: Any) -> Any:
     """It may run the user's own code for an operator, on fake tensors."""
     if not isinstance(node.target, OPERATORS) or not node_on_device(node):
         return original(tracer, node, *args)
-    with compiling(), torch._C._EnableTorchFunction(), seeing_calls():  # type: ignore[attr-defined]
-        return original(tracer, node, *args)
+    return _run_users_code(original, tracer, node, *args)
+
+
+def _run_users_code(original: Function, /, *args: Any, **kwargs: Any) -> Any:
+    if torch._guards.TracingContext.try_get() is None:
+        return original(*args, **kwargs)
+    with compiling(), torch._C._EnableTorchFunction(), seeing_calls():
+        return original(*args, **kwargs)
 
 
 def _answering(name: str, value: object) -> Function:
@@ -140,9 +155,14 @@ def install(patches: Patches) -> None:
     patches.wrap(output_graph.SubgraphTracer, "create_proxy", _record)
     patches.wrap(guards.GuardBuilder, "TENSOR_MATCH", _guard_tensor)
     patches.wrap(utils, "run_node", _run_node)
+    patches.wrap(torch._library.utils.Kernel, "__call__", _run_users_code)  # a fake kernel
     exchange = staticmethod(torch.cuda._exchange_device)
     for context in vars(ctx_manager).values():  # newer ones keep the real function
-        if isinstance(context, type) and "_exchange_fn" in vars(context) and "XPU" not in context.__name__:
+        if (
+            isinstance(context, type)
+            and "_exchange_fn" in vars(context)
+            and "XPU" not in context.__name__
+        ):
             patches.set(context, _exchange_fn=exchange, _maybe_exchange_fn=exchange)
     answers = {"attr_device": CUDA, "attr_is_cuda": True, "attr_is_cpu": False, "get_device": 0}
     for name, value in answers.items():
@@ -152,7 +172,11 @@ def install(patches: Patches) -> None:
 # Dynamo is to leave the simulator's own code alone, but must be able to inline the mode.
 trace_rules.SKIP_DIRS.extend(
     str(path)
-    for path in (*_PACKAGE.rglob("*.py"), _PACKAGE.parent / "device", _PACKAGE.parent / "triton_driver")
+    for path in (
+        *_PACKAGE.rglob("*.py"),
+        _PACKAGE.parent / "device",
+        _PACKAGE.parent / "triton_driver",
+    )
     if path != _PACKAGE / "calls" / "mode.py"
 )
 trace_rules._recompile_re()

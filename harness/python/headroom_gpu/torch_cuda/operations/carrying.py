@@ -72,7 +72,11 @@ def _require_written(operator: Operator, tainted: list[Operand]) -> None:
 
 
 def _copy(target: Tensor, source: Operand, origin: str) -> None:
-    if source.memory and target.shape == source.tensor.shape and target.dtype is source.tensor.dtype:
+    if (
+        source.memory
+        and target.shape == source.tensor.shape
+        and target.dtype is source.tensor.dtype
+    ):
         # The simulator then remembers which kernel's line stored them, if one did.
         region = region_in(unwritten.track(target, origin), target)
         device().copy_state(region, region_in(source.memory, source.tensor))
@@ -91,11 +95,15 @@ def _result_masks(
     absorbs = name in _ABSORBING and not any(o.tensor.is_floating_point() for o in tainted)
     if operator.is_pointwise and name not in _SELECTING and not absorbs:
         return [functools.reduce(torch.logical_or, masks.values())]
-    if name in _GATHERING and "out" not in kwargs and [o.parameter.position for o in tainted] == [0]:
+    if (
+        name in _GATHERING
+        and "out" not in kwargs
+        and [o.parameter.position for o in tainted] == [0]
+    ):
         with contextlib.suppress(IndexError, RuntimeError):  # the real run will raise it
             return [operator.function(*masks.values(), *args[1:], **kwargs)]
     if name in ("argmax", "argmin"):  # a row of equal fillers would have the same winner twice
-        return [_any_along(*masks.values(), *args[1:], **kwargs)]
+        return [_any_along(masks[id(args[0])], *args[1:], **kwargs)]
     try:
         first, second = (
             _trial(operator, args, kwargs, masks, _filler(name, absorbs, high))

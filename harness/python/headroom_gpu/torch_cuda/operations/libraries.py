@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch._C import DispatchKey
 
-from ..context import Args, Call, Function, Kwargs, run_as, in_users_kernel, seeing_calls
+from ..context import Args, Call, Function, Kwargs, in_users_kernel, run_as, seeing_calls
 from ..tensors.memory import any_on_device
 
 __tracebackhide__ = True

@@ -6,7 +6,17 @@ import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from ..context import ON_DEVICE, Args, Kwargs, Place, in_users_kernel, is_passing, never_compiled, seeing_operators, thread
+from ..context import (
+    ON_DEVICE,
+    Args,
+    Kwargs,
+    Place,
+    in_users_kernel,
+    is_passing,
+    never_compiled,
+    seeing_operators,
+    thread,
+)
 from ..cuda import generators
 from ..tensors import unwritten
 from ..tensors.addresses import follow
@@ -18,8 +28,7 @@ from .placement import is_on, place_of
 __tracebackhide__ = True
 
 
-
-class OperatorMode(TorchDispatchMode):
+class OperatorMode(TorchDispatchMode):  # type: ignore[no-untyped-call]
     supports_higher_order_operators = True
 
     @classmethod
@@ -38,7 +47,7 @@ class OperatorMode(TorchDispatchMode):
             return func(*args, **kwargs)
         if isinstance(func, torch._ops.HigherOrderOperator):
             with in_users_kernel():  # its kernel is Python, whose operators are followed in turn
-                return func.dispatch(torch._C.DispatchKey.CPU, *args, **kwargs)
+                return func.dispatch(torch._C.DispatchKey.CPU, *args, **kwargs)  # type: ignore[no-untyped-call]
         if any(kind.__torch_dispatch__ is not Tensor.__torch_dispatch__ for kind in types):
             return NotImplemented  # a subclass first turns it into operators on plain tensors
         operator = describe(func)

@@ -12,7 +12,7 @@ from .addresses import buffer_of, follow
 from .memory import Memory, host_pointer, place_storage, storage_memory
 from .unwritten import begin_unwritten
 
-_Base: Any = torch._C.StorageBase  # type: ignore[attr-defined]
+_Base: Any = torch._C.StorageBase
 
 
 def _device_memory(storage: UntypedStorage) -> Memory | None:

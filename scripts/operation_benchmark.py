@@ -3,13 +3,14 @@
 import time
 import timeit
 
-import headroom_gpu as hr
 import torch
+
+import headroom_gpu as hr
 
 STATEMENTS = ("x.shape", "x.device", "x[1]", "x + x", "torch.empty_like(x)")
 
 
-def microseconds(device):
+def microseconds(device: str) -> list[float]:
     names = {"torch": torch, "x": torch.ones(16, device=device)}
     timers = (timeit.Timer(text, timer=time.process_time, globals=names) for text in STATEMENTS)
     return [min(timer.repeat(repeat=5, number=2000)) / 2000 * 1e6 for timer in timers]
