@@ -105,6 +105,24 @@ def test_autocast_follows_the_rules_for_cuda():
     assert x.grad.dtype == torch.float and x.grad.is_cuda
 
 
+@pytest.mark.parametrize(
+    "layer",
+    [
+        lambda x, w: nn.functional.layer_norm(x, (8,), w, w),
+        lambda x, w: nn.functional.group_norm(x, 2, w, w),
+        lambda x, w: nn.functional.embedding((x > 0).long(), w[:, None])[..., 0],
+    ],
+)
+def test_half_precision_is_summed_in_float(layer):
+    torch.manual_seed(0)
+    x, gradient = torch.randn(2, 2000, 8, device="cuda").bfloat16()
+    found = []
+    for dtype in (torch.bfloat16, torch.float64):
+        weight = leaf(8).to(dtype)
+        found += torch.autograd.grad(layer(x.to(dtype), weight), weight, gradient.to(dtype))
+    assert (found[0] - found[1]).abs().max() < 2**-7 * found[1].abs().max()
+
+
 def test_custom_fwd_and_the_gradient_scaler():
     class InFloat(torch.autograd.Function):
         @staticmethod

@@ -18,7 +18,7 @@ def move(tensor: Tensor, device: Any, **options: Any) -> Tensor:
     """`Tensor.to`, with its other arguments by name."""
     to_device, from_device = thread.in_graph or names_cuda(device), is_on_device(tensor)
     if not to_device and parse(device).type != "cpu":
-        return tensor.to(device=device, **options)
+        return tensor.to(device=device, **options)  # type: ignore[no-any-return]
     if to_device == from_device:
         result: Tensor = run_as(Call(tensor), tensor.to, (), {"device": CPU, **options})
         return result
@@ -27,8 +27,7 @@ def move(tensor: Tensor, device: Any, **options: Any) -> Tensor:
     )
     result = run_as(Call((), target), tensor.to, (), {**options, "device": CPU, "copy": True})
     _return_gradient(result, from_device)
-        elsewhere: Tensor = tensor.to(device=device, **options)
-        return elsewhere
+    return result
 
 
 def _return_gradient(result: Tensor, to_device: bool) -> None:

@@ -1,4 +1,4 @@
-"""The device's random numbers. They are the CPU's kind, so a seed gives other values than a card."""
+"""The device's random numbers. A seed gives other values than it does on a card."""
 
 import contextlib
 import threading

@@ -87,7 +87,7 @@ def _copy(target: Tensor, source: Operand, origin: str) -> None:
 def _result_masks(
     operator: Operator, args: Args, kwargs: Kwargs, tainted: list[Operand]
 ) -> list[Tensor] | None:
-    """One for each output, or one for all. None if every element may depend on what is unwritten."""
+    """One for each output, or one for all. None stands for every element."""
     if not operator.is_builtin:
         return None
     masks = {id(o.tensor): unwritten.mask_of(o.tensor) for o in tainted}

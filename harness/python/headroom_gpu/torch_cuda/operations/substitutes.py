@@ -1,10 +1,11 @@
-"""Runs a device's operator on the CPU, which lacks a few."""
+"""Runs a device's operator on the CPU, which lacks a few and rounds a few worse."""
 
 import re
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils._pytree import tree_map_only
 
 from ..context import Args, Kwargs, refuse
 from ..tensors.memory import require_room
@@ -14,11 +15,20 @@ __tracebackhide__ = True
 
 _NO_MEMORY = re.compile(r"DefaultCPUAllocator: .* allocate (\d+) bytes")
 _PRODUCTS = frozenset({"mm", "bmm", "addmm", "baddbmm"})
+_HALVES = (torch.float16, torch.bfloat16)
+# The CPU sums these in the tensors' own type, which spoils a test's reference. A card uses float.
+_SUMMED_IN_FLOAT = frozenset(
+    "native_layer_norm native_layer_norm_backward native_group_norm native_group_norm_backward "
+    "native_batch_norm_backward embedding_dense_backward nll_loss_forward nll_loss2d_forward "
+    "convolution convolution_backward".split()
+)
 
 
 def run_on_cpu(operator: Operator, args: Args, kwargs: Kwargs) -> Any:
     if operator.name in _PRODUCTS and operator.function._overloadname.startswith("dtype"):
         return _product_with_out_dtype(operator, args, kwargs)
+    if operator.name in _SUMMED_IN_FLOAT and args[0].dtype in _HALVES and not kwargs:
+        return _in_float(operator, args)
     try:
         return operator.function(*args, **kwargs)
     except NotImplementedError as error:
@@ -30,6 +40,20 @@ def run_on_cpu(operator: Operator, args: Args, kwargs: Kwargs) -> Any:
         require_room(int(failure[1]))
         refuse(f"{operator.label} needs {failure[1]} bytes, which fit the card but not this host")
     refuse(f"{operator.label} has no version for the CPU, where PyTorch's own operations run")
+
+
+def _in_float(operator: Operator, args: Args) -> Any:
+    dtype = args[0].dtype
+    named = zip(operator.function._schema.arguments, args, strict=False)
+    learned = (value for argument, value in named if argument.name in ("input", "weight", "bias"))
+    if any(isinstance(value, Tensor) and value.dtype is not dtype for value in learned):
+        return operator.function(*args)  # it then sums in float, or refuses the mixture
+    result = operator.function(
+        *(a.float() if isinstance(a, Tensor) and a.dtype is dtype else a for a in args)
+    )
+    if operator.name == "native_layer_norm":  # whose statistics a card keeps in float
+        return result[0].to(dtype), *result[1:]
+    return tree_map_only(Tensor, lambda tensor: tensor.to(dtype), result)
 
 
 def _product_with_out_dtype(operator: Operator, args: Args, kwargs: Kwargs) -> Tensor:
