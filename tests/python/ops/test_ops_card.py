@@ -1,12 +1,19 @@
-"""The library's side of a launch on a real card, against the stand-in driver."""
+"""A launch on a real card: the library against the stand-in driver, and Python up to the library."""
 
 import json
 import os
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
+import pytest
+import torch
+from ops_formulas import examples, moved
+
+import headroom_gpu as hr
 from headroom_gpu import installation
+from headroom_gpu.ops.calls import call, launch
 
 HERE = Path(__file__).parent
 BAZEL_BIN = Path(os.environ.get("HEADROOM_BAZEL_BIN") or HERE / "../../../bazel-bin")
@@ -39,3 +46,24 @@ def test_a_failed_launch_is_named_and_the_next_is_tried(tmp_path):
     assert failed["error"] == "runtime"
     assert failed["message"].startswith("decode_mma on gpu:1: cuLaunchKernel: ")
     assert result["out"] == [5] * 8
+
+
+@pytest.mark.parametrize("example", ["full", "heads_inside", "ragged", "paged", "latent", "scan"])
+def test_python_gives_the_tensors_own_memory_and_reads_none_of_it(example, monkeypatch):
+    """Simulated tensors pose as a card's, and the requests are kept from the library."""
+    function, arguments, keywords = examples()["full" if example == "heads_inside" else example]
+    if example == "heads_inside":
+        arguments = [x.transpose(1, 2).contiguous().transpose(1, 2) for x in arguments]
+    requests = []
+    monkeypatch.setattr(launch, "simulation", SimpleNamespace(current=lambda: None))
+    monkeypatch.setattr(call, "on_host", lambda tensor: pytest.fail("it waits for the card"))
+    monkeypatch.setattr(
+        launch.native, "request", lambda *_, **said: requests.append(said) or {"workspace_bytes": 9}
+    )
+    with hr.simulate("8.0"), torch.cuda.stream(stream := torch.cuda.Stream()):
+        arguments = moved(arguments)
+        result = getattr(hr, function)(*arguments, **moved(keywords))
+        out = result[0] if example == "scan" else result
+        assert {x.data_ptr() for x in (*arguments, out)} <= {*requests[1]["addresses"].values()}
+        assert (requests[1]["device"], requests[1]["stream"]) == ("gpu:0", stream.cuda_stream)
+    assert [each["workspace_bytes"] for each in requests] == [0, 9]

@@ -24,7 +24,7 @@ def launch(call: Call, outputs: Mapping[str, Tensor]) -> None:
     device = _device_of(inputs, {name: each.given for name, each in call.indices.items()})
     hosts = _indices_to_plan_for(call, inputs)
     for name, indices in call.indices.items():
-        inputs[name] = indices.given.to(device, non_blocking=True)
+        inputs[name] = indices.given if indices.given.is_cuda else _sent(indices.given, device)
     tensors = {name: _as_kernels_take(tensor) for name, tensor in inputs.items()} | dict(outputs)
     running = simulation.current()
     if running is None:
@@ -49,6 +49,12 @@ def kernels_take(tensor: Tensor) -> bool:
 
 def _as_kernels_take(tensor: Tensor) -> Tensor:
     return tensor if kernels_take(tensor) else tensor.clone(memory_format=torch.contiguous_format)
+
+
+def _sent(tensor: Tensor, device: torch.device) -> Tensor:
+    """Through a pinned copy, so that nothing waits and the caller may change `tensor` at once."""
+    pinned = torch.empty(tensor.shape, dtype=tensor.dtype, device="cpu", pin_memory=True)
+    return pinned.copy_(tensor).to(device, non_blocking=True)
 
 
 def _device_of(inputs: Mapping[str, Tensor], indices: Mapping[str, Tensor]) -> torch.device:

@@ -54,6 +54,6 @@ def is_simulated(tensor: Tensor) -> bool:
 
 
 def on_host(tensor: Tensor) -> Tensor:
-    """Dense, on the CPU. What a simulated device has not written is NaN, or -1."""
+    """Dense, on the CPU. What a simulated device has not written is poisoned."""
     host = torch_cuda.to_host(tensor) if is_simulated(tensor) else tensor.detach().cpu()
     return host.resolve_neg().contiguous()

@@ -17,7 +17,8 @@ class Scores(NamedTuple):
     sinks: Tensor | None
 
     def options(self) -> dict[str, object]:
-        return {name: getattr(self, name) for name in ("causal", "scale", "window", "softcap")}
+        numbers = {name: getattr(self, name) for name in ("scale", "window", "softcap")}
+        return {"causal": str(self.causal), **numbers}  # None must not select the op's default
 
     def tensors(self, heads: int) -> dict[str, Tensor | None]:
         return {
