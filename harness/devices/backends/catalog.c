@@ -55,7 +55,8 @@ static device_info simulated_card(const known_card *card) {
 
 bool catalog_find_simulated(const char *name, device_info *info, diagnostic *error) {
   int cc = 0;
-  if (isdigit((unsigned char)*name) || strncasecmp(name, "sm_", 3) == 0)
+  if (text_to_real(name, &(double){0}) || isdigit((unsigned char)*name) ||
+      strncasecmp(name, "sm_", 3) == 0)
     return catalog_parse_cc(name, &cc, error) && catalog_simulated(cc, info);
   const char *names[KNOWN_CARD_COUNT + 1] = {0};
   for (int i = 0; i < KNOWN_CARD_COUNT; i++) {
