@@ -97,6 +97,21 @@ TEST(halves_added_to_f32) {
                  "sm_100");
 }
 
+TEST(a_warps_extreme_floats) {
+  const uint32_t *out =
+      snippet_passes(
+          (snippet_kernel){
+              .target = "100a",
+              .body = "mov.u32 %r5, %laneid; cvt.rn.f32.u32 %r5, %r5; sub.f32 %r5, 2.0, %r5;"
+                      "setp.eq.f32 %p1, %r5, 0.0; selp.b32 %r5, 0xffc00000, %r5, %p1;"
+                      "redux.sync.max.f32 %r1, %r5, -1; redux.sync.min.f32 %r2, %r5, -1;"
+                      "redux.sync.max.abs.f32 %r3, %r5, -1; redux.sync.min.NaN.f32 %r4, %r5, -1;"
+                      "st.global.v4.b32 [%out], {%r1, %r2, %r3, %r4};"})
+          ->out;
+  const uint32_t expected[] = {0x40000000, 0xc1e80000, 0x41e80000, 0x7fffffff};
+  assert_memory_equal(out, expected, sizeof expected);
+}
+
 TEST(comparisons) {
   SNIPPET_VALUES(
       {"setp.lo.u16 %p1, 1, 0xffff", 1}, {"setp.ltu.f64 %p1, 0d7ff8000000000000, 0.0", 1},
@@ -224,6 +239,7 @@ int main(void) {
       cmocka_unit_test(floats_round_as_asked),
       cmocka_unit_test(halves),
       cmocka_unit_test(halves_added_to_f32),
+      cmocka_unit_test(a_warps_extreme_floats),
       cmocka_unit_test(comparisons),
       cmocka_unit_test(conversions),
       cmocka_unit_test(every_narrow_pattern_survives_a_round_trip),

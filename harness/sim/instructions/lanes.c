@@ -1,4 +1,6 @@
 /* Instructions that look across a warp's lanes. The member mask is always their first input. */
+#include <math.h>
+
 #include "harness/sim/checks/signals.h"
 #include "harness/sim/instructions/instructions.h"
 #include "harness/sim/unwritten/facts.h"
@@ -112,6 +114,8 @@ static void match(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
   }
 }
 
+enum { OF_MAGNITUDES = 8, PROPAGATES_NAN = 16 }; /* added to MINIMUM or MAXIMUM */
+
 static uint32_t reduce_pair(const sim_instruction *op, uint32_t a, uint32_t b) {
   bool less = op->type == SIM_S32 ? (int32_t)a < (int32_t)b : a < b;
   switch (op->variant) {
@@ -132,6 +136,27 @@ static void reduce(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
     SIM_EACH_LANE(lane, group & (group - 1))
     result = reduce_pair(op, result, warp->slots[op->in[1]][lane]);
     SIM_EACH_LANE(lane, group) warp->slots[op->out[0]][lane] = result;
+  }
+}
+
+/* It gives a number rather than NaN, unless it has .NaN; -0 is less than +0. */
+static void reduce_floats(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
+  begin(warp, op, lanes);
+  const bool wants_less = (op->variant & ~(OF_MAGNITUDES | PROPAGATES_NAN)) == MINIMUM;
+  for (sim_lanes group = 0; lanes; lanes &= ~group) {
+    group = sim_members(warp, op, lanes, sim_first_lane(lanes));
+    double result = NAN;
+    bool has_nan = false;
+    SIM_EACH_LANE(lane, group) {
+      double value = sim_decode_float(SIM_F32, warp->slots[op->in[1]][lane]);
+      if (op->variant & OF_MAGNITUDES) value = fabs(value);
+      has_nan |= isnan(value);
+      const bool is_less = value < result || (value == result && signbit(value));
+      if (isnan(result) || (!isnan(value) && is_less == wants_less)) result = value;
+    }
+    if (has_nan && (op->variant & PROPAGATES_NAN)) result = NAN;
+    const uint32_t bits = (uint32_t)sim_encode_float(SIM_F32, result, SIM_NEAREST_EVEN);
+    SIM_EACH_LANE(lane, group) warp->slots[op->out[0]][lane] = bits;
   }
 }
 
@@ -187,11 +212,18 @@ static void decode_match(sim_decoder *decoder) {
 static void decode_reduce(sim_decoder *decoder) {
   sim_require_target(decoder, 80);
   decoder->op->variant = sim_need_one(decoder, "add min max and or xor");
-  decoder->op->type =
-      sim_need_type(decoder, decoder->op->variant < AND ? SIM_INTEGERS_32 : SIM_TYPE_BIT(SIM_B32));
+  sim_instruction *op = decoder->op;
+  const bool is_extreme = op->variant == MINIMUM || op->variant == MAXIMUM;
+  op->type = sim_need_type(decoder, (op->variant < AND ? SIM_INTEGERS_32 : SIM_TYPE_BIT(SIM_B32)) |
+                                        (is_extreme ? SIM_TYPE_BIT(SIM_F32) : 0));
+  if (op->type == SIM_F32) {
+    sim_require_specific_target(decoder, 100, 103);
+    if (sim_take(decoder, "abs")) op->variant |= OF_MAGNITUDES;
+    if (sim_take(decoder, "NaN")) op->variant |= PROPAGATES_NAN;
+  }
   sim_output(decoder, SIM_B32);
   sim_input(decoder, SIM_B32);
-  finish_with_mask(decoder, reduce, SIM_FLOW_WARP);
+  finish_with_mask(decoder, op->type == SIM_F32 ? reduce_floats : reduce, SIM_FLOW_WARP);
 }
 
 static void decode_elect(sim_decoder *decoder) {

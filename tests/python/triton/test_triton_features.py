@@ -129,3 +129,20 @@ def test_gluon():
         x, y = torch.arange(128.0, device="cuda"), torch.empty(128, device="cuda")
         through_shared[(1,)](x, y)
         assert torch.equal(y, x.flip(0))
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.float32, torch.float64])
+@pytest.mark.parametrize("device", ["8.0", "10.0"])
+def test_the_compilers_own_races_are_no_fault(device, dtype):
+    @triton.jit
+    def scale_by_dot(a, b):
+        at = tl.arange(0, 64)  # Half the threads load copies, and every lane stores the sum.
+        tl.store(a + at, tl.sum(tl.load(a + at) * tl.load(b + at)) + tl.max(tl.load(b + at)))
+
+    with hr.simulate(device, pedantic=True):
+        torch.manual_seed(0)
+        for _ in range(8):
+            a, b = torch.randn(2, 64, device="cuda", dtype=dtype)
+            expected = a.double() @ b.double() + b.max()
+            scale_by_dot[(1,)](a, b)
+            assert (a - expected).abs().max() < 50 * torch.finfo(dtype).eps
