@@ -121,6 +121,12 @@ KERNEL(hazard_set_element_once) {
   if (s->table[THREAD % 4] == 0) s->table[THREAD % 4] = 1;
 }
 
+KERNEL(hazard_set_once_in_loop) {
+  for (int i = THREAD; i < 30 * limit; i += 128) {
+    if (i % 3 == 0 && !s->word) s->word = 1;
+  }
+}
+
 KERNEL(hazard_set_shared_once) {
   __shared__ bool seen;
   if (!threadIdx.x) seen = false;
@@ -132,6 +138,12 @@ KERNEL(hazard_set_shared_once) {
 
 KERNEL(race_limit) {
   if (PEEK(s->word) < 10) s->out[atomicAdd(&s->word, 1)] = THREAD;
+}
+
+__device__ int taken;
+
+KERNEL(race_limit_on_variable) {
+  if (PEEK(taken) < 10) s->out[atomicAdd(&taken, 1)] = THREAD;
 }
 
 KERNEL(race_plain_limit) {
@@ -258,6 +270,11 @@ SWAPS(hazard_retry_if_larger) {
     assumed = old;
     old = atomicCAS(&s->word, assumed, assumed + 1);
   } while (old > assumed);
+}
+
+SWAPS(hazard_maximum_tested_wrongly) {
+  const int old = s->word;
+  if (old <= THREAD) s->out[THREAD] = atomicCAS(&s->word, old, THREAD + 1) == THREAD + 1;
 }
 
 SWAPS(race_blind_retry) {

@@ -164,6 +164,7 @@ void sim_decode_address_of(sim_decoder *decoder, sim_type type, uint64_t window)
   sim_instruction *op = decoder->op;
   sim_plain(decoder, offset_address, type, 0, NULL);
   op->input_types[0] = SIM_B64;
+  op->takes_address = true;
   op->offsets[0] = (int64_t)((uint64_t)sim_use_symbol(decoder, sim_next_operand(decoder)) + window);
 }
 

@@ -21,6 +21,7 @@ bool sim_copies(const sim_instruction *op) {
 static sim_slot source_of(const sim_listing *listing, sim_slot slot) {
   for (int step = 0; step < MAX_COPIES && sim_copies(sim_definition_of(listing, slot)); step++) {
     const sim_instruction *op = sim_definition_of(listing, slot);
+    if (op->takes_address) break;
     int index = 0;
     while (op->out[index] != slot) index++;
     slot = op->in[index];
@@ -48,6 +49,8 @@ static address address_at(const sim_listing *listing, sim_slot slot, int64_t off
     if (sim_is_constant(listing, slot, &value)) return (address){SIM_SLOT_ZERO, offset + value};
     slot = source_of(listing, slot);
     const sim_instruction *op = sim_definition_of(listing, slot);
+    if (op && op->takes_address)
+      return (address){op->in[0], offset + op->offsets[0] - (int64_t)sim_window(op->space)};
     if (!op || op->algebra != SIM_SUM ||
         !sim_is_constant(listing, op->in[op->in_count / 2], &value))
       break;

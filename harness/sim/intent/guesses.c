@@ -82,7 +82,7 @@ static bool visit_until_swap(walk *paths, uint32_t pc, sim_places *derived) {
   sim_trail trail = {listing, SIM_TRAIL_STEPS, .wants_swap = true};
   if (!swaps_with(&trail, pc, derived)) {
     if (!listing->callees[pc]) sim_propagate(derived, op);
-    paths->is_on_stack |= sim_is_store(op) && op->space == SIM_GENERIC &&
+    paths->is_on_stack |= sim_is_store(op) && op->space != SIM_FRAME &&
                           sim_is_private(listing, op) &&
                           sim_has_input(derived, op, SIM_ADDRESS_SLOTS);
     paths->is_passed_by_reference |= paths->is_on_stack && listing->callees[pc];

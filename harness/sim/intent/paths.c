@@ -39,6 +39,7 @@ bool sim_mark_reach(const sim_paths *paths, uint32_t from, uint8_t mark) {
 
 sim_sides sim_mark_sides(const sim_paths *paths, uint32_t branch) {
   sim_clear_marks(paths, SIM_IF_TAKEN | SIM_IF_NOT_TAKEN);
+  paths->listing->marks[branch] |= SIM_BOTH_SIDES; /* a loop that comes back decides anew */
   const uint32_t target = paths->listing->function->code[branch].targets[0];
   return (sim_mark_reach(paths, target, SIM_IF_TAKEN) ? SIM_IF_TAKEN : 0) |
          (sim_mark_reach(paths, branch + 1, SIM_IF_NOT_TAKEN) ? SIM_IF_NOT_TAKEN : 0);

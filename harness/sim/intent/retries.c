@@ -20,9 +20,9 @@ typedef struct {
   uint32_t match;   /* a comparison for equality of the result with the guess */
   bool is_weighed;  /* the result meets the guess in some other way */
   bool is_compared; /* with anything */
-  bool escapes;
-  found retries; /* other swaps, which take the result as their guess */
-  found limits;  /* branches on a count of the turns */
+  bool is_fed_back; /* it is the guess of the next turn, or of another swap */
+  found retries;    /* other swaps, which take the result as their guess */
+  found limits;     /* branches on a count of the turns */
 } search;
 
 static void add(found *list, uint32_t pc) {
@@ -50,14 +50,16 @@ static void carry(sim_places *derived, const sim_instruction *op) {
 
 static void walk_on(search *self, uint32_t pc, values now, int steps) {
   const sim_listing *listing = self->listing;
-  for (; steps > 0 && pc != self->load && pc != self->swap; steps--) {
+  for (; steps > 0 && pc != self->load; steps--) {
     const sim_instruction *op = &listing->function->code[pc];
     if (listing->visits[pc] == listing->visit || sim_ends_routine(op)) return;
     listing->visits[pc] = listing->visit;
     const sim_instruction *atomic = sim_atomic_at(listing, pc);
     if (atomic && atomic->compares) {
       const sim_slot *guess = sim_operand_at(listing, pc, 1);
-      if (guess && sim_has_place(&now.result, *guess)) add(&self->retries, pc);
+      if (!guess || !sim_has_place(&now.result, *guess)) return;
+      self->is_fed_back = true;
+      if (pc != self->swap) add(&self->retries, pc);
       return;
     }
     const bool uses_result = sim_has_input(&now.result, op, 0);
@@ -68,7 +70,6 @@ static void walk_on(search *self, uint32_t pc, values now, int steps) {
     carry(&now.guess, op);
     carry(&now.counter, op);
     if (counts) sim_hold_results(&now.counter, op, true);
-    self->escapes |= now.result.escapes;
     if (sim_is_branch(op) && sim_has_place(&now.counter, op->guard)) add(&self->limits, pc);
     if (sim_is_branch(op) && op->guard) walk_on(self, pc + 1, now, steps - 1);
     pc = sim_is_branch(op) ? op->targets[0] : pc + 1;
@@ -127,13 +128,15 @@ static sim_peek judge_turn(sim_listing *listing, uint32_t load, uint32_t swap,
   sim_hold_results(&now.guess, op, false);
   listing->visit++;
   walk_on(&self, swap + 1, now, listing->look_ahead);
-  /* A value that does not build on the guess may be swapped in twice, or be given up on. */
+  /* A value that does not build on the guess may be swapped in again, until the result shows it. */
   const bool builds_on_guess = sim_has_place(guess, *swapped_in);
   sim_peek worst = SIM_NO_PEEK;
   if (self.match) {
     worst = judge_loop(&self, builds_on_guess);
-  } else if (builds_on_guess && !self.escapes) {
+  } else if (builds_on_guess) {
     worst = self.is_compared && !self.is_weighed ? SIM_GUESS_UNCHECKED : SIM_GUESS_UNSURE;
+  } else if (!self.is_fed_back || !self.is_compared) {
+    worst = SIM_GUESS_UNSURE;
   }
   for (int i = 0; i < self.retries.count && turns < MAX_PEELED_TURNS; i++) {
     const uint32_t retry = self.retries.pcs[i];

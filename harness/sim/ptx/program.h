@@ -191,12 +191,13 @@ struct sim_instruction {
   sim_strength strength;
   sim_scope scope;
   bool releases, acquires;
-  bool read_only;   /* a load through the cache that is not coherent */
-  bool polls;       /* a branch depends on what it reads */
-  bool spins;       /* and leads back to it */
-  bool is_data;     /* a volatile load that is no flag, even so */
-  bool is_in_place; /* a load whose address a predicated store has too */
-  bool is_blind;    /* a compare-and-swap of a loaded value, whose failure nobody would notice */
+  bool read_only;     /* a load through the cache that is not coherent */
+  bool polls;         /* a branch depends on what it reads */
+  bool spins;         /* and leads back to it */
+  bool is_data;       /* a volatile load that is no flag, even so */
+  bool is_in_place;   /* a load whose address a predicated store has too */
+  bool takes_address; /* of a symbol: its input plus its first offset */
+  bool is_blind;      /* a compare-and-swap of a loaded value, whose failure nobody would notice */
   sim_update update;
   sim_peek peek;
   uint8_t outcomes;    /* of a comparison; else 0 */
