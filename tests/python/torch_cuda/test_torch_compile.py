@@ -59,7 +59,7 @@ def test_each_card_and_each_side_gets_its_own_code():
 @pytest.mark.parametrize("backend", ["inductor", "eager"])
 def test_both_sides_autocast_and_a_graph_break(simulation, backend):
     def function(x, host):
-        host.fill_(2)
+        host.add_(1)
         with torch.autocast("cuda", torch.bfloat16):
             product = x @ host.cuda()
         torch._dynamo.graph_break()
@@ -124,3 +124,9 @@ def test_an_operator_within_an_autograd_function(simulation, backend):
     torch.compile(lambda x: AddOne.apply(x), fullgraph=True, backend=backend)(x).sum().backward()
     assert x.grad.is_cuda and x.grad.tolist() == [2] * 8
     assert sum("add_one" in name for name in names(simulation)) >= 2
+
+
+def test_control_flow(simulation):
+    x = torch.ones(2, device="cuda")
+    result = torch.cond(x[0] > 0, lambda x: x + torch.ones(2, device=x.device), lambda x: -x, (x,))
+    assert result.is_cuda and result.tolist() == [2, 2]

@@ -3,7 +3,7 @@
 import pytest
 import torch
 from torch import nn
-from torch.utils.checkpoint import checkpoint
+from torch.utils.checkpoint import checkpoint, create_selective_checkpoint_contexts
 from torch_copy_kernel import twice
 
 pytestmark = pytest.mark.usefixtures("simulation")
@@ -62,6 +62,15 @@ def test_checkpoints_repeat_the_random_numbers(reentrant):
     y = checkpoint(lambda x: Twice.apply(nn.functional.dropout(x))[0], x, use_reentrant=reentrant)
     y.sum().backward()
     assert torch.equal(x.grad, y)
+
+
+def test_selective_checkpoints():
+    def contexts():
+        return create_selective_checkpoint_contexts([torch.ops.aten.mm.default])
+
+    x = leaf(2, 2)
+    checkpoint(lambda x: (x @ x).relu(), x, use_reentrant=False, context_fn=contexts).sum().backward()
+    assert x.grad.is_cuda and x.grad.tolist() == [[4, 4]] * 2
 
 
 def test_saved_tensors_come_back_from_the_host():

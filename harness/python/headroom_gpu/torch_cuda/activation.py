@@ -16,7 +16,7 @@ from .calls.mode import CallMode
 from .compiler import graphs
 from .context import Function, Shared
 from .cuda import allocator, card, generators, legacy_types, streams
-from .operations import ordering
+from .operations import higher_order, ordering
 from .operations.mode import OperatorMode
 from .patches import Patches
 from .tensors import parking, storages
@@ -35,6 +35,7 @@ _PARTS = (
     storages,
     backward,
     scripts,
+    higher_order,
     threads,
     graphs,
 )

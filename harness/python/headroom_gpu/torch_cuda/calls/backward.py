@@ -1,5 +1,6 @@
 """The user's code that autograd calls: backward functions, and hooks on saved tensors."""
 
+import functools
 from typing import Any
 
 import torch
@@ -22,6 +23,7 @@ def _run_backward(original: Function, outputs: Any, *args: Any, **kwargs: Any) -
 
 def _push_hooks(original: Function, pack: Function, unpack: Function) -> None:
     def seen(hook: Function) -> Function:
+        @functools.wraps(hook)  # checkpointing knows its own hooks by an attribute
         def call(value: object) -> Any:
             with seeing_calls():
                 return hook(value)

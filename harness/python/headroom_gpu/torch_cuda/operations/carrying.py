@@ -66,7 +66,7 @@ def _decides_size(operator: Operator, operand: Operand) -> bool:
 
 
 def _require_written(operator: Operator, tainted: list[Operand]) -> None:
-    reader = "Python's use of a tensor's value" if "scalar" in operator.name else operator.label
+    reader = "Python" if "scalar" in operator.name else operator.label
     for operand in tainted:
         unwritten.require_written(operand.tensor, reader)
 

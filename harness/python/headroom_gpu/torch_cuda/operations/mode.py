@@ -11,7 +11,6 @@ from ..context import (
     Args,
     Kwargs,
     Place,
-    in_users_kernel,
     is_passing,
     never_compiled,
     seeing_operators,
@@ -21,7 +20,7 @@ from ..cuda import generators
 from ..tensors import unwritten
 from ..tensors.addresses import follow
 from ..tensors.memory import backing, memory_of, place_tensor
-from . import carrying, libraries, ordering, substitutes
+from . import carrying, higher_order, libraries, ordering, substitutes
 from .operators import COMPOSITE, COPIES, Operand, Operator, describe, outputs, tensors_in
 from .placement import is_on, place_of
 
@@ -46,8 +45,7 @@ class OperatorMode(TorchDispatchMode):  # type: ignore[no-untyped-call]
         if is_passing():
             return func(*args, **kwargs)
         if isinstance(func, torch._ops.HigherOrderOperator):
-            with in_users_kernel():  # its kernel is Python, whose operators are followed in turn
-                return func.dispatch(torch._C.DispatchKey.CPU, *args, **kwargs)  # type: ignore[no-untyped-call]
+            return higher_order.run(func, args, kwargs)
         if any(kind.__torch_dispatch__ is not Tensor.__torch_dispatch__ for kind in types):
             return NotImplemented  # a subclass first turns it into operators on plain tensors
         operator = describe(func)

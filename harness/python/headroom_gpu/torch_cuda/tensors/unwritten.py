@@ -119,7 +119,7 @@ def mark_written(memory: Memory | None, tensor: Tensor) -> None:
 def require_written(tensor: Tensor, reader: str) -> None:
     memory = memory_of(tensor)
     if memory is not None and has_unwritten(memory, tensor):
-        source = f", on a value that comes from {memory.origin}," if memory.origin else ""
+        source = f", through what came from {memory.origin}," if memory.origin else ""
         device().require_written(region_in(memory, tensor), reader + _callers_line() + source)
 
 
