@@ -130,3 +130,17 @@ def test_control_flow(simulation):
     x = torch.ones(2, device="cuda")
     result = torch.cond(x[0] > 0, lambda x: x + torch.ones(2, device=x.device), lambda x: -x, (x,))
     assert result.is_cuda and result.tolist() == [2, 2]
+
+
+def test_streams_within_a_graph_are_refused(simulation):
+    side = torch.cuda.Stream()
+
+    @torch.compile
+    def function(x):
+        y = x + 1
+        side.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(side):
+            return y * 2
+
+    with pytest.raises(hr.Unchecked, match="streams"):
+        function(torch.ones(2, device="cuda"))

@@ -69,7 +69,9 @@ def test_selective_checkpoints():
         return create_selective_checkpoint_contexts([torch.ops.aten.mm.default])
 
     x = leaf(2, 2)
-    checkpoint(lambda x: (x @ x).relu(), x, use_reentrant=False, context_fn=contexts).sum().backward()
+    checkpoint(
+        lambda x: (x @ x).relu(), x, use_reentrant=False, context_fn=contexts
+    ).sum().backward()
     assert x.grad.is_cuda and x.grad.tolist() == [[4, 4]] * 2
 
 

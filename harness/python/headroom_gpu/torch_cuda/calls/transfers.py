@@ -18,16 +18,16 @@ def move(tensor: Tensor, device: Any, **options: Any) -> Tensor:
     """`Tensor.to`, with its other arguments by name."""
     to_device, from_device = thread.in_graph or names_cuda(device), is_on_device(tensor)
     if not to_device and parse(device).type != "cpu":
-        return tensor.to(device=device, **options)  # type: ignore[no-any-return]
+        return tensor.to(device=device, **options)
     if to_device == from_device:
         result: Tensor = run_as(Call(tensor), tensor.to, (), {"device": CPU, **options})
         return result
     target = (
         Place.DEVICE if to_device else Place.PINNED if options.get("non_blocking") else Place.HOST
     )
-    result = run_as(Call((), target), tensor.to, (), {**options, "device": CPU, "copy": True})
-    _return_gradient(result, from_device)
-    return result
+    copy: Tensor = run_as(Call((), target), tensor.to, (), {**options, "device": CPU, "copy": True})
+    _return_gradient(copy, from_device)
+    return copy
 
 
 def _return_gradient(result: Tensor, to_device: bool) -> None:

@@ -53,6 +53,8 @@ def _compile(original: Function, tracer: Any, module: GraphModule, *args: Any) -
         return module.forward  # it has no kernel to check
     (results,) = module.graph.output_node().args
     on_host = [isinstance(node, Node) and not tracing.node_on_device(node) for node in results]  # type: ignore[union-attr]
+    if any(_orders_streams(node) for node in module.graph.nodes):
+        return _refusal("streams and events inside a compiled function are not simulated")
     if importlib.util.find_spec("triton") is None:
         return _refusal("torch.compile needs Triton for the simulated device: pip install triton")
     _prepare_inductor()
@@ -82,6 +84,13 @@ def _compile(original: Function, tracer: Any, module: GraphModule, *args: Any) -
         )
 
     return run
+
+
+def _orders_streams(node: Node) -> bool:
+    """Inductor would drop these from a graph of CPU tensors."""
+    name = getattr(node.target, "__name__", str(node.target)).partition(".")[0]
+    is_call = node.op.startswith("call")
+    return is_call and name in ("set_stream", "wait_stream", "wait_event", "record_event", "fork")
 
 
 def _refusal(reason: str) -> Function:

@@ -156,6 +156,8 @@ def install(patches: Patches) -> None:
     patches.wrap(guards.GuardBuilder, "TENSOR_MATCH", _guard_tensor)
     patches.wrap(utils, "run_node", _run_node)
     patches.wrap(torch._library.utils.Kernel, "__call__", _run_users_code)  # a fake kernel
+    patches.set(guards, get_current_stream=torch.cuda.current_stream, _CLOSURE_VARS=None)
+    patches.set(utils, get_current_stream=torch.cuda.current_stream)
     exchange = staticmethod(torch.cuda._exchange_device)
     for context in vars(ctx_manager).values():  # newer ones keep the real function
         if (

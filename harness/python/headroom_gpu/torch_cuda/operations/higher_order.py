@@ -1,4 +1,4 @@
-"""Operators that take functions, such as `torch.cond`. The operators within are followed in turn."""
+"""Operators that take functions, such as `torch.cond`. Those within are followed in turn."""
 
 import sys
 from typing import Any
@@ -12,7 +12,7 @@ __tracebackhide__ = True
 
 
 def run(operator: Any, args: Args, kwargs: Kwargs) -> Any:
-    with seeing_operators(), torch._C._EnableTorchFunction(), seeing_calls():  # type: ignore[attr-defined]
+    with seeing_operators(), torch._C._EnableTorchFunction(), seeing_calls():
         return operator.dispatch(torch._C.DispatchKey.CPU, *args, **kwargs)
 
 
@@ -24,5 +24,7 @@ def _other_mode(original: Function) -> Any:
 def install(patches: Patches) -> None:
     """Their kernels assert that they run under no mode."""
     for name, module in list(sys.modules.items()):
-        if name.startswith("torch._higher_order_ops.") and "_get_current_dispatch_mode" in vars(module):
+        if name.startswith("torch._higher_order_ops.") and "_get_current_dispatch_mode" in vars(
+            module
+        ):
             patches.wrap(module, "_get_current_dispatch_mode", _other_mode)
