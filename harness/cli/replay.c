@@ -22,6 +22,7 @@ static exit_code replay(const char *const *paths, diagnostic *error) {
   const bool ok = outputs_read(&to, error) && setup_without_cases(&work, (const int[]){0}, error);
   if (!ok) return error->code;
   const exit_code code = replay_files(&work, &(replay_request){paths, cast, out_path}, &to, error);
+  handle_free(&work);
   return simulation_flags_finish(&work.options.simulation, code);
 }
 

@@ -30,23 +30,40 @@ int64_t line_counter(json_object *line, const char *name) {
   return json_object_get_int64(json_get(json_get(line, "counters"), name));
 }
 
-void line_table_add(const sim_line *line, void *table) {
-  line_table *self = table;
+/* Takes `place`, and returns the table's line for it. */
+static json_object *line_at(line_table *self, json_object *place, const char *instruction) {
   if (!self->by_place) self->by_place = json_object_new_object();
-  json_object *place = describe_place(line);
   json_object *known = json_get(self->by_place, json_line(place));
-  if (!known) {
-    json_object_object_add(self->by_place, json_line(place), json_object_get(place));
-    json_set_text(place, "instruction", line->file ? NULL : line->instruction);
-    json_object_object_add(place, "counters", json_object_new_object());
-    known = place;
+  if (known) {
+    json_object_put(place);
+    return known;
   }
-  json_object *counters = json_get(known, "counters");
-#define ADD(index, name) \
-  json_set_integer(counters, #name, line_counter(known, #name) + (int64_t)line->counters.name);
+  json_object_object_add(self->by_place, json_line(place), place);
+  json_set_text(place, "instruction", instruction);
+  json_object_object_add(place, "counters", json_object_new_object());
+  return place;
+}
+
+static void add_counter(json_object *line, const char *name, int64_t more) {
+  json_set_integer(json_get(line, "counters"), name, line_counter(line, name) + more);
+}
+
+void line_table_add(const sim_line *line, void *table) {
+  json_object *known = line_at(table, describe_place(line), line->file ? NULL : line->instruction);
+#define ADD(index, name) add_counter(known, #name, (int64_t)line->counters.name);
   RESULT_COUNTERS(ADD)
 #undef ADD
-  json_object_put(place);
+}
+
+void line_table_merge(line_table *self, json_object *line) {
+  json_object *place = NULL;
+  if (json_object_deep_copy(line, &place, NULL) != 0) return;
+  json_object_object_del(place, "instruction");
+  json_object_object_del(place, "counters");
+  json_object *known = line_at(self, place, json_get_text(line, "instruction"));
+#define ADD(index, name) add_counter(known, #name, line_counter(line, #name));
+  RESULT_COUNTERS(ADD)
+#undef ADD
 }
 
 int64_t line_amount(json_object *line, line_measure measure) {

@@ -12,6 +12,8 @@ typedef struct {
 
 /* Adds one instruction's counters to its line's. It suits sim_take_lines. */
 void line_table_add(const sim_line *line, void *table);
+/* Adds one of another row's `lines`. */
+void line_table_merge(line_table *self, json_object *line);
 /* Empties the table into a row's `lines`. The worst come first: by bank conflicts, then by sectors,
  * then by instructions. */
 json_object *line_table_take(line_table *self);

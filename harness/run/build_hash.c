@@ -60,6 +60,9 @@ bool build_hash_of(const pool *work, const store_run *about, uint64_t *hash, dia
     add_text(hash, card->uuid);
     add_text(hash, card->driver);
   }
+  if (options->python.known) add_text(hash, options->python.imports_stamp);
+  int first = 0;
+  while (first < options->plugin_count && python_is_plugin(options->plugins[first])) first++;
   return add_file(hash, work->program, error) &&
-         (!options->plugin_count || add_plugins(hash, options->plugins[0], error));
+         (first == options->plugin_count || add_plugins(hash, options->plugins[first], error));
 }

@@ -2,6 +2,7 @@
 #ifndef HARNESS_RUN_OPTIONS_H
 #define HARNESS_RUN_OPTIONS_H
 
+#include "harness/devices/backends/catalog.h"
 #include "harness/devices/backends/simulation.h"
 #include "harness/devices/timing/timing.h"
 #include "harness/run/registry.h"
@@ -17,6 +18,8 @@ typedef struct {
   uint64_t plugin_stamps[RUN_MAX_PLUGINS]; /* of the files as the parent loaded them */
   double plugin_tolerance;                 /* a factor; built-in kernels always get 1 */
   double reference_flops;                  /* 0 for the default */
+  double timeout_seconds; /* for importing Python plugins */
+  python_catalog python;
   timing_options timing;
   simulation_options simulation;
   int threads;    /* for each simulated device */
@@ -27,8 +30,9 @@ typedef struct {
 double run_options_reference_flops(const run_options *self);
 
 /* Fills a registry with the built-in kernels and the plugins', and checks the kernels' names.
- * Sets the plugins' stamps, or if they are set refuses a file that has changed. */
-bool run_options_load_kernels(run_options *self, registry *kernels, diagnostic *error);
+ * Sets the plugins' stamps, or if they are set refuses a file that has changed. Likewise the Python
+ * catalog, for which it needs `devices`. The caller frees the registry's `python`. */
+bool run_options_load_kernels(run_options *self, const device_list *devices, registry *kernels, diagnostic *error);
 
 /* Writes the command that repeats one result. `words` are the command and its case, quoted. */
 void run_options_reproducer(const run_options *self, const char *words, bool from_plugin,

@@ -23,7 +23,8 @@ static bool goes_before(const hr_kernel *a, const hr_kernel *b) {
   return a->priority > b->priority;
 }
 
-static void add(registry *self, const hr_kernel *api, void *plugin, const char *path) {
+static void add(registry *self, kernel added) {
+  const hr_kernel *api = added.api;
   int kept = 0;
   for (int i = 0; i < self->count; i++) {
     const hr_kernel *other = self->items[i].api;
@@ -34,26 +35,25 @@ static void add(registry *self, const hr_kernel *api, void *plugin, const char *
   self->count = kept + 1;
   for (; kept > 0 && goes_before(api, self->items[kept - 1].api); kept--)
     self->items[kept] = self->items[kept - 1];
-  self->items[kept] =
-      (kernel){api, plugin != NULL, plugin && api->enqueue && plugin_runtime_is_real(plugin), path};
+  self->items[kept] = added;
 }
 
 void registry_init(registry *self) {
   self->ops = builtin_ops;
   self->plugin_ops.count = 0;
   self->count = 0;
-  for (int i = 0; builtin_kernels[i]; i++) add(self, builtin_kernels[i], NULL, NULL);
-  for (int i = 0; cublas_kernels[i]; i++) add(self, cublas_kernels[i], NULL, NULL);
+  self->python = NULL;
+  for (int i = 0; builtin_kernels[i]; i++) add(self, (kernel){.api = builtin_kernels[i]});
+  for (int i = 0; cublas_kernels[i]; i++) add(self, (kernel){.api = cublas_kernels[i]});
 }
 
 static bool check_kernel(const registry *self, const hr_kernel *api, diagnostic *error) {
+  if (self->count == REGISTRY_MAX_KERNELS)
+    return bad_input(error, "more than %d kernels", REGISTRY_MAX_KERNELS);
   if (api->size < LEAST_KERNEL_BYTES)
     return bad_input(error, "a kernel's size is not sizeof(hr_kernel)");
   if (!api->name || !api->op || !*api->name || strlen(api->name) > 63 || strchr(api->name, ',')) {
     return bad_input(error, "a kernel needs an op, and a name of 1 to 63 bytes with no comma");
-  }
-  if (!launch_plan_offered(api) && !(api->supports && api->enqueue)) {
-    return bad_input(error, "kernel %s needs a plan (`build`), or supports and enqueue", api->name);
   }
   return op_table_find(&self->ops, api->op, error) || failed_at(error, "kernel %s", api->name);
 }
@@ -79,17 +79,25 @@ static bool add_plugin(registry *self, const char *path, diagnostic *error) {
     if (!plugin_op_add_definition(&self->plugin_ops, &self->ops, *added, error)) return false;
   }
   for (int i = 0; plugin->kernels && plugin->kernels[i]; i++) {
-    if (self->count == REGISTRY_MAX_KERNELS)
-      return bad_input(error, "more than %d kernels", REGISTRY_MAX_KERNELS);
-    if (!check_kernel(self, plugin->kernels[i], error)) return false;
-    if (plugin->kernels[i]->enqueue && !plugin_runtime_check(path, library, error)) return false;
-    add(self, plugin->kernels[i], library, path);
+    const hr_kernel *api = plugin->kernels[i];
+    if (!check_kernel(self, api, error)) return false;
+    if (!launch_plan_offered(api) && !(api->supports && api->enqueue))
+      return bad_input(error, "kernel %s needs a plan (`build`), or supports and enqueue", api->name);
+    if (api->enqueue && !plugin_runtime_check(path, library, error)) return false;
+    add(self, (kernel){.api = api, .from_plugin = true, .needs_gpu = api->enqueue && plugin_runtime_is_real(library), .plugin_path = path});
   }
   return true;
 }
 
 bool registry_load_plugin(registry *self, const char *path, diagnostic *error) {
   return add_plugin(self, path, error) || failed_at(error, "plugin %s", path);
+}
+
+bool registry_add_python(registry *self, const hr_kernel *api, const python_kernel *function,
+                         const char *path, diagnostic *error) {
+  if (!check_kernel(self, api, error)) return failed_at(error, "plugin %s", path);
+  add(self, (kernel){.api = api, .from_plugin = true, .plugin_path = path, .python = function, .plugins = self->python});
+  return true;
 }
 
 /* Copies out the next name of a comma list. */

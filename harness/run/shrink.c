@@ -74,6 +74,19 @@ static bool shrink_axis(shrinker *self, int index) {
   return true;
 }
 
+static bool shrink_all_axes(shrinker *self) {
+  for (bool shrank = true; shrank;) {
+    shrank = false;
+    for (int i = 0; self->smallest.op->axes[i]; i++) {
+      do {
+        if (!shrink_axis(self, i)) return false;
+        shrank |= self->still_fails;
+      } while (self->still_fails);
+    }
+  }
+  return true;
+}
+
 bool shrink_failure(const pool *run, result *failure, diagnostic *error) {
   device_list devices = {.count = 1};
   devices.items[0] = run->devices->items[failure->position % run->devices->count];
@@ -91,14 +104,9 @@ bool shrink_failure(const pool *run, result *failure, diagnostic *error) {
   self.single.options = &options;
   self.single.deliver = note_outcome;
   self.single.data = &self;
-  for (bool shrank = true; shrank;) {
-    shrank = false;
-    for (int i = 0; self.smallest.op->axes[i]; i++) {
-      do {
-        if (!shrink_axis(&self, i)) return false;
-        shrank |= self.still_fails;
-      } while (self.still_fails);
-    }
-  }
-  return true;
+  pool_member standby = {0};
+  if (options.python.count) self.single.standby = &standby; /* importing can take seconds */
+  const bool ok = shrink_all_axes(&self);
+  pool_member_release(&standby);
+  return ok;
 }

@@ -37,6 +37,7 @@ const op decode_op = {
     .tensor_count = PAGED_TENSOR_COUNT,
     .state_bytes = sizeof(paged_state),
     .metadata_keys = paged_metadata_keys,
+    .metadata_value = paged_metadata_value,
     .validate = paged_validate,
     .append_name = attention_append_name,
     .draw = draw,

@@ -52,6 +52,7 @@ const op mla_decode_op = {
     .tensor_count = PAGED_TENSOR_COUNT,
     .state_bytes = sizeof(paged_state),
     .metadata_keys = paged_metadata_keys,
+    .metadata_value = paged_metadata_value,
     .validate = validate,
     .append_name = attention_append_name,
     .draw = draw,

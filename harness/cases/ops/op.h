@@ -58,6 +58,8 @@ struct op {
   void (*bind)(const workload *self, const hr_tensor *views, op_problem *problem);
   /* Compares the outputs with the float64 reference. False: out of memory. */
   bool (*judge)(const workload *self, const judge_request *request, verdict *answer);
+  /* A described workload's value for one of `metadata_keys`. May be NULL. */
+  double (*metadata_value)(const workload *self, int index);
   /* NULL for an op with no KV cache. */
   op_kv_cache (*kv_cache)(const workload *self);
 };

@@ -24,7 +24,8 @@ static stored_row output_row(const workload *load, const verdict_row *row) {
 
 static stored_row judged_row(const verdict *self, const workload *load, const verdict_row *row) {
   const hr_tensor *file = &load->tensors[row->tensor_index].expected;
-  if (!self->of_file) return output_row(load, row);
+  if (!self->of_file)
+    return load->tensors[row->tensor_index].omitted ? (stored_row){0} : output_row(load, row);
   return (stored_row){file->dtype,
                       hr_present(file) ? element_at(file, row->expected_offset) : NULL};
 }

@@ -28,6 +28,7 @@ typedef struct {
   hr_tensor view;      /* `data` is the offset into the buffer */
   hr_tensor expected;  /* of an output, where a replay file has it */
   hr_tensor unrounded; /* a replay file's input, where the reference is to read that instead */
+  bool omitted;        /* an output that the kernel being judged says it does not compute */
 } workload_tensor;
 
 typedef struct {

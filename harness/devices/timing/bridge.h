@@ -1,12 +1,12 @@
-/* The timing method as a shared library, so that scripts/peering/timer.py times other people's
- * kernels with the very code that times ours. A process times on one GPU, until it ends. */
+/* The timing method as a shared library, for a program that times work of its own with the very
+ * code that times ours. A process times on one GPU, until it ends. */
 #ifndef HARNESS_DEVICES_TIMING_BRIDGE_H
 #define HARNESS_DEVICES_TIMING_BRIDGE_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* timer.py repeats this layout. What it points to lasts until the next measurement. */
+/* What it points to lasts until the next measurement. */
 typedef struct {
   const char *status, *fault, *reason;
   const float *samples_us;

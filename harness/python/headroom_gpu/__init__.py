@@ -12,6 +12,9 @@ _MODULES = {
     "Card": "device",
     "Kernel": "device",
     "Launch": "device",
+    "Prepared": "plugins",
+    "Unsupported": "plugins",
+    "kernel": "plugins",
     "Simulation": "simulation",
     "simulate": "simulation",
     "assert_attention": "ops",
@@ -49,6 +52,9 @@ if TYPE_CHECKING:
     from headroom_gpu.ops import prefill as prefill
     from headroom_gpu.ops import ssd_scan as ssd_scan
     from headroom_gpu.ops import ssm_step as ssm_step
+    from headroom_gpu.plugins import Prepared as Prepared
+    from headroom_gpu.plugins import Unsupported as Unsupported
+    from headroom_gpu.plugins import kernel as kernel
     from headroom_gpu.simulation import Simulation as Simulation
     from headroom_gpu.simulation import simulate as simulate
 else:  # hidden from type checkers, which would take any name for valid

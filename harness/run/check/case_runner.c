@@ -9,6 +9,8 @@
 #include "harness/devices/cuda/exec/plugin_runtime.h"
 #include "harness/run/check/blas_load.h"
 #include "harness/run/check/ranks.h"
+#include "harness/run/python/call.h"
+#include "harness/run/python/plugins.h"
 #include "harness/run/resources.h"
 #include "reference/cublas/blas.h"
 
@@ -152,8 +154,11 @@ void case_runner_plan(const case_runner *self, const test_case *spec) {
   const bool ok = prepare(&state, self, &whole);
   if (!ok) self->finish(&state.row, NULL, NULL, self->data);
   for (int i = 0; ok && i < state.count; i++) {
-    const result row = row_for(&state, i, STATUS_PLANNED);
-    self->finish(&row, state.kernels[i], NULL, self->data);
+    const kernel *one = state.kernels[i];
+    result row = row_for(&state, i, STATUS_PLANNED);
+    const bool takes =
+        !one->python || python_supports(one, self->options, state.local, self->device, &row.outcome);
+    self->finish(&row, takes ? one : NULL, NULL, self->data);
   }
   workload_free(&state.rank);
   workload_free(&whole);
@@ -245,6 +250,18 @@ static bool load_blas(const prepared *self, const kernel *candidate, device_sess
   return false;
 }
 
+/* False, with the row's outcome set, where it failed. */
+static bool load_python(const case_runner *self, const kernel *candidate, result *row) {
+  if (!candidate->python) return true;
+  result stopped = *row;
+  outcome_set(&stopped.outcome, STATUS_UNCHECKED, FAULT_NONE,
+              "importing the Python plugins did not finish");
+  take_detour(self, DETOUR_LOAD, &stopped);
+  const bool ok = python_plugins_interpreter(candidate->plugins, self->device, &row->outcome);
+  take_detour(self, DETOUR_END, NULL);
+  return ok;
+}
+
 static const kernel *choose_witness(const prepared *self, int index, witness *other) {
   const case_runner *of = self->runner;
   const witness_search search = {of->kernels, of->options->kernels, of->options->witnesses,
@@ -284,7 +301,7 @@ static void run_kernels(const prepared *self, device_session *on) {
     const kernel *candidate = self->kernels[i];
     result row = row_for(self, i, STATUS_UNCHECKED);
     verdict answer = {0};
-    if (!self->invalid_plans[i] && load_blas(self, candidate, on, &row) &&
+    if (!self->invalid_plans[i] && load_blas(self, candidate, on, &row) && load_python(of, candidate, &row) &&
         (!setup.witness || run_witness(self, i, &setup, &other, &row))) {
       if (of->begin) of->begin(&row, of->data);
       kernel_check_run(&setup, candidate, &row, &answer);

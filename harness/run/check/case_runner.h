@@ -6,7 +6,7 @@
 #include "harness/run/check/kernel_check.h"
 
 typedef enum {
-  DETOUR_LOAD,    /* cuBLAS is being loaded */
+  DETOUR_LOAD,    /* cuBLAS or Python is being loaded */
   DETOUR_WITNESS, /* the row's witness is running */
   DETOUR_END,     /* with no row */
 } case_runner_detour;

@@ -8,6 +8,8 @@
 #include "harness/devices/cuda/exec/plugin_runtime.h"
 #include "harness/run/check/device_buffers.h"
 #include "harness/run/check/ranks.h"
+#include "harness/run/check/python_rules.h"
+#include "harness/run/python/call.h"
 #include "harness/run/resources.h"
 
 enum { OTHER_STREAMS_HEAD_START_US = 5000 };
@@ -33,6 +35,7 @@ typedef struct {
   int schedule;
   uint64_t answer_to_zeros; /* a hash of the outputs, for a plugin's kernel */
   const char *disagreement; /* an output whose copies on two ranks differ, or NULL */
+  int held_runs;            /* more than one shows that the kernel waited for the held stream */
 } attempt;
 
 static void bind_problem(attempt *self, const hr_tensor *views) {
@@ -40,8 +43,14 @@ static void bind_problem(attempt *self, const hr_tensor *views) {
   local->spec.op->bind(local, views, &self->problem);
 }
 
+static python_call call_of(const attempt *self) {
+  return (python_call){.function = self->kernel, .options = self->check->options, .buffers = &self->buffers, .schedule = self->schedule, .row = self->row};
+}
+
 static bool enqueue(void *data) {
   attempt *self = data;
+  const python_call call = call_of(self);
+  if (self->kernel->python) return python_call_run(&call);
   device *on = self->device;
   hr_reason reason = {"the kernel's enqueue failed, and gave no reason"};
   if (self->kernel->needs_gpu && on->info.limits.simulated) {
@@ -78,6 +87,24 @@ static bool run_on_zeros(attempt *self, uint64_t *outputs_hash) {
   return true;
 }
 
+/* A Python function has a simulator of its own, whose counts the call brings back. */
+static bool execute_counted_function(attempt *self) {
+  python_call call = call_of(self);
+  call.counts = self->part.rank == 0;
+  return python_call_run(&call) && collect(self);
+}
+
+static bool execute_counted_kernel(attempt *self) {
+  device *on = self->device;
+  result_counters counters = {0};
+  if (on->take_counters) on->take_counters(on, &counters); /* drops those of earlier work */
+  simulated_take_lines(on, false);
+  const bool ok = enqueue(self) && collect(self) && simulated_take_lines(on, self->part.rank == 0);
+  if (on->take_counters) on->take_counters(on, &counters);
+  if (ok && self->part.rank == 0) self->row->counters = counters;
+  return ok;
+}
+
 static bool execute_rank(attempt *self) {
   device *on = self->device;
   device_buffers_close(&self->buffers);
@@ -91,14 +118,9 @@ static bool execute_rank(attempt *self) {
   if (!device_buffers_set_inputs(&self->buffers, false)) return false;
   if (self->schedule > 0) return enqueue(self) && collect(self);
 
-  result_counters counters = {0};
-  if (on->take_counters) on->take_counters(on, &counters); /* drops those of earlier work */
-  simulated_take_lines(on, false);
   on->code_hash = 0;
   on->launched = (footprint){0};
-  const bool ok = enqueue(self) && collect(self) && simulated_take_lines(on, self->part.rank == 0);
-  if (on->take_counters) on->take_counters(on, &counters);
-  if (ok && self->part.rank == 0) self->row->counters = counters;
+  const bool ok = self->kernel->python ? execute_counted_function(self) : execute_counted_kernel(self);
   if (self->part.rank == 0)
     resources_complete(&self->row->resources, &on->launched, &on->info.limits);
   resources_name_target(self->row, &on->launched);
@@ -173,22 +195,45 @@ static bool judge_first_run(attempt *self) {
                   : "");
 }
 
+/* The inputs are those of the last run, and what a Python function returns is not yet copied. */
+static bool enqueue_again(void *data) {
+  attempt *self = data;
+  const python_call call = call_of(self);
+  return self->kernel->python ? python_call_repeat(&call) : enqueue(self);
+}
+
+static bool deliver(attempt *self) {
+  const python_call call = call_of(self);
+  return !self->kernel->python || python_call_deliver(&call);
+}
+
 /* While the stream is held, work on any other runs at once, and the poison then lands on top of it,
  * as do the inputs of an update in place. */
 static bool enqueue_behind_poison(void *data) {
   attempt *self = data;
+  self->held_runs++;
   if (!device_buffers_poison_outputs(&self->buffers) ||
-      !device_buffers_queue_saved(&self->buffers) || !enqueue(self))
+      !device_buffers_queue_saved(&self->buffers) || !enqueue_again(self) || !deliver(self))
     return false;
   usleep(OTHER_STREAMS_HEAD_START_US);
   return true;
 }
 
+/* Unlike a C kernel, a Python function may, since so much of PyTorch does. */
+static bool waits_for_device(const attempt *self) {
+  return self->kernel->python && (self->kernel->python->synchronizes || self->held_runs > 1);
+}
+
 static bool keeps_to_its_stream(attempt *self) {
   const timing_work work = {.enqueue = enqueue_behind_poison, .data = self};
-  return device_buffers_save_in_place(&self->buffers) &&
-         timing_run_held(self->check->session->timing, &work) &&
-         judge_again(self, "it works on another stream than the one that it is given; ");
+  result_outcome *failure = &self->device->failure;
+  if (waits_for_device(self)) return true;
+  if (!device_buffers_save_in_place(&self->buffers)) return false;
+  if (!timing_run_held(self->check->session->timing, &work)) {
+    if (failure->fault != FAULT_DEADLOCK || !waits_for_device(self)) return false;
+    *failure = (result_outcome){0};
+  }
+  return judge_again(self, "it works on another stream than the one that it is given; ");
 }
 
 static bool still_computes(attempt *self) {
@@ -211,16 +256,27 @@ static bool rerun_if_in_place(attempt *self) {
                        device_buffers_poison_outputs(&self->buffers) && enqueue(self));
 }
 
+static bool measure(attempt *self, result_timing *timing) {
+  const workload *local = self->check->local;
+  const timing_work work = {enqueue_again, self, local->flops, local->bytes};
+  timing_session *session = self->check->session->timing;
+  if (!waits_for_device(self)) return timing_measure(session, &work, timing);
+  if (self->check->options->timing.mode != TIMING_GRAPH)
+    return timing_measure_unheld(session, &work, timing);
+  outcome_set(&self->device->failure, STATUS_UNCHECKED, FAULT_NONE,
+              "not timed: it waits for the device, which no graph can hold; use --timing cold");
+  return false;
+}
+
 /* The outputs are poisoned again first, so that only work done while timing can pass. */
 static bool time_and_judge(attempt *self) {
   device_session *on = self->check->session;
   const bool trusted = !self->kernel->from_plugin;
-  const timing_work work = {enqueue, self, self->check->local->flops, self->check->local->bytes};
   result_timing timing = {0};
   if (!on->timing) on->timing = timing_open(self->device, &self->check->options->timing);
   const bool ok = on->timing && (trusted || keeps_to_its_stream(self)) &&
                   device_buffers_poison_outputs(&self->buffers) &&
-                  timing_measure(on->timing, &work, &timing) && rerun_if_in_place(self) &&
+                  measure(self, &timing) && deliver(self) && rerun_if_in_place(self) &&
                   judge_again(self, "after timing, ") && (trusted || still_computes(self));
   if (ok) self->row->timing = timing;
   return ok;
@@ -290,13 +346,15 @@ void kernel_check_run(const kernel_check *self, const kernel *candidate, result 
   *answer = (verdict){0};
   const bool timed =
       !state.device->info.limits.simulated && self->options->timing.mode != TIMING_OFF;
-  end_attempt(&state, passes_schedules(&state) && (!timed || time_and_judge(&state)));
+  end_attempt(&state, python_rules_begin(self, candidate) && passes_schedules(&state) && (!timed || time_and_judge(&state)));
+  python_rules_end(self, candidate, timed && waits_for_device(&state), row);
 }
 
 result_outcome kernel_check_run_unjudged(const kernel_check *self, const kernel *candidate) {
   result row = {0};
   attempt state = start_attempt(self, candidate, &row);
   state.unjudged = true;
-  end_attempt(&state, execute_ranks(&state));
+  end_attempt(&state, python_rules_begin(self, candidate) && execute_ranks(&state));
+  python_rules_end(self, candidate, false, &row);
   return row.outcome;
 }

@@ -9,6 +9,7 @@
 #include "harness/cases/suite/model.h"
 #include "harness/cases/suite/shipped.h"
 #include "harness/run/commands/simulation_options.h"
+#include "harness/run/python/plugins.h"
 
 enum { DEFAULT_TIMEOUT_SECONDS = 600 };
 
@@ -81,7 +82,10 @@ bool handle_open_without_cases(hr_handle *self, const hr_options *given, const i
   self->options.simulated = true;
   for (int i = 0; i < self->devices.count; i++)
     self->options.simulated &= self->devices.items[i].limits.simulated;
-  return run_options_load_kernels(&self->options, &self->kernels, error);
+  self->options.timeout_seconds = self->pool.timeout_seconds;
+  if (!run_options_load_kernels(&self->options, &self->devices, &self->kernels, error)) return false;
+  self->pool.python_server = python_plugins_server(self->kernels.python);
+  return true;
 }
 
 static bool is_axis_argument(const char *word) {
@@ -146,4 +150,8 @@ bool handle_open(hr_handle *self, const hr_options *given, diagnostic *error) {
   return ok;
 }
 
-void handle_free(hr_handle *self) { case_list_free(&self->cases); }
+void handle_free(hr_handle *self) {
+  case_list_free(&self->cases);
+  python_plugins_free(self->kernels.python);
+  self->kernels.python = NULL;
+}

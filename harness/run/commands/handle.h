@@ -14,6 +14,7 @@ struct hr_handle {
   run_options options;
   bool strict;
   registry kernels;
+  int launchless_passes[REGISTRY_MAX_KERNELS]; /* of Python functions */
   bool kernel_ran[REGISTRY_MAX_KERNELS];
   char program[RUN_MAX_PATH];
   atomic_int interruption;

@@ -6,6 +6,7 @@
 #include "harness/result/result_json.h"
 #include "harness/run/commands/commands.h"
 #include "harness/run/commands/unused_kernels.h"
+#include "harness/run/python/plugins.h"
 #include "harness/run/recording.h"
 #include "harness/run/shrink.h"
 
@@ -115,6 +116,7 @@ static bool run_unstored(readback *rows, const store_run *about, diagnostic *err
 exit_code run_cases(hr_handle *work, const run_request *request, const destination *to,
                     diagnostic *error) {
   char hash[32];
+  python_plugins_stop(work->kernels.python, NULL); /* the workers start their own */
   recording_hash_cases(&work->pool, hash, sizeof hash);
   const store_run about = {.label = to->label,
                            .suite = *work->name ? work->name : NULL,

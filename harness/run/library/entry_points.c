@@ -111,6 +111,7 @@ static bool begin_call(call *self, hr_handle *handle, const hr_output *output, c
   if (output && !read_sized(&self->output, sizeof *output, output, "hr_output", &self->why))
     return false;
   memset(handle->kernel_ran, 0, sizeof handle->kernel_ran);
+  memset(handle->launchless_passes, 0, sizeof handle->launchless_passes);
   FILE *text = self->output.text ?: fopencookie(NULL, "w", (cookie_io_functions_t){0});
   self->to = (destination){.sink = {.text = text,
                                     .strict = handle->strict,

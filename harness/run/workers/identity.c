@@ -8,12 +8,8 @@
 
 enum { ANSWER_SECONDS = 600 };
 
-typedef struct {
-  char text[128];
-} identity;
-
 /* The sizes tell apart most builds between two releases. */
-static identity own_identity(void) {
+identity identity_of_this_build(void) {
   identity own = {0};
   TEXT_SET(own.text, "%s %zu %zu %zu", *version_line, sizeof(run_options), sizeof(worker_task),
            sizeof(worker_report));
@@ -27,7 +23,7 @@ bool identity_check(const char *program, diagnostic *error) {
   if (!process_start(&child, program, "identify", error)) return false;
   const struct timeval patience = {.tv_sec = ANSWER_SECONDS};
   setsockopt(child.socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-  const identity own = own_identity();
+  const identity own = identity_of_this_build();
   identity other;
   packet_send(child.socket, &own, sizeof own);
   const bool same = packet_receive(child.socket, &other, sizeof other) &&
@@ -39,7 +35,7 @@ bool identity_check(const char *program, diagnostic *error) {
 
 bool identity_serve(diagnostic *error) {
   identity asker;
-  const identity own = own_identity();
+  const identity own = identity_of_this_build();
   return (process_receive_first(&asker, sizeof asker) &&
           packet_send(WORKER_SOCKET, &own, sizeof own)) ||
          bad_input(error, "`identify` is started by libheadroom, not by hand");

@@ -7,6 +7,12 @@
 
 extern const char *const version_line[]; /* the file VERSION */
 
+typedef struct {
+  char text[128];
+} identity;
+
+identity identity_of_this_build(void);
+
 /* Asks `program identify` whether it is of this release. */
 bool identity_check(const char *program, diagnostic *error);
 /* That command's side. */

@@ -6,7 +6,8 @@
 #include "harness/base/array.h"
 #include "harness/base/clock.h"
 #include "harness/base/text.h"
-#include "harness/run/workers/process.h"
+#include "harness/run/python/server.h"
+#include "harness/run/python/trace.h"
 #include "harness/run/workers/protocol.h"
 
 enum {
@@ -18,6 +19,7 @@ enum {
 
 typedef struct {
   process process;
+  int trace;
   int lane; /* a GPU's index, or SIMULATED_LANE */
   bool busy;
   worker_task task;
@@ -32,7 +34,7 @@ typedef struct {
 typedef struct {
   const pool *pool;
   run_options options;
-  int64_t next[SIMULATED_LANE + 1]; /* the first position that each lane has not looked at */
+  int64_t next[SIMULATED_LANE + 1]; /* the first turn that each lane has not looked at */
   worker *workers;
   int worker_count;
   diagnostic *error;
@@ -43,19 +45,39 @@ static int lane_of(const pool *self, int64_t position) {
   return self->devices->items[index].limits.simulated ? SIMULATED_LANE : index;
 }
 
-/* The lane's first position from `position` on that is still to do, or -1. */
-static int64_t find_work(const pool *self, int lane, int64_t position) {
-  for (; position < (int64_t)self->cases->count * self->devices->count; position++) {
-    if (lane_of(self, position) == lane && !(self->skip && self->skip[position])) return position;
+/* Python plugins are imported anew for another device, so with them each device's cases come together. */
+static int64_t position_in_turn(const pool *self, int64_t turn) {
+  const int64_t cases = self->cases->count;
+  return self->options->python.count ? turn % cases * self->devices->count + turn / cases : turn;
+}
+
+/* The lane's first turn from `turn` on that is still to do, or -1. */
+static int64_t find_work(const pool *self, int lane, int64_t turn) {
+  for (; turn < (int64_t)self->cases->count * self->devices->count; turn++) {
+    const int64_t position = position_in_turn(self, turn);
+    if (lane_of(self, position) == lane && !(self->skip && self->skip[position])) return turn;
   }
   return -1;
+}
+
+static bool start_worker(supervisor *self, worker *child) {
+  const char *program = self->pool->program;
+  if (!self->options.python.count)
+    return process_start(&child->process, program, "worker", self->error);
+  if (!child->trace) child->trace = trace_create();
+  if (child->trace < 0) return no_verdict(self->error, "cannot start a worker: too many files");
+  const int inherited[] = {child->trace, self->pool->python_server};
+  if (child->lane != SIMULATED_LANE)
+    return python_server_start_worker(&child->process, inherited, self->error);
+  return process_start_program(&child->process, program, (const char *[]){"headroom", "worker", NULL},
+                               inherited, self->error);
 }
 
 static bool send_task(supervisor *self, worker *child) {
   self->options.simulated = child->lane == SIMULATED_LANE;
   const bool is_new = !child->process.pid;
   if (is_new) {
-    if (!process_start(&child->process, self->pool->program, "worker", self->error)) return false;
+    if (!start_worker(self, child)) return false;
     packet_send(child->process.socket, &self->options, sizeof self->options);
   }
   const case_runner about = {
@@ -72,10 +94,11 @@ static bool send_task(supervisor *self, worker *child) {
 
 static bool give_work(supervisor *self, worker *child) {
   const pool *work = self->pool;
-  const int64_t position = find_work(work, child->lane, self->next[child->lane]);
-  child->busy = position >= 0;
+  const int64_t turn = find_work(work, child->lane, self->next[child->lane]);
+  child->busy = turn >= 0;
   if (!child->busy) return true;
-  self->next[child->lane] = position + 1;
+  self->next[child->lane] = turn + 1;
+  const int64_t position = position_in_turn(work, turn);
   const listed_case *listed = &work->cases->items[position / work->devices->count];
   const int index = (int)(position % work->devices->count);
   child->task = (worker_task){.position = position,
@@ -104,6 +127,7 @@ static bool finish_task(supervisor *self, worker *child) {
 }
 
 static bool reap(supervisor *self, worker *child, bool hung) {
+  if (hung && child->trace) trace_interrupt(child->trace, &child->process);
   process_stop(&child->process, !hung);
   result_outcome *outcome = &child->pending.outcome;
   if (child->doing == REPORT_LOADING || child->doing == REPORT_WITNESS) {
@@ -117,6 +141,7 @@ static bool reap(supervisor *self, worker *child, bool hung) {
     if (!op_table_find(&builtin_ops, child->task.op, &unused))
       TEXT_APPEND(outcome->reason, "; the op's inputs and reference are computed there too");
   }
+  if (child->trace) trace_append_line(child->trace, outcome);
   if (!keep_row(self, child, &child->pending)) return false;
   /* A death outside any kernel would only happen again. */
   const bool in_kernel = child->doing == REPORT_BEGIN || child->doing == REPORT_WITNESS;
@@ -188,10 +213,21 @@ static bool spawn_workers(supervisor *self) {
   for (int i = 0; i < work->devices->count; i++) {
     if (lane_of(work, i) == i) self->workers[self->worker_count++].lane = i;
   }
+  if (work->standby && self->worker_count) {
+    self->workers->process = work->standby->process;
+    self->workers->trace = work->standby->trace;
+    *work->standby = (pool_member){0};
+  }
   for (int i = 0; i < self->worker_count; i++) {
     if (!give_work(self, &self->workers[i])) return false;
   }
   return true;
+}
+
+void pool_member_release(pool_member *self) {
+  process_stop(&self->process, true);
+  if (self->trace > 0) close(self->trace);
+  self->trace = 0;
 }
 
 bool pool_run(const pool *self, diagnostic *error) {
@@ -199,8 +235,12 @@ bool pool_run(const pool *self, diagnostic *error) {
   const bool ok = spawn_workers(&state) && supervise(&state);
   process leaving[MAX_WORKERS];
   for (int i = 0; i < state.worker_count; i++) {
-    leaving[i] = state.workers[i].process;
-    free(state.workers[i].rows);
+    worker *child = &state.workers[i];
+    const bool stays = ok && self->standby && i == 0;
+    if (stays) *self->standby = (pool_member){child->process, child->trace};
+    if (!stays && child->trace > 0) close(child->trace);
+    leaving[i] = stays ? (process){0} : child->process;
+    free(child->rows);
   }
   process_stop_all(leaving, state.worker_count, ok ? PROCESS_PATIENCE_SECONDS : 0);
   free(state.workers);

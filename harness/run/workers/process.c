@@ -1,6 +1,7 @@
 #include "harness/run/workers/process.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
@@ -24,7 +25,7 @@ static char **worker_environment(void) {
 }
 
 /* Returns 0 or an errno. */
-static int spawn(pid_t *child, const char *program, const char *command, int socket) {
+static int spawn(pid_t *child, const char *program, const char *const *argv, int socket, const int *inherited) {
   char **environment = worker_environment();
   if (!environment) return ENOMEM;
   posix_spawn_file_actions_t files;
@@ -34,6 +35,8 @@ static int spawn(pid_t *child, const char *program, const char *command, int soc
   /* A plugin's printing must not spoil `--json -`. */
   posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&files, socket, WORKER_SOCKET);
+  for (int i = 0; inherited && WORKER_TRACE + i < WORKER_FIRST_FREE; i++)
+ posix_spawn_file_actions_adddup2(&files, inherited[i], WORKER_TRACE + i);
   /* Ctrl-C reaches the whole group, and must not look like a kernel's crash. */
   sigset_t blocked;
   sigemptyset(&blocked);
@@ -43,8 +46,7 @@ static int spawn(pid_t *child, const char *program, const char *command, int soc
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setsigmask(&attributes, &blocked);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-  char *const argv[] = {"headroom", (char *)command, NULL};
-  const int failure = posix_spawn(child, program, &files, &attributes, argv, environment);
+  const int failure = posix_spawnp(child, program, &files, &attributes, (char *const *)argv, environment);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
   free(environment);
@@ -52,6 +54,10 @@ static int spawn(pid_t *child, const char *program, const char *command, int soc
 }
 
 bool process_start(process *self, const char *program, const char *command, diagnostic *error) {
+  return process_start_program(self, program, (const char *[]){"headroom", command, NULL}, NULL, error);
+}
+
+bool process_start_program(process *self, const char *program, const char *const *argv, const int *inherited, diagnostic *error) {
   int sockets[2];
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) != 0) {
     return no_verdict(error, "cannot start a worker: %s", strerror(errno));
@@ -59,11 +65,11 @@ bool process_start(process *self, const char *program, const char *command, diag
   /* Where the caller has closed a standard stream, a socket takes its number and its output. */
   for (int *end = sockets; end < sockets + 2; end++) {
     const int first = *end;
-    *end = fcntl(first, F_DUPFD_CLOEXEC, WORKER_SOCKET + 1);
+    *end = fcntl(first, F_DUPFD_CLOEXEC, WORKER_FIRST_FREE);
     close(first);
   }
   pid_t child = 0;
-  const int failure = sockets[0] < 0 ? EMFILE : spawn(&child, program, command, sockets[1]);
+  const int failure = sockets[0] < 0 ? EMFILE : spawn(&child, program, argv, sockets[1], inherited);
   close(sockets[1]);
   if (failure) {
     close(sockets[0]);
@@ -113,6 +119,14 @@ void process_stop_all(process *all, int count, double patience_seconds) {
 
 void process_stop(process *self, bool patient) {
   process_stop_all(self, 1, patient ? PROCESS_PATIENCE_SECONDS : 0);
+}
+
+bool socket_await(int socket, double seconds) {
+  const double end = clock_seconds() + seconds;
+  while (socket >= 0 && clock_seconds() < end) {
+    if (poll(&(struct pollfd){.fd = socket, .events = POLLIN}, 1, 100) > 0) return true;
+  }
+  return false;
 }
 
 void process_explain_end(const process *self, result_outcome *outcome) {

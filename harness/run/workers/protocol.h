@@ -9,7 +9,8 @@
 
 #include "harness/run/check/case_runner.h"
 
-enum { WORKER_SOCKET = 3 };
+/* A worker's descriptors. It has the middle two only with Python plugins. */
+enum { WORKER_SOCKET = 3, WORKER_TRACE, WORKER_PYTHON_SERVER, WORKER_FIRST_FREE };
 
 typedef struct {
   int64_t position;
@@ -23,9 +24,9 @@ typedef struct {
 
 typedef enum {
   REPORT_BEGIN,    /* the row's kernel is about to run */
-  REPORT_LOADING,  /* cuBLAS is being loaded; should that never end, the row says so */
+  REPORT_LOADING,  /* cuBLAS or Python is being loaded; should that never end, the row says so */
   REPORT_WITNESS,  /* the row's witness is about to run; likewise */
-  REPORT_RESUMED,  /* the worker has started, or cuBLAS is loaded */
+  REPORT_RESUMED,  /* the worker has started, or the loading is over */
   REPORT_REFUSED,  /* the worker cannot load the kernels, and the row's reason says why */
   REPORT_ROW,      /* a finished row */
   REPORT_DONE,     /* the task has no more rows */

@@ -1,5 +1,6 @@
 #include "harness/devices/backends/catalog.h"
 #include "harness/devices/cuda/exec/plugin_runtime.h"
+#include "harness/run/python/plugins.h"
 #include "harness/run/workers/process.h"
 #include "harness/run/workers/protocol.h"
 
@@ -38,7 +39,7 @@ bool worker_serve(diagnostic *error) {
     return bad_input(error, "a worker is started by `headroom run`, not by hand");
   }
   diagnostic why;
-  if (!run_options_load_kernels(&options, &kernels, &why)) {
+  if (!run_options_load_kernels(&options, NULL, &kernels, &why)) {
     result refusal = {0};
     outcome_set(&refusal.outcome, STATUS_UNCHECKED, FAULT_NONE, "%s", why.text);
     report(REPORT_REFUSED, &refusal, false);
@@ -52,6 +53,7 @@ bool worker_serve(diagnostic *error) {
       report(REPORT_POISONED, NULL, false);
       break;
     }
+    python_plugins_stop(kernels.python, &task.device); /* the others' cases are over */
     const case_runner work = {.options = &options,
                               .kernels = &kernels,
                               .device = &task.device,
@@ -71,5 +73,6 @@ bool worker_serve(diagnostic *error) {
     report(poisoned ? REPORT_POISONED : REPORT_DONE, NULL, false);
   }
   for (int i = 0; i < CATALOG_MAX_DEVICES; i++) device_session_close(&benches[i]);
+  python_plugins_free(kernels.python);
   return true;
 }

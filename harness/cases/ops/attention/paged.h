@@ -34,7 +34,9 @@ op_kv_cache paged_kv_cache(const workload *self);
 /* page_table.c: gives each sequence shuffled pages from all over the pool. False: out of memory. */
 bool page_table_make(workload *self, int64_t columns);
 
-/* paged_file.c: describe_file, once the op has set kv_heads and v_dim. */
+/* paged_file.c */
+double paged_metadata_value(const workload *self, int index);
+/* describe_file, once the op has set kv_heads and v_dim. */
 bool paged_describe_file(workload *self, const safetensors *file, const safetensors_entry *cache,
                          bool shared_cache, diagnostic *error);
 

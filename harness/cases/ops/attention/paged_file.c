@@ -2,6 +2,10 @@
 
 const char *const paged_metadata_keys[] = {"k_scale", "v_scale", NULL};
 
+double paged_metadata_value(const workload *self, int index) {
+  return index == 0 ? paged_state_of(self)->k_scale : paged_state_of(self)->v_scale;
+}
+
 static bool check_sequence(const safetensors_entry *table, const safetensors_entry *cache,
                            int64_t sequence, int32_t kv_len, diagnostic *error) {
   const int64_t columns = table->shape[1];

@@ -1,0 +1,100 @@
+#include "harness/run/python/request.h"
+
+#include "harness/cases/ops/op.h"
+
+static json_object *add_array(json_object *to, const char *key) {
+  json_object *array = json_object_new_array();
+  json_object_object_add(to, key, array);
+  return array;
+}
+
+static json_object *append_object(json_object *array) {
+  json_object *object = json_object_new_object();
+  json_object_array_add(array, object);
+  return object;
+}
+
+static void append_integer(json_object *array, int64_t value) {
+  json_object_array_add(array, json_object_new_int64(value));
+}
+
+static void describe_tensor(json_object *to, const workload_tensor *tensor) {
+  const hr_tensor_spec *spec = &tensor->spec;
+  json_set_text(to, "name", spec->name);
+  json_set_text(to, "result", tensor_is_output(spec) ? tensor_result_name(spec) : NULL);
+  json_set_bool(to, "input", tensor_is_input(spec));
+  json_set_text(to, "dtype", hr_dtype_name(spec->dtype));
+  json_set_integer(to, "buffer", tensor->buffer);
+  json_set_integer(to, "offset", (int64_t)tensor->view.data);
+  json_object *shape = add_array(to, "shape");
+  json_object *strides = add_array(to, "strides");
+  for (int i = 0; i < tensor->view.rank; i++) {
+    append_integer(shape, tensor->view.shape[i]);
+    append_integer(strides, tensor->view.stride[i]);
+  }
+}
+
+/* An op names a tensor only in the cases that have it. With every flag on, a case has them all. */
+static void add_absent_names(json_object *names, const workload *load) {
+  workload fullest = {.spec = load->spec};
+  const op *of = load->spec.op;
+  for (int i = FIRST_OP_AXIS; of->axes[i]; i++) {
+    if (of->axes[i]->kind != AXIS_BOOLEAN) continue;
+    test_case with_flag = fullest.spec;
+    case_set(&with_flag, i, true);
+    if (of->validate(&with_flag, &(diagnostic){0})) fullest.spec = with_flag;
+  }
+  const bool described = op_describe(&fullest);
+  for (int i = 0; described && i < load->tensor_count; i++) {
+    if (fullest.tensors[i].spec.rank && !load->tensors[i].spec.rank)
+      json_object_array_add(names, json_object_new_string(fullest.tensors[i].spec.name));
+  }
+  workload_free(&fullest);
+}
+
+json_object *request_of_problem(const char *ask, int kernel_index, const workload *load) {
+  const op *of = load->spec.op;
+  json_object *request = json_object_new_object();
+  json_object *values = case_to_json(&load->spec);
+  for (int i = 0; of->metadata_value && of->metadata_keys[i]; i++)
+    json_set_real(values, of->metadata_keys[i], of->metadata_value(load, i));
+  json_set_text(request, "ask", ask);
+  json_set_integer(request, "kernel", kernel_index);
+  json_object_object_add(request, "values", values);
+  json_object *tensors = add_array(request, "tensors");
+  for (int i = 0; i < load->tensor_count; i++) {
+    if (load->tensors[i].spec.rank) describe_tensor(append_object(tensors), &load->tensors[i]);
+  }
+  add_absent_names(add_array(request, "absent"), load);
+  return request;
+}
+
+void request_add_buffers(json_object *request, const device_buffers *buffers, bool by_address) {
+  json_object *list = add_array(request, "buffers");
+  if (by_address) json_set_integer(request, "stream", (intptr_t)buffers->device->stream);
+  for (int i = 0; i < buffers->load->buffer_count; i++) {
+    const workload_buffer *buffer = &buffers->load->buffers[i];
+    json_object *to = append_object(list);
+    json_set_text(to, "name", buffer->name);
+    json_set_integer(to, "bytes", (int64_t)buffer->bytes);
+    json_set_integer(to, "address", by_address ? (int64_t)buffers->bases[i] : 0);
+    json_object *extents = add_array(to, "extents");
+    for (int64_t n = 0; !by_address && n < buffer->extent_count; n++) {
+      append_integer(extents, (int64_t)buffer->extents[n].offset);
+      append_integer(extents, (int64_t)buffer->extents[n].bytes);
+    }
+  }
+}
+
+void request_add_simulation(json_object *request, const simulation_options *options, int schedule,
+                            int threads) {
+  json_object *keywords = json_object_new_object(); /* of hr.simulate */
+  json_object_object_add(request, "simulation", keywords);
+  json_set_bool(keywords, "pedantic", options->pedantic);
+  json_set_integer(keywords, "schedule", schedule + 1);
+  json_set_bool(keywords, "by_line", *options->lines_path && schedule == 0);
+  json_set_integer(keywords, "threads", threads);
+  json_object *texts = add_array(keywords, "suppress");
+  for (int i = 0; i < options->suppression_count; i++)
+    json_object_array_add(texts, json_object_new_string(options->suppression_texts[i]));
+}

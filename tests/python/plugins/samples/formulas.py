@@ -1,0 +1,62 @@
+"""Every op in plain PyTorch, in each of the ways that a function may give its outputs."""
+
+import torch
+
+import headroom_gpu as hr
+
+
+def attend(q, k, v, causal, scale, window=0, softcap=0, sinks=None, alibi_slopes=None, **_):
+    """One sequence, as [tokens, heads, channels]."""
+    k, v = (each.float().repeat_interleave(q.shape[1] // k.shape[1], 1) for each in (k, v))
+    scores = scale * torch.einsum("qhd,khd->hqk", q.float(), k)
+    keys = torch.arange(len(k), device=q.device)
+    behind = torch.arange(len(k) - len(q), len(k), device=q.device)[:, None] - keys
+    if softcap:
+        scores = softcap * torch.tanh(scores / softcap)
+    if alibi_slopes is not None:
+        scores = scores - alibi_slopes[:, None, None] * behind.abs()
+    if causal:
+        scores = scores.masked_fill((behind < 0) | (behind >= (window or len(k))), -torch.inf)
+    lse = scores.logsumexp(2)
+    if sinks is not None:
+        lse = torch.logaddexp(lse, sinks[:, None])
+    weights = (scores - lse[..., None]).exp().nan_to_num()
+    return torch.einsum("hqk,khd->qhd", weights, v).to(q.dtype), lse.T
+
+
+@hr.kernel(op="prefill", name="formula")
+def prefill(q, k, v, cu_seqlens_q, cu_seqlens_k, **others):
+    sizes = [each.diff().tolist() for each in (cu_seqlens_q, cu_seqlens_k, cu_seqlens_k)]
+    sequences = zip(*(each.split(size) for each, size in zip((q, k, v), sizes)))
+    return [torch.cat(each) for each in zip(*(attend(*qkv, **others) for qkv in sequences))]
+
+
+@hr.kernel(op=["decode", "mla_decode"], name="formula")
+def decode(q, page_table, kv_lens, out, lse, k_scale, v_scale, page_size, v_dim, **others):
+    keys = others.get("k_cache", others.get("kv_cache"))
+    values = others.get("v_cache", keys)
+    for index, length in enumerate(kv_lens.tolist()):
+        positions = torch.arange(length, device="cuda")
+        places = page_table[index, positions // page_size].long(), positions % page_size
+        k, v = keys[places].float() * k_scale, values[places][..., :v_dim].float() * v_scale
+        out[index], lse[index] = attend(q[index], k, v, **others)
+
+
+@hr.kernel(op=["ssd_scan", "ssm_step"], name="formula")
+def scan(x, dt, A, B, C, D, z, dt_bias, batch, dt_softplus, cu_seqlens=None, **others):
+    first = others.get("state", others.get("initial_state"))
+    state = x.new_zeros(others["final_state"].shape).float() if first is None else first.clone()
+    B, C = (each.float().repeat_interleave(x.shape[1] // B.shape[1], 1) for each in (B, C))
+    steps = dt.float() + (0 if dt_bias is None else dt_bias)
+    steps = torch.nn.functional.softplus(steps) if dt_softplus else steps
+    out = x.float() * (0 if D is None else D[:, None])
+    ends = range(batch + 1) if cu_seqlens is None else cu_seqlens.tolist()
+    for index in range(batch):
+        for token in range(ends[index], ends[index + 1]):
+            step = steps[token, :, None, None]
+            added = step * x[token, :, :, None] * B[token, :, None]
+            state[index] = state[index] * (step * A[:, None, None]).exp() + added
+            out[token] += (state[index] * C[token, :, None]).sum(2)
+    if z is not None:
+        out *= torch.nn.functional.silu(z.float())
+    return {"final_state": state, "out": out.to(x.dtype)}

@@ -1,0 +1,145 @@
+"""Functions that each go wrong in one way. Tests find a line by the name in its comment."""
+
+import ctypes
+import os
+import sys
+import time
+
+import torch
+from formulas import prefill
+
+import headroom_gpu as hr
+
+mistake = hr.kernel(op="prefill")
+print("printed on import")
+
+
+@mistake
+def raises():
+    raise ValueError("no good")  # raises
+
+
+@mistake
+def exits():
+    sys.exit(0)  # exits
+
+
+@mistake
+def prints(**case):
+    print("printed by Python")
+    os.write(1, b"printed by C\n")
+    return prefill(**case)
+
+
+@mistake
+def refuses(head_dim):
+    raise hr.Unsupported(f"it takes 32 channels, not {head_dim}")
+
+
+@hr.kernel(op="prefill", supports=lambda q: q.is_meta and f"not {q.shape[2]} channels")
+def refuses_beforehand():
+    raise AssertionError
+
+
+@hr.kernel(op="prefill", supports=lambda: 1 / 0)  # breaks_in_supports
+def breaks_in_supports(**case):
+    return prefill(**case)
+
+
+@mistake
+def misspells(cu_seqlen_q):
+    pass
+
+
+@mistake
+def changes_input(**case):
+    outputs = prefill(**case)
+    case["k"][1, 0, 0] += 1
+    return outputs
+
+
+@mistake
+def forgets_lse(**case):
+    return prefill(**case)[0]
+
+
+@hr.kernel(op="prefill", omits="lse")
+def omits_lse(**case):
+    return prefill(**case)[0]
+
+
+@hr.kernel(op="prefill", omits="lse")
+def omits_lse_and_errs(**case):
+    return prefill(**case)[0] * 1.02
+
+
+@mistake
+def errs_in_lse(**case):
+    out, lse = prefill(**case)
+    return out, lse + 0.01
+
+
+@hr.kernel(op="prefill", omits=["out", "lse"])
+def omits_all():
+    pass
+
+
+@mistake
+def transposes(**case):
+    out, lse = prefill(**case)
+    return out, lse.T
+
+
+@mistake
+def widens(**case):
+    out, lse = prefill(**case)
+    return out.float(), lse
+
+
+@mistake
+def stays_on_host(**case):
+    return [each.cpu() for each in prefill(**case)]
+
+
+@mistake
+def returns_too_much(**case):
+    return *prefill(**case), 1
+
+
+@mistake
+def skips_a_row(**case):
+    right, lse = prefill(**case)
+    out = torch.empty_like(right)
+    out[1:] = right[1:]
+    return out, lse
+
+
+remembered = []
+
+
+@mistake
+def replays(**case):
+    remembered.append(prefill(**case))
+    return remembered[0]
+
+
+@mistake
+def writes_between_rows(out, **case):
+    out.as_strided((1,), (1,), out.stride(0) - 1).zero_()
+    return prefill(**case)
+
+
+@hr.kernel(op="prefill", role="variant")
+def crashes():
+    ctypes.string_at(0)  # crashes
+
+
+@hr.kernel(op="prefill", role="variant")
+def hangs():
+    time.sleep(1000)  # hangs
+
+
+@hr.kernel(op="prefill", role="variant")
+def fails_when_long(q_len, **case):
+    out, lse = prefill(**case)
+    return out, lse + (q_len > 6)
