@@ -1,6 +1,5 @@
 """How each peer is called. Layout changes and planning happen here, outside the timed call."""
 
-import importlib
 import re
 import warnings
 from collections.abc import Callable
@@ -10,27 +9,14 @@ from typing import Any, NamedTuple
 
 import torch
 
-from peering.problems import Attention, Mamba, Refusal
+from headroom_gpu import Unsupported
+from peering.problems import Attention, Mamba
 
 
 class Call(NamedTuple):
     run: Callable[[], Any]  # what is timed
     output: Callable[[Any], torch.Tensor] = lambda out: out[0] if isinstance(out, tuple) else out
-    reset: Callable[[], object] = lambda: None  # undoes what `run` did to its inputs
-    synchronizes: bool = False  # `run` waits for the device
-
-
-class Peer(NamedTuple):
-    module: str
-    ops: tuple[str, ...]
-    prepare: Callable[[ModuleType, Any], Call]
-    signature: str = ""  # a function that tells it from another package of the same name
-
-    def load(self) -> ModuleType:
-        module = importlib.import_module(self.module)
-        if self.signature and not hasattr(module, self.signature):
-            raise ImportError(f"this {self.module} is another version: it has no {self.signature}")
-        return module
+    reset: Callable[[], object] | None = None  # undoes what `run` did to its inputs
 
 
 def _sdpa(backend: str, attention: ModuleType, problem: Attention) -> Call:
@@ -68,13 +54,13 @@ def _sdpa(backend: str, attention: ModuleType, problem: Attention) -> Call:
             ):
                 raise
             said = [str(reason.message).partition(" (Triggered")[0] for reason in reasons]
-            raise Refusal(" ".join([str(error), *said])) from error
+            raise Unsupported(" ".join([str(error), *said])) from error
     return Call(run, lambda out: out.reshape(*shape, -1).transpose(1, 2))
 
 
 def _need(condition: bool, what: str) -> None:
     if not condition:
-        raise Refusal(f"it needs {what}")
+        raise Unsupported(f"it needs {what}")
 
 
 def _flash_attn(version: int, flash: ModuleType, problem: Attention) -> Call:
@@ -91,9 +77,7 @@ def _flash_attn(version: int, flash: ModuleType, problem: Attention) -> Call:
     _need(case["page_size"] % page_multiple == 0, f"pages of a multiple of {page_multiple} tokens")
     table, (k, v) = problem.paged(problem.k, problem.v)
     options |= {table_name: table, "cache_seqlens": problem.lengths(case["kv_len"])}
-    run = partial(flash.flash_attn_with_kvcache, problem.q, k, v, **options)
-    # Version 2 reads the longest length back to the host, to check it against the table.
-    return Call(run, synchronizes=version == 2)
+    return Call(partial(flash.flash_attn_with_kvcache, problem.q, k, v, **options))
 
 
 def _flashinfer(flashinfer: ModuleType, problem: Attention) -> Call:
@@ -167,25 +151,14 @@ def _mamba_step(step: ModuleType, problem: Mamba) -> Call:
     return Call(run, reset=partial(state.copy_, problem.state))
 
 
-_ATTENTION = ("prefill", "decode")
-_SDPA = {"cudnn": "CUDNN_ATTENTION", "flash": "FLASH_ATTENTION", "efficient": "EFFICIENT_ATTENTION"}
-
-PEERS = {
-    **{
-        f"torch_{name}": Peer(
-            "torch.nn.attention", (*_ATTENTION, "mla_decode"), partial(_sdpa, backend)
-        )
-        for name, backend in _SDPA.items()
-    },
-    # flash-attn-4 installs a `flash_attn` too, which holds only `flash_attn.cute`.
-    "flash_attn_2": Peer(
-        "flash_attn", _ATTENTION, partial(_flash_attn, 2), "flash_attn_with_kvcache"
-    ),
-    "flash_attn_3": Peer("flash_attn_interface", _ATTENTION, partial(_flash_attn, 3)),
-    "flashinfer": Peer("flashinfer", _ATTENTION, _flashinfer),
-    "flash_mla": Peer("flash_mla", ("mla_decode",), _flash_mla),
-    "mamba_ssm_scan": Peer("mamba_ssm.ops.triton.ssd_combined", ("ssd_scan",), _mamba_scan),
-    "mamba_ssm_step": Peer(
-        "mamba_ssm.ops.triton.selective_state_update", ("ssm_step",), _mamba_step
-    ),
+PREPARE: dict[str, Callable[[ModuleType, Any], Call]] = {
+    "torch_cudnn": partial(_sdpa, "CUDNN_ATTENTION"),
+    "torch_flash": partial(_sdpa, "FLASH_ATTENTION"),
+    "torch_efficient": partial(_sdpa, "EFFICIENT_ATTENTION"),
+    "flash_attn_2": partial(_flash_attn, 2),
+    "flash_attn_3": partial(_flash_attn, 3),
+    "flashinfer": _flashinfer,
+    "flash_mla": _flash_mla,
+    "mamba_ssm_scan": _mamba_scan,
+    "mamba_ssm_step": _mamba_step,
 }

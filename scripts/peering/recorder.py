@@ -28,11 +28,11 @@ def _git(*arguments: str) -> str:
 
 class Recorder:
     """`trials` has the case's key and the peer's name for each row that is to come. The run stays
-    unfinished until the last, so that the gate does not take a part for the whole."""
+    unfinished until `finish`, so that the gate does not take a part for the whole."""
 
     def __init__(self, headroom: Path, db: str | None, label: str, trials: list[tuple[str, str]]):
         self._command = [str(headroom), "import", *([f"--db={db}"] if db else [])]
-        self._left = len(trials)
+        self._last: dict[str, Any] | None = None
         self._positions = {key: index for index, key in enumerate(dict(trials))}
         self._run = {
             "uid": uuid.uuid4().hex,
@@ -47,8 +47,16 @@ class Recorder:
         }
 
     def add(self, row: dict[str, Any]) -> None:
-        self._left -= 1
-        run = self._run | {"finished_at": None if self._left else _now()}
+        self._last = row
+        self._store(row, None)
+
+    def finish(self) -> None:
+        """A run comes with a row, and a row that is imported again is stored once."""
+        if self._last:
+            self._store(self._last, _now())
+
+    def _store(self, row: dict[str, Any], finished_at: str | None) -> None:
+        run = self._run | {"finished_at": finished_at}
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "peers.jsonl")
             path.write_text(json.dumps(row | {"position": self._positions[row["key"]], "run": run}))

@@ -1,20 +1,17 @@
-"""Runs scripts/peers.py with imitations of the libraries that need a GPU.
+"""Importing this installs imitations of the libraries that need a GPU.
 
 Each has its library's signature and layouts, and computes on the CPU. $FLAW spoils flash_attn_2.
 $HIDDEN names a peer that gets no imitation.
 With $PRETEND_GPU, tensors stay on the CPU, and flash_attn_2 also gives the stand-in work to time.
 """
 
-import ctypes
 import os
 import signal
 import sys
 from types import SimpleNamespace
 
 import torch
-
-sys.path.insert(0, os.path.join(os.path.dirname(__file__), "../../scripts"))
-import peers  # noqa: E402
+from peering.catalog import PEERS
 
 FLAW = os.environ.get("FLAW")
 on_call = []
@@ -46,12 +43,9 @@ def flash_attn_func(q, k, v, dropout_p=0.0, softmax_scale=None, causal=False, wi
         wait()
     if FLAW == "dies" and q.shape[1] > 41:
         os.kill(os.getpid(), signal.SIGKILL)
-    if FLAW == "raises":
-        raise ValueError("a broken peer")
-    out = attend(q, k, v, softmax_scale * (1.02 if FLAW == "scale" else 1), causal, window_size[0])
-    if FLAW == "nan":
-        out[0, 1, 0, 0] = torch.nan
-    return out
+    if FLAW == "hangs" and q.shape[1] > 41:
+        signal.pause()
+    return attend(q, k, v, softmax_scale * (1.02 if FLAW == "scale" else 1), causal, window_size[0])
 
 
 def flash_3_cache(q, k_cache, v_cache, *, cache_seqlens, page_table, **options):
@@ -121,23 +115,6 @@ def mamba_chunk_scan_combined(
     return torch.stack(out, 1), state
 
 
-def use_stream(stream):
-    driver, address, size = ctypes.CDLL("libcuda.so.1"), ctypes.c_uint64(), ctypes.c_size_t(10**6)
-    assert driver.cuMemAlloc_v2(ctypes.byref(address), size) == 0
-    on_call.append(lambda: driver.cuMemsetD8Async(address, 0, size, stream))
-    on_wait.append(lambda: driver.cuStreamSynchronize(stream))
-
-
-def pretend_gpu():
-    torch.cuda.is_available = lambda: True
-    torch.cuda.set_device = torch.cuda.synchronize = lambda *ordinal: None
-    torch.cuda.ExternalStream = ctypes.c_void_p
-    torch.cuda.set_stream = use_stream
-    attention = peers.PROBLEMS["prefill"]
-    for op in ("prefill", "decode"):
-        peers.PROBLEMS[op] = lambda case, device: attention(case, "cpu")
-
-
 MODULES = {
     "flash_attn_2": {"flash_attn_func": flash_attn_func, "flash_attn_with_kvcache": flash_2_cache},
     "flash_attn_3": {"flash_attn_func": flash_attn_func, "flash_attn_with_kvcache": flash_3_cache},
@@ -153,10 +130,11 @@ MODULES = {
     "mamba_ssm_step": {"selective_state_update": selective_state_update},
 }
 
-if __name__ == "__main__":
-    for name, members in MODULES.items():
-        if name != os.environ.get("HIDDEN"):
-            sys.modules[peers.PEERS[name].module] = SimpleNamespace(__spec__=None, **members)
-    if os.environ.get("PRETEND_GPU"):
-        pretend_gpu()
-    sys.exit(peers.main())
+for name, members in MODULES.items():
+    if name != os.environ.get("HIDDEN"):
+        sys.modules[PEERS[name].module] = SimpleNamespace(__spec__=None, **members)
+if os.environ.get("PRETEND_GPU"):
+    import imitated_cuda
+
+    on_call.append(imitated_cuda.work)
+    on_wait.append(imitated_cuda.wait)

@@ -1,0 +1,62 @@
+"""The peers as a plugin. scripts/peers.py runs it, and so can `headroom run --plugin`."""
+
+import os
+import sys
+from functools import cache, partial
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import torch
+
+import headroom_gpu as hr
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+from peering.catalog import NOT_INSTALLED, ON_CPU, PEERS
+from peering.libraries import PREPARE
+from peering.problems import Attention, Mamba, refuse_unless_plain
+
+MAMBA_OPS = ("ssd_scan", "ssm_step")
+
+
+@cache
+def library_of(name: str) -> ModuleType | str:
+    try:
+        return PEERS[name].load()
+    except Exception as error:  # a broken install can raise anything
+        return f"{NOT_INSTALLED}{error}"
+
+
+def supports(name: str, /, **case: Any) -> None:
+    if isinstance(library := library_of(name), str):
+        raise hr.Unsupported(library)
+    refuse_unless_plain(case)
+
+
+def prepare(name: str, /, **case: Any) -> hr.Prepared:
+    library = library_of(name)
+    assert not isinstance(library, str)
+    target = case.pop("out")
+    if os.environ.get(ON_CPU):
+        case |= {key: each.cpu() for key, each in case.items() if isinstance(each, torch.Tensor)}
+    call = PREPARE[name](library, (Mamba if case["op"] in MAMBA_OPS else Attention)(case))
+
+    def finish(returned: Any) -> torch.Tensor:
+        if call.reset:
+            call.reset()
+            returned = call.run()
+        return call.output(returned).reshape(target.shape).to(target.device)
+
+    return hr.Prepared(call.run, finish)
+
+
+for peer, about in PEERS.items():
+    for op in about.ops:
+        hr.kernel(
+            op,
+            name=peer,
+            supports=partial(supports, peer),
+            omits="final_state" if op in MAMBA_OPS else "lse",
+            # It reads the longest length back to the host, to check it against the table.
+            synchronizes=(peer, op) == ("flash_attn_2", "decode"),
+        )(partial(prepare, peer))
