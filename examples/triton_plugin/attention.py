@@ -45,7 +45,7 @@ def load_rows(
     return tl.load(tensor + starts[:, None] + channels, live[:, None] & (channels < DIM), 0.0)
 
 
-@triton.jit  # type: ignore[untyped-decorator]
+@triton.jit(do_not_specialize=["group", "causal"])  # type: ignore[untyped-decorator]
 def attention(
     q: tl.tensor, k: tl.tensor, v: tl.tensor, out: tl.tensor, lse: tl.tensor,
     cu_seqlens_q: tl.tensor, cu_seqlens_k: tl.tensor,

@@ -30,7 +30,8 @@ struct poptOption setup_device_option[] = {
     POPT_TABLEEND};
 
 struct poptOption setup_plugin_option[] = {
-    {"plugin", 0, POPT_ARG_ARGV, &flags.plugins, 0, "add the kernels of a shared library or a .py file", "FILE"},
+    {"plugin", 0, POPT_ARG_ARGV, &flags.plugins, 0,
+     "add the kernels of a shared library or a .py file", "FILE"},
     POPT_TABLEEND};
 
 struct poptOption setup_device_options[] = {

@@ -9,7 +9,8 @@ double run_options_reference_flops(const run_options *self) {
   return self->reference_flops > 0 ? self->reference_flops : 1e11; /* seconds, on a few cores */
 }
 
-bool run_options_load_kernels(run_options *self, const device_list *devices, registry *kernels, diagnostic *error) {
+bool run_options_load_kernels(run_options *self, const device_list *devices, registry *kernels,
+                              diagnostic *error) {
   registry_init(kernels);
   for (int i = 0; i < self->plugin_count; i++) {
     if (!plugin_stamp_check(self->plugins[i], &self->plugin_stamps[i], error)) return false;
@@ -18,7 +19,8 @@ bool run_options_load_kernels(run_options *self, const device_list *devices, reg
         !registry_load_plugin(kernels, self->plugins[i], error))
       return false;
   }
-  return python_plugins_load(self, devices, kernels, error) && registry_check_names(kernels, "--kernel", self->kernels, error) &&
+  return python_plugins_load(self, devices, kernels, error) &&
+         registry_check_names(kernels, "--kernel", self->kernels, error) &&
          registry_check_names(kernels, "--witness", self->witnesses, error);
 }
 

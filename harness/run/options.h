@@ -18,7 +18,7 @@ typedef struct {
   uint64_t plugin_stamps[RUN_MAX_PLUGINS]; /* of the files as the parent loaded them */
   double plugin_tolerance;                 /* a factor; built-in kernels always get 1 */
   double reference_flops;                  /* 0 for the default */
-  double timeout_seconds; /* for importing Python plugins */
+  double timeout_seconds;                  /* for importing Python plugins */
   python_catalog python;
   timing_options timing;
   simulation_options simulation;
@@ -32,7 +32,8 @@ double run_options_reference_flops(const run_options *self);
 /* Fills a registry with the built-in kernels and the plugins', and checks the kernels' names.
  * Sets the plugins' stamps, or if they are set refuses a file that has changed. Likewise the Python
  * catalog, for which it needs `devices`. The caller frees the registry's `python`. */
-bool run_options_load_kernels(run_options *self, const device_list *devices, registry *kernels, diagnostic *error);
+bool run_options_load_kernels(run_options *self, const device_list *devices, registry *kernels,
+                              diagnostic *error);
 
 /* Writes the command that repeats one result. `words` are the command and its case, quoted. */
 void run_options_reproducer(const run_options *self, const char *words, bool from_plugin,

@@ -82,9 +82,13 @@ static bool add_plugin(registry *self, const char *path, diagnostic *error) {
     const hr_kernel *api = plugin->kernels[i];
     if (!check_kernel(self, api, error)) return false;
     if (!launch_plan_offered(api) && !(api->supports && api->enqueue))
-      return bad_input(error, "kernel %s needs a plan (`build`), or supports and enqueue", api->name);
+      return bad_input(error, "kernel %s needs a plan (`build`), or supports and enqueue",
+                       api->name);
     if (api->enqueue && !plugin_runtime_check(path, library, error)) return false;
-    add(self, (kernel){.api = api, .from_plugin = true, .needs_gpu = api->enqueue && plugin_runtime_is_real(library), .plugin_path = path});
+    add(self, (kernel){.api = api,
+                       .from_plugin = true,
+                       .needs_gpu = api->enqueue && plugin_runtime_is_real(library),
+                       .plugin_path = path});
   }
   return true;
 }
@@ -96,7 +100,11 @@ bool registry_load_plugin(registry *self, const char *path, diagnostic *error) {
 bool registry_add_python(registry *self, const hr_kernel *api, const python_kernel *function,
                          const char *path, diagnostic *error) {
   if (!check_kernel(self, api, error)) return failed_at(error, "plugin %s", path);
-  add(self, (kernel){.api = api, .from_plugin = true, .plugin_path = path, .python = function, .plugins = self->python});
+  add(self, (kernel){.api = api,
+                     .from_plugin = true,
+                     .plugin_path = path,
+                     .python = function,
+                     .plugins = self->python});
   return true;
 }
 

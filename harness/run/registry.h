@@ -33,7 +33,7 @@ void registry_init(registry *self);
 /* A plugin's kernel replaces one of the same name and op. */
 bool registry_load_plugin(registry *self, const char *path, diagnostic *error);
 bool registry_add_python(registry *self, const hr_kernel *api, const python_kernel *function,
- const char *path, diagnostic *error);
+                         const char *path, diagnostic *error);
 
 /* `names` is the value of --kernel: a comma list, or empty for all but tuning variants. */
 bool registry_check_names(const registry *self, const char *option, const char *names,

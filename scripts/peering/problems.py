@@ -31,7 +31,9 @@ class Attention:
         self.case = case
         self.device = case["q"].device
         if case["op"] == "prefill":
-            self.q, self.k, self.v = (case[name].unflatten(0, (case["batch"], -1)) for name in "qkv")
+            self.q, self.k, self.v = (
+                case[name].unflatten(0, (case["batch"], -1)) for name in "qkv"
+            )
             return
         self.case = case | {"causal": True}
         self.q = case["q"]

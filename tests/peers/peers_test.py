@@ -90,7 +90,9 @@ class PeersTest(CliTest):
     def test_a_bad_peer_is_a_finding(self):
         for flaw, status in [("scale", "wrong"), ("dies", "fault")]:
             self.env["FLAW"] = flaw
-            _, rows = self.peers(IMITATED, "op=prefill", "q_len=42", *CPU, "--kernel", "flash_attn_2", exits=1)
+            _, rows = self.peers(
+                IMITATED, "op=prefill", "q_len=42", *CPU, "--kernel", "flash_attn_2", exits=1
+            )
             self.assertEqual(self.statuses(rows), {("flash_attn_2", status)})
 
     def timed(self, *case):

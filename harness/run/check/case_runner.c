@@ -156,8 +156,8 @@ void case_runner_plan(const case_runner *self, const test_case *spec) {
   for (int i = 0; ok && i < state.count; i++) {
     const kernel *one = state.kernels[i];
     result row = row_for(&state, i, STATUS_PLANNED);
-    const bool takes =
-        !one->python || python_supports(one, self->options, state.local, self->device, &row.outcome);
+    const bool takes = !one->python ||
+                       python_supports(one, self->options, state.local, self->device, &row.outcome);
     self->finish(&row, takes ? one : NULL, NULL, self->data);
   }
   workload_free(&state.rank);
@@ -301,7 +301,8 @@ static void run_kernels(const prepared *self, device_session *on) {
     const kernel *candidate = self->kernels[i];
     result row = row_for(self, i, STATUS_UNCHECKED);
     verdict answer = {0};
-    if (!self->invalid_plans[i] && load_blas(self, candidate, on, &row) && load_python(of, candidate, &row) &&
+    if (!self->invalid_plans[i] && load_blas(self, candidate, on, &row) &&
+        load_python(of, candidate, &row) &&
         (!setup.witness || run_witness(self, i, &setup, &other, &row))) {
       if (of->begin) of->begin(&row, of->data);
       kernel_check_run(&setup, candidate, &row, &answer);

@@ -7,8 +7,8 @@
 #include "harness/devices/backends/simulated.h"
 #include "harness/devices/cuda/exec/plugin_runtime.h"
 #include "harness/run/check/device_buffers.h"
-#include "harness/run/check/ranks.h"
 #include "harness/run/check/python_rules.h"
+#include "harness/run/check/ranks.h"
 #include "harness/run/python/call.h"
 #include "harness/run/resources.h"
 
@@ -44,7 +44,11 @@ static void bind_problem(attempt *self, const hr_tensor *views) {
 }
 
 static python_call call_of(const attempt *self) {
-  return (python_call){.function = self->kernel, .options = self->check->options, .buffers = &self->buffers, .schedule = self->schedule, .row = self->row};
+  return (python_call){.function = self->kernel,
+                       .options = self->check->options,
+                       .buffers = &self->buffers,
+                       .schedule = self->schedule,
+                       .row = self->row};
 }
 
 static bool enqueue(void *data) {
@@ -120,7 +124,8 @@ static bool execute_rank(attempt *self) {
 
   on->code_hash = 0;
   on->launched = (footprint){0};
-  const bool ok = self->kernel->python ? execute_counted_function(self) : execute_counted_kernel(self);
+  const bool ok =
+      self->kernel->python ? execute_counted_function(self) : execute_counted_kernel(self);
   if (self->part.rank == 0)
     resources_complete(&self->row->resources, &on->launched, &on->info.limits);
   resources_name_target(self->row, &on->launched);
@@ -275,9 +280,9 @@ static bool time_and_judge(attempt *self) {
   result_timing timing = {0};
   if (!on->timing) on->timing = timing_open(self->device, &self->check->options->timing);
   const bool ok = on->timing && (trusted || keeps_to_its_stream(self)) &&
-                  device_buffers_poison_outputs(&self->buffers) &&
-                  measure(self, &timing) && deliver(self) && rerun_if_in_place(self) &&
-                  judge_again(self, "after timing, ") && (trusted || still_computes(self));
+                  device_buffers_poison_outputs(&self->buffers) && measure(self, &timing) &&
+                  deliver(self) && rerun_if_in_place(self) && judge_again(self, "after timing, ") &&
+                  (trusted || still_computes(self));
   if (ok) self->row->timing = timing;
   return ok;
 }
@@ -346,7 +351,8 @@ void kernel_check_run(const kernel_check *self, const kernel *candidate, result 
   *answer = (verdict){0};
   const bool timed =
       !state.device->info.limits.simulated && self->options->timing.mode != TIMING_OFF;
-  end_attempt(&state, python_rules_begin(self, candidate) && passes_schedules(&state) && (!timed || time_and_judge(&state)));
+  end_attempt(&state, python_rules_begin(self, candidate) && passes_schedules(&state) &&
+                          (!timed || time_and_judge(&state)));
   python_rules_end(self, candidate, timed && waits_for_device(&state), row);
 }
 

@@ -35,5 +35,6 @@ void python_rules_end(const kernel_check *check, const kernel *candidate, bool t
   if (*candidate->python->omits)
     add_note(outcome, candidate->python->omits, " is omitted, and so not checked");
   if (timed_with_host)
-    add_note(outcome, "", "it waits for the device, so its time includes the host's part of the call");
+    add_note(outcome, "",
+             "it waits for the device, so its time includes the host's part of the call");
 }

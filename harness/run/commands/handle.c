@@ -83,7 +83,8 @@ bool handle_open_without_cases(hr_handle *self, const hr_options *given, const i
   for (int i = 0; i < self->devices.count; i++)
     self->options.simulated &= self->devices.items[i].limits.simulated;
   self->options.timeout_seconds = self->pool.timeout_seconds;
-  if (!run_options_load_kernels(&self->options, &self->devices, &self->kernels, error)) return false;
+  if (!run_options_load_kernels(&self->options, &self->devices, &self->kernels, error))
+    return false;
   self->pool.python_server = python_plugins_server(self->kernels.python);
   return true;
 }

@@ -9,12 +9,14 @@
 static void count_launchless(hr_handle *self, const result *row) {
   for (int i = 0; i < self->kernels.count; i++) {
     const hr_kernel *api = self->kernels.items[i].api;
-    self->launchless_passes[i] += strcmp(api->name, row->kernel) == 0 && strcasecmp(api->op, row->op) == 0;
+    self->launchless_passes[i] +=
+        strcmp(api->name, row->kernel) == 0 && strcasecmp(api->op, row->op) == 0;
   }
 }
 
 void unused_kernels_count_row(hr_handle *self, const result *row) {
-  if (row->flops > 0 && strstr(row->outcome.reason, python_no_launch_note)) count_launchless(self, row);
+  if (row->flops > 0 && strstr(row->outcome.reason, python_no_launch_note))
+    count_launchless(self, row);
   for (int i = 0; !result_is_refusal(row->outcome.status) && i < self->kernels.count; i++)
     self->kernel_ran[i] |= strcmp(self->kernels.items[i].api->name, row->kernel) == 0;
 }
@@ -26,10 +28,12 @@ void unused_kernels_note(const hr_handle *self) {
     const kernel *one = &self->kernels.items[i];
     const int launchless = self->launchless_passes[i];
     if (launchless) {
-      fprintf(stderr, "headroom: note: %s passed %d case%s in which %s\n", one->api->name, launchless, launchless == 1 ? "" : "s", python_no_launch_note);
+      fprintf(stderr, "headroom: note: %s passed %d case%s in which %s\n", one->api->name,
+              launchless, launchless == 1 ? "" : "s", python_no_launch_note);
     }
     if (one->python && *one->python->omits && self->kernel_ran[i]) {
-      fprintf(stderr, "headroom: note: %s omits %s, which is not checked\n", one->api->name, one->python->omits);
+      fprintf(stderr, "headroom: note: %s omits %s, which is not checked\n", one->api->name,
+              one->python->omits);
     }
     const bool asked_for = (*names || one->from_plugin) && registry_selects(names, one);
     if (!asked_for || self->kernel_ran[i] || text_find(noted, one->api->name) >= 0) continue;

@@ -1,8 +1,8 @@
 /* A Python process that has imported the plugins for one device. headroom_gpu/plugins/serving.py
  * is its side. A request is a line of JSON, and so is its reply; buffers' bytes may follow each.
  *
- * Usually the server forks it. A GPU's worker is itself Python, so that a function can use the worker's
- * buffers and stream, and there a request is a plain call. */
+ * Usually the server forks it. A GPU's worker is itself Python, so that a function can use the
+ * worker's buffers and stream, and there a request is a plain call. */
 #ifndef HARNESS_RUN_PYTHON_INTERPRETER_H
 #define HARNESS_RUN_PYTHON_INTERPRETER_H
 
@@ -24,7 +24,8 @@ typedef const char *interpreter_host(const char *request);
 void interpreter_set_host(interpreter_host *host);
 
 /* From here on, false or NULL sets `failure` and leaves the interpreter stopped. */
-bool interpreter_start(interpreter *self, python_server *server, bool for_gpu, result_outcome *failure);
+bool interpreter_start(interpreter *self, python_server *server, bool for_gpu,
+                       result_outcome *failure);
 bool interpreter_is_running(const interpreter *self);
 void interpreter_stop(interpreter *self);
 

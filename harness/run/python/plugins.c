@@ -110,7 +110,9 @@ void python_plugins_free(python_plugins *self) {
   free(self);
 }
 
-int python_plugins_server(const python_plugins *self) { return self ? self->server.process.socket : -1; }
+int python_plugins_server(const python_plugins *self) {
+  return self ? self->server.process.socket : -1;
+}
 
 static bool ask_for_catalog(python_plugins *self, const device_list *devices, diagnostic *error) {
   if (!python_server_start(&self->server, error)) return false;
@@ -143,7 +145,8 @@ bool python_plugins_load(run_options *options, const device_list *devices, regis
                                 .op = found->op,
                                 .role = found->role,
                                 .priority = found->priority};
-    if (!registry_add_python(kernels, &self->apis[i], found, options->plugins[found->plugin], error))
+    if (!registry_add_python(kernels, &self->apis[i], found, options->plugins[found->plugin],
+                             error))
       return false;
   }
   return true;

@@ -17,7 +17,8 @@ bool python_plugins_load(run_options *options, const device_list *devices, regis
 interpreter *python_plugins_interpreter(python_plugins *self, const device_info *on,
                                         result_outcome *failure);
 
-/* These three take NULL for `self`. The first spares the interpreter of `kept`, if that is given. */
+/* These three take NULL for `self`. The first spares the interpreter of `kept`, if that is given.
+ */
 void python_plugins_stop(python_plugins *self, const device_info *kept);
 void python_plugins_free(python_plugins *self);
 /* The socket to hand down to workers. */

@@ -7,7 +7,8 @@
 
 /* A descriptor, or -1. */
 int trace_create(void);
-/* If a plugin's code is running, ends the worker so that it, or its interpreter, writes the stack. */
+/* If a plugin's code is running, ends the worker so that it, or its interpreter, writes the stack.
+ */
 void trace_interrupt(int trace, const process *hung);
 /* Appends the plugin's innermost line to the reason, and empties the file. */
 void trace_append_line(int trace, result_outcome *outcome);

@@ -45,7 +45,8 @@ static int lane_of(const pool *self, int64_t position) {
   return self->devices->items[index].limits.simulated ? SIMULATED_LANE : index;
 }
 
-/* Python plugins are imported anew for another device, so with them each device's cases come together. */
+/* Python plugins are imported anew for another device, so with them each device's cases come
+ * together. */
 static int64_t position_in_turn(const pool *self, int64_t turn) {
   const int64_t cases = self->cases->count;
   return self->options->python.count ? turn % cases * self->devices->count + turn / cases : turn;
@@ -69,8 +70,9 @@ static bool start_worker(supervisor *self, worker *child) {
   const int inherited[] = {child->trace, self->pool->python_server};
   if (child->lane != SIMULATED_LANE)
     return python_server_start_worker(&child->process, inherited, self->error);
-  return process_start_program(&child->process, program, (const char *[]){"headroom", "worker", NULL},
-                               inherited, self->error);
+  return process_start_program(&child->process, program,
+                               (const char *[]){"headroom", "worker", NULL}, inherited,
+                               self->error);
 }
 
 static bool send_task(supervisor *self, worker *child) {

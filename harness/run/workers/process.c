@@ -25,7 +25,8 @@ static char **worker_environment(void) {
 }
 
 /* Returns 0 or an errno. */
-static int spawn(pid_t *child, const char *program, const char *const *argv, int socket, const int *inherited) {
+static int spawn(pid_t *child, const char *program, const char *const *argv, int socket,
+                 const int *inherited) {
   char **environment = worker_environment();
   if (!environment) return ENOMEM;
   posix_spawn_file_actions_t files;
@@ -36,7 +37,7 @@ static int spawn(pid_t *child, const char *program, const char *const *argv, int
   posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&files, socket, WORKER_SOCKET);
   for (int i = 0; inherited && WORKER_TRACE + i < WORKER_FIRST_FREE; i++)
- posix_spawn_file_actions_adddup2(&files, inherited[i], WORKER_TRACE + i);
+    posix_spawn_file_actions_adddup2(&files, inherited[i], WORKER_TRACE + i);
   /* Ctrl-C reaches the whole group, and must not look like a kernel's crash. */
   sigset_t blocked;
   sigemptyset(&blocked);
@@ -46,7 +47,8 @@ static int spawn(pid_t *child, const char *program, const char *const *argv, int
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setsigmask(&attributes, &blocked);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-  const int failure = posix_spawnp(child, program, &files, &attributes, (char *const *)argv, environment);
+  const int failure =
+      posix_spawnp(child, program, &files, &attributes, (char *const *)argv, environment);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
   free(environment);
@@ -54,10 +56,12 @@ static int spawn(pid_t *child, const char *program, const char *const *argv, int
 }
 
 bool process_start(process *self, const char *program, const char *command, diagnostic *error) {
-  return process_start_program(self, program, (const char *[]){"headroom", command, NULL}, NULL, error);
+  return process_start_program(self, program, (const char *[]){"headroom", command, NULL}, NULL,
+                               error);
 }
 
-bool process_start_program(process *self, const char *program, const char *const *argv, const int *inherited, diagnostic *error) {
+bool process_start_program(process *self, const char *program, const char *const *argv,
+                           const int *inherited, diagnostic *error) {
   int sockets[2];
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) != 0) {
     return no_verdict(error, "cannot start a worker: %s", strerror(errno));

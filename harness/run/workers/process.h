@@ -20,7 +20,8 @@ typedef struct {
 bool process_start(process *self, const char *program, const char *command, diagnostic *error);
 /* The same for any program, which is looked for on PATH. `inherited` is NULL, or the descriptors
  * that become its WORKER_TRACE and WORKER_PYTHON_SERVER. */
-bool process_start_program(process *self, const char *program, const char *const *argv, const int *inherited, diagnostic *error);
+bool process_start_program(process *self, const char *program, const char *const *argv,
+                           const int *inherited, diagnostic *error);
 
 /* For the worker's side, which from then on dies with its parent. False if it has none. */
 bool process_receive_first(void *packet, size_t bytes);

@@ -13,7 +13,11 @@ CASE = ("op=prefill", "q_heads=2", "kv_heads=1", "q_len=20", "kv_len=40", "head_
 PLANTED = {
     "diagonal": ("keys[None, :] <= last_key", "keys[None, :] < last_key", "wrong"),
     "overrun": ("tl.log(total), live)", "tl.log(total))", "fault out-of-bounds"),
-    "unwritten": ("tl.log(total), live)", "tl.log(total), live & (head > 0))", "fault uninitialized"),
+    "unwritten": (
+        "tl.log(total), live)",
+        "tl.log(total), live & (head > 0))",
+        "fault uninitialized",
+    ),
     "race": ("lse + rows, top", "lse + rows - head, top", "fault race"),
     "narrow": ("starts = rows.to(tl.int64)", "starts = rows", "fault out-of-bounds"),
 }
@@ -21,7 +25,9 @@ PLANTED = {
 
 def test_smoke_passes(tmp_path):
     chosen = ("--plugin", EXAMPLE, "--kernel", "triton_attention", "-j", "1")
-    run = Run(tmp_path, "run", "smoke", "op=prefill", *chosen, "--device", "sim:8.0,sim:9.0", exits=0)
+    run = Run(
+        tmp_path, "run", "smoke", "op=prefill", *chosen, "--device", "sim:8.0,sim:9.0", exits=0
+    )
     refused = {row["reason"] for row in run.rows if row["status"] != "pass"}
     assert refused == {"it has no window, softcap, ALiBi or sinks"}
     passed = [row for row in run.rows if row["status"] == "pass"]
@@ -86,4 +92,7 @@ def test_replay_on_two_architectures(tmp_path):
     (tmp_path / "case.safetensors").write_bytes(len(text).to_bytes(8, "little") + text + data)
     chosen = ("--plugin", EXAMPLE, "--kernel", "triton_attention", "--device", "sim:8.0,sim:9.0")
     run = Run(tmp_path, "replay", "case.safetensors", *chosen, exits=0)
-    assert [(row["status"], row["ptx_target"]) for row in run.rows] == [("pass", "sm_80"), ("pass", "sm_90a")]
+    assert [(row["status"], row["ptx_target"]) for row in run.rows] == [
+        ("pass", "sm_80"),
+        ("pass", "sm_90a"),
+    ]

@@ -44,10 +44,17 @@ def test_a_file_that_cannot_be_used_is_bad_input(tmp_path, source, message):
 def test_a_python_that_is_missing_or_lacks_the_package_is_named(tmp_path):
     venv.create(tmp_path / "bare")
     command = ("run", *TINY, *ON_8_0, "--plugin", SAMPLES / "formulas.py")
-    for python, message in [("bare/bin/python", "needs the package"), ("none", "cannot start none")]:
+    for python, message in [
+        ("bare/bin/python", "needs the package"),
+        ("none", "cannot start none"),
+    ]:
         variables = {"HEADROOM_PYTHON": python}
         done = subprocess.run(
-            [installation.command(), *command], cwd=tmp_path, env=variables, capture_output=True, text=True
+            [installation.command(), *command],
+            cwd=tmp_path,
+            env=variables,
+            capture_output=True,
+            text=True,
         )
         assert done.returncode == 3
         assert message in done.stderr

@@ -70,7 +70,9 @@ def test_a_crash_and_a_hang_name_their_lines_and_spare_the_next_kernel(tmp_path)
 
 def test_a_failure_shrinks_to_a_reproducer_that_works(tmp_path):
     chosen = ("--kernel", "fails_when_long", "--shrink")
-    run = Run(tmp_path, "run", *TINY[:2], "q_len=9", "head_dim=16", "batch=2", *PLUGIN, *chosen, exits=1)
+    run = Run(
+        tmp_path, "run", *TINY[:2], "q_len=9", "head_dim=16", "batch=2", *PLUGIN, *chosen, exits=1
+    )
     (shrunk,) = run.json["shrunk"]
     assert [shrunk["case"][axis] for axis in ("q_len", "batch", "head_dim")] == [7, 1, 1]
     again = Run(tmp_path, *shlex.split(shrunk["reproducer"])[1:], exits=1)

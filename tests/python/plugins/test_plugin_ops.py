@@ -46,10 +46,24 @@ def test_every_op_and_layout_and_a_c_plugins_op(tmp_path):
     (tmp_path / "rmsnorm.py").write_text(RMSNORM)
     (tmp_path / "headroom").symlink_to(ROOT / "kernels/api")
     source = ROOT / "examples/rmsnorm_plugin/plugin.c"
-    build = ["cc", "-shared", "-fPIC", "-I.", f"-Wa,-I{source.parent}", source, "-o", "rmsnorm.so", "-lm"]
+    build = [
+        "cc",
+        "-shared",
+        "-fPIC",
+        "-I.",
+        f"-Wa,-I{source.parent}",
+        source,
+        "-o",
+        "rmsnorm.so",
+        "-lm",
+    ]
     subprocess.run(build, cwd=tmp_path, check=True)
     plugins = (*FORMULAS, "--plugin", "rmsnorm.py", "--plugin", "rmsnorm.so")
     chosen = ("--kernel", "formula,mine,rmsnorm_warp", "-j", "1")
     run = Run(tmp_path, "run", "suite.yaml", *plugins, *chosen, *ON_8_0, exits=0)
     assert [row["status"] for row in run.rows] == ["pass"] * 22
-    assert run["mine"]["counters"]["instructions"] == 0 < run["rmsnorm_warp"]["counters"]["instructions"]
+    assert (
+        run["mine"]["counters"]["instructions"]
+        == 0
+        < run["rmsnorm_warp"]["counters"]["instructions"]
+    )

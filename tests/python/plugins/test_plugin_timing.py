@@ -19,7 +19,9 @@ def on_standin(folder, *arguments, exits):
     paths = [str(folder), str(SAMPLES), os.environ.get("PYTHONPATH", "")]
     variables = {"LD_LIBRARY_PATH": str(folder), "PYTHONPATH": os.pathsep.join(paths)}
     briefly = ("--device", "gpu:0", "--min-time", "1e-6", "--max-time", "3600")
-    run = Run(folder, "run", *TINY, "--plugin", TIMED, *briefly, *arguments, exits=exits, **variables)
+    run = Run(
+        folder, "run", *TINY, "--plugin", TIMED, *briefly, *arguments, exits=exits, **variables
+    )
     # Only the imitation's scratch memory is never given back.
     assert set(re.findall(r"stand-in misuse: (\w+)", run.stderr)) <= {"check_for_leaks"}
     return run

@@ -36,7 +36,9 @@ class Call:
         self._stream = torch.cuda.ExternalStream(request["stream"])  # type: ignore[no-untyped-call]
         with torch.cuda.stream(self._stream):
             # A buffer is followed by its guard band, so an empty one can be given a few bytes.
-            buffers = [_bytes_at(each["address"], each["bytes"] or 8) for each in request["buffers"]]
+            buffers = [
+                _bytes_at(each["address"], each["bytes"] or 8) for each in request["buffers"]
+            ]
             self._buffers = {buffer.data_ptr() for buffer in buffers}
             self._problem = Problem(mark, request, viewer(buffers))
             self._prepared, self._returned = self._problem.call()

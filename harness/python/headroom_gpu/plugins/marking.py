@@ -73,7 +73,9 @@ def kernel(
     def mark(function: Function) -> Function:
         own_name = getattr(function, "__name__", "") if name is None else name
         marked.extend(
-            Marked(function, each.lower(), own_name, role, priority, supports, omitted, synchronizes)
+            Marked(
+                function, each.lower(), own_name, role, priority, supports, omitted, synchronizes
+            )
             for each in ops
         )
         return function

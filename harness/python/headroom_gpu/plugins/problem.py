@@ -90,7 +90,9 @@ class Problem:
         ]
         results = {each.result: each for each in self._tensors if each.result}
         if unknown := set(mark.omits) - {*results, *request["absent"]}:
-            cause = f"it omits {min(unknown)}, and the outputs of {mark.op} are {', '.join(results)}"
+            cause = (
+                f"it omits {min(unknown)}, and the outputs of {mark.op} are {', '.join(results)}"
+            )
             raise Verdict("fault", cause, "crash")
         self._outputs = {name: each for name, each in results.items() if name not in mark.omits}
         if not self._outputs:
@@ -101,7 +103,9 @@ class Problem:
         """A tensor takes the place of a flag of the same name, and is None where that is off."""
         tensors = {each.name: self._view(each) for each in self._tensors}
         absent = dict.fromkeys(self._request["absent"])
-        values = {name: each for name, each in self._request["values"].items() if name not in tensors}
+        values = {
+            name: each for name, each in self._request["values"].items() if name not in tensors
+        }
         return _bind(function, tensors | values | absent, self._mark.op)
 
     def call(self) -> tuple[Prepared, Any]:
@@ -120,7 +124,9 @@ class Problem:
             return returned
         values = returned if isinstance(returned, tuple | list) else [returned]
         if len(values) > len(names):
-            raise _wrong(f"it returned {len(values)} values, and its outputs are {', '.join(names)}")
+            raise _wrong(
+                f"it returned {len(values)} values, and its outputs are {', '.join(names)}"
+            )
         return dict(zip(names, values, strict=False))
 
     def deliver(self, returned: object) -> dict[str, torch.Tensor]:
