@@ -44,8 +44,9 @@ class Attention:
     def _gather(self, pool: torch.Tensor) -> torch.Tensor:
         """The harness's pages end in NaN, which no peer promises to leave unread."""
         positions = torch.arange(self.case["kv_len"], device=self.device)
-        pages = self.case["page_table"][:, positions // self.case["page_size"]]
-        return pool[pages.long(), positions % self.case["page_size"]]
+        size: int = self.case["page_size"]
+        pages: torch.Tensor = self.case["page_table"][:, positions // size]
+        return pool[pages.long(), positions % size]
 
     def visible(self, queries: list[int]) -> torch.Tensor:
         """Which keys each of these queries sees, as [query, key]."""

@@ -25,7 +25,7 @@ class ReleaseTest(cli.CliTest):
     @classmethod
     def setUpClass(cls):
         cls.unpacked = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
-        cls.archive, package, _ = shell("scripts/release", cli.ROOT).split()
+        cls.archive, package, cls.wheel = shell("scripts/release", cli.ROOT).split()
         subprocess.run(["dpkg-deb", "--extract", package, cls.unpacked], check=True)
         cls.prefix = cls.unpacked / "usr"
         cls.enterClassContext(mock.patch.object(cli, "HEADROOM", cls.prefix / "bin/headroom"))
@@ -38,7 +38,7 @@ class ReleaseTest(cli.CliTest):
         commands = re.findall(
             r"^(?: \*|//)   (?!headroom)( *\S.*)", (self.folder / source).read_text(), re.MULTILINE
         )
-        path = f"{TOOLS}/python-new/bin:{os.environ['CUDA_HOME']}/bin:{os.environ['PATH']}"
+        path = f"{os.environ['CUDA_HOME']}/bin:{os.environ['PATH']}"
         shell(
             "\n".join(commands),
             self.folder,
@@ -94,11 +94,12 @@ class ReleaseTest(cli.CliTest):
         case = ("op=recurrence", "batch=5", "ragged=true", "tp=1,2")
         self.assertEqual(len(self.passes_of(plugin, *case)), 2)
 
-    def test_the_triton_example(self):
-        plugin = self.build_example("triton_plugin", "plugin.c")
-        self.assertGreaterEqual(
-            len(self.passes_of(plugin, "smoke", "op=prefill", "head_dim=64")), 3
-        )
+    def test_the_triton_example_with_the_package_in_the_active_python(self):
+        shutil.unpack_archive(self.wheel, self.folder / "site", "zip")
+        self.env["PYTHONPATH"] = str(self.folder / "site")
+        self.env["PATH"] = f"{TOOLS}/python-new/bin:{os.environ['PATH']}"
+        plugin = self.prefix / "share/doc/headroom/examples/triton_plugin/attention.py"
+        self.assertEqual(len(self.passes_of(plugin, "op=prefill", "q_len=20,70")), 2)
 
     def test_the_cuda_example(self):
         (source,) = (self.prefix / "share/doc/headroom/examples/cuda_plugin").glob("*.cu")

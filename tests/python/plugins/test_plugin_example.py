@@ -19,6 +19,7 @@ PLANTED = {
         "fault uninitialized",
     ),
     "race": ("lse + rows, top", "lse + rows - head, top", "fault race"),
+    "too_large": ("num_stages=2", "num_stages=99", "fault launch-limit"),
     "narrow": ("starts = rows.to(tl.int64)", "starts = rows", "fault out-of-bounds"),
 }
 

@@ -36,6 +36,7 @@ def run(tmp_path_factory):
         ("skips_a_row", "fault uninitialized", "out"),
         ("replays", "wrong", "its outputs do not depend on its inputs"),
         ("writes_between_rows", "fault out-of-bounds", "none of the case's rows or pages"),
+        ("hides_a_fault", "fault crash", "trap"),
         ("prints", "pass", "it launched no kernel"),
     ],
 )
@@ -54,14 +55,29 @@ def test_a_summary_cannot_hide_what_a_pass_left_out(run):
     assert "omits_lse omits lse, which is not checked" in run.stderr
 
 
+def test_a_hazard_is_listed_and_is_printed_once(run):
+    assert run.outcome("has_a_hazard") == "pass"
+    assert run["has_a_hazard"]["hazards"] == ["it bends a rule"]
+    assert run.stderr.count("hazard: it bends a rule") == 1
+
+
 def test_built_in_kernels_run_beside_them_and_variants_do_not(run):
     assert run.outcome("prefill_mma") == "pass"
     assert "crashes" not in {row["kernel"] for row in run.rows}
 
 
-def test_a_crash_and_a_hang_name_their_lines_and_spare_the_next_kernel(tmp_path):
-    chosen = ("--kernel", "crashes,hangs,prefill_mma", "--timeout", "4")
+def test_pedantic_and_schedules_reach_the_function(tmp_path):
+    chosen = ("--kernel", "has_a_hazard,needs_the_first_schedule", "--pedantic", "--schedules", "2")
     run = Run(tmp_path, "run", *TINY, *PLUGIN, *chosen, exits=1)
+    assert run.outcome("has_a_hazard") == "fault race"
+    assert run.outcome("needs_the_first_schedule") == "wrong"
+    assert "schedule 2" in run["needs_the_first_schedule"]["reason"]
+
+
+def test_a_crash_and_a_hang_name_their_lines_and_spare_the_next_kernel(tmp_path):
+    chosen = ("--kernel", "crashes,hangs,refuses_last", "--timeout", "5")
+    run = Run(tmp_path, "run", *TINY, *PLUGIN, *chosen, exits=1)
+    assert run.outcome("refuses_last") == "unsupported"
     assert run.outcome("crashes") == "fault crash"
     assert run["crashes"]["reason"].endswith(f"fault), at {place(MISTAKES, '# crashes')}")
     assert run.outcome("hangs") == "timeout"

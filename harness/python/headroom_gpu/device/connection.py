@@ -25,6 +25,7 @@ class Connection:
         self.launches: list[Launch] = []
         self.failures: list[Fault | Unchecked] = []
         self.hazards: list[str] = []
+        self.prints_findings = True
         self._printed: set[tuple[str, object]] = set()
         self._library = library.load()
         self._handle = ctypes.c_void_p()
@@ -99,7 +100,8 @@ class Connection:
         if (kind, key) in self._printed:
             return False
         self._printed.add((kind, key))
-        print(f"{kind}: {message}", file=sys.stderr)
+        if self.prints_findings:
+            print(f"{kind}: {message}", file=sys.stderr)
         return True
 
     def _call(self, function: Callable[..., bytes | None], *arguments: object) -> None:

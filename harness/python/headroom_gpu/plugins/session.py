@@ -77,9 +77,9 @@ class Session:
         assert mark.supports
         with self._device():
             answer = Problem(mark, request, without_data).bind(mark.supports)()
-        if isinstance(answer, str):
+        if isinstance(answer, str) and answer:
             raise Unsupported(answer)
-        if answer is not None and not answer:
+        if answer is False:
             raise Unsupported("its `supports` returned False")
 
     def _take_buffers(self, request: Message) -> None:

@@ -97,6 +97,7 @@ def _describe(launch: Launch) -> Message:
 def run_simulated(device: str, mark: Marked, request: Message, copies: list[Copy]) -> Message:
     errors: list[BaseException] = []
     with simulate(device, **request["simulation"]) as simulation:
+        simulation.device.prints_findings = False  # the command does, once for all its rows
         try:
             _simulate(simulation, mark, request, copies)
         except BaseException as error:

@@ -26,9 +26,10 @@ def attend(q, k, v, causal, scale, window=0, softcap=0, sinks=None, alibi_slopes
 
 @hr.kernel(op="prefill", name="formula")
 def prefill(q, k, v, cu_seqlens_q, cu_seqlens_k, **others):
-    sizes = [each.diff().tolist() for each in (cu_seqlens_q, cu_seqlens_k, cu_seqlens_k)]
-    sequences = zip(*(each.split(size) for each, size in zip((q, k, v), sizes)))
-    return [torch.cat(each) for each in zip(*(attend(*qkv, **others) for qkv in sequences))]
+    queries, keys = cu_seqlens_q.diff().tolist(), cu_seqlens_k.diff().tolist()
+    sequences = zip(q.split(queries), k.split(keys), v.split(keys), strict=True)
+    outs, lses = zip(*(attend(*qkv, **others) for qkv in sequences), strict=True)
+    return torch.cat(outs), torch.cat(lses)
 
 
 @hr.kernel(op=["decode", "mla_decode"], name="formula")

@@ -4,11 +4,13 @@ import ctypes
 import os
 import sys
 import time
+from contextlib import suppress
 
 import torch
 from formulas import prefill
 
 import headroom_gpu as hr
+from headroom_gpu.simulation import current
 
 mistake = hr.kernel(op="prefill")
 print("printed on import")
@@ -129,6 +131,31 @@ def writes_between_rows(out, **case):
     return prefill(**case)
 
 
+TRAP = """.version 8.0
+.target sm_80
+.address_size 64
+.visible .entry stop() { trap; }"""
+
+
+@mistake
+def hides_a_fault(**case):
+    with suppress(hr.Fault):
+        current().device.launch(hr.Kernel(TRAP, "stop"), 1, 1, [])
+    return prefill(**case)
+
+
+@mistake
+def has_a_hazard(**case):
+    current().device.hazard("it bends a rule", kind="race")
+    return prefill(**case)
+
+
+@mistake
+def needs_the_first_schedule(**case):
+    out, lse = prefill(**case)
+    return out, lse + (current().options.schedule - 1)
+
+
 @hr.kernel(op="prefill", role="variant")
 def crashes():
     ctypes.string_at(0)  # crashes
@@ -143,3 +170,6 @@ def hangs():
 def fails_when_long(q_len, **case):
     out, lse = prefill(**case)
     return out, lse + (q_len > 6)
+
+
+hr.kernel(op="prefill", role="variant", name="refuses_last")(refuses)
