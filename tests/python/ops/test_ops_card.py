@@ -1,4 +1,4 @@
-"""A launch on a real card: the library against the stand-in driver, and Python up to the library."""
+"""A launch on a card: the library against the stand-in driver, and Python up to the library."""
 
 import json
 import os
