@@ -108,7 +108,7 @@ def _compare_values(
     address = addresses[page] + within
     name, _, start = min(views, key=lambda view: (view[2] > address, abs(address - view[2])))
     shown = [
-        f"{stored[run][element].item():.6g}" if changed[run][element] else "not written"
+        f"{stored[run][element].item():.6g}" if changed[run][element] else "unchanged"
         for run in (0, other)
     ]
     is_result = not any(omitted) and int(changed[0].sum()) >= _FEWEST_RESULTS
