@@ -6,7 +6,7 @@ when a value or a size reaches Python.
 
 import contextlib
 import functools
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor
@@ -26,6 +26,8 @@ _ABSORBING = frozenset({"mul", "bitwise_and", "bitwise_or", "logical_and", "logi
 _GATHERING = frozenset({"index", "index_select", "gather", "embedding"})
 # Only an extreme value is sure to change the results of these.
 _ORDERING = ("max", "min", "sort", "topk", "kthvalue", "median", "searchsorted", "bucketize")
+# Reading one row's mask by itself costs about as much as this many elements of a whole one.
+_PICKING_COST = 4096
 _EVERYTHING = torch.tensor(True)
 
 
@@ -90,6 +92,8 @@ def _result_masks(
     """One for each output, or one for all. None stands for every element."""
     if not operator.is_builtin:
         return None
+    if (picked := _mask_of_picked_rows(operator, args, kwargs, tainted)) is not None:
+        return [picked]
     masks = {id(o.tensor): unwritten.mask_of(o.tensor) for o in tainted}
     name = operator.name.removesuffix("_")
     absorbs = name in _ABSORBING and not any(o.tensor.is_floating_point() for o in tainted)
@@ -117,6 +121,32 @@ def _result_masks(
     if _orders(name) and len(differences) == 2:  # the index of an unwritten value is unwritten
         return [differences[0] | differences[1]]
     return differences
+
+
+def _mask_of_picked_rows(
+    operator: Operator, args: Args, kwargs: Kwargs, tainted: list[Operand]
+) -> Tensor | None:
+    """For `pool[pages]`, where the mask of the whole pool could take gigabytes."""
+    if kwargs or [o.parameter.position for o in tainted] != [0]:
+        return None
+    pool = tainted[0].tensor
+    if operator.name == "index":
+        rows, *others = args[1]
+    elif operator.name == "index_select" and args[1] == 0:
+        rows, others = args[2], []
+    else:
+        return None
+    if rows is None or rows.dtype not in (torch.int32, torch.int64) or not pool.dim():
+        return None
+    if rows.numel() * _PICKING_COST > pool.numel():
+        return None
+    picked, places = rows.unique(return_inverse=True)
+    with contextlib.suppress(IndexError, RuntimeError):  # the real run will raise it
+        masks = torch.empty(len(picked), *pool.shape[1:], dtype=torch.bool)
+        for place, row in enumerate(picked.tolist()):
+            masks[place] = unwritten.mask_of(pool[row])
+        return cast(Tensor, torch.ops.aten.index(masks, [places, *others]))
+    return None
 
 
 def _orders(name: str) -> bool:
