@@ -155,7 +155,7 @@ def run_all(handle: Handle, options: argparse.Namespace, statuses: set[str]) -> 
         if stops:
             raise Stop(NO_VERDICT, f"stopped by {signal.Signals(stops[0]).name}")
     recorder.finish()
-    if gap := describe_gap(options, {row["op"] for row in planned}, installed):
+    if gap := describe_gap(options, {row["case"]["op"] for row in planned}, installed):
         raise Stop(NO_VERDICT, gap)
 
 

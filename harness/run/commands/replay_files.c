@@ -238,7 +238,7 @@ exit_code replay_files(hr_handle *work, const replay_request *request, const des
     ok = ok && judge_file(&one, error);
     free_replay(&one);
   }
-  if (ok) unused_kernels_note(work);
+  if (ok) unused_kernels_note(work, true);
   if (ok) unused_kernels_report_plugins(work, all.report.out, all.text);
   return reporter_close(&all.report, ok, error);
 }

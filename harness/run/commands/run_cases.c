@@ -16,6 +16,7 @@ typedef struct {
   hr_handle *work;
   sink *out;
   FILE *text;
+  bool from_command_line;
   int failure_count;
   result failures[MAX_SHRUNK]; /* each kernel's first */
 } readback;
@@ -70,7 +71,7 @@ static json_object *shard_json(const store_run *about) {
 }
 
 static void report_coverage(const readback *rows, const store_run *about) {
-  unused_kernels_note(rows->work);
+  unused_kernels_note(rows->work, rows->from_command_line);
   /* A plugin's cases may be in another shard. */
   if (about->shard_count == 1) unused_kernels_report_plugins(rows->work, rows->out, rows->text);
   if (about->shard_count > 1) sink_set_json(rows->out, "shard", shard_json(about));
@@ -131,7 +132,8 @@ exit_code run_cases(hr_handle *work, const run_request *request, const destinati
   const sink_style style = few || request->prints_every_row ? SINK_EVERY_ROW : SINK_SUMMARY;
   readback rows = {.work = work,
                    .out = destination_open_sink(to, work->name, style, error),
-                   .text = to->sink.text};
+                   .text = to->sink.text,
+                   .from_command_line = request->from_command_line};
   const bool ok = rows.out && (to->db_path ? run_stored(&rows, request, &about, to->db_path, error)
                                            : run_unstored(&rows, &about, error));
   return sink_close(rows.out, ok, error);

@@ -21,20 +21,24 @@ void unused_kernels_count_row(hr_handle *self, const result *row) {
     self->kernel_ran[i] |= strcmp(self->kernels.items[i].api->name, row->kernel) == 0;
 }
 
-void unused_kernels_note(const hr_handle *self) {
+static void note_left_out(const kernel *one, int launchless) {
+  if (launchless) {
+    fprintf(stderr, "headroom: note: %s passed %d case%s of %s in which %s\n", one->api->name,
+            launchless, launchless == 1 ? "" : "s", one->api->op, python_no_launch_note);
+  }
+  if (*one->python->omits) {
+    fprintf(stderr, "headroom: note: %s omits %s of %s, which is not checked\n", one->api->name,
+            one->python->omits, one->api->op);
+  }
+}
+
+void unused_kernels_note(const hr_handle *self, bool of_python) {
   const char *names = self->options.kernels;
   const char *noted[REGISTRY_MAX_KERNELS + 1] = {0}; /* several ops' kernels may share a name */
   for (int i = 0, count = 0; i < self->kernels.count; i++) {
     const kernel *one = &self->kernels.items[i];
-    const int launchless = self->launchless_passes[i];
-    if (launchless) {
-      fprintf(stderr, "headroom: note: %s passed %d case%s in which %s\n", one->api->name,
-              launchless, launchless == 1 ? "" : "s", python_no_launch_note);
-    }
-    if (one->python && *one->python->omits && self->kernel_ran[i]) {
-      fprintf(stderr, "headroom: note: %s omits %s, which is not checked\n", one->api->name,
-              one->python->omits);
-    }
+    if (one->python && !of_python) continue;
+    if (one->python && self->kernel_ran[i]) note_left_out(one, self->launchless_passes[i]);
     const bool asked_for = (*names || one->from_plugin) && registry_selects(names, one);
     if (!asked_for || self->kernel_ran[i] || text_find(noted, one->api->name) >= 0) continue;
     noted[count++] = one->api->name;

@@ -51,8 +51,8 @@ def test_printing_goes_to_standard_error(run):
 
 
 def test_a_summary_cannot_hide_what_a_pass_left_out(run):
-    assert "prints passed 1 case in which it launched no kernel" in run.stderr
-    assert "omits_lse omits lse, which is not checked" in run.stderr
+    assert "prints passed 1 case of prefill in which it launched no kernel" in run.stderr
+    assert "omits_lse omits lse of prefill, which is not checked" in run.stderr
 
 
 def test_a_hazard_is_listed_and_is_printed_once(run):
