@@ -41,7 +41,7 @@ class SimulatedDriver(CudaDriver):  # type: ignore[misc]
         return self._device.card.capability
 
     def get_current_stream(self, device: Any = None) -> int:
-        if "torch" not in sys.modules:
+        if sys.modules.get("torch") is None:
             return 0
         from .. import torch_cuda
 
