@@ -71,3 +71,13 @@ json_object *result_to_json(const result *row) {
   }
   return object;
 }
+
+json_object *result_samples_to_json(const result_timing *timing) {
+  json_object *array = timing->sample_count ? json_object_new_array() : NULL;
+  for (int i = 0; i < timing->sample_count; i++) {
+    char digits[TEXT_FLOAT_BYTES];
+    text_from_float(digits, timing->samples_us[i]);
+    json_object_array_add(array, json_object_new_double_s(timing->samples_us[i], digits));
+  }
+  return array;
+}

@@ -6,5 +6,7 @@
 #include "harness/result/result.h"
 
 json_object *result_to_json(const result *row);
+/* Its raw times, which such a row leaves out. */
+json_object *result_samples_to_json(const result_timing *timing);
 
 #endif

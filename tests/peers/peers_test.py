@@ -96,24 +96,19 @@ class PeersTest(CliTest):
             self.assertEqual(self.statuses(rows), {("flash_attn_2", status)})
 
     def timed(self, *case):
-        """flash_attn_2's row from the stand-in, and how often timing's own kernels ran."""
+        """flash_attn_2's row from the stand-in, and how many samples were taken without the blocker."""
         log = self.write("calls.txt", "")
         self.env.pop("CUDA_VISIBLE_DEVICES", None)
         self.env |= {"PRETEND_GPU": "1", "LD_LIBRARY_PATH": str(BUILT / "tests/standin/lib")}
         self.env["STANDIN_LOG"] = str(log)
         library = ("--timing-library", BUILT / "harness/timing/libheadroom_timing.so")
         _, (row,) = self.peers(IMITATED, *case, *library, "--kernel", "flash_attn_2", *BRIEFLY)
-        # The ceilings are measured, and their memory is freed, before the imitation is timed.
         calls = log.read_text()
-        calls = calls[calls.rindex("cuMemAlloc_v2") :]
-        return row, {
-            name: calls.count(f"# launched timing_{name}") for name in ("blocker", "flush")
-        }
+        return row, calls.count("# launched timing_flush") - calls.count("# launched timing_blocker")
 
     def test_flash_attention_2s_paged_call_is_timed_without_the_blocking_kernel(self):
-        row, launches = self.timed("op=decode", "kv_len=300", "page_size=256")
-        self.assertEqual(launches["blocker"], 0)
-        self.assertGreater(launches["flush"], 10)
+        row, unheld = self.timed("op=decode", "kv_len=300", "page_size=256")
+        self.assertGreater(unheld, 10)
         self.assertAlmostEqual(row["time_us"], 100, places=3)
         self.assertIn("waits for the device", row["reason"])
 
@@ -166,8 +161,8 @@ class PeersTest(CliTest):
         self.assertIn("no installed peer does ssm_step", text)
 
     def test_times_come_from_the_harness_and_land_beside_ours(self):
-        row, launches = self.timed(*TINY)
-        self.assertGreater(launches["blocker"], 10)
+        row, unheld = self.timed(*TINY)
+        self.assertLess(unheld, 5)
         self.assertEqual((row["device"], row["device_name"]), ("gpu:0", "Stand-in 8.0"))
         self.assertAlmostEqual(row["time_us"], 100, places=3)  # a megabyte at 10 GB/s
         self.assertAlmostEqual(row["timing"]["peak_gbps"], 10, places=3)

@@ -30,16 +30,6 @@ json_object *export_run_json(const store_run *run) {
   return object;
 }
 
-static json_object *samples_json(const result_timing *timing) {
-  json_object *array = timing->sample_count ? json_object_new_array() : NULL;
-  for (int i = 0; i < timing->sample_count; i++) {
-    char digits[TEXT_FLOAT_BYTES];
-    text_from_float(digits, timing->samples_us[i]);
-    json_object_array_add(array, json_object_new_double_s(timing->samples_us[i], digits));
-  }
-  return array;
-}
-
 /* A new object with those of `keys` that are not null; NULL if `object` is. */
 static json_object *pick(json_object *object, const char *const *keys) {
   json_object *picked = object ? json_object_new_object() : NULL;
@@ -81,7 +71,7 @@ static void write_row(const result *row, void *data) {
   json_object *object = result_to_json(row);
   json_set_text(object, "op", row->op);
   json_set_integer(object, "position", row->position);
-  json_object_object_add(object, "samples_us", samples_json(&row->timing));
+  json_object_object_add(object, "samples_us", result_samples_to_json(&row->timing));
   json_object_object_add(object, "run", json_object_get(to->run));
   switch (to->format) {
     case EXPORT_JSONL: fprintf(to->out, "%s\n", json_line(object)); break;

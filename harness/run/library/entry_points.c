@@ -97,6 +97,8 @@ static void hand_over_row(const result *row, const char *file, void *data) {
   call *self = data;
   json_object *object = result_to_json(row);
   if (file) json_set_text(object, "file", file);
+  if (row->timing.sample_count)
+    json_object_object_add(object, "samples_us", result_samples_to_json(&row->timing));
   const char *json = json_line(object);
   host_modes_restore(&self->callers);
   self->output.take_row(json, self->output.data);

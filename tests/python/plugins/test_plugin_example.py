@@ -18,8 +18,7 @@ PLANTED = {
         "tl.log(total), live & (head > 0))",
         "fault uninitialized",
     ),
-    "race": ("lse + rows, top", "lse + rows - head, top", "fault race"),
-    "too_large": ("num_stages=2", "num_stages=99", "fault launch-limit"),
+    "race": ("log(total), live)", "log(total), live); tl.store(lse + rows - head, top, live)", "fault race"),
     "narrow": ("starts = rows.to(tl.int64)", "starts = rows", "fault out-of-bounds"),
 }
 
@@ -74,7 +73,7 @@ def test_lines_add_up_and_the_gate_and_the_report_take_the_rows(tmp_path):
     assert any(line["file"].endswith("attention.py") for line in row["lines"] if line["file"])
     (new,) = Run(tmp_path, *common, "--plugin", "slower.py", "--label", "new", exits=0).rows
     assert new["kernel_hash"] != row["kernel_hash"]
-    done = headroom(tmp_path, "gate", "--baseline", "old", "--candidate", "new", exits=1)
+    done = headroom(tmp_path, "gate", "--base", "old", "--head", "new", exits=1)
     assert "tensor_flops" in done.stdout
     headroom(tmp_path, "report", "--out", "report", exits=0)
     assert "triton_attention" in (tmp_path / "report/index.html").read_text()

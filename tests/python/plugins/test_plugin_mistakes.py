@@ -36,6 +36,7 @@ def run(tmp_path_factory):
         ("skips_a_row", "fault uninitialized", "out"),
         ("replays", "wrong", "its outputs do not depend on its inputs"),
         ("writes_between_rows", "fault out-of-bounds", "none of the case's rows or pages"),
+        ("does_not_fit", "fault launch-limit", "166912"),
         ("hides_a_fault", "fault crash", "trap"),
         ("prints", "pass", "it launched no kernel"),
     ],

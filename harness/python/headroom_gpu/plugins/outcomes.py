@@ -14,7 +14,7 @@ from headroom_gpu.plugins.marking import Unsupported
 
 Message = dict[str, Any]
 
-_LONGEST_TEXT = 1600  # leaves a row's reason room for the place
+_LONGEST_TEXT = 1400  # leaves a row's reason room for the place
 _PACKAGE = str(Path(__file__).parent.parent)
 _LIBRARIES = tuple(
     folder + os.sep
@@ -73,6 +73,11 @@ def _classify(error: BaseException, text: str) -> tuple[str, str, str]:
     if (type(error), _place(error)) not in _printed:
         _printed.add((type(error), _place(error)))
         _print_traceback(error)
+    first, causes = error, [error]
+    while first.__cause__ and first.__cause__ not in causes:  # Triton's outer error has no words
+        causes.append(first := first.__cause__)
+    if first is not error:
+        named += f"; caused by {type(first).__name__}: {str(first).strip()[-200:]}"
     return "fault", "crash", named
 
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 import torch
 from formulas import prefill
+from triton.runtime.errors import OutOfResources
 
 import headroom_gpu as hr
 from headroom_gpu.simulation import current
@@ -129,6 +130,11 @@ def replays(**case):
 def writes_between_rows(out, **case):
     out.as_strided((1,), (1,), out.stride(0) - 1).zero_()
     return prefill(**case)
+
+
+@mistake
+def does_not_fit():
+    raise OutOfResources(200_000, 166_912, "shared memory")
 
 
 TRAP = """.version 8.0
