@@ -44,9 +44,10 @@ class Attention:
     def _gather(self, pool: torch.Tensor) -> torch.Tensor:
         """The harness's pages end in NaN, which no peer promises to leave unread."""
         positions = torch.arange(self.case["kv_len"], device=self.device)
-        size: int = self.case["page_size"]
-        pages: torch.Tensor = self.case["page_table"][:, positions // size]
-        return pool[pages.long(), positions % size]
+        size = self.case["page_size"]
+        pages = self.case["page_table"][:, positions // size]
+        gathered: torch.Tensor = pool[pages.long(), positions % size]
+        return gathered
 
     def visible(self, queries: list[int]) -> torch.Tensor:
         """Which keys each of these queries sees, as [query, key]."""

@@ -96,7 +96,7 @@ class PeersTest(CliTest):
             self.assertEqual(self.statuses(rows), {("flash_attn_2", status)})
 
     def timed(self, *case):
-        """flash_attn_2's row from the stand-in, and how many samples were taken without the blocker."""
+        """flash_attn_2's row from the stand-in, and how many samples had no blocker."""
         log = self.write("calls.txt", "")
         self.env.pop("CUDA_VISIBLE_DEVICES", None)
         self.env |= {"PRETEND_GPU": "1", "LD_LIBRARY_PATH": str(BUILT / "tests/standin/lib")}
@@ -104,7 +104,9 @@ class PeersTest(CliTest):
         library = ("--timing-library", BUILT / "harness/timing/libheadroom_timing.so")
         _, (row,) = self.peers(IMITATED, *case, *library, "--kernel", "flash_attn_2", *BRIEFLY)
         calls = log.read_text()
-        return row, calls.count("# launched timing_flush") - calls.count("# launched timing_blocker")
+        return row, calls.count("# launched timing_flush") - calls.count(
+            "# launched timing_blocker"
+        )
 
     def test_flash_attention_2s_paged_call_is_timed_without_the_blocking_kernel(self):
         row, unheld = self.timed("op=decode", "kv_len=300", "page_size=256")

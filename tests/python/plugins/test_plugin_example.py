@@ -18,7 +18,11 @@ PLANTED = {
         "tl.log(total), live & (head > 0))",
         "fault uninitialized",
     ),
-    "race": ("log(total), live)", "log(total), live); tl.store(lse + rows - head, top, live)", "fault race"),
+    "race": (
+        "log(total), live)",
+        "log(total), live); tl.store(lse + rows - head, top, live)",
+        "fault race",
+    ),
     "narrow": ("starts = rows.to(tl.int64)", "starts = rows", "fault out-of-bounds"),
 }
 
