@@ -57,7 +57,8 @@ class Attention:
         behind = positions[:, None] - keys
         if not case["causal"]:
             return torch.ones_like(behind, dtype=torch.bool)
-        return (behind >= 0) & (behind < (case["window"] or case["kv_len"]))
+        seen: torch.Tensor = (behind >= 0) & (behind < (case["window"] or case["kv_len"]))
+        return seen
 
     def paged(self, *tensors: torch.Tensor) -> tuple[torch.Tensor, list[torch.Tensor]]:
         """A shuffled page table, and each tensor as [page, slot, heads, channels]."""
