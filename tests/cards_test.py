@@ -44,3 +44,17 @@ class CardsTest(CliTest):
     def test_an_unknown_card_is_refused(self):
         refusal = self.headroom("plan", *TINY, "--device", "sim:h100-smx", exits=2).stderr
         self.assertIn("unknown card 'h100-smx'; did you mean 'h100-sxm'?", refusal)
+
+    def test_a_part_of_a_name_suggests_that_card_and_not_another(self):
+        for typed, meant in [
+            ("A100", "'a100-40' or 'a100-80'"),
+            ("l40", "'l40s'"),
+            ("4090", "'rtx-4090'"),
+        ]:
+            refusal = self.headroom("plan", *TINY, "--device", f"sim:{typed}", exits=2).stderr
+            self.assertIn(f"unknown card '{typed}'; did you mean {meant}?", refusal)
+
+    def test_the_columns_of_a_plan_line_up(self):
+        text = self.headroom("plan", *TINY, "--device", "sim:t4,sim:rtx-pro-6000").stdout
+        heading, *rows = [line for line in text.splitlines() if line.startswith("  ")]
+        self.assertEqual([row.index("prefill_mma") for row in rows], [heading.index("kernel")] * 2)

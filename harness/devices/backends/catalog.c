@@ -28,8 +28,13 @@ bool catalog_simulated(int cc, device_info *info) {
 }
 
 bool catalog_parse_cc(const char *text, int *cc, diagnostic *error) {
+  const bool is_target = strncasecmp(text, "sm_", 3) == 0;
+  char number[64];
+  TEXT_SET(number, "%s", is_target ? text + 3 : text);
+  const size_t length = strlen(number);
+  if (is_target && length && strchr("aAfF", number[length - 1])) number[length - 1] = '\0';
   double value = 0;
-  if (text_to_real(strncasecmp(text, "sm_", 3) == 0 ? text + 3 : text, &value)) {
+  if (text_to_real(number, &value)) {
     for (int i = 0; architectures[i].cc; i++) {
       *cc = architectures[i].cc;
       if (value == *cc || value == *cc / 10.0) return true;
@@ -53,11 +58,24 @@ static device_info simulated_card(const known_card *card) {
   return info;
 }
 
+/* By spelling, "a100" is nearest to another card, "a10". So names that hold it come first. */
+static bool suggest_longer_names(const char *name, diagnostic *error) {
+  int found = 0;
+  for (int i = 0; strlen(name) > 2 && i < KNOWN_CARD_COUNT; i++) {
+    if (!strcasestr(known_cards[i].name, name)) continue;
+    TEXT_APPEND(error->text, "%s '%s'", found++ ? " or" : "; did you mean", known_cards[i].name);
+  }
+  if (found) TEXT_APPEND(error->text, "? `headroom devices` lists the cards");
+  return found > 0;
+}
+
 bool catalog_find_simulated(const char *name, device_info *info, diagnostic *error) {
   int cc = 0;
   if (text_to_real(name, &(double){0}) || isdigit((unsigned char)*name) ||
-      strncasecmp(name, "sm_", 3) == 0)
-    return catalog_parse_cc(name, &cc, error) && catalog_simulated(cc, info);
+      strncasecmp(name, "sm_", 3) == 0) {
+    if (catalog_parse_cc(name, &cc, error)) return catalog_simulated(cc, info);
+    if (strspn(name, "0123456789") < 4) return false; /* or it is a card's number, as 4090 */
+  }
   const char *names[KNOWN_CARD_COUNT + 1] = {0};
   for (int i = 0; i < KNOWN_CARD_COUNT; i++) {
     names[i] = known_cards[i].name;
@@ -66,6 +84,7 @@ bool catalog_find_simulated(const char *name, device_info *info, diagnostic *err
     return true;
   }
   diagnostic_set(error, EXIT_BAD_INPUT, "unknown card '%.100s'", name);
+  if (suggest_longer_names(name, error)) return false;
   text_append_suggestion(error->text, sizeof error->text, names, name);
   TEXT_APPEND(error->text, ", or a compute capability such as 9.0");
   return false;

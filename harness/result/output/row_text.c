@@ -35,21 +35,23 @@ void row_print(const result *row, FILE *out) {
   if (outcome->status != STATUS_PASS) fprintf(out, "  reproduce: %s\n", row->reproducer);
 }
 
-static void print_heading(const result *row, FILE *out) {
+static void print_heading(const result *row, plan_widths widths, FILE *out) {
   fprintf(out, "\n%s\n", row->name);
   if (row->kv_heads_per_rank) {
     fprintf(out, "  KV cache for each rank and layer: %ld head%s, %ld bytes\n",
             row->kv_heads_per_rank, row->kv_heads_per_rank == 1 ? "" : "s",
             row->kv_cache_bytes_per_rank);
   }
-  fprintf(out, "  %-8s %-14s %15s %4s %5s %9s %-13s %s\n", "device", "kernel", "shared/limit",
-          "regs", "spill", "occupancy", "bound by", "tile");
+  fprintf(out, "  %-*s %-*s %15s %4s %5s %9s %-13s %s\n", widths.device, "device", widths.kernel,
+          "kernel", "shared/limit", "regs", "spill", "occupancy", "bound by", "tile");
 }
 
-void row_print_planned(const result *row, bool first, FILE *out) {
+void row_print_planned(const result *row, bool first, plan_widths widths, FILE *out) {
   const result_resources *used = &row->resources;
-  if (first) print_heading(row, out);
-  fprintf(out, "  %-8s %-14s ", row->device.id, row->kernel);
+  if (widths.device < 8) widths.device = 8;
+  if (widths.kernel < 14) widths.kernel = 14;
+  if (first) print_heading(row, widths, out);
+  fprintf(out, "  %-*s %-*s ", widths.device, row->device.id, widths.kernel, row->kernel);
   if (row->outcome.status != STATUS_PLANNED) {
     fprintf(out, "%s: %s\n", result_status_names[row->outcome.status], row->outcome.reason);
   } else if (!used->known) {

@@ -92,7 +92,7 @@ static void add_text(sink *self, const result *row) {
   const sink_options *options = &self->options;
   const junit_kind kind = junit_kind_of(row->outcome.status, options->strict);
   if (options->style == SINK_PLAN) {
-    row_print_planned(row, strcmp(row->key, self->last_key) != 0, options->text);
+    row_print_planned(row, strcmp(row->key, self->last_key) != 0, options->widths, options->text);
     TEXT_SET(self->last_key, "%s", row->key);
   } else if (options->style == SINK_EVERY_ROW || kind == JUNIT_FAILURE || kind == JUNIT_ERROR ||
              row->timing.median_us > 0 || (options->lines_path && row->counters.known)) {

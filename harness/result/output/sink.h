@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "harness/base/json.h"
+#include "harness/result/output/row_text.h"
 #include "harness/result/output/warnings.h"
 
 typedef enum {
@@ -15,6 +16,7 @@ typedef enum {
 
 typedef struct {
   sink_style style;
+  plan_widths widths; /* for SINK_PLAN */
   FILE *text;
   const char *json_path; /* these two may be NULL */
   const char *junit_path;

@@ -6,7 +6,7 @@ from small_kernels import collide, increment, kernel, launch, simulate, words
 import headroom_gpu as hr
 
 
-@pytest.mark.parametrize("name", ["9.0", 9.0, 90, "90", "sm_90", "SM_90", "sim:9.0", " 9.0\n"])
+@pytest.mark.parametrize("name", ["9.0", 9.0, 90, "90", "sm_90", "SM_90a", "sim:9.0", " 9.0\n"])
 def test_names_of_an_architecture(name):
     card = simulate(name).card
     assert (card.id, card.capability, card.shared_per_block) == ("sim:9.0", (9, 0), 232448)
@@ -29,7 +29,7 @@ def test_a_card_has_its_own_size():
     ("options", "error", "message"),
     [
         ({"device": "6.1"}, ValueError, "unknown compute capability '6.1'; choose from 7.5"),
-        ({"device": "h100"}, ValueError, "unknown card 'h100'.* h100-sxm"),
+        ({"device": "h100"}, ValueError, "unknown card 'h100'; did you mean 'h100-sxm' or"),
         ({"device": ""}, ValueError, "unknown card"),
         ({"device": "9.0\0"}, ValueError, "NUL"),
         ({"device": None}, TypeError, "not as None"),
