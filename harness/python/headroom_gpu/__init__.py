@@ -1,6 +1,6 @@
 """Checks CUDA and Triton kernels on every architecture, with no GPU. See docs/python.md."""
 
-import importlib
+import importlib.util
 from typing import TYPE_CHECKING
 
 # pytest imports this package in every session, and PyTorch takes seconds to import. So a name's
@@ -67,4 +67,6 @@ else:  # hidden from type checkers, which would take any name for valid
         return value
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *_MODULES})
+        # help() and its like get every name that is listed, and the operators need PyTorch.
+        missing = None if importlib.util.find_spec("torch") else "ops"
+        return sorted({*globals(), *(name for name in _MODULES if _MODULES[name] != missing)})

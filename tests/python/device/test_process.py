@@ -34,6 +34,8 @@ def test_it_needs_no_other_package():
         assert "ctypes" not in sys.modules
         with hr.simulate("8.6") as simulation:
             assert simulation.card.cc == 86
+        import pydoc
+        assert "Fault" in pydoc.render_doc(hr)
     """)
 
 
