@@ -170,6 +170,18 @@ def test_threads_modes_and_transforms_are_seen(tmp_path):
     assert header(seen.files[2])["q"]["dtype"] == "BF16"
 
 
+def test_a_gpus_inner_kernel_leaves_no_pass(tmp_path):
+    """`causal_lower_right` calls it in place of the dispatcher's scaled_dot_product_attention."""
+    inner = torch.ops.aten._efficient_attention_forward
+    with torch.library._scoped_library("aten", "IMPL") as library:
+        library.impl(inner.default, lambda q, *others, **keywords: (q, q, q, q, 0, 0), "CPU")
+        with pytest.warns(UserWarning, match="no verdict on 1"), hr.capture(tmp_path) as seen:
+            sdpa(*qkv())
+            inner(*qkv(), None, None, None, None, None, 0.0, 2)
+    assert "_efficient_attention_forward" in seen.untranslated[seen.files[1]]
+    assert replay(seen, tmp_path)[0] == 3
+
+
 def test_on_the_simulator(tmp_path):
     with hr.simulate("8.0"), hr.capture(tmp_path) as seen:
         assert sdpa(*moved(qkv()), attn_mask=(CAUSAL & LEFT).cuda()).is_cuda

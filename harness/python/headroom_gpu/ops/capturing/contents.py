@@ -25,6 +25,7 @@ class Attention(NamedTuple):
     is_causal: bool = False
     scale: float | None = None
     bottom_right: bool = False  # how is_causal is aligned
+    inner_kernel: str = ""  # if given, the other fields do not say what was computed
 
 
 class Contents(NamedTuple):
@@ -34,6 +35,8 @@ class Contents(NamedTuple):
 
 def files_of(call: Attention) -> list[Contents]:
     """What the op cannot express has the key `untranslated`, for which replay gives no verdict."""
+    if call.inner_kernel:
+        return [placeholder(f"it is a direct call of {call.inner_kernel}")]
     try:
         call = _batched_on_host(call)
     except Untranslatable as error:

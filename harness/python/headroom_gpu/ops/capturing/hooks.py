@@ -30,6 +30,13 @@ _KERNELS = (
     _aten._scaled_dot_product_cudnn_attention,
     _aten._native_multi_head_attention,
 )
+# What those call on a GPU. Called directly, as by `causal_lower_right` or `varlen_attn`, they have
+# layouts and masks of their own, which are not translated.
+_INNER_KERNELS = (
+    _aten._flash_attention_forward,
+    _aten._efficient_attention_forward,
+    _aten._cudnn_attention_forward,
+)
 _thread = threading.local()
 
 
@@ -53,7 +60,7 @@ def observing(observe: Observer) -> Iterator[None]:
             for op in (each.default for each in _COMPOSITES):
                 replaced = hook(op, torch.library.get_kernel(op, "CPU").call_boxed)
                 library.impl(op, replaced, "CompositeImplicitAutograd", with_keyset=True)
-        for op in (each.default for each in _KERNELS):
+        for op in (each.default for each in _KERNELS + _INNER_KERNELS):
             library.impl(op, hook(op, op.redispatch), "BackendSelect", with_keyset=True)
         yield
 
@@ -83,6 +90,9 @@ def _by_name(op: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> d
 def _calls_in(op: Any, given: dict[str, Any], results: Any) -> Iterator[Attention]:
     if op is _aten._native_multi_head_attention.default:
         yield from _inside_fused_layer(given)
+        return
+    if op.overloadpacket in _INNER_KERNELS:
+        yield Attention(given["query"], given["key"], given["value"], None, inner_kernel=str(op))
         return
     yield Attention(
         given["query"],
