@@ -98,14 +98,6 @@ def test_pytorchs_alignment_fails_with_a_hint():
     hr.assert_attention(out, q, k[:, :, :4], v[:, :, :4], causal=True)
 
 
-def test_causal_is_true_or_false():
-    q = randn(1, 1, 4, 16)
-    with pytest.raises(ValueError, match="causal: 'None' is not true or false"):
-        hr.assert_attention(
-            F.scaled_dot_product_attention(q, q, q, is_causal=True), q, q, q, causal=None
-        )
-
-
 def test_nan_inputs_give_no_verdict():
     q = randn(1, 1, 4, 16)
     out = F.scaled_dot_product_attention(q, q, q)

@@ -31,6 +31,16 @@ BAD = [
     ("every_option", "window", -1, ValueError, "window: -1 is out of range"),
     ("every_option", "scale", float("nan"), ValueError, "scale"),
     ("every_option", "sinks", lambda x: x[:2], ValueError, "sinks has shape"),
+    ("every_option", "window", [3, 0], TypeError, r"window must be an int, not \[3, 0\]"),
+    ("every_option", "window", 2.5, TypeError, "window must be an int"),
+    ("every_option", "window", 2**70, ValueError, "window.* is out of range"),
+    ("every_option", "scale", "0.5", TypeError, "scale must be a number"),
+    ("every_option", "scale", torch.ones(2), TypeError, "scale must be a number"),
+    ("every_option", "causal", "false", TypeError, "causal must be True or False"),
+    ("full", "causal", None, TypeError, "causal must be True or False"),
+    ("every_option", "sinks", torch.Tensor.tolist, TypeError, "sinks must be a tensor, not list"),
+    ("scan", 1, None, TypeError, "dt must be a tensor, not NoneType"),
+    ("step", 2, None, TypeError, "A must be a tensor, not NoneType"),
     ("ragged", 3, set_to(4, 13), ValueError, "'cu_seqlens_q' must run from 0 to .* 12"),
     ("ragged", 4, set_to(2, 5), ValueError, "'cu_seqlens_k' falls at index 2"),
     ("ragged", 4, lambda x: x[1:], ValueError, "cu_seqlens_k has shape"),
@@ -84,3 +94,13 @@ def test_cpu_tensors_are_told_about_simulate():
             hr.attention(q, q, q)
         with pytest.raises(ValueError, match="v is on cpu, but q is on cuda:0"):
             hr.attention(q.cuda(), q.cuda(), q)
+
+
+def test_a_number_may_be_a_tensor():
+    _, arguments, keywords = examples()["ragged"]
+    with hr.simulate("8.0"):
+        arguments, keywords = moved([arguments, keywords])
+        keywords |= {"max_seqlen_q": arguments[3].diff().max(), "scale": torch.tensor(0.5)}
+        out = hr.prefill(*arguments, **keywords)
+        hr.assert_prefill(out, *arguments, **keywords)
+        hr.assert_prefill(out, *arguments, **keywords | {"scale": 0.5})

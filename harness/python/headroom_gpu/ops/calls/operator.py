@@ -1,11 +1,14 @@
 """Registers functions as `torch.ops.headroom.*`."""
 
 from collections.abc import Callable, Sequence
+from functools import wraps
 from typing import Any, ParamSpec, TypeVar, cast
 
 import torch
 from torch import Tensor
 from torch.autograd import forward_ad
+
+from headroom_gpu.ops.calls.arguments import checks_arguments
 
 __tracebackhide__ = True
 
@@ -24,6 +27,8 @@ def operator(
         if not mutates:
             defined.register_autograd(_backward_of(name), setup_context=_keep_shapes)
 
+        @checks_arguments
+        @wraps(function)
         def call(*arguments: object) -> object:
             if forward_ad._current_level >= 0:  # PyTorch would drop the tangents without a word
                 raise NotImplementedError(f"headroom_gpu.{name} has no forward-mode derivative")

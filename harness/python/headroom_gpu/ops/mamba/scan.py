@@ -2,6 +2,7 @@
 
 from torch import Tensor
 
+from headroom_gpu.ops.calls.arguments import checks_arguments
 from headroom_gpu.ops.calls.call import Call, batch_of, even_ends, ragged_ends
 from headroom_gpu.ops.calls.judge import hollow, judge, require_outputs
 from headroom_gpu.ops.calls.launch import launch
@@ -36,6 +37,7 @@ def ssd_scan(
     )
 
 
+@checks_arguments
 def assert_ssd_scan(
     out: Tensor,
     x: Tensor,

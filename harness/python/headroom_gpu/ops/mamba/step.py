@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from headroom_gpu.ops.calls.arguments import checks_arguments
 from headroom_gpu.ops.calls.call import Call
 from headroom_gpu.ops.calls.judge import hollow, judge, require_outputs
 from headroom_gpu.ops.calls.launch import kernels_take, launch
@@ -40,6 +41,7 @@ def ssm_step(
     return _ssm_step_in_place(*arguments), state
 
 
+@checks_arguments
 def assert_ssm_step(
     out: Tensor,
     x: Tensor,

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from headroom_gpu.ops.calls.arguments import checks_arguments
 from headroom_gpu.ops.calls.call import Call, even_ends
 from headroom_gpu.ops.calls.judge import hollow, judge, require_outputs
 from headroom_gpu.ops.calls.launch import launch
@@ -41,6 +42,7 @@ def attention(
     return (out, lse.contiguous()) if return_lse else out
 
 
+@checks_arguments
 def assert_attention(
     out: Tensor,
     q: Tensor,

@@ -4,6 +4,7 @@ from typing import Any
 
 from torch import Tensor
 
+from headroom_gpu.ops.calls.arguments import checks_arguments
 from headroom_gpu.ops.calls.judge import hollow, judge, require_outputs
 from headroom_gpu.ops.calls.launch import launch
 from headroom_gpu.ops.calls.operator import operator
@@ -39,6 +40,7 @@ def mla_decode(
     return (out, lse) if return_lse else out
 
 
+@checks_arguments
 def assert_mla_decode(
     out: Tensor,
     q: Tensor,

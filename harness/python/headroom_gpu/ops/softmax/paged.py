@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from headroom_gpu.ops.calls.arguments import checks_arguments
 from headroom_gpu.ops.calls.call import Call, Indices, as_int32
 from headroom_gpu.ops.calls.judge import hollow, judge, require_outputs
 from headroom_gpu.ops.calls.launch import launch
@@ -44,6 +45,7 @@ def decode(
     return (out, lse) if return_lse else out
 
 
+@checks_arguments
 def assert_decode(
     out: Tensor,
     q: Tensor,

@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from headroom_gpu.ops.calls.arguments import checks_arguments
 from headroom_gpu.ops.calls.call import Call, batch_of, ragged_ends
 from headroom_gpu.ops.calls.judge import hollow, judge, require_outputs
 from headroom_gpu.ops.calls.launch import launch
@@ -42,6 +43,7 @@ def prefill(
     return (out, lse) if return_lse else out
 
 
+@checks_arguments
 def assert_prefill(
     out: Tensor,
     q: Tensor,
