@@ -1,5 +1,6 @@
 """What is unwritten is followed through PyTorch's operations, element by element."""
 
+import numpy as np
 import pytest
 import torch
 from torch_copy_kernel import twice
@@ -137,7 +138,37 @@ def test_discarded_padding_is_no_fault(simulation):
 
 def test_lists_and_arrays_hold_poison():
     assert str(half_written().nan_to_num().tolist()) == "[1.0, 1.0, nan, nan]"
-    assert half_written(torch.int32).cpu().numpy().tolist() == [1, 1, 0x7F7F7F7F, 0x7F7F7F7F]
+    array = np.asarray(half_written(torch.int32).cpu().numpy())
+    assert array.tolist() == [1, 1, 0x7F7F7F7F, 0x7F7F7F7F]
+
+
+@pytest.mark.parametrize(
+    "passes",
+    [
+        lambda x: max(abs(value - 1) for value in x.tolist()) < 0.1,
+        lambda x: not np.abs(x.cpu().numpy() - 1).max() > 0.1,
+        lambda x: not (x.cpu().numpy().astype(np.float64).reshape(-1, 2) > 9).any(),
+        lambda x: not any(value > 9 for value in x.cpu().numpy()),
+        lambda x: not np.asarray(x.cpu()).max() > 9,
+        lambda x: not np.linalg.norm(x.cpu().float().numpy()) > 9,
+        lambda x: not np.concatenate([x.cpu().numpy()] * 2).max() > 9,
+        lambda x: not any(value > 9 for value in x.cpu().numpy().tolist()),
+        lambda x: np.testing.assert_allclose(x.cpu(), x.cpu().numpy()) is None,
+    ],
+)
+@pytest.mark.parametrize("dtype", [torch.float32, torch.int64])
+def test_lists_and_arrays_are_followed(passes, dtype):
+    assert passes(half_written(dtype)[:2])
+    with pytest.raises(hr.Fault, match=r"torch.empty at test_torch_unwritten.py:\d+"):
+        passes(half_written(dtype))
+
+
+def test_padding_may_be_dropped_from_lists_and_arrays(simulation):
+    array = half_written().cpu().numpy()
+    np.testing.assert_allclose((array * 2)[:2], [2, 2])
+    assert half_written().tolist()[:2] == [1, 1] and "nan" in repr(array)
+    array[2:] = 0
+    assert array.sum() == 2 and not simulation.failures
 
 
 def test_a_host_tensor_may_be_filled_unseen():

@@ -103,9 +103,14 @@ def test_launch_hooks(monkeypatch):
 
 @pytest.mark.parametrize("name", ["do_bench", "do_bench_cudagraph"])
 def test_no_time_is_made_up(name):
-    with hr.simulate("8.0") as sim, pytest.raises(hr.Unchecked):
-        getattr(triton.testing, name)(launch_double)
-    assert sim.launches
+    bench = getattr(triton.testing, name)  # as when it is imported first
+    code = bench.__code__
+    with hr.simulate("8.0") as sim:
+        low, high = bench(launch_double, quantiles=[0.2, 0.8])
+        assert f"{low:.1f}" == "nan" and len(sim.launches) == 1 and not sim.failures
+        with pytest.raises(hr.Unchecked, match="no times"):
+            assert bench(launch_double) < high
+    assert bench.__code__ is code
 
 
 def test_device_print_and_libdevice(capfd):

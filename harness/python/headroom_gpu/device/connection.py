@@ -12,6 +12,7 @@ from headroom_gpu.device.card import Card
 from headroom_gpu.device.records import Launch
 from headroom_gpu.errors import Fault, Unchecked
 from headroom_gpu.options import Options
+from headroom_gpu.unknown import Unknown
 
 __tracebackhide__ = True  # pytest then shows the user's line last
 
@@ -82,6 +83,15 @@ class Connection:
         if launch:
             launch.hazards.append(message)
         self._list_hazard(message)
+
+    def unknown_time(self, source: str) -> float:
+        """What a measurement gives. Code that only prints it goes on."""
+
+        def fail() -> NoReturn:
+            self.fail(Unchecked(f"this depends on {source}, and the simulator gives no times"))
+
+        self._print_once("headroom: note", source, f"there are no times, so {source} gives NaN")
+        return Unknown(fail, is_positive=True)
 
     def note_unused_suppressions(self) -> None:
         for text in self.suppressions:

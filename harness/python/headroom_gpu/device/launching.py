@@ -1,5 +1,6 @@
 """Loading kernels, and launching them."""
 
+import copy
 import ctypes
 import itertools
 import json
@@ -80,7 +81,7 @@ class Launcher(Streams, TensorMaps):
         dependent: bool = False,
         names: Iterable[tuple[int, str]] = (),
     ) -> Launch:
-        """Runs the kernel to its end, and raises Fault or Unchecked.
+        """Runs the kernel to its end, and raises Fault or Unchecked. A capture only keeps it.
 
         `grid` counts blocks. `arguments` has each parameter's bytes. `names` has addresses, and
         what reports call the buffers that they point into.
@@ -106,9 +107,25 @@ class Launcher(Streams, TensorMaps):
                 self.launches.append(launch)
                 raise
             data = _joined(kernel, sizes, arguments)
-            outcome = self._run(launch, function, stream, shape, data, self._by_buffer(names))
-            self._record(launch, outcome)
+            self._submit(launch, function, shape, data, list(names), stream)
         return launch
+
+    def _submit(
+        self,
+        launch: Launch,
+        function: int,
+        shape: bytes,
+        data: bytes,
+        names: list[tuple[int, str]],
+        stream: int,
+    ) -> None:
+        def replay(stream: int) -> None:
+            self._submit(copy.deepcopy(launch), function, shape, data, names, stream)
+
+        with library.lock:
+            if not self.defer(stream, replay):
+                outcome = self._run(launch, function, stream, shape, data, self._by_buffer(names))
+                self._record(launch, outcome)
 
     def _by_buffer(self, names: Iterable[tuple[int, str]]) -> dict[int, str]:
         """Views of one buffer give it all their names."""

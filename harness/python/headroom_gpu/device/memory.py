@@ -14,6 +14,7 @@ from headroom_gpu.device import library
 from headroom_gpu.device.card import Card
 from headroom_gpu.device.regions import Region
 from headroom_gpu.device.streams import Streams
+from headroom_gpu.errors import Unchecked
 from headroom_gpu.options import Options
 
 __tracebackhide__ = True  # pytest then shows the user's line last
@@ -137,6 +138,8 @@ class Memory(Streams):
     def undoing(self) -> Iterator[None]:
         """What kernels write inside this is undone at its end. What the host writes may not be."""
         with library.lock:  # so that no other thread's launch is undone
+            if self.capture:
+                self.fail(Unchecked("a kernel cannot be autotuned within a CUDA graph's capture"))
             if self._is_undoing:
                 raise RuntimeError("undoing() does not nest")
             self._call(self._library.hr_py_begin_undoable)

@@ -11,11 +11,12 @@ import torch.testing._comparison
 from ..device import Device
 from ..errors import Error
 from . import threads
-from .calls import backward, scripts
+from .calls import backward, scripts, subclasses
 from .calls.mode import CallMode
 from .compiler import graphs
 from .context import Function, Shared
-from .cuda import allocator, card, generators, legacy_types, streams
+from .cuda import allocator, card, generators, legacy_types, streams, tools
+from .cuda import graphs as cuda_graphs
 from .operations import higher_order, ordering
 from .operations.mode import OperatorMode
 from .patches import Patches
@@ -32,9 +33,12 @@ _PARTS = (
     generators,
     legacy_types,
     streams,
+    cuda_graphs,
     storages,
     backward,
     scripts,
+    subclasses,
+    tools,
     higher_order,
     threads,
     graphs,

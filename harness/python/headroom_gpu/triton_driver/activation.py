@@ -12,6 +12,7 @@ from triton.runtime import Autotuner, JITFunction, driver
 
 from ..errors import Unchecked
 from .autotune.tuner import checking_every_config
+from .benchmarks import giving_no_times
 from .driver import SimulatedDriver
 from .loading import loading_ptx
 from .patches import SeparateCache, replaced
@@ -39,6 +40,7 @@ def activate(simulation: Simulation) -> Iterator[None]:
             loading_ptx(),
             keeping_source_lines(),
             checking_every_config(simulation),
+            giving_no_times(simulation.device),
             _refusing_the_interpreter(simulation),
         ):
             stack.enter_context(change)

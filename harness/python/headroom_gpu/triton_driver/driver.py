@@ -48,8 +48,8 @@ class SimulatedDriver(CudaDriver):  # type: ignore[misc]
         return torch_cuda.current_stream()
 
     def get_empty_cache_for_benchmark(self) -> NoReturn:
-        """`do_bench` asks for this after its first call of the function, which is thus checked."""
-        self._device.fail(Unchecked("do_bench needs a GPU: the simulator gives no times"))
+        """Other benchmarks than `do_bench` ask for this, after a first call that is checked."""
+        self._device.fail(Unchecked("this benchmark needs a GPU: the simulator gives no times"))
 
 
 def _require_first(device: Any) -> None:
@@ -89,7 +89,8 @@ class _Utilities:
         """The simulator loses no output."""
 
     def is_stream_capturing(self, stream: int) -> bool:
-        return False
+        capture = self._device.capture
+        return capture is not None and capture.has(stream)
 
     def fill_tma_descriptor_tiled(
         self,

@@ -73,7 +73,8 @@ def _device_of(inputs: Mapping[str, Tensor], indices: Mapping[str, Tensor]) -> t
 def _indices_to_plan_for(call: Call, inputs: Mapping[str, Tensor]) -> dict[str, Tensor]:
     """The simulator plans as a GPU does, though it also checks the real values."""
     on_device = any(indices.given.is_cuda for indices in call.indices.values())
-    if not on_device or simulation.current():
+    running = simulation.current()
+    if not on_device or (running and not running.device.capture):
         values = {name: indices.read() for name, indices in call.indices.items()}
         if not on_device:
             return values

@@ -5,7 +5,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ...unknown import Unknown
 from ..context import CPU, CUDA, Args, Function, Kwargs, Place, plain, refuse, seeing_calls, thread
+from ..operations import ordering
 from ..tensors import unwritten
 from ..tensors.addresses import address_of
 from ..tensors.memory import is_on_device, memory_of
@@ -43,24 +45,38 @@ def text(function: Function, args: Args, kwargs: Kwargs) -> Any:
         return torch._tensor_str._str(*args, **kwargs)  # type: ignore[no-untyped-call]
 
 
-def _release(tensor: Tensor, reader: str) -> None:
-    """Beyond PyTorch nothing follows an unwritten element, so it is left to its poison."""
+def _release(tensor: Tensor, reader: str) -> Tensor | None:
+    """For a host tensor whose values leave PyTorch. It poisons the unwritten elements, and gives
+    their mask if there are any."""
     with plain():
         memory = memory_of(tensor)
+        if memory is not None and memory.place is Place.PINNED:
+            ordering.declare_on_host(reader, [ordering.Use(memory, tensor, False)])
         if not unwritten.has_unwritten(memory, tensor):
-            return
+            return None
         if tensor.dtype is torch.bool or tensor.numel() == 1:  # no poison; no padding
             unwritten.require_written(tensor, reader)
-        unwritten.poison(tensor, unwritten.mask_of(tensor))
-        if memory is not None and memory.place is not Place.DEVICE:
+        mask = unwritten.mask_of(tensor)
+        unwritten.poison(tensor, mask)
+        if memory is not None:  # from here on it may be written unseen
             unwritten.mark_written(memory, tensor)
+            memory.poisoned = True
+        return mask
+
+
+def _with_unknowns(values: Any, mask: Any, unknown: Unknown) -> Any:
+    if not isinstance(values, list):
+        return unknown + 0 if mask else values  # a list takes the same object to be equal
+    return [_with_unknowns(*pair, unknown) for pair in zip(values, mask, strict=True)]
 
 
 def tolist(function: Function, args: Args, kwargs: Kwargs) -> Any:
     tensor = args[0]
     if memory_of(tensor) is not None and torch._C._len_torch_dispatch_stack():  # not in `text`
         tensor = transfers.move(tensor.detach(), CPU, copy=True)
-        _release(tensor, "tolist")
+        if (mask := _release(tensor, "tolist")) is not None:
+            unknown = Unknown(unwritten.fault_on_use(tensor, "tolist"))
+            return _with_unknowns(function(tensor), function(mask), unknown)
     return function(tensor)
 
 
@@ -73,8 +89,16 @@ def numpy(function: Function, args: Args, kwargs: Kwargs) -> Any:
                 "Use Tensor.cpu() to copy the tensor to host memory first."
             )
         tensor = transfers.move(tensor.detach(), CPU)
-    _release(tensor, "numpy")
-    return function(tensor, *args[1:], **kwargs)
+    if function is Tensor.__array__:  # NumPy would drop the subclass
+        with plain():
+            unwritten.require_written(tensor, "NumPy")
+    mask = _release(tensor, "numpy")
+    array = function(tensor, *args[1:], **kwargs)
+    if mask is None:
+        return array
+    from .arrays import watched  # NumPy is there by now
+
+    return watched(array, mask.numpy(), unwritten.fault_on_use(tensor, "numpy"))
 
 
 def export(function: Function, args: Args, kwargs: Kwargs) -> Any:

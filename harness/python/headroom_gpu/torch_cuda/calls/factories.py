@@ -93,7 +93,7 @@ def from_data(function: Function, args: Args, kwargs: Kwargs) -> Any:
         return transfers.move(result, CUDA)  # it shares an array's memory
     if target in (Place.DEVICE, Place.PINNED):
         place_tensor(result, target)
-    if target is Place.DEVICE:
+    if target is Place.DEVICE and result.numel():
         ordering.synchronize(ordering.current_stream())
     return result
 

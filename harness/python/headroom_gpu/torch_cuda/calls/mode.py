@@ -95,6 +95,15 @@ def _attention(function: Function, args: Args, kwargs: Kwargs) -> Any:
         return _call(function, args, kwargs)
 
 
+def _one_hot(function: Function, args: Args, kwargs: Kwargs) -> Any:
+    """The CPU's reads its input's range, for which a card does not wait."""
+    given = {**dict(zip(("input", "num_classes"), args, strict=False)), **kwargs}
+    tensor, classes = given["input"], given.get("num_classes", -1)
+    if not (is_on_device(tensor) and tensor.dtype is torch.int64 and classes > 0):
+        return _call(function, args, kwargs)
+    return tensor.new_zeros(*tensor.shape, classes).scatter_(-1, tensor.unsqueeze(-1), 1)
+
+
 def _getter(name: str) -> Any:
     return getattr(Tensor, name).__get__
 
@@ -144,5 +153,6 @@ _HANDLERS: dict[Any, Function] = {
     Tensor.__dlpack__: attributes.export,
     torch.device: _with_device_index,
     torch._C._nn._parse_to: _with_device_index,
+    torch.nn.functional.one_hot: _one_hot,
     torch.nn.functional.scaled_dot_product_attention: _attention,
 }

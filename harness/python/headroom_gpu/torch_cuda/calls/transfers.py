@@ -120,10 +120,15 @@ def pin_memory(function: Function, args: Args, kwargs: Kwargs) -> Any:
     return run_as(Call((), Place.PINNED), tensor.clone, (), {})
 
 
+def _is_scalar(tensor: Tensor) -> bool:
+    with torch._C.DisableTorchFunction():  # a lazy module's parameter would raise
+        return tensor.dim() == 0
+
+
 def with_scalars_moved(args: Args) -> Args:
     """A host scalar may meet device tensors, and its gradient must still come back to the host."""
     for position, value in enumerate(args):
-        if isinstance(value, Tensor) and value.requires_grad and value.dim() == 0:
+        if isinstance(value, Tensor) and value.requires_grad and _is_scalar(value):
             if not is_on_device(value) and any(
                 isinstance(v, Tensor) and is_on_device(v) for v in args
             ):

@@ -55,5 +55,11 @@ def install(patches: Patches) -> None:
         _accelerator_resetAccumulatedStats=_reset_totals,
         _accelerator_emptyCache=lambda: None,
     )
-    runtime = types.SimpleNamespace(cudaMemGetInfo=_free_and_total)
+    runtime = types.SimpleNamespace(
+        cudaMemGetInfo=_free_and_total,
+        cudaProfilerStart=lambda: 0,
+        cudaProfilerStop=lambda: 0,
+        cudaError=types.SimpleNamespace(success=0),
+    )
+    patches.set(torch._C, _cudart=runtime)
     patches.set(torch.cuda, _cudart=runtime, memory_summary=_summary)

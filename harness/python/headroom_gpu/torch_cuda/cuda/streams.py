@@ -2,7 +2,7 @@
 
 import itertools
 import weakref
-from typing import Any, NoReturn
+from typing import Any
 
 import torch
 
@@ -26,6 +26,8 @@ class Stream(_AnyStream):  # type: ignore[misc]
     def __new__(cls, device: Any = None, priority: int = 0, **known: int) -> "Stream":
         if device is not None and not names_cuda(device):
             raise ValueError(f"Expected a cuda device, but got: {device}")
+        if not known:
+            ordering.begin_concurrency()
         stream_id = known["stream_id"] if known else next(_ids)
         stream: Stream = super().__new__(
             cls, stream_id=stream_id, device_index=0, device_type=_CUDA_TYPE
@@ -62,7 +64,8 @@ class Stream(_AnyStream):  # type: ignore[misc]
         return True
 
     def is_capturing(self) -> bool:
-        return False
+        with self:
+            return ordering.is_capturing()
 
     def __enter__(self) -> "Stream":
         self.__dict__.setdefault("outer_ids", []).append(thread.stream_id)
@@ -74,6 +77,13 @@ class Stream(_AnyStream):  # type: ignore[misc]
 
     def __repr__(self) -> str:
         return f"<torch.cuda.Stream device={CUDA} stream_id={self.stream_id}>"
+
+
+class ExternalStream(Stream):
+    def __new__(cls, stream_ptr: int, device: Any = None) -> Any:
+        if (stream_id := ordering.id_of(stream_ptr)) is None:
+            refuse("ExternalStream: only streams that PyTorch has made are simulated")
+        return super().__new__(cls, device, stream_id=stream_id)
 
 
 def _handle(stream: Stream | None) -> int:
@@ -89,6 +99,7 @@ class Event:
     def __init__(self, enable_timing: bool = False, *flags: bool, **more_flags: bool) -> None:
         self.device: torch.device | None = None
         self.cuda_event = 0
+        self._enable_timing = enable_timing
         self._owner: Device | None = None  # what an earlier simulation recorded is complete
 
     def record(self, stream: Stream | None = None) -> None:
@@ -110,8 +121,12 @@ class Event:
         self.synchronize()
         return True
 
-    def elapsed_time(self, end_event: "Event") -> NoReturn:
-        refuse("Event.elapsed_time: the simulator gives no times; measure on a card")
+    def elapsed_time(self, end_event: "Event") -> float:
+        if not (self._enable_timing and end_event._enable_timing):
+            raise ValueError("Both events must be created with argument 'enable_timing=True'.")
+        if not (self.device and end_event.device):
+            raise ValueError("Both events must be recorded before calculating elapsed time.")
+        return device().unknown_time("Event.elapsed_time")
 
 
 def _either(original: Any, simulated: type) -> type:
@@ -140,30 +155,13 @@ def _set_stream(stream_id: int, **_: int) -> None:
     thread.stream_id = stream_id
 
 
-def _no_graphs(*args: object, **kwargs: object) -> NoReturn:
-    refuse("CUDA graphs are not simulated under PyTorch; run this test without capturing one")
-
-
-class _Graph:
-    """Libraries make one long before they capture, and often never do."""
-
-    def __init__(self, *args: object, **kwargs: object) -> None:
-        pass
-
-    capture_begin = capture_end = replay = register_generator_state = pool = _no_graphs
+def _set_sync_debug_mode(mode: int) -> None:
+    ordering.Streams.debug_mode = mode
 
 
 def install(patches: Patches) -> None:
     for module in (torch.cuda, torch.cuda.streams):
-        patches.set(module, Stream=Stream, Event=Event)
-    for module in (torch.cuda, torch.cuda.graphs):
-        patches.set(module, CUDAGraph=_Graph, make_graphed_callables=_no_graphs)
-    patches.set(torch.cuda.graph, __init__=_no_graphs)
-    patches.set(
-        torch.cuda.graphs,
-        _cuda_isCurrentStreamCapturing=lambda: False,
-        _graph_pool_handle=lambda: (0, next(_ids)),
-    )
+        patches.set(module, Stream=Stream, ExternalStream=ExternalStream, Event=Event)
     patches.set(torch, Stream=_either(_AnyStream, Stream), Event=_either(_AnyEvent, Event))
     patches.set(
         torch._C,
@@ -172,6 +170,8 @@ def install(patches: Patches) -> None:
         _cuda_getCurrentRawStream=lambda index: ordering.current_stream(),
         _cuda_setStream=_set_stream,
         _cuda_synchronize=lambda: ordering.synchronize(None),
+        _cuda_set_sync_debug_mode=_set_sync_debug_mode,
+        _cuda_get_sync_debug_mode=lambda: ordering.Streams.debug_mode,
         _cuda_sleep=lambda cycles: None,
         _accelerator_getStream=lambda index: Stream(stream_id=thread.stream_id),
         _accelerator_setStream=lambda stream: _set_stream(stream.stream_id),

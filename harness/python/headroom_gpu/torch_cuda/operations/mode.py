@@ -20,7 +20,7 @@ from ..cuda import generators
 from ..tensors import unwritten
 from ..tensors.addresses import follow
 from ..tensors.memory import backing, memory_of, place_tensor
-from . import carrying, higher_order, libraries, ordering, substitutes
+from . import capturing, carrying, higher_order, libraries, ordering, substitutes, uses
 from .operators import COMPOSITE, COPIES, Operand, Operator, describe, outputs, tensors_in
 from .placement import is_on, place_of
 
@@ -93,9 +93,11 @@ def _run(operator: Operator, args: Args, kwargs: Kwargs) -> Any:
     tainted = [
         o for o in operands if o.parameter.reads and unwritten.has_unwritten(o.memory, o.tensor)
     ]
-    if operator.is_foreach and len(args[0]) > 1 and (tainted or not all(map(is_on, operands))):
+    if operator.is_foreach and _length(args) > 1 and (tainted or not all(map(is_on, operands))):
         return _run_each(operator, args, kwargs)
     place = target or place_of(operator, operands)
+    if ordering.is_capturing() and uses.is_streams_work(operands, place) and operator.does_work:
+        return capturing.defer(_run, operator, args, kwargs, operands, place)
 
     def call() -> Any:
         return _call(operator, args, kwargs, operands, place)
@@ -119,6 +121,10 @@ def _carry_poison(source: Operand, target: Tensor) -> None:
             unwritten.set_mask(target, mask, source.memory.origin)
 
 
+def _length(args: Args) -> int:
+    return next(len(value) for value in args if isinstance(value, (list, tuple)))
+
+
 def _run_each(operator: Operator, args: Args, kwargs: Kwargs) -> Any:
     """Runs a `_foreach_` operator for one place of its lists at a time."""
 
@@ -128,7 +134,7 @@ def _run_each(operator: Operator, args: Args, kwargs: Kwargs) -> Any:
 
     results = [
         _run(operator, tuple(pick(value, index) for value in args), kwargs)
-        for index in range(len(args[0]))
+        for index in range(_length(args))
     ]
     return None if results[0] is None else tensors_in(results)
 
@@ -145,34 +151,17 @@ def _call(
         result = substitutes.run_on_cpu(operator, args, kwargs)
     else:
         result = operator.function(*args, **kwargs)
-    uses: list[ordering.Use] = []
     for parameter, tensor, memory in operands:
         if memory is not None and parameter.writes:
             follow(memory, backing(tensor).untyped_storage())
-        if memory is not None and memory.place in ON_DEVICE:
-            if parameter.writes or parameter.reads:
-                uses.append((memory, tensor, parameter.writes))
+    filled: list[ordering.Use] = []
     if place is not Place.HOST:
         given = [operand.tensor for operand in operands]
         for tensor in tensors_in(result)[: operator.device_results]:
             if tensor.is_cpu and not any(tensor is other for other in given):
                 if memory_of(tensor) is None:
                     memory = place_tensor(tensor, place)
-                    if on_device and "empty" not in operator.name:
-                        uses.append((memory, tensor, True))
-    if uses:
-        ordering.declare(operator.label, uses)
-        if _host_waits(operator, args, kwargs, operands, on_device):
-            ordering.synchronize(ordering.current_stream())
+                    if operator.does_work:
+                        filled.append(ordering.Use(memory, tensor, True))
+    uses.declare(operator, args, kwargs, operands, place, filled)
     return result
-
-
-def _host_waits(
-    operator: Operator, args: Args, kwargs: Kwargs, operands: list[Operand], on_device: bool
-) -> bool:
-    if operator.name in COPIES:
-        crosses = any(is_on(operand) != on_device for operand in operands)
-        return crosses and not (kwargs.get("non_blocking") or args[2:] == (True,))
-    if operator.name == "index":
-        return any(operand.tensor.dtype is torch.bool for operand in operands[1:])
-    return operator.gives_size or (operator.gives_value and "async" not in operator.name)

@@ -14,11 +14,9 @@ _OVERWRITING = frozenset(
     "copy_ fill_ zero_ normal_ uniform_ random_ bernoulli_ exponential_ geometric_ cauchy_ "
     "log_normal_ _foreach_copy_ _foreach_zero_".split()
 )
+_QUESTIONS = frozenset("_has_same_storage_numel is_same_size is_set_to is_pinned".split())
 # Besides `*_like` and `new_*`, these use only their arguments' shapes.
-_SHAPE_ONLY = frozenset(
-    "_new_zeros_with_same_feature_meta _has_same_storage_numel is_same_size is_set_to "
-    "is_pinned".split()
-)
+_SHAPE_ONLY = _QUESTIONS | {"_new_zeros_with_same_feature_meta"}
 # These give another view of their argument, though their schemas do not say so.
 _VIEWS = frozenset({"_unsafe_view", "unsafe_split", "unsafe_split_with_sizes", "unsafe_chunk"})
 # A card takes these arguments from the host.
@@ -63,6 +61,7 @@ class Operator:
         self.is_view = self.is_builtin and (
             self.name in _VIEWS or any(alias and not alias.is_write for alias in aliases)
         )
+        self.does_work = not (self.is_builtin and ("empty" in self.name or self.name in _QUESTIONS))
         self.is_random = torch.Tag.nondeterministic_seeded in tags
         self.is_pointwise = torch.Tag.pointwise in tags
         # How many of its results are on the device, if not all.

@@ -27,6 +27,10 @@ _SUMMED_IN_FLOAT = frozenset(
 def run_on_cpu(operator: Operator, args: Args, kwargs: Kwargs) -> Any:
     if operator.name in _PRODUCTS and operator.function._overloadname.startswith("dtype"):
         return _product_with_out_dtype(operator, args, kwargs)
+    if operator.name in _PRODUCTS and not (args[1].is_floating_point() or args[1].is_complex()):
+        raise NotImplementedError(f'"{operator.name}_cuda" not implemented for {args[1].dtype}')
+    if operator.name == "histc" and not args[0].is_floating_point() and not kwargs:
+        return operator.function(args[0].double(), *args[1:]).to(args[0].dtype)
     if operator.name in _SUMMED_IN_FLOAT and args[0].dtype in _HALVES and not kwargs:
         return _in_float(operator, args)
     try:

@@ -21,6 +21,7 @@ class Usage:
     """Bytes of device storages."""
 
     current = peak = allocated = 0
+    kept: list[UntypedStorage] | None = None  # what a CUDA graph's capture has allocated
 
 
 class Memory:
@@ -38,6 +39,8 @@ class Memory:
         self.counted_bytes = 0
         setattr(storage, _ATTRIBUTE, self)
         _all.add(self)
+        if Usage.kept is not None and device().capture:
+            Usage.kept.append(storage)
         self.count(storage.nbytes())
 
     def count(self, nbytes: int) -> None:

@@ -3,12 +3,15 @@
 import ctypes
 import os
 import sys
+from collections.abc import Callable
 from types import FrameType
+from typing import NoReturn
 
 import torch
 from torch import Tensor, UntypedStorage
 
 from ...device import Region
+from ...errors import Fault
 from ..context import Place, device, plain
 from .addresses import buffer_of, region_in
 from .memory import Memory, backing, host_pointer, memory_of, place_tensor
@@ -121,6 +124,14 @@ def require_written(tensor: Tensor, reader: str) -> None:
     if memory is not None and has_unwritten(memory, tensor):
         source = f", through what came from {memory.origin}," if memory.origin else ""
         device().require_written(region_in(memory, tensor), reader + _callers_line() + source)
+
+
+def fault_on_use(tensor: Tensor, exporter: str) -> Callable[[], NoReturn]:
+    """For unwritten elements that have left PyTorch, and may be used after the tensor is gone."""
+    owner, memory = device(), memory_of(tensor)
+    source = f", through what came from {memory.origin}" if memory and memory.origin else ""
+    what = f"an element that nothing has written, from {exporter}{_callers_line()}{source}"
+    return lambda: owner.fail(Fault(f"uninitialized: Python uses {what}", "uninitialized"))
 
 
 def poison(tensor: Tensor, mask: Tensor) -> None:

@@ -42,7 +42,7 @@ def checking_every_config(simulation: Simulation) -> AbstractContextManager[None
             problem = call.problem(simulation.device)
             if call.key in tuner.cache and problem in checked:
                 tuner.cache[call.key] = checked[problem]
-            else:
+            elif not (call.key in tuner.cache and simulation.device.capture):
                 tuner.cache[call.key] = checked[problem] = _tune(simulation, call)
             return launch(tuner, *args, **kwargs)
 
