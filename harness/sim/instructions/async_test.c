@@ -136,6 +136,7 @@ TEST(a_box_is_swizzled_and_filled_with_zeros) {
                        x >= 0 && x < 10 && row < 7 ? 16 * (row + 1) + x : 0);
   }
   snippet_twins(kernel, "[tile]", "[tile+64]", SIM_MISALIGNED, "no multiple of 128");
+  snippet_twins(kernel, "-4, 1", "2, 1", SIM_MISALIGNED, "coordinate is 2, or 8 bytes");
   kernel.map.dims[1] = 1000;
   snippet_twins(kernel, "-4, 1", "0, 600", SIM_OUT_OF_BOUNDS, "global 'in'");
 }

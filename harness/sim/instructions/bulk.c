@@ -160,8 +160,7 @@ static void copy_row(transfer *copy, const sim_encoded_map *map, uint32_t shared
   for (uint32_t at = 0, bytes = 0; at < row_bytes; at += bytes) {
     int64_t offset = first + at;
     bool inside = offset >= 0 && offset < end;
-    bytes = least(SIM_CELL_BYTES - at % SIM_CELL_BYTES,
-                  SIM_CELL_BYTES - (offset & (SIM_CELL_BYTES - 1)));
+    bytes = SIM_CELL_BYTES - at % SIM_CELL_BYTES;
     if (inside) bytes = least(bytes, end - offset);
     uint64_t place = sim_window(SIM_SHARED) | sim_swizzle(shared + at, map->swizzle_bytes);
     uint64_t global =
@@ -203,6 +202,12 @@ static void copy_box(sim_warp *warp, const sim_instruction *op, sim_lanes lanes)
     for (int i = 1; i < map.rank; i++) rows *= steps_along(&map, i);
     uint32_t row_bytes = map.box[0] * sim_bytes(map.type);
     sim_require_alignment(warp, lane, shared, BOX_ALIGNMENT);
+    const int64_t first = (int64_t)start[0] * sim_bytes(map.type);
+    if (first % SIM_CELL_BYTES) {
+      sim_fault(warp, lane, SIM_MISALIGNED,
+                "the box's innermost coordinate is %d, or %ld bytes, which is no multiple of 16",
+                start[0], first);
+    }
     if (rows * row_bytes > (uint64_t)warp->run->shared_cells * SIM_CELL_BYTES) {
       sim_fault(warp, lane, SIM_OUT_OF_BOUNDS,
                 "the box's %lu bytes are more than the block's shared memory", rows * row_bytes);
@@ -211,7 +216,7 @@ static void copy_box(sim_warp *warp, const sim_instruction *op, sim_lanes lanes)
       transfer copy = begin(warp, op, lane, rank);
       for (uint32_t row = 0; row < rows; row++) {
         copy_row(&copy, &map, (uint32_t)shared + row * row_bytes, row_address(&map, start, row),
-                 (int64_t)start[0] * sim_bytes(map.type));
+                 first);
       }
       finish(&copy, (uint32_t)rows * row_bytes);
     }
