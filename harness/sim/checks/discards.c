@@ -31,9 +31,9 @@ static bool may_be_discarded(const sim_warp *warp, const sim_record *record) {
 static bool excuses(sim_warp *warp, const sim_access *access, uint64_t address,
                     const sim_conflict *conflict) {
   sim_discards *discards = &warp->worker->run->discards;
-  const sim_record *read =
-      access->record.flags & SIM_ACCESS_WRITE ? &conflict->earlier : &access->record;
-  const bool is_replica = warp->run->function->code[read->pc].is_in_place &&
+  const sim_record *write =
+      access->record.flags & SIM_ACCESS_WRITE ? &access->record : &conflict->earlier;
+  const bool is_replica = warp->run->function->code[write->pc].has_owner &&
                           conflict->earlier.cluster == access->record.cluster;
   if (conflict->kind != SIM_UNORDERED || (warp->run->context->config.pedantic && !is_replica) ||
       warp->worker->visits_for_a_race)

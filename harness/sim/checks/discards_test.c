@@ -20,6 +20,22 @@ TEST(replicas_of_a_tile_may_race_with_its_store) {
   }
 }
 
+TEST(only_tritons_lanes_may_store_totals_that_differ) {
+  snippet_kernel kernel = {
+      .declarations = ".extern .shared .align 16 .b8 global_smem[];",
+      .body =
+          "shfl.sync.bfly.b32 %r1, %t, 1, 31, -1; st.shared.b32 [tile], %r1; bar.sync 0; "
+          "ld.shared.b32 %r2, [tile]; st.global.b32 [%own], %r2;",
+      .pedantic = true};
+  assert_int_equal(snippet_passes(kernel)->out[31], 1);
+  snippet_twins(kernel, "bfly", "down", SIM_RACE, "'tile'");
+  snippet_twins(kernel, "[tile], %r1", "[tile], %t", SIM_RACE, "'tile'");
+  snippet_twins(kernel, "shared.b32 [tile], %r1", "global.b32 [%zeros], %r1", SIM_RACE, "'zeros'");
+  snippet_twins(kernel, "bar.sync 0;", "", SIM_RACE, "'tile'");
+  kernel.declarations = NULL;
+  snippet_faults(kernel, SIM_RACE, "'tile'");
+}
+
 TEST(another_block_has_no_replica) {
   snippet_hazard((snippet_kernel){.body = "setp.eq.u32 %p1, %b, 1; ld.global.b32 %r1, [%zeros]; "
                                           "add.u32 %r1, %r1, 1; @%p1 st.global.b32 [%zeros], %r1;",
@@ -42,6 +58,7 @@ TEST(discarded_loads_do_not_hide_one_that_is_used) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(replicas_of_a_tile_may_race_with_its_store),
+      cmocka_unit_test(only_tritons_lanes_may_store_totals_that_differ),
       cmocka_unit_test(another_block_has_no_replica),
       cmocka_unit_test(discarded_loads_do_not_hide_one_that_is_used),
   };

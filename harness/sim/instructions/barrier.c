@@ -35,8 +35,8 @@ void sim_release_full_barriers(sim_warp *exited) {
 
 static void arrive(sim_warp *warp, sim_barrier *barrier) {
   barrier->arrived += SIM_LANES;
-  barrier->polled |= warp->polled;
-  warp->polled = false;
+  barrier->polled |= warp->idle_barriers > 0;
+  if (warp->idle_barriers) warp->idle_barriers--;
   warp->worker->extra_work += BARRIER_WORK;
   sim_release(warp, SIM_ALL_LANES, &barrier->view); /* exited lanes count as arrived */
 }

@@ -143,7 +143,8 @@ static void decode_convert(sim_decoder *decoder) {
   sim_lane_function *lane = choose_conversion(decoder, to, from, to_whole >= 0);
   if (lane == integer_to_integer && !op->saturate) op->flow = SIM_FLOW_BITS;
   if (op->flow == SIM_FLOW_BITS && sim_bits(to) >= 32) op->algebra = SIM_CONVERSION;
-  if (lane == floats_to_pair && sim_bits(to) == 32) op->flow = SIM_FLOW_PAIR;
+  if (lane == floats_to_pair) op->flow = SIM_FLOW_PAIR;
+  if (lane == pair_to_pair) op->flow = SIM_FLOW_REPACK;
   sim_plain(decoder, lane, to, lane == floats_to_pair ? 2 : 1, (sim_type[]){from, from});
 }
 

@@ -185,6 +185,7 @@ static void finish_with_mask(sim_decoder *decoder, sim_handler *run, sim_flow fl
 
 static void decode_shuffle(sim_decoder *decoder) {
   decoder->op->variant = sim_need_one(decoder, "up down bfly idx");
+  decoder->op->is_butterfly = decoder->op->variant == BUTTERFLY;
   sim_output(decoder, sim_need_type(decoder, SIM_TYPE_BIT(SIM_B32)));
   sim_second_output(decoder);
   for (int i = 0; i < 3; i++) sim_input(decoder, SIM_B32);

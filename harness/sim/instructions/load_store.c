@@ -184,6 +184,17 @@ static bool unlocks(sim_warp *warp, const sim_request *request) {
   return unlocking;
 }
 
+/* A card keeps any one of the totals that are stored at an address. Here it is the first lane's. */
+static void agree_on_totals(sim_request *request) {
+  SIM_EACH_LANE(lane, request->lanes) {
+    SIM_EACH_LANE(first, request->lanes & (sim_lane_bit(lane) - 1)) {
+      if (request->addresses[first] != request->addresses[lane]) continue;
+      request->pieces[lane] = request->pieces[first];
+      break;
+    }
+  }
+}
+
 static void store(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
   sim_request request;
   begin(warp, op, &request, lanes,
@@ -194,6 +205,7 @@ static void store(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
   for (int i = ADDRESS_SLOTS; i < op->in_count; i += each) {
     if (i > ADDRESS_SLOTS) advance(&request);
     sim_pack_slots(warp, &request, op->in + i, each, slot_bits(op));
+    if (op->stores_total) agree_on_totals(&request);
     sim_store(warp, &request);
     if (!warp->inputs_unwritten && op->space != SIM_FRAME)
       sim_record_members(warp, &request, sim_bytes(op->type));

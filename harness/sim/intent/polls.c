@@ -2,7 +2,7 @@
  * data, but a flag is what decides a branch. */
 #include "harness/sim/intent/trail.h"
 
-enum { LOOK_AHEAD_WITH_CALLS = 128 };
+enum { LOOK_AHEAD_WITH_CALLS = 128, BROADCAST_LENGTH = 8 };
 
 /* Whether the code from `branch` on leads straight back to the load, with no barrier on the way. */
 static bool loops_back(const sim_function *function, uint32_t load, uint32_t branch) {
@@ -42,6 +42,23 @@ static bool decides_branch(sim_trail *trail, uint32_t from, sim_places *derived,
     decides |= decides_branch(trail, pc, &outer, calls + 1, spins);
   }
   return decides;
+}
+
+/* One thread's result may reach its block through shared memory, as Triton's scalar atomics do. */
+static bool decides_for_block(sim_trail *trail, uint32_t from) {
+  const sim_function *function = trail->listing->function;
+  sim_places derived = sim_results_of(&function->code[from]);
+  bool is_stored = false;
+  for (uint32_t pc = from + 1; pc < function->length && pc < from + BROADCAST_LENGTH; pc++) {
+    const sim_instruction *op = &function->code[pc];
+    sim_propagate(&derived, op);
+    if (op->space != SIM_SHARED) continue;
+    is_stored |= sim_is_store(op) && sim_has_input(&derived, op, SIM_ADDRESS_SLOTS);
+    if (!is_stored || !op->is_load) continue;
+    derived = sim_results_of(op);
+    return sim_find_use(trail, pc + 1, &derived, 0);
+  }
+  return false;
 }
 
 static uint32_t callee_of(const sim_function *function, const sim_instruction *call) {
@@ -93,24 +110,11 @@ static void mark_read_results(sim_decoder *decoder) {
   }
 }
 
-/* Triton gives a small tile to several threads. All load it, and a predicate lets one store it. */
-static void mark_loads_in_place(const sim_listing *listing) {
-  const sim_function *function = listing->function;
-  uint32_t count = 0;
-  for (uint32_t pc = function->length; pc-- > 0;) {
-    sim_instruction *op = &function->code[pc];
-    if (op->space != SIM_GLOBAL) continue;
-    if (sim_is_store(op) && op->guard) listing->stack[count++] = pc;
-    for (uint32_t i = count; op->is_load && !op->is_in_place && i > 0; i--)
-      op->is_in_place = sim_same_address(listing, pc, listing->stack[i - 1]);
-  }
-}
-
 void sim_find_intents(sim_decoder *decoder) {
   sim_function *function = decoder->function;
   sim_listing listing = make_listing(decoder);
   mark_read_results(decoder);
-  mark_loads_in_place(&listing);
+  sim_find_replicas(&listing);
   sim_find_arrays(&listing);
   for (uint32_t pc = 0; pc < function->length; pc++) {
     sim_instruction *op = &function->code[pc];
@@ -121,6 +125,7 @@ void sim_find_intents(sim_decoder *decoder) {
       function->spins |= op->spins;
       /* cuda::atomic hands its result back by reference, where it cannot be followed. */
       op->polls |= op->strength == SIM_STRONG && derived.escapes && entry_of(function, pc);
+      op->polls |= op->strength == SIM_STRONG && decides_for_block(&trail, pc);
     }
     if (op->is_load && !op->read_only && op->strength != SIM_STRONG) sim_judge_load(&listing, pc);
   }

@@ -99,6 +99,7 @@ bool sim_feeds_atomic(const sim_listing *listing, uint32_t pc, const sim_places 
 bool sim_uses_result(const sim_listing *listing, uint32_t site);
 
 void sim_find_arrays(const sim_listing *listing);
+void sim_find_replicas(const sim_listing *listing);
 void sim_judge_peek(const sim_listing *listing, uint32_t load);
 /* SIM_NO_PEEK if a stale guess costs the swap nothing. `guess` has all that comes from the load. */
 sim_peek sim_judge_retry(sim_listing *listing, uint32_t load, uint32_t swap,

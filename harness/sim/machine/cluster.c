@@ -129,7 +129,8 @@ static void start_warp(sim_warp *warp, const sim_view *first) {
   warp->yielded = warp->just_fenced = warp->used_atomics = warp->polling_lanes = 0;
   warp->registers = warp->converged_at = warp->idle_polls = 0;
   warp->cluster_arrivals = warp->cluster_waits = 0;
-  warp->polled = warp->launched_dependents = false;
+  warp->idle_barriers = 0;
+  warp->launched_dependents = false;
   warp->waited_lanes = warp->locking_lanes = 0;
   warp->time = 1;
   memset(warp->observations, 0, sizeof warp->observations);

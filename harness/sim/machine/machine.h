@@ -163,7 +163,7 @@ struct sim_warp {
   uint64_t recent_polls[SIM_POLL_MEMORY], polled_address;
   uint32_t poll_count, idle_polls, poll_pc;
   sim_lanes polling_lanes;
-  bool polled; /* in vain, since its last barrier */
+  uint8_t idle_barriers; /* so many more may belong to the loop in which it polled in vain */
 
   uint32_t time, converged_at;
   uint16_t first_thread, collective_agent, copy_agent;

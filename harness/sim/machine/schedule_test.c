@@ -83,6 +83,20 @@ TEST(a_trial_leaves_no_trace) {
   assert_memory_equal(result->out, ((uint32_t[]){0, 1, 11}), 3 * sizeof(uint32_t));
 }
 
+TEST(a_block_may_spin_on_what_one_thread_reads) {
+  const snippet_kernel lock = {
+      .body =
+          "spin: bar.sync 0; mov.b32 %r1, 0; @%first atom.global.acq_rel.gpu.cas.b32 %r1, "
+          "[%zeros], 0, 1; "
+          "@%first st.shared.b32 [%s], %r1; bar.sync 0; ld.shared.b32 %r2, [tile]; "
+          "setp.eq.u32 %p1, %r2, 1; @%p1 bra spin; "
+          "@%first atom.global.acq_rel.gpu.exch.b32 %r1, [%zeros], 0;",
+      .blocks = 3,
+      .threads = 64,
+      .instruction_budget = 10000000};
+  snippet_twins(lock, "[%zeros], 0;", "[%zeros], 1;", SIM_DEADLOCK, "'zeros'");
+}
+
 TEST(blocks_may_wait_for_lower_ones_under_any_schedule) {
   snippet_kernel chain = {
       .body =
@@ -159,6 +173,7 @@ int main(void) {
       cmocka_unit_test(a_seed_interleaves_warps_and_blocks),
       cmocka_unit_test(the_highest_block_need_not_be_the_last),
       cmocka_unit_test(a_trial_leaves_no_trace),
+      cmocka_unit_test(a_block_may_spin_on_what_one_thread_reads),
       cmocka_unit_test(blocks_may_wait_for_lower_ones_under_any_schedule),
       cmocka_unit_test(a_grid_barrier_needs_all_blocks_resident),
       cmocka_unit_test(a_wait_that_reads_the_clock_is_stuck_unless_it_has_a_limit),

@@ -8,7 +8,7 @@
 #include "harness/sim/unwritten/padding.h"
 #include "harness/sim/unwritten/unwritten.h"
 
-enum { POLLS_BEFORE_DIVERGING = 4, DIVERGENCE_WORK = 2 };
+enum { BARRIERS_IN_A_WAIT = 3, POLLS_BEFORE_DIVERGING = 4, DIVERGENCE_WORK = 2 };
 
 const sim_vector sim_lane_bits = {
     1U << 0,  1U << 1,  1U << 2,  1U << 3,  1U << 4,  1U << 5,  1U << 6,  1U << 7,
@@ -96,7 +96,8 @@ void sim_poll(sim_warp *warp, sim_lanes lanes, uint64_t address, bool failed) {
     if (!failed) return;
   }
   if (!failed && !warp->op->polls) warp->cluster->surely_waiting = false;
-  warp->polled = warp->reschedule = warp->turn_over = true;
+  warp->idle_barriers = BARRIERS_IN_A_WAIT;
+  warp->reschedule = warp->turn_over = true;
   /* Other warps go first; the warp's other lanes run ahead only when that does not help. */
   if (++warp->idle_polls > POLLS_BEFORE_DIVERGING && warp->active != warp->live)
     warp->yielded |= warp->active;

@@ -54,6 +54,7 @@ typedef enum __attribute__((packed)) {
   SIM_FLOW_BITS,    /* found by running the handler with those bits cleared and set */
   SIM_FLOW_HALVES,  /* each 16-bit half spoils its own half */
   SIM_FLOW_PAIR,    /* the first input spoils the upper half, the second the lower */
+  SIM_FLOW_REPACK,  /* each of a pair spoils its own half of a wider or narrower pair */
   SIM_FLOW_CARRY,   /* a bit spoils itself and those above it */
   SIM_FLOW_WARP,    /* any lane spoils every lane's result */
   SIM_FLOW_HANDLER, /* the handler sees to it, and has effects beyond its outputs */
@@ -195,14 +196,15 @@ struct sim_instruction {
   bool polls;         /* a branch depends on what it reads */
   bool spins;         /* and leads back to it */
   bool is_data;       /* a volatile load that is no flag, even so */
-  bool is_in_place;   /* a load whose address a predicated store has too */
+  bool has_owner;     /* a store whose predicate picks one of the threads that hold its value */
+  bool stores_total;  /* lanes with one address hold one value, but for its rounding */
   bool takes_address; /* of a symbol: its input plus its first offset */
   bool is_blind;      /* a compare-and-swap of a loaded value, whose failure nobody would notice */
   sim_update update;
   sim_peek peek;
   uint8_t outcomes;    /* of a comparison; else 0 */
   bool result_is_read; /* by some instruction */
-  bool multicasts, is_load, compares, is_move, is_wgmma, ends_block, waits_for_block;
+  bool multicasts, is_load, compares, is_move, is_butterfly, is_wgmma, ends_block, waits_for_block;
   int64_t offsets[3]; /* of its address operands, in order */
   union {
     sim_lane_function *lane;

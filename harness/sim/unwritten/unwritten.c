@@ -101,8 +101,8 @@ static void probe(sim_warp *warp, const sim_instruction *op, sim_lanes lanes, si
 }
 
 static uint32_t all_if(uint32_t bits) { return bits ? UINT32_MAX : 0; }
-static uint32_t halves_if(uint32_t low, uint32_t high) {
-  return (all_if(low) & 0xffff) | (all_if(high) << 16);
+static uint32_t halves_if(unsigned bits, uint32_t low, uint32_t high) {
+  return (all_if(low) & (uint32_t)sim_low_bits(bits / 2)) | (all_if(high) << bits / 2);
 }
 
 static uint32_t spread(const sim_instruction *op, sim_vector *in, uint32_t lane) {
@@ -112,8 +112,12 @@ static uint32_t spread(const sim_instruction *op, sim_vector *in, uint32_t lane)
       sim_bits(op->result_type) < 32)
     any &= 0xffff;
   switch (op->flow) {
-    case SIM_FLOW_HALVES: return halves_if(any & 0xffff, any >> 16);
-    case SIM_FLOW_PAIR: return halves_if(in[1][lane], in[0][lane]);
+    case SIM_FLOW_HALVES: return halves_if(32, any & 0xffff, any >> 16);
+    case SIM_FLOW_PAIR: return halves_if(sim_bits(op->result_type), in[1][lane], in[0][lane]);
+    case SIM_FLOW_REPACK: {
+      const uint32_t half = (uint32_t)sim_low_bits(sim_bits(op->type));
+      return halves_if(sim_bits(op->result_type), any & half, any >> sim_bits(op->type) & half);
+    }
     case SIM_FLOW_CARRY: return any | -any;
     default: return all_if(any);
   }

@@ -57,6 +57,16 @@ TEST(each_part_of_a_register_is_followed) {
   twins(HALF "shl.b32 %r1, %r2, 16;" STORE, "%r2, 16", "%r2, 15", "tile");
   twins(UNWRITTEN "cvt.rn.f16x2.f32 %r1, %r2, 1.0; st.global.b16 [%own], %r1;", "%r2, 1.0",
         "1.0, %r2", "tile");
+  twins(UNWRITTEN "cvt.rn.satfinite.e4m3x2.f32 %h1, %r2, 1.0; st.global.b8 [%own], %h1;",
+        "%r2, 1.0", "1.0, %r2", "tile");
+  twins(HALF
+        "cvt.rn.satfinite.e5m2x2.f16x2 %h1, %r2; shr.b16 %h1, %h1, 0; "
+        "st.global.b8 [%own], %h1;",
+        "%h1, 0", "%h1, 8", "tile");
+  twins(
+      "st.shared.b8 [%s], 1; ld.shared.b16 %h1, [%s]; cvt.rn.f16x2.e4m3x2 %r1, %h1; "
+      "mov.b32 {%h1, %h2}, %r1; st.global.b16 [%own], %h1;",
+      "], %h1", "], %h2", "tile");
 }
 
 TEST(a_product_spoils_only_its_own_rows) {

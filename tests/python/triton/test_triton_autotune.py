@@ -36,6 +36,12 @@ def flawed(source, target, n, FLAW: tl.constexpr, BLOCK: tl.constexpr):
     value = 2 * tl.load(source + at, mask=at < n)
     if BLOCK == 64 and FLAW == "wrong":
         value += 100
+    if BLOCK == 64 and FLAW == "slight":
+        value *= 1.001
+    if BLOCK == 64 and FLAW == "smallest":
+        value = tl.where(at == 0, 0, value)
+    if BLOCK == 64 and FLAW == "coarse":
+        value = (value / 3).to(tl.bfloat16).to(tl.float32) * 3
     tl.store(target + at, value, mask=at < n)
 
 
@@ -95,6 +101,47 @@ def test_one_config_does_not_hide_what_another_leaves_out(blocks):
 def test_different_results_give_no_verdict(blocks):
     with hr.simulate("8.0"), pytest.raises(hr.Unchecked, match=r"'target' \+ 0, which is (10)?2"):
         launch(tuned(flawed, blocks), 128, "wrong")
+
+
+@pytest.mark.parametrize(
+    ("flaw", "dtype"),
+    [("slight", torch.float32), ("smallest", torch.float32), ("smallest", torch.bfloat16)],
+)
+def test_an_error_is_seen_once_it_exceeds_rounding(flaw, dtype):
+    def make(n, device):
+        return torch.empty(n, dtype=dtype, device=device)
+
+    with hr.simulate("8.0"), pytest.raises(hr.Unchecked, match="disagree about 'target'"):
+        launch(tuned(flawed, (32, 64)), 128, flaw, make=make)
+
+
+def test_a_single_result_is_compared_too():
+    with hr.simulate("8.0"), pytest.raises(hr.Unchecked, match="disagree about 'target'"):
+        launch(tuned(flawed, (64, 32)), 1, "wrong")
+
+
+def test_the_caller_judges_the_least_precise_config():
+    with hr.simulate("8.0", pedantic=True):
+        x, y = launch(tuned(flawed, (32, 64)), 128, "coarse")
+        assert 0 < (y - 2 * x).abs().max() <= 1
+
+
+@pytest.mark.parametrize("total", [tl.float32, tl.float16, tl.bfloat16], ids=str)
+def test_sums_may_round_in_any_order(total):
+    @triton.jit
+    def row_sums(source, sums, TOTAL: tl.constexpr, BLOCK: tl.constexpr):
+        parts = tl.zeros([BLOCK], TOTAL)
+        for start in range(0, 512, BLOCK):
+            parts += tl.load(source + tl.program_id(0) * 512 + start + tl.arange(0, BLOCK)).to(
+                TOTAL
+            )
+        tl.store(sums + tl.program_id(0), tl.sum(parts.to(tl.float32)))
+
+    with hr.simulate("8.0", pedantic=True):
+        torch.manual_seed(0)
+        x, sums = torch.randn(32, 512, device="cuda"), torch.empty(32, device="cuda")
+        tuned(row_sums, (64, 256))[(32,)](x, sums, total)
+        torch.testing.assert_close(sums, x.sum(1), atol=0.5, rtol=0)
 
 
 def test_partial_sums_may_follow_the_config():

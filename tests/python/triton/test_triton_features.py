@@ -146,3 +146,53 @@ def test_the_compilers_own_races_are_no_fault(device, dtype):
             expected = a.double() @ b.double() + b.max()
             scale_by_dot[(1,)](a, b)
             assert (a - expected).abs().max() < 50 * torch.finfo(dtype).eps
+
+
+@triton.jit
+def merge_moments(mean, squares, count, other_mean, other_squares, other_count):
+    step, total = other_mean - mean, count + other_count
+    share = other_count / total
+    return mean + step * share, squares + other_squares + step * step * count * share, total
+
+
+def test_a_reduction_may_round_differently_in_each_lane():
+    @triton.jit
+    def variance(source, target):
+        x = tl.load(source + tl.arange(0, 128))
+        ones = tl.full([128], 1, tl.float32)
+        _, squares, count = tl.reduce((x, ones - 1, ones), 0, merge_moments)
+        tl.store(target, squares / count)
+
+    with hr.simulate("9.0", pedantic=True):
+        torch.manual_seed(0)
+        x, y = torch.randn(128, device="cuda"), torch.empty((), device="cuda")
+        variance[(1,)](x, y)
+        torch.testing.assert_close(y, x.var(correction=0))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float8_e5m2])
+def test_a_small_tile_in_place_through_two_parameters(dtype):
+    @triton.jit
+    def increment(source, target):
+        at = tl.arange(0, 4)
+        tl.store(target + at, tl.load(source + at).to(tl.float32) + 1)
+
+    with hr.simulate("9.0", pedantic=True):
+        x = torch.arange(4, device="cuda").to(dtype)
+        increment[(1,)](x, x)
+        assert x.float().tolist() == [1, 2, 3, 4]
+
+
+def test_a_lock_that_is_never_released():
+    @triton.jit
+    def take(lock):
+        while tl.atomic_cas(lock, 0, 1) == 1:
+            pass
+
+    with hr.simulate("8.0"), pytest.raises(hr.Fault, match=r"(?s)deadlock.*while tl.atomic_cas"):
+        take[(2,)](torch.zeros(1, dtype=torch.int32, device="cuda"))
+
+
+def test_no_bandwidth_is_made_up():
+    with hr.simulate("9.0"):
+        assert 0 < triton.testing.get_dram_gbps() < 1e-3

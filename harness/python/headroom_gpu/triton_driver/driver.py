@@ -73,10 +73,10 @@ class _Utilities:
             "max_num_regs": card.registers_per_multiprocessor,
             "multiprocessor_count": card.multiprocessors,
             "warpSize": 32,
-            # Performance models divide by these. They are placeholders, the same for every card.
-            "sm_clock_rate": 1_000_000,
-            "mem_clock_rate": 1_000_000,
-            "mem_bus_width": 4096,
+            # Performance models divide by these. Nobody will take a 1 for a card's figure.
+            "sm_clock_rate": 1,
+            "mem_clock_rate": 1,
+            "mem_bus_width": 1,
         }
 
     def cuOccupancyMaxActiveClusters(self, function: object, shared: int, size: int) -> int:

@@ -13,6 +13,7 @@ from ..device import Device
 from ..errors import Fault, Unchecked
 from ..simulation import current
 from .arguments import Parameters, convert
+from .autotune.rounding import note_launch
 from .loading import Function
 from .source_lines import quote_lines
 
@@ -60,6 +61,7 @@ class Launcher:
         typed = [*zip(self._names, self._kinds, arguments, strict=True), *scratch]
         parameters = convert(device, typed, self._descriptor_layouts)
         if blocks > 0:
+            note_launch(function.triton_ir)
             try:
                 self._launch(device, function, grid, stream, parameters)
             except (Fault, Unchecked) as error:

@@ -14,7 +14,6 @@ from triton.compiler import CompiledKernel
 
 from ..device import Kernel
 from .patches import replaced
-from .reductions import with_symmetric_sums
 from .source_lines import with_true_lines
 
 # The same on every architecture that Triton compiles for.
@@ -31,6 +30,7 @@ class Function(int):
 
     kernel: Kernel
     ptx: str
+    triton_ir: str | None
 
 
 def loading_ptx() -> AbstractContextManager[None]:
@@ -58,7 +58,8 @@ def load_binary(
     compiled = _being_loaded.get()
     registers, local_bytes = _resource_usage(cubin, name)
     function = Function(id(compiled))
-    function.ptx = with_symmetric_sums(with_true_lines(compiled.asm["ptx"]))
+    function.ptx = with_true_lines(compiled.asm["ptx"])
+    function.triton_ir = compiled.asm.get("ttir")
     function.kernel = Kernel(function.ptx, name, registers=registers, spill_bytes=local_bytes)
     per_warp = 32 * _REGISTER_GRANULE * -(-registers // _REGISTER_GRANULE)
     threads = 32 * _SCHEDULERS * (_REGISTERS_PER_SCHEDULER // per_warp)

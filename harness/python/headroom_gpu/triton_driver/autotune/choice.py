@@ -16,11 +16,11 @@ __tracebackhide__ = True
 
 
 def choose(device: Device, call: Call, trials: list[Trial]) -> Trial:
-    """The first, if all agree. Otherwise the likeliest to be wrong, for the caller's test to judge:
-    one that leaves out what others write, or else the one that the fewest agree with."""
+    """The likeliest to be wrong, for the caller's test to judge. If all agree, it is the least
+    precise. Otherwise it leaves out what others write, or else the fewest agree with it."""
     disagreements = _compare(device, call, trials)
     if not disagreements:
-        return trials[0]
+        return max(trials, key=lambda trial: trial.rounding)
 
     def suspicion(index: int) -> tuple[int, int, int]:
         omitted = sum(found.omitted[index] for found in disagreements)
@@ -55,4 +55,5 @@ def _compare(device: Device, call: Call, trials: list[Trial]) -> list[Disagreeme
         return []
     from .comparison import compare  # It needs PyTorch, which is there if a tensor is.
 
-    return compare(device, tensors, [trial.pages for trial in trials])
+    rounding = max(trial.rounding for trial in trials)
+    return compare(device, tensors, [trial.pages for trial in trials], rounding)

@@ -10,15 +10,11 @@ import torch
 from ... import torch_cuda
 from ...device import Device
 from ...device.memory import PAGE_BYTES
+from .rounding import BF16
 from .trials import ChangedPage
 
-# Of the buffer's largest value. An fp32 result may have come through bf16 in any order.
-_TOLERANCE = 1 / 64
-_FP8_TOLERANCE = 1 / 4
-# Fewer elements may only record the config. Smaller differences may be a zero's rounding errors.
-_FEWEST_RESULTS = 16
-_LARGEST_NOISE = 1e-2
-_SUM_ROUNDING = 2**-9
+_FEW = 16  # So few integers may only record the config, and so few reals may be small by chance.
+_LARGEST_NOISE = 1e-2  # Smaller differences may be a zero's rounding errors.
 
 Pages = dict[int, ChangedPage]
 
@@ -35,8 +31,9 @@ class Disagreement(NamedTuple):
 
 
 def compare(
-    device: Device, tensors: list[tuple[str, torch.Tensor]], runs: list[Pages]
+    device: Device, tensors: list[tuple[str, torch.Tensor]], runs: list[Pages], rounding: float
 ) -> list[Disagreement]:
+    """`rounding` is what the kernel's arithmetic allows, as a share of a buffer's largest value."""
     pages_of: defaultdict[int, set[int]] = defaultdict(set)
     for run in runs:
         for address, page in run.items():
@@ -50,7 +47,7 @@ def compare(
         for start, addresses in sorted(pages_of.items()):
             views = arguments[start]
             if len({dtype for _, dtype, _ in views}) == 1:
-                found.append(_compare_values(runs, sorted(addresses), views))
+                found.append(_compare_values(runs, sorted(addresses), views, rounding))
             elif sum(not addresses.isdisjoint(run) for run in runs) > 1:  # Not one run's scratch.
                 _, changed = _images(runs, sorted(addresses), torch.uint8)
                 omitted = [-int(mask.sum()) for mask in changed]
@@ -78,29 +75,35 @@ def _elements(pages: list[bytes], size: int) -> torch.Tensor:
     return torch.frombuffer(data + bytes(-len(data) % size), dtype=torch.uint8).view(-1, size)
 
 
-def _differing(a: torch.Tensor, b: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
-    if dtype.is_floating_point:
-        largest = float(torch.minimum(a.abs(), b.abs()).nan_to_num(0, 0).max())
-        allowed = largest * (_FP8_TOLERANCE if dtype.itemsize == 1 else _TOLERANCE)
-    else:
-        allowed = float(dtype in (torch.int8, torch.uint8))  # These may be rounded reals.
-    return ~torch.isclose(a, b, rtol=0, atol=allowed, equal_nan=True)
+def _differing(a: torch.Tensor, b: torch.Tensor, dtype: torch.dtype, share: float) -> torch.Tensor:
+    if not dtype.is_floating_point:
+        step = float(dtype in (torch.int8, torch.uint8))  # These may be rounded reals.
+        return ~torch.isclose(a, b, rtol=0, atol=step)
+    largest = float(torch.minimum(a.abs(), b.abs()).nan_to_num(0, 0).max())
+    kind = torch.finfo(dtype)
+    allowed = largest * share + kind.smallest_normal * kind.eps
+    # The store may round each to another side.
+    return ~torch.isclose(a, b, rtol=kind.eps, atol=allowed, equal_nan=True)
 
 
 def _compare_values(
-    runs: list[Pages], addresses: list[int], views: list[tuple[str, torch.dtype, int]]
+    runs: list[Pages], addresses: list[int], views: list[tuple[str, torch.dtype, int]], share: float
 ) -> Disagreement | None:
     dtype = views[0][1]
+    is_new = all(run[at].was_unwritten for run in runs for at in addresses if at in run)
+    if dtype.is_floating_point and not is_new:  # Sums may have been rounded there again and again.
+        share = max(share, min(2 * torch.finfo(dtype).eps, 1 / 4))
     stored, changed = _images(runs, addresses, dtype)
     first = stored[0].double()
-    differing = [_differing(first, other.double(), dtype) for other in stored]
+    differing = [_differing(first, other.double(), dtype, share) for other in stored]
     other = next((index for index, mask in enumerate(differing) if mask.any()), None)
     if other is None:
         return None
     disputed = torch.stack(differing).any(0)
     omitted = [int((disputed & ~mask).sum()) for mask in changed]
     allies = [
-        sum(not _differing(a.double(), b.double(), dtype).any() for b in stored) for a in stored
+        sum(not _differing(a.double(), b.double(), dtype, share).any() for b in stored)
+        for a in stored
     ]
 
     element = int(differing[other].nonzero()[0])
@@ -111,19 +114,24 @@ def _compare_values(
         f"{stored[run][element].item():.6g}" if changed[run][element] else "unchanged"
         for run in (0, other)
     ]
-    is_result = not any(omitted) and int(changed[0].sum()) >= _FEWEST_RESULTS
+    is_few = int(changed[0].sum()) < _FEW
+    is_result = not any(omitted) and (dtype.is_floating_point or not is_few)
+    if is_few or not dtype.is_floating_point:
+        share = BF16
+    else:  # Each partial sum was rounded when it was stored.
+        share = min(max(share, 2 * torch.finfo(dtype).eps), BF16)
     return Disagreement(
         omitted,
         allies,
         f"'{name}' + {(address - start) // dtype.itemsize}",
         (0, other),
         (shown[0], shown[1]),
-        is_result and any(_totals_differ(first, values.double()) for values in stored),
+        is_result and any(_totals_differ(first, values.double(), share) for values in stored),
     )
 
 
-def _totals_differ(a: torch.Tensor, b: torch.Tensor) -> bool:
+def _totals_differ(a: torch.Tensor, b: torch.Tensor, share: float) -> bool:
     unequal = ~torch.isclose(a, b, rtol=0, atol=0, equal_nan=True)
     a, b = a[unequal], b[unequal]
-    allowed = max(_LARGEST_NOISE, 8 * _SUM_ROUNDING * float(a.nan_to_num(0, 0, 0).norm()))
+    allowed = share * max(_LARGEST_NOISE / BF16, float(a.nan_to_num(0, 0, 0).norm()))
     return not abs(float((a - b).sum())) <= allowed

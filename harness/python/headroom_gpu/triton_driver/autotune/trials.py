@@ -11,6 +11,7 @@ from ...device import Buffer, Device, Launch, Region
 from ...device.memory import PAGE_BYTES
 from ...errors import Fault, Unchecked
 from .call import Call
+from .rounding import F32, collecting_code, inner_rounding
 
 __tracebackhide__ = True
 
@@ -26,11 +27,12 @@ class Trial(NamedTuple):
     config: Any
     pages: dict[int, ChangedPage]  # By address.
     launch: Launch | None  # None for an empty grid.
+    rounding: float  # What its arithmetic allows, as a share of the largest value.
 
 
 def try_and_undo(device: Device, call: Call, config: Any) -> Trial:
     """Memory is left as it was, so no config finds what another has written."""
-    with device.undoing():
+    with device.undoing(), collecting_code() as code:
         launch = try_for_good(device, call, config)
         buffers = {at: found for at in device.undoable_pages() if (found := device.find(at))}
         after = {address: _read_page(buffer, address) for address, buffer in buffers.items()}
@@ -39,7 +41,7 @@ def try_and_undo(device: Device, call: Call, config: Any) -> Trial:
         before = _read_page(buffer, address)
         was_unwritten = device.first_written(Region(address, len(before))) is None
         pages[address] = ChangedPage(buffer.address, before, after[address], was_unwritten)
-    return Trial(config, pages, launch)
+    return Trial(config, pages, launch, max(map(inner_rounding, code), default=F32))
 
 
 def try_for_good(device: Device, call: Call, config: Any) -> Launch | None:
