@@ -1,6 +1,7 @@
 """--headroom-db, as the gate and the report read it."""
 
 import json
+import shlex
 import sqlite3
 
 import pytest
@@ -79,3 +80,13 @@ def test_a_partial_session_has_lost_tests(gate):
 
 def test_an_interrupted_session_has_no_verdict_even_where_the_base_lacks_the_rest(gate):
     assert gate("interrupted", base=("-k", "test_a")) == (3, set())
+
+
+def test_a_reproducer_runs_where_the_session_was_started(project, monkeypatch):
+    project.makeini("[pytest]")
+    project.makepyfile(**{"it's here/test_it": "def test_a(): assert 0"})
+    monkeypatch.chdir("it's here")
+    project.runpytest_subprocess("--headroom=9.0", "--headroom-db=x.db")
+    query = "SELECT reproducer FROM results WHERE status = 'wrong'"
+    [[command]] = sqlite3.connect("x.db").execute(query)
+    project.runpytest_subprocess(*shlex.split(command)[1:]).assert_outcomes(failed=1)

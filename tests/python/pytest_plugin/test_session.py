@@ -65,10 +65,10 @@ def test_imports_fixtures_and_classes_are_all_inside_the_simulation(project):
     result.stdout.fnmatch_lines(
         [
             "*UserWarning: look out",
-            "sim:8.0: 2 launches checked, in 1 test",
+            "sim:8.0: 2 launches checked, in 1 test; 1 skipped",
             "  1 test passed and launched nothing:",
             "    *::test_idle[[]sim:8.0]",
-            "sim:h100-sxm: 5 launches checked, in 2 tests",
+            "sim:h100-sxm: 5 launches checked, in 2 tests; 1 skipped",
             "SKIPPED*needs Hopper",
         ]
     )
@@ -113,6 +113,25 @@ def test_failures_are_counted_over_all_devices(project):
     result.assert_outcomes(failed=3)
     assert result.ret == 1
     result.stdout.fnmatch_lines(["sim:9.0: *; 1 test not run", "sim:12.0: not run"])
+
+
+@pytest.mark.parametrize(
+    ("source", "reason"),
+    [
+        ("def test_a(): pytest.skip('no nvidia-smi')", "every test was skipped*"),
+        ("def test_a(): pass\ndef test_b(): pytest.exit('done', 0)", "*did not run to its end"),
+    ],
+)
+def test_a_session_with_no_failure_may_still_have_no_verdict(project, source, reason):
+    project.makepyfile(f"import pytest\n{source}")
+    result = project.runpytest_subprocess("--headroom=9.0")
+    assert result.ret == 3
+    result.stdout.fnmatch_lines([f"no verdict: {reason}"])
+
+
+def test_a_failed_subtest_fails_its_test(project):
+    project.makepyfile("def test_a(subtests):\n    with subtests.test(): assert 0")
+    project.runpytest_subprocess("--headroom=9.0").assert_outcomes(failed=2)
 
 
 def test_a_crash_costs_one_test(project):

@@ -1,9 +1,10 @@
 """What the simulator finds must reach the report, whatever the test does with it."""
 
 import re
+import sqlite3
 
 IMPORTS = """
-        import contextlib, unittest, pytest, headroom_gpu as hr
+        import contextlib, multiprocessing, unittest, pytest, headroom_gpu as hr
         from ptx_kernels import *
 """
 
@@ -67,6 +68,20 @@ def test_a_fault_fails_unless_it_is_expected_by_name(project):
             for kernel in (unknown, overrun):
                 with contextlib.suppress(hr.Error):
                     kernel()
+        @pytest.mark.xfail(raises=hr.Fault)
+        def test_xfail_UNCHECKED():
+            with contextlib.suppress(hr.Unchecked):
+                unknown()
+            overrun()
+        def in_a_fork(function):
+            process = multiprocessing.get_context("fork").Process(target=function)
+            process.start(), process.join()
+        def test_fork_FAILED():
+            in_a_fork(overrun)
+        def test_fork_UNCHECKED():
+            in_a_fork(unknown)
+        def test_fork_PASSED():
+            in_a_fork(fill)
         class Unit(unittest.TestCase):
             def test_unit_PASSED(self):
                 self.assertRaises(hr.Fault, overrun)
@@ -76,7 +91,7 @@ def test_a_fault_fails_unless_it_is_expected_by_name(project):
     )
     result = project.runpytest_subprocess("--headroom=9.0", "-v")
     assert result.ret == 1
-    assert len(outcomes(result)) == 15
+    assert len(outcomes(result)) == 19
     assert outcomes(result) == {name: name.rpartition("_")[2] for name in outcomes(result)}
     result.stdout.fnmatch_lines(
         ["*test_swallowed_FAILED*", ">*the line to name", "E *out-of-bounds*", "*was caught*"]
@@ -121,6 +136,64 @@ def test_faults_outside_any_test(project):
     result = project.runpytest_subprocess("--headroom=9.0", "--continue-on-collection-errors")
     result.assert_outcomes(passed=1, errors=2)
     result.stdout.fnmatch_lines(["ERROR test_it.py[[]sim:9.0]*", "ERROR session[[]sim:9.0]*"])
+
+
+def test_a_fault_in_the_last_hook(project):
+    project.makepyfile("def test_fine(): pass")
+    project.makeconftest("""
+        import contextlib, ptx_kernels
+        def pytest_unconfigure():
+            with contextlib.suppress(Exception):
+                ptx_kernels.overrun()
+    """)
+    result = project.runpytest_subprocess("--headroom=9.0")
+    result.assert_outcomes(passed=1, errors=1)
+    assert result.ret == 1
+
+
+def test_a_hook_that_makes_skips_of_failures_does_not_hide_a_fault(project):
+    project.makeconftest("""
+        import pytest
+        @pytest.hookimpl(wrapper=True, tryfirst=True)
+        def pytest_runtest_makereport():
+            report = yield
+            if report.failed:
+                report.outcome, report.longrepr = "skipped", ("", 0, "no such GPU")
+            return report
+    """)
+    project.makepyfile("from ptx_kernels import *\ndef test_a(): overrun()\ndef test_b(): 1 / 0")
+    result = project.runpytest_subprocess("--headroom=9.0", "-v")
+    assert (result.ret, outcomes(result)) == (1, {"test_a": "FAILED", "test_b": "SKIPPED"})
+
+
+def test_a_rerun_clears_a_failed_assertion_but_not_a_fault(project):
+    """The hook does what pytest-rerunfailures does."""
+    project.makeconftest("""
+        from _pytest.runner import runtestprotocol
+        def pytest_runtest_protocol(item, nextitem):
+            item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+            *first, _ = runtestprotocol(item, nextitem=nextitem, log=False)
+            first[-1].outcome = "rerun"
+            for report in first + runtestprotocol(item, nextitem=nextitem, log=False):
+                item.ihook.pytest_runtest_logreport(report=report)
+            item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+            return True
+    """)
+    project.makepyfile(
+        IMPORTS
+        + """
+        kernels, answers = [fill, overrun], [True, False]
+        def test_fault():
+            kernels.pop()()
+        def test_noise():
+            assert fill() and answers.pop()
+        """
+    )
+    result = project.runpytest_subprocess("--headroom=9.0", "-v", "--headroom-db=x.db")
+    assert (result.ret, outcomes(result)) == (1, {"test_fault": "FAILED", "test_noise": "PASSED"})
+    result.stdout.fnmatch_lines(["E *out-of-bounds*", "*is from an earlier attempt*"])
+    query = "SELECT status, global_write_sectors FROM results WHERE name LIKE '%test_noise'"
+    assert set(sqlite3.connect("x.db").execute(query)) == {("pass", None), ("pass", 1)}
 
 
 def test_hazards_and_suppressions(project):

@@ -9,6 +9,7 @@ from headroom_gpu.device import Launch
 from headroom_gpu.errors import Fault, Unchecked
 from headroom_gpu.pytest_plugin import rows
 from headroom_gpu.pytest_plugin.child.description import describe
+from headroom_gpu.pytest_plugin.child.forks import Forks
 from headroom_gpu.pytest_plugin.expected import ExpectedFaults, names_fault
 from headroom_gpu.simulation import Simulation
 
@@ -23,8 +24,12 @@ class Checker:
         self.keeps_rows = bool(config.known_args_namespace.headroom_db)
         self.expected = ExpectedFaults().__enter__()
         config.add_cleanup(self.expected.__exit__)
+        self.forks = Forks(simulation)
+        config.add_cleanup(self.forks.close)
         self.reported: dict[int, Launch] = {}  # by id(), since a test may clear the list
         self.shared: list[Launch] = []  # not yet reported, and no one test's
+        self.last_found: dict[pytest.Item, Exception] = {}
+        self.of_earlier_attempt: Exception | None = None
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(
@@ -32,13 +37,16 @@ class Checker:
     ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
         report = yield
         self._set_aside(0)
-        if error := self._gravest(None):
+        if error := _gravest(self._unexpected(None)):
             call = vars(report).get("call")
             self._fail(report, collector, error, call and call.excinfo)
         return report
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_setup(self) -> Generator[None]:
+    def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None]:
+        self.of_earlier_attempt = self.last_found.get(item)
+        self.last_found.clear()
+        self.forks.stop_writing()
         self._set_aside(0)
         self.reported.clear()
         self.simulation.hazards.clear()
@@ -72,8 +80,14 @@ class Checker:
             suppressed=[text for launch in every for text in launch.suppressed],
             rows=rows.of_launches(stored),
         )
-        error = self._gravest(call.excinfo)
-        if error and not (isinstance(error, Fault) and _is_expected_failure(item, report)):
+        errors = self._unexpected(call.excinfo)
+        if _is_expected_failure(item, report):
+            errors = [error for error in errors if not isinstance(error, Fault)]
+        # A plugin that reruns flaky tests must not clear a fault that only some inputs show.
+        if self.of_earlier_attempt and (call.when == "call" or not report.passed):
+            errors.append(self.of_earlier_attempt)
+        if error := _gravest(errors):
+            self.last_found[item] = error
             self._fail(report, item, error, call.excinfo)
         return report
 
@@ -81,7 +95,11 @@ class Checker:
     def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None]:
         """Hooks launch kernels too, and so do fixtures' teardowns after a stop."""
         yield
-        if error := self._gravest(None):
+        self._check_session(session)
+        session.config.add_cleanup(lambda: self._check_session(session))  # after the last hook
+
+    def _check_session(self, session: pytest.Session) -> None:
+        if error := _gravest(self._unexpected(None)):
             report = pytest.CollectReport("", "failed", None, [])
             self._fail(report, session, error, None)
             session.config.hook.pytest_collectreport(report=report)
@@ -95,14 +113,15 @@ class Checker:
         self.shared += self._new(self.simulation.launches[first:])
         del self.simulation.launches[first:]
 
-    def _gravest(self, raised: pytest.ExceptionInfo[BaseException] | None) -> Exception | None:
-        """Of the unexpected errors since the last call: the first fault, or else the first."""
-        errors = self.expected.others(self.simulation.failures + self.simulation.bypass.findings())
+    def _unexpected(self, raised: pytest.ExceptionInfo[BaseException] | None) -> list[Exception]:
+        """The errors since the last call."""
+        found = self.simulation.failures + self.simulation.bypass.findings() + self.forks.errors()
+        errors = self.expected.others(found)
         self.simulation.failures.clear()
         if raised and isinstance(raised.value, (Fault, Unchecked)):
             self.expected.others([raised.value])
             errors.append(raised.value)
-        return min(errors, key=lambda error: not isinstance(error, Fault), default=None)
+        return errors
 
     def _fail(
         self,
@@ -116,9 +135,16 @@ class Checker:
         was_caught = not (report.failed and raised and raised.value is error)
         if was_caught and report.failed:
             report.sections.append(("The test's own failure", report.longreprtext))
-        report.longrepr = describe(node, error, was_caught)
+        how = "was caught" if was_caught else None
+        if error is self.of_earlier_attempt:
+            how = "is from an earlier attempt"
+        report.longrepr = describe(node, error, how)
         report.outcome = "failed"
         vars(report).pop("wasxfail", None)
+
+
+def _gravest(errors: list[Exception]) -> Exception | None:
+    return min(errors, key=lambda error: not isinstance(error, Fault), default=None)
 
 
 def _facts(report: Report) -> dict[str, Any]:

@@ -10,7 +10,8 @@ from headroom_gpu.errors import Fault
 _HIDDEN_MODULES = ("headroom_gpu.", "triton.runtime.", "triton.compiler.")
 
 
-def describe(node: pytest.Item | pytest.Collector, error: Exception, was_caught: bool) -> Any:
+def describe(node: pytest.Item | pytest.Collector, error: Exception, how: str | None) -> Any:
+    """`how` ends the words "this exception", if it is not what the test raised."""
     note = "Only pytest.raises(hr.Fault) or xfail(raises=hr.Fault) accepts a fault."
     if not isinstance(error, Fault):
         note = "Something was not checked, so there is no verdict."
@@ -20,8 +21,8 @@ def describe(node: pytest.Item | pytest.Collector, error: Exception, was_caught:
     if not node.config.option.fulltrace:
         info.traceback = info.traceback.filter(_is_shown) or info.traceback
     description: Any = node.repr_failure(info)
-    if was_caught and hasattr(description, "addsection"):
-        description.addsection("this exception was caught", note)
+    if how and hasattr(description, "addsection"):
+        description.addsection(f"this exception {how}", note)
     return description
 
 

@@ -61,13 +61,16 @@ class Relay:
     def pytest_runtest_logfinish(self, nodeid: str, location: object) -> None:
         self.send("finished", nodeid=nodeid, location=location)
 
-    def pytest_runtest_logreport(self, report: pytest.TestReport | pytest.CollectReport) -> None:
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        # The terminal would call this, and in it pytest fails a test whose subtests failed.
+        self.config.hook.pytest_report_teststatus(report=report, config=self.config)
+        self.pytest_collectreport(report)
+
+    def pytest_collectreport(self, report: pytest.TestReport | pytest.CollectReport) -> None:
         data = self.config.hook.pytest_report_to_serializable(config=self.config, report=report)
         data.pop("node", None)  # xdist's worker
         data.pop("call", None)
         self.send("reported", data=data)
-
-    pytest_collectreport = pytest_runtest_logreport
 
     def pytest_warning_recorded(
         self, warning_message: warnings.WarningMessage, when: str, nodeid: str

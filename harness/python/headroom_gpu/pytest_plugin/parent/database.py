@@ -5,6 +5,7 @@ What did not run is `unchecked`, so that the gate cannot pass it.
 """
 
 import json
+import os
 import shlex
 import socket
 import subprocess
@@ -54,6 +55,9 @@ class Database:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport | pytest.CollectReport) -> None:
         nodeid, device = ids.split(report.nodeid)
+        if report.outcome not in ("passed", "failed", "skipped"):  # a plugin will run it again
+            self.tests[device].pop(nodeid, None)
+            return
         test = self.tests[device][nodeid]
         test.kernels = rows.merged(test.kernels + getattr(report, "headroom", {}).get("rows", []))
         test.add(_outcome(report))
@@ -116,7 +120,9 @@ class Database:
     def _case(self, nodeid: str, card: Card) -> Row:
         command = ["pytest", f"--headroom={card.id}", *options.repeated(self.config.option)]
         if nodeid and nodeid != ids.SESSION:
-            command.append(nodeid)
+            file, *rest = nodeid.partition("::")  # an id starts at the root, and a command may not
+            path = os.path.relpath(self.config.rootpath / file, self.config.invocation_params.dir)
+            command.append("".join([path, *rest]))
         return {
             "op": "pytest",
             "name": nodeid or "pytest",

@@ -54,6 +54,10 @@ class Replay:
         if "location" in data:
             data |= self._named(nodeid, data["location"])
         data["nodeid"] = ids.join(nodeid or ids.SESSION, self.device)
+        reason = data.get("headroom", {}).get("reason")
+        if reason and data["outcome"] in ("passed", "skipped"):  # a project's hook excused it
+            data |= {"outcome": "failed", "longrepr": reason}
+            data.pop("wasxfail", None)
         report = self.hook.pytest_report_from_serializable(config=self.config, data=data)
         if isinstance(report, pytest.CollectReport):
             self._report_collector(report)

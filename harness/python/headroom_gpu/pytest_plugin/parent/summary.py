@@ -16,6 +16,7 @@ _NAMES_SHOWN = 5
 class _Tally:
     launches: int = 0
     passed: list[str] = field(default_factory=list)
+    skipped: set[str] = field(default_factory=set)
     launchers: set[str] = field(default_factory=set)
 
 
@@ -26,6 +27,7 @@ class Summary:
         self.notes: dict[str, dict[str, None]] = defaultdict(dict)  # to the tests that have it
         self.unchecked: dict[str, str] = {}
         self.has_finding = False
+        self.why_no_verdict = ""  # though nothing failed
 
     def pytest_report_header(self) -> str:
         return f"headroom: {', '.join(self.session.devices)}"
@@ -44,6 +46,8 @@ class Summary:
             tally.launchers.add(report.nodeid)
         if report.passed and report.when == "call":
             tally.passed.append(report.nodeid)
+        if report.skipped and not hasattr(report, "wasxfail"):
+            tally.skipped.add(report.nodeid)
         for kind, key in (("hazard", "hazards"), ("suppressed", "suppressed")):
             for text in facts.get(key, []):
                 self.notes[f"{kind}: {text}"][report.nodeid] = None
@@ -58,6 +62,10 @@ class Summary:
         failed = session.exitstatus == pytest.ExitCode.TESTS_FAILED
         if failed and self.unchecked and not self.has_finding:
             session.exitstatus = options.EXIT_NO_VERDICT
+        elif session.exitstatus == pytest.ExitCode.OK and not session.config.option.collectonly:
+            self.why_no_verdict = self._what_is_lacking()
+            if self.why_no_verdict:
+                session.exitstatus = options.EXIT_NO_VERDICT
 
     def pytest_terminal_summary(self, terminalreporter: Any, config: pytest.Config) -> None:
         if config.option.collectonly or not self.session.replays:
@@ -83,6 +91,16 @@ class Summary:
                 write(f"the suppression '{text}' matched nothing", yellow=True)
         for test, reason in self.unchecked.items():
             write(f"no verdict: {test}: {reason}", red=True)
+        if self.why_no_verdict:
+            write(f"no verdict: {self.why_no_verdict}", red=True)
+
+    def _what_is_lacking(self) -> str:
+        if any(each.tests is None or each.not_run() for each in self.session.replays.values()):
+            return "the session did not run to its end"
+        tallies = self.tallies.values()
+        if any(each.launches or each.passed for each in tallies):
+            return ""
+        return "every test was skipped (-rs says why)" * any(each.skipped for each in tallies)
 
     def _describe(self, device: str) -> str:
         replay, tally = self.session.replays.get(device), self.tallies[device]
@@ -92,6 +110,7 @@ class Summary:
         if tally.launches:
             launches = f"{tally.launches:,} launch{'es' * (tally.launches != 1)}"
             text = f"{launches} checked, in {_count(len(tally.launchers), 'test')}"
+        text += f"; {len(tally.skipped):,} skipped" * bool(tally.skipped)
         left = len(replay.not_run())
         return text + f"; {_count(left, 'test')} not run" * bool(left)
 
