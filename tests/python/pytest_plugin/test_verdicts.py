@@ -98,6 +98,14 @@ def test_a_fault_fails_unless_it_is_expected_by_name(project):
     )
 
 
+def test_a_failure_ends_at_the_users_line_not_in_triton(project):
+    project.makepyfile(
+        jit="import ptx_kernels\n__name__ = 'triton.runtime.jit'\ndef run(): ptx_kernels.overrun()",
+        test_it="import jit\ndef test_a(): jit.run()",
+    )
+    assert "jit.py" not in project.runpytest_subprocess("--headroom=9.0").stdout.str()
+
+
 def test_unchecked_gives_no_verdict(project):
     project.makepyfile(
         IMPORTS

@@ -1,5 +1,6 @@
 """The text of a failure that the simulator found."""
 
+from types import TracebackType
 from typing import Any
 
 import pytest
@@ -17,14 +18,22 @@ def describe(node: pytest.Item | pytest.Collector, error: Exception, how: str | 
         note = "Something was not checked, so there is no verdict."
     if not error.__traceback__:  # never raised, or dropped by unittest's assertRaises
         return f"{type(error).__name__}: {error}\n{note}"
-    info = pytest.ExceptionInfo.from_exception(error)
-    if not node.config.option.fulltrace:
-        info.traceback = info.traceback.filter(_is_shown) or info.traceback
+    shown = None if node.config.option.fulltrace else _without_hidden(error.__traceback__)
+    info = pytest.ExceptionInfo.from_exc_info((type(error), error, shown or error.__traceback__))
     description: Any = node.repr_failure(info)
     if how and hasattr(description, "addsection"):
         description.addsection(f"this exception {how}", note)
     return description
 
 
-def _is_shown(entry: Any) -> bool:
-    return not entry.frame.f_globals.get("__name__", "").startswith(_HIDDEN_MODULES)
+def _without_hidden(traceback: TracebackType | None) -> TracebackType | None:
+    """A copy, since pytest follows the links of the original whatever was filtered out."""
+    entries = []
+    while traceback:
+        entries.append(traceback)
+        traceback = traceback.tb_next
+    copy = None
+    for entry in reversed(entries):
+        if not entry.tb_frame.f_globals.get("__name__", "").startswith(_HIDDEN_MODULES):
+            copy = TracebackType(copy, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
+    return copy
