@@ -88,7 +88,7 @@ class Simulation:
             if place:  # whoever watches the outer one must not miss a fault of this one
                 outer = _entered[place - 1]
                 outer.launches += self.launches
-                outer.failures += self.failures
+                outer.failures.extend(self.failures)
                 outer.hazards += self.hazards
         self.device.close()
         self.device.note_unused_suppressions()

@@ -78,6 +78,8 @@ def test_a_fault_fails_unless_it_is_expected_by_name(project):
             process.start(), process.join()
         def test_fork_FAILED():
             in_a_fork(overrun)
+        def test_nested_in_a_fork_FAILED():
+            in_a_fork(test_nested_FAILED)
         def test_fork_UNCHECKED():
             in_a_fork(unknown)
         def test_fork_PASSED():
@@ -91,7 +93,7 @@ def test_a_fault_fails_unless_it_is_expected_by_name(project):
     )
     result = project.runpytest_subprocess("--headroom=9.0", "-v")
     assert result.ret == 1
-    assert len(outcomes(result)) == 19
+    assert len(outcomes(result)) == 20
     assert outcomes(result) == {name: name.rpartition("_")[2] for name in outcomes(result)}
     result.stdout.fnmatch_lines(
         ["*test_swallowed_FAILED*", ">*the line to name", "E *out-of-bounds*", "*was caught*"]

@@ -3,6 +3,7 @@
 import json
 import os
 import tempfile
+from collections.abc import Iterable
 from typing import IO
 
 from headroom_gpu.errors import Fault, Unchecked
@@ -50,3 +51,7 @@ class _Written(list[Fault | Unchecked]):
         super().append(error)
         entry = f"{error} (in a forked process)", getattr(error, "kind", None)
         self._file.write(json.dumps(entry).encode() + b"\n")
+
+    def extend(self, errors: Iterable[Fault | Unchecked]) -> None:
+        for error in errors:
+            self.append(error)
