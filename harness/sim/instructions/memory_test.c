@@ -102,6 +102,9 @@ TEST(a_report_gives_the_source_line) {
       (snippet_kernel){.declarations = ".file 1 \"a.cu\"\n.file 2 \"b.h\"",
                        .body = ".loc 1 4 7\n.loc 2 9 1, function_name f, inlined_at 1 4 7\ntrap;"},
       SIM_TRAP, "(b.h:9, inlined at a.cu:4)");
+  snippet_faults((snippet_kernel){.declarations = ".file 1 \"Jos\\303\\2511\\3.py\"",
+                                  .body = ".loc 1 4 7\ntrap;"},
+                 SIM_TRAP, "(Jos\u00e91\\3.py:4)");
 }
 
 TEST(sectors_are_counted_for_each_request) {

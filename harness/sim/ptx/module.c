@@ -125,11 +125,26 @@ static void parse_alias(sim_lexer *lexer, const sim_module *module, const sim_un
   sim_lex_expect(lexer, ";");
 }
 
+/* LLVM writes a byte outside ASCII as a backslash and three octal digits. */
+static const char *copy_path(sim_lexer *lexer, sim_module *module) {
+  const sim_word quoted = lexer->token.word;
+  char *path = sim_lex_allocate(lexer, &module->arena, quoted.length);
+  char *next = path;
+  for (const char *at = quoted.start + 1; *at != '"'; at++) {
+    if (*at == '\\' && (at[1] == '2' || at[1] == '3') && strspn(at + 1, "01234567") >= 3) {
+      *next++ = (char)((at[1] - '0') << 6 | (at[2] - '0') << 3 | (at[3] - '0'));
+      at += 3;
+    } else {
+      *next++ = *at;
+    }
+  }
+  return path;
+}
+
 static void parse_file(sim_lexer *lexer, sim_module *module, sim_unit *unit) {
   const uint32_t own = (uint32_t)sim_lex_integer(lexer, UINT32_MAX);
   if (lexer->token.kind != SIM_TOKEN_STRING) sim_lex_unexpected(lexer, "a file name");
-  const char *path = sim_lex_copy(
-      lexer, &module->arena, (sim_word){lexer->token.word.start + 1, lexer->token.word.length - 2});
+  const char *path = copy_path(lexer, module);
   uint32_t index = unit == module->units ? module->file_count : 0;
   while (index < module->file_count && strcmp(module->files[index], path) != 0) index++;
   if (index == module->file_count) {
