@@ -11,6 +11,18 @@ hr_binary(
     ],
 )
 
+hr_binary(
+    name = "libheadroom.so.1",
+    testonly = True,
+    srcs = ["ignore_verdicts.c"],
+    linkopts = ["-Wl,--wrap=coverage_judge,-Bsymbolic"],
+    linkshared = True,
+    deps = [
+        "//harness/cases/ops",
+        "//harness/run/library:entry_points",
+    ],
+)
+
 hr_python_test(
     name = "idle_test",
     data = [

@@ -9,8 +9,8 @@ hr_library(
     hdrs = ["headroom.h"],
 )
 
-hr_binary(
-    name = "libheadroom.so.1",
+hr_library(
+    name = "entry_points",
     srcs = [
         "entry_points.c",
         "host_modes.h",
@@ -18,6 +18,16 @@ hr_binary(
         "python/**/*.c",
         "python/**/*.h",
     ]),
+    visibility = ["//tests/host_time:__pkg__"],
+    deps = [
+        "//harness/devices/cuda/driver",
+        "//harness/run",
+    ],
+    alwayslink = True,
+)
+
+hr_binary(
+    name = "libheadroom.so.1",
     additional_linker_inputs = ["exports.lds"],
     linkopts = [
         "-Wl,-soname,libheadroom.so.1,-Bsymbolic",
@@ -25,10 +35,7 @@ hr_binary(
         "-Wl,--version-script,$(location exports.lds)",
     ],
     linkshared = True,
-    deps = [
-        "//harness/devices/cuda/driver",
-        "//harness/run",
-    ],
+    deps = [":entry_points"],
 )
 
 # As it is installed: <headroom/headroom.h>.
