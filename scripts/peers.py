@@ -29,9 +29,12 @@ from peering.catalog import NOT_INSTALLED, ON_CPU, PEERS  # noqa: E402
 from peering.handle import Handle, Row, Stop  # noqa: E402
 from peering.recorder import Recorder  # noqa: E402
 
+from headroom_gpu import installation  # noqa: E402
+
 # What still holds of a row where the CPU has done the work, and not the simulated device.
 CPU_KEYS = ["name", "key", "case", "flops", "bytes", "kernel", "status", "fault"]
 CPU_KEYS += ["error_over_tolerance", "judged_share"]
+BUILDING_COMMAND = ROOT / "scripts/headroom"  # builds the command and the library first
 PASS, FINDING, BAD_INPUT, NO_VERDICT = range(4)
 
 
@@ -61,7 +64,7 @@ def parse_arguments() -> argparse.Namespace:
     add(
         "--headroom",
         type=Path,
-        default=ROOT / "scripts/headroom",
+        default=BUILDING_COMMAND,
         metavar="PROGRAM",
         help="what stores the results",
     )
@@ -74,10 +77,17 @@ def parse_arguments() -> argparse.Namespace:
     return options
 
 
+def start(program: Path) -> None:
+    if subprocess.run([program, "--version"], stdout=subprocess.DEVNULL).returncode:
+        raise Stop(NO_VERDICT, f"{program} does not run")
+
+
 def open_handle(options: argparse.Namespace) -> Handle:
-    # In a checkout, this builds the command and the library.
-    if subprocess.run([options.headroom, "--version"], stdout=subprocess.DEVNULL).returncode:
-        raise Stop(NO_VERDICT, f"{options.headroom} does not run")
+    start(options.headroom)
+    try:
+        installation.library()
+    except FileNotFoundError:  # --headroom names a command that was built or installed apart
+        start(BUILDING_COMMAND)
     names = [name for name in options.kernel or PEERS if name not in options.without]
     if not names:
         raise Stop(NO_VERDICT, "--without leaves no peer")
