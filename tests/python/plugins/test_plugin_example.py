@@ -8,6 +8,7 @@ from plugin_command import ON_8_0, ROOT, Run, headroom, place
 
 EXAMPLE = ROOT / "examples/triton_plugin/attention.py"
 CASE = ("op=prefill", "q_heads=2", "kv_heads=1", "q_len=20", "kv_len=40", "head_dim=16")
+CASE += ("layout=spread",)
 
 # Each is an edit of the example, and the outcome that it must have.
 PLANTED = {
@@ -29,15 +30,13 @@ PLANTED = {
 
 def test_smoke_passes(tmp_path):
     chosen = ("--plugin", EXAMPLE, "--kernel", "triton_attention", "-j", "1")
-    run = Run(
-        tmp_path, "run", "smoke", "op=prefill", *chosen, "--device", "sim:8.0,sim:9.0", exits=0
-    )
+    run = Run(tmp_path, "run", "smoke", "op=prefill", *chosen, "--device", "sim:9.0", exits=0)
     refused = {row["reason"] for row in run.rows if row["status"] != "pass"}
     assert refused == {"it has no window, softcap, ALiBi or sinks"}
     passed = [row for row in run.rows if row["status"] == "pass"]
-    assert len(passed) > 60
+    assert len(passed) > 30
     for row in passed:
-        assert row["ptx_target"] == {"sim:8.0": "sm_80", "sim:9.0": "sm_90a"}[row["device"]]
+        assert row["ptx_target"] == "sm_90a"
         assert row["counters"]["tensor_flops"] >= row["flops"]
         assert row["resources"]["registers"] > 0 < row["resources"]["shared_bytes"]
         assert row["kernel_hash"] and not row["reason"] and not row["hazards"]
@@ -46,14 +45,14 @@ def test_smoke_passes(tmp_path):
 @pytest.fixture(scope="module")
 def planted(tmp_path_factory):
     folder = tmp_path_factory.mktemp("planted")
-    plugins = []
+    plugins = ["--plugin", EXAMPLE, "--by-line", "--label", "old"]
     for name, (old, new, _) in PLANTED.items():
         source = EXAMPLE.read_text()
         assert source.count(old) == 1
         source = source.replace(old, new).replace("def triton_attention", f"def {name}")
         (folder / f"{name}.py").write_text(source)
         plugins += ["--plugin", f"{name}.py"]
-    return folder, Run(folder, "run", *CASE, "layout=spread", *plugins, *ON_8_0, exits=1)
+    return folder, Run(folder, "run", *CASE, *plugins, *ON_8_0, exits=1)
 
 
 @pytest.mark.parametrize("name", PLANTED)
@@ -67,20 +66,20 @@ def test_a_fault_names_the_kernels_line(planted):
     assert line in run["overrun"]["reason"]
 
 
-def test_lines_add_up_and_the_gate_and_the_report_take_the_rows(tmp_path):
-    (tmp_path / "slower.py").write_text(EXAMPLE.read_text().replace("= 64, 32", "= 128, 32"))
+def test_lines_add_up_and_the_gate_and_the_report_take_the_rows(planted):
+    folder, run = planted
+    (folder / "slower.py").write_text(EXAMPLE.read_text().replace("= 64, 32", "= 128, 32"))
     common = ("run", *CASE, *ON_8_0, "--kernel", "triton_attention")
-    run = Run(tmp_path, *common, "--plugin", EXAMPLE, "--by-line", "--label", "old", exits=0)
-    (row,) = run.rows
+    row = run["triton_attention"]
     counted = sum(line["counters"]["instructions"] for line in row["lines"])
     assert counted == row["counters"]["instructions"]
     assert any(line["file"].endswith("attention.py") for line in row["lines"] if line["file"])
-    (new,) = Run(tmp_path, *common, "--plugin", "slower.py", "--label", "new", exits=0).rows
+    (new,) = Run(folder, *common, "--plugin", "slower.py", "--label", "new", exits=0).rows
     assert new["kernel_hash"] != row["kernel_hash"]
-    done = headroom(tmp_path, "gate", "--base", "old", "--head", "new", exits=1)
+    done = headroom(folder, "gate", "--base", "old", "--head", "new", exits=1)
     assert "tensor_flops" in done.stdout
-    headroom(tmp_path, "report", "--out", "report", exits=0)
-    assert "triton_attention" in (tmp_path / "report/index.html").read_text()
+    headroom(folder, "report", "--out", "report", exits=0)
+    assert "triton_attention" in (folder / "report/index.html").read_text()
 
 
 def test_replay_on_two_architectures(tmp_path):

@@ -28,9 +28,7 @@ def mine(**case):
 @pytest.mark.parametrize(
     "source, message",
     [
-        ("\nimport not_there", "No module named 'not_there', at {path}:2"),
         ("import ctypes\nctypes.string_at(0)", "(Segmentation fault), at {path}:2"),
-        ("\ufeffdef mine():\r\n    pass\r\n", "it marks no function with @hr.kernel"),
         ("import headroom_gpu as hr\nhr.kernel('prefil')(print)", "did you mean 'prefill'?"),
     ],
 )

@@ -26,6 +26,7 @@ def run(tmp_path_factory):
         ("changes_input", "wrong", "it changed its input 'k'"),
         ("forgets_lse", "wrong", "it gave no lse"),
         ("omits_lse", "pass", "lse is omitted, and so not checked"),
+        ("omits_lse_in_its_place", "pass", "lse is omitted, and so not checked"),
         ("omits_lse_and_errs", "wrong", "out: expected"),
         ("errs_in_lse", "wrong", "lse: expected"),
         ("omits_all", "unchecked", "it omits every output"),

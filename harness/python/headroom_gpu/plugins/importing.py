@@ -2,15 +2,14 @@
 
 import hashlib
 import json
-import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 
-from headroom_gpu.plugins import trace
+from headroom_gpu.plugins import sources, trace
 from headroom_gpu.plugins.marking import Marked, marked
-from headroom_gpu.plugins.outcomes import Message, Verdict, is_library
+from headroom_gpu.plugins.outcomes import Message, Verdict
 
 
 @dataclass(frozen=True)
@@ -66,30 +65,28 @@ def _import_file(given: str, index: int) -> tuple[bytes, list[Kernel]]:
     return source, [Kernel(mark, index, str(path)) for mark in marked]
 
 
-def _stamp_of(path: str) -> bytes:
-    """An installed library is known by its files' sizes and times, and other code by its text."""
-    if not is_library(path) and path.endswith(".py"):
-        return Path(path).read_bytes()
-    status = os.stat(path)
-    return f"{path} {status.st_size} {status.st_mtime_ns}".encode()
-
-
-def imports_stamp() -> str:
-    modules = [vars(one) for one in list(sys.modules.values()) if isinstance(one, ModuleType)]
-    paths = {names["__file__"] for names in modules if isinstance(names.get("__file__"), str)}
-    digest = hashlib.sha256()
-    for path in sorted(filter(os.path.isfile, paths)):
-        digest.update(_stamp_of(path))
-    return digest.hexdigest()[:32]
+def _refuse_clashes(given: str, earlier: dict[str, str]) -> None:
+    """Plugins share a process, where a name means one module. Adds this one's to `earlier`."""
+    path = Path(given).resolve()
+    imported = sources.imports_of(path)
+    for name, place in earlier.items():
+        now = imported.get(name) if name in sys.modules else sources.locate(name)
+        if now not in (None, place):
+            cause = f"the module {name} is {now} for this plugin, and {place} for an earlier one"
+            raise _refuse(given, f"{cause}; rename one, or run them apart")
+    earlier |= {path.stem: str(path)} | earlier | imported
 
 
 def import_plugins(paths: list[str | None]) -> tuple[list[Kernel], str]:
     """Returns their kernels, and a hash of those and of the files. None stands for a C plugin."""
     kernels: list[Kernel] = []
     digest = hashlib.sha256()
+    modules: dict[str, str] = {}
     for index, path in enumerate(paths):
         if path is not None:
             source, found = _import_file(path, index)
+            if len(paths) > 1:
+                _refuse_clashes(path, modules)
             digest.update(source)
             kernels += found
     digest.update(json.dumps([kernel.describe() for kernel in kernels]).encode())

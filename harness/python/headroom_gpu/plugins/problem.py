@@ -94,6 +94,7 @@ class Problem:
                 f"it omits {min(unknown)}, and the outputs of {mark.op} are {', '.join(results)}"
             )
             raise Verdict("fault", cause, "crash")
+        self._results = list(results)
         self._outputs = {name: each for name, each in results.items() if name not in mark.omits}
         if not self._outputs:
             raise Verdict("unchecked", "it omits every output")
@@ -117,7 +118,8 @@ class Problem:
         return Prepared(bound), returned
 
     def _by_name(self, returned: object) -> Mapping[str, object]:
-        names = list(self.targets)
+        """An omitted output may be left out, or returned in its place and ignored."""
+        names = self._results
         if isinstance(returned, Mapping):
             if extra := [name for name in returned if name not in names]:
                 raise _wrong(f"it returned {extra[0]!r}, and its outputs are {', '.join(names)}")
@@ -127,14 +129,14 @@ class Problem:
             raise _wrong(
                 f"it returned {len(values)} values, and its outputs are {', '.join(names)}"
             )
-        return dict(zip(names, values, strict=False))
+        return dict(zip(names if len(values) == len(names) else self.targets, values, strict=False))
 
     def deliver(self, returned: object) -> dict[str, torch.Tensor]:
         """Copies what the function returned into the harness's buffers, and gives that by name."""
         given = {
             name: _check_like(name, value, self.targets[name]).detach()
             for name, value in self._by_name(returned).items()
-            if value is not None
+            if value is not None and name in self.targets
         }
         for name, tensor in given.items():
             target = self.targets[name]

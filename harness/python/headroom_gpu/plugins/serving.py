@@ -77,8 +77,10 @@ def main() -> NoReturn:
     os.environ.setdefault("OMP_NUM_THREADS", "1")  # the workers already share out the cores
     if role == "server":
         os.dup2(2, trace.DESCRIPTOR)  # so that no library takes that number
+    gc.disable()  # collecting would walk all of PyTorch, and copy its pages into each fork
     answerer = _Answerer(release, forks=role == "server")
-    gc.freeze()  # collecting would walk all of PyTorch, and copy its pages into each fork
+    gc.freeze()
+    gc.enable()
     if role == "server":
         fork_interpreters()
     # Else a process that a plugin has started would hide this one's death.

@@ -7,10 +7,11 @@ from contextlib import AbstractContextManager, nullcontext
 import torch
 
 from headroom_gpu.plugins import gpu, staged, trace
-from headroom_gpu.plugins.importing import Kernel, import_plugins, imports_stamp
+from headroom_gpu.plugins.importing import Kernel, import_plugins
 from headroom_gpu.plugins.marking import Unsupported
 from headroom_gpu.plugins.outcomes import Message, Verdict, outcome_of
 from headroom_gpu.plugins.problem import Problem, without_data
+from headroom_gpu.plugins.sources import imports_stamp
 from headroom_gpu.simulation import simulate
 
 
@@ -66,7 +67,8 @@ class Session:
             self._kernels, identity = import_plugins(request["plugins"])
         if not request["identity"]:
             described = [kernel.describe() for kernel in self._kernels]
-            return {"kernels": described, "identity": identity, "imports_stamp": imports_stamp()}
+            stamp = imports_stamp({kernel.path for kernel in self._kernels})
+            return {"kernels": described, "identity": identity, "imports_stamp": stamp}
         if identity != request["identity"]:
             cause = "a Python plugin has changed since the run was set up, or marks other kernels"
             raise Verdict("unchecked", f"{cause} on {request['device']}")

@@ -72,6 +72,11 @@ def omits_lse(**case):
 
 
 @hr.kernel(op="prefill", omits="lse")
+def omits_lse_in_its_place(**case):
+    return prefill(**case)[0], None
+
+
+@hr.kernel(op="prefill", omits="lse")
 def omits_lse_and_errs(**case):
     return prefill(**case)[0] * 1.02
 
