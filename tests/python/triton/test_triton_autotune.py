@@ -42,6 +42,8 @@ def flawed(source, target, n, FLAW: tl.constexpr, BLOCK: tl.constexpr):
         value = tl.where(at == 0, 0, value)
     if BLOCK == 64 and FLAW == "coarse":
         value = (value / 3).to(tl.bfloat16).to(tl.float32) * 3
+    if BLOCK == 64 and FLAW == "swapped":
+        at ^= 1
     tl.store(target + at, value, mask=at < n)
 
 
@@ -113,6 +115,11 @@ def test_an_error_is_seen_once_it_exceeds_rounding(flaw, dtype):
 
     with hr.simulate("8.0"), pytest.raises(hr.Unchecked, match="disagree about 'target'"):
         launch(tuned(flawed, (32, 64)), 128, flaw, make=make)
+
+
+def test_the_right_values_in_the_wrong_places():
+    with hr.simulate("8.0"), pytest.raises(hr.Unchecked, match="disagree about 'target'"):
+        launch(tuned(flawed, (64, 32)), 128, "swapped")
 
 
 def test_a_single_result_is_compared_too():

@@ -116,6 +116,9 @@ def _compare_values(
     ]
     is_few = int(changed[0].sum()) < _FEW
     is_result = not any(omitted) and (dtype.is_floating_point or not is_few)
+    # Atomics may hand out indices in any order, so only reals are expected to stay in place.
+    ours, theirs = (stored[run].double().sort().values for run in (0, other))
+    are_moved = dtype.is_floating_point and not _differing(ours, theirs, dtype, share).any()
     if is_few or not dtype.is_floating_point:
         share = BF16
     else:  # Each partial sum was rounded when it was stored.
@@ -126,7 +129,7 @@ def _compare_values(
         f"'{name}' + {(address - start) // dtype.itemsize}",
         (0, other),
         (shown[0], shown[1]),
-        is_result and any(_totals_differ(first, values.double(), share) for values in stored),
+        is_result and (are_moved or any(_totals_differ(first, v.double(), share) for v in stored)),
     )
 
 
