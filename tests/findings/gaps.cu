@@ -134,6 +134,22 @@ int count_on_host(const char *kind, bool cleared) {
   return cudaDeviceSynchronize() != cudaSuccess || *total != THREADS;
 }
 
+// The host leaves a part of each record unused, and a kernel only moves it.
+template <typename T, typename Fill>
+int move_on_host(const char *kind, int written, Fill fill) {
+  T *records = on_host<T>(kind, THREADS);
+  for (int i = 0; i < written; i++) fill(records[i]);
+  reverse<<<1, THREADS>>>(on_host<T>(kind, THREADS), records);
+  return cudaDeviceSynchronize() != cudaSuccess;
+}
+
+int scale_on_host(const char *kind) {
+  float4 *points = on_host<float4>(kind, THREADS);
+  for (int i = 0; i < THREADS; i++) points[i].x = points[i].y = points[i].z = i;
+  scale<<<1, THREADS>>>(points, points);
+  return cudaDeviceSynchronize() != cudaSuccess;
+}
+
 __global__ void add_bytes(int *total, const unsigned char *column, const uint2 *records) {
   const int t = threadIdx.x;
   const uint2 record = records[t];
@@ -172,6 +188,10 @@ int main(int argc, char **argv) {
   CASE(scaled, scale_points(argv[2]))
   CASE(doubled, double_on_host(argv[2], atoi(argv[3])))
   CASE(counted, count_on_host(argv[2], argc > 3))
+  using LongNamed = Pair<int, char[92]>;
+  CASE(moved_names, move_on_host<LongNamed>(argv[2], atoi(argv[3]), [](LongNamed &r) { r.a = 1, strcpy(r.b, "ab"); }))
+  CASE(moved_padding, move_on_host<DoubleInt>(argv[2], THREADS, [](DoubleInt &r) { r.a = r.b = 1; }))
+  CASE(scaled_on_host, scale_on_host(argv[2]))
   CASE(every_byte, write_every_byte(argv[2]))
   return 2;
 }

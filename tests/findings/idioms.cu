@@ -61,6 +61,55 @@ KERNEL(passes_hash_insert) {
   }
 }
 
+// The compiler copies the peek to the loop's end, and computes its address in two ways.
+KERNEL(passes_hash_insert_unless_found) {
+  const int key = THREAD % 24 + 1;
+  int slot = key * 7 & 31;
+  for (;; slot = (slot + 1) & 31) {
+    int found = s->table[slot];
+    if (found == key) break;
+    if (found != 0) continue;
+    found = atomicCAS(s->table + slot, 0, key);
+    if (found == 0 || found == key) break;
+  }
+  atomicAdd(&s->out[slot], 1);
+}
+
+KERNEL(passes_address_written_in_two_ways) {
+  const int node = THREAD % 8;
+  if (!s->table[limit + node] && !atomicCAS(s->table + limit + node, 0, 1)) atomicAdd(&s->count, 1);
+}
+
+KERNEL(race_peek_at_neighbour) {
+  const int node = THREAD % 8;
+  if (!s->table[limit + (node ^ 1)] && !atomicCAS(s->table + limit + node, 0, 1))
+    atomicAdd(&s->count, 1);
+}
+
+KERNEL(race_hash_insert_untested) {
+  const int key = THREAD % 24 + 1;
+  for (int slot = key % 5;; slot++) {
+    const int found = s->table[slot];
+    if (found == key) break;
+    if (found != 0) continue;
+    atomicCAS(s->table + slot, 0, key);
+    break;
+  }
+}
+
+KERNEL(hazard_first_finder_wins) {
+  for (int i = THREAD; i < 20 * limit; i += 128) {
+    if (s->table[i] || s->word) continue;
+    atomicCAS(&s->word, 0, i + 1);
+    break;
+  }
+}
+
+KERNEL(race_exchange_as_maximum) {
+  const int value = THREAD;
+  if (s->word < value) atomicExch(&s->word, value);
+}
+
 KERNEL(passes_turns) {
   if (threadIdx.x) return;
   while (PEEK(s->word) != blockIdx.x) continue;
@@ -246,6 +295,63 @@ SWAPS(passes_loop_until_large) {
 SWAPS(passes_one_attempt) {
   const int old = s->word;
   s->out[THREAD] = atomicCAS(&s->word, old, old + 1) == old;
+}
+
+#define SWAP_IN(value) \
+  { \
+    int assumed; \
+    do { \
+      assumed = old; \
+      old = atomicCAS(&s->word, assumed, (value)); \
+    } while (assumed != old); \
+  }
+
+SWAPS(passes_early_exit_before_maximum) {
+  int old = s->word;
+  const int value = THREAD + 1;
+  if (old < value) SWAP_IN(max(assumed, value))
+}
+
+SWAPS(passes_early_exit_before_bit) {
+  int old = s->word;
+  const int bit = 1 << blockIdx.x;
+  if (!(old & bit)) SWAP_IN(assumed | bit)
+}
+
+SWAPS(passes_early_exit_before_exchange) {
+  int old = s->word;
+  const int value = THREAD + 1;
+  if (old != value) SWAP_IN(value)
+}
+
+SWAPS(race_tested_once_for_maximum) {
+  int old = s->word;
+  const int value = THREAD + 1;
+  if (old < value) SWAP_IN(value)
+}
+
+SWAPS(race_tested_once_by_a_peek) {
+  const int value = THREAD + 1;
+  if (PEEK(s->word) >= value) return;
+  int old = s->word;
+  SWAP_IN(value)
+}
+
+SWAPS(passes_peek_before_loop_for_maximum) {
+  const int value = THREAD + 1;
+  if (PEEK(s->word) >= value) return;
+  int old = s->word;
+  SWAP_IN(max(assumed, value))
+}
+
+SWAPS(race_tested_once_for_limit) {
+  int old = s->word;
+  if (old < 10) SWAP_IN(assumed + 1)
+}
+
+SWAPS(race_tested_once_for_equality) {
+  int old = s->word;
+  if (old != -2) SWAP_IN(assumed - 1)
 }
 
 // A debug build passes the guess by reference.

@@ -36,6 +36,7 @@ class IdiomsTest(FindingsTest):
     def test_the_report_says_what_is_wrong(self):
         self.expect("race_limit", "test the atomic's result", exits=1)
         self.expect("race_blind_retry", "not repeated until", exits=1)
+        self.expect("race_tested_once", "test inside the loop", exits=1)
         self.expect("hazard_clamped", "is discarded", exits=0)
 
     def test_a_guess_that_cannot_be_followed_is_a_hazard(self):

@@ -56,3 +56,11 @@ class UnwrittenTest(FindingsTest):
             self.check([FAULT], "gaps", "counted", memory)
             self.check([SILENT], "gaps", "counted", memory, "cleared")
             self.check([SILENT], "gaps", "every_byte", memory)
+
+    def test_the_host_may_leave_parts_of_its_records_unused(self):
+        for memory in ("managed", "pinned"):
+            self.check([SILENT], "gaps", "moved_padding", memory)
+            self.check([SILENT], "gaps", "scaled_on_host", memory)
+            # A debug build copies characters one by one, and those count as written.
+            self.check([HAZARD], "gaps", "moved_names", memory, 32, builds=["optimized"])
+            self.check([FAULT], "gaps", "moved_names", memory, 0, builds=["optimized"])

@@ -9,14 +9,14 @@
 /* A true race has very many suspects, and one of the first shows it. So a probe stops early. */
 enum { FIRST_SUSPECTS = 256, GROWTH = 8, MAX_PROBES = 24 };
 
-/* A thread's loads from one cell at one time. They are not told apart by their instructions, since
+/* A warp's loads from one cell at one time. They are not told apart by their instructions, since
  * the history keeps one record for them all. */
 typedef struct {
   struct {
     uint64_t cell, cluster;
     uint32_t thread, time;
   } key;
-  uint16_t bytes;
+  uint16_t bytes[SIM_LANES];
 } suspect;
 
 static int compare(const void *a, const void *b) { return memcmp(a, b, sizeof((suspect){0}).key); }
@@ -67,17 +67,14 @@ bool sim_excuse_read(sim_warp *warp, const sim_access *access, uint64_t address,
 
 static void add_suspects(sim_worker *worker, const sim_record *read, uint64_t address) {
   sim_discards *discards = &worker->run->discards;
-  SIM_EACH_LANE(lane, read->lanes) {
-    suspect *fresh = malloc(sizeof *fresh);
-    if (!fresh) sim_out_of_memory(worker);
-    *fresh = (suspect){
-        .key = {address / SIM_CELL_BYTES, read->cluster, read->thread + lane, read->time}};
-    suspect **node = tsearch(fresh, &discards->suspects, compare);
-    if (!node || *node != fresh) free(fresh);
-    if (!node) sim_out_of_memory(worker);
-    (*node)->bytes |= read->bytes;
-    discards->added++;
-  }
+  suspect *fresh = malloc(sizeof *fresh);
+  if (!fresh) sim_out_of_memory(worker);
+  *fresh = (suspect){.key = {address / SIM_CELL_BYTES, read->cluster, read->thread, read->time}};
+  suspect **node = tsearch(fresh, &discards->suspects, compare);
+  if (!node || *node != fresh) free(fresh);
+  if (!node) sim_out_of_memory(worker);
+  SIM_EACH_LANE(lane, read->lanes)(*node)->bytes[lane] |= read->bytes;
+  discards->added += (uint32_t)__builtin_popcount(read->lanes);
   if (discards->added > FIRST_SUSPECTS + (uint64_t)GROWTH * discards->known)
     sim_unwind(worker, SIM_OK);
 }
@@ -111,11 +108,14 @@ bool sim_excuse_write(sim_warp *warp, const sim_access *access, uint64_t address
 sim_lanes sim_suspect_lanes(const sim_warp *warp, sim_lanes lanes, const uint64_t *addresses,
                             uint32_t bytes) {
   sim_lanes found = 0;
+  suspect wanted = {.key = {UINT64_MAX, warp->cluster->index, warp->first_thread, warp->time}};
+  suspect *const *node = NULL;
   SIM_EACH_LANE(lane, lanes) {
-    const suspect wanted = {.key = {addresses[lane] / SIM_CELL_BYTES, warp->cluster->index,
-                                    warp->first_thread + lane, warp->time}};
-    suspect *const *node = tfind(&wanted, &warp->run->discards.suspects, compare);
-    if (node && (*node)->bytes >> addresses[lane] % SIM_CELL_BYTES & sim_low_bits(bytes))
+    if (wanted.key.cell != addresses[lane] / SIM_CELL_BYTES) {
+      wanted.key.cell = addresses[lane] / SIM_CELL_BYTES;
+      node = tfind(&wanted, &warp->run->discards.suspects, compare);
+    }
+    if (node && (*node)->bytes[lane] >> addresses[lane] % SIM_CELL_BYTES & sim_low_bits(bytes))
       found |= sim_lane_bit(lane);
   }
   return found;

@@ -68,6 +68,9 @@ const char *sim_misused_idiom(const sim_function *function, const sim_record *a,
     case SIM_PEEK_UNCHECKED:
       return "several threads may pass the test on that read before any has made its atomic; "
              "test the atomic's result";
+    case SIM_GUESS_TESTED_ONCE:
+      return "that read decides on a compare-and-swap loop, which may then replace a newer value "
+             "untested; make the test inside the loop";
     case SIM_GUESS_UNCHECKED:
       return "that read is a compare-and-swap's guess, and the swap is not repeated until its "
              "result equals its guess";

@@ -91,7 +91,7 @@ static bool visit_until_swap(walk *paths, uint32_t pc, sim_places *derived) {
   const bool is_seen = trail.swap_is_seen || sim_uses_result(listing, pc);
   paths->found |= is_seen;
   paths->found_blind |= !is_seen;
-  if (!sim_same_address(listing, paths->load, pc) ||
+  if (!sim_updates_address(listing, paths->load, pc) ||
       has_barrier_between(listing->function, paths->load, pc))
     return false;
   op->is_blind = !is_seen;
@@ -128,7 +128,7 @@ void sim_judge_load(sim_listing *listing, uint32_t load) {
                    : sim_judge_retry(listing, load, paths.swap, &paths.at_swap);
   }
   if (paths.found && !op->peek) op->strength = SIM_STRONG;
-  if (!paths.found && !paths.found_blind) sim_judge_peek(listing, load);
+  if (!paths.found && !paths.found_blind && !sim_repeats_peek(listing, load)) sim_judge_peek(listing, load);
   if (paths.is_passed_by_reference && !op->peek && op->strength == SIM_WEAK)
     op->peek = SIM_GUESS_BY_REFERENCE;
   op->is_data = op->strength == SIM_VOLATILE &&

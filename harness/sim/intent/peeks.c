@@ -24,6 +24,8 @@ typedef struct {
   terms decided_by, tested_by;
   sim_places stale, fresh; /* from the peek, and from the atomic's result */
   bool is_wait, is_tested;
+  bool is_ranked;   /* the peek is compared for order */
+  bool ends_search; /* a thread that is let in leaves a loop, and one that is not goes on */
 } peek;
 
 static bool stores_constant(const sim_listing *listing, const sim_instruction *op) {
@@ -37,8 +39,9 @@ static uint32_t find_update(const sim_listing *listing, uint32_t load) {
   for (uint32_t pc = load + 1; pc < function->length && pc <= load + listing->look_ahead; pc++) {
     const sim_instruction *op = &function->code[pc];
     if (op->waits_for_block || !op->run) break;
-    if ((sim_atomic_at(listing, pc) || stores_constant(listing, op)) &&
-        sim_same_address(listing, load, pc))
+    if (sim_atomic_at(listing, pc)
+            ? sim_updates_address(listing, load, pc)
+            : stores_constant(listing, op) && sim_same_address(listing, load, pc))
       return pc;
   }
   return 0;
@@ -57,6 +60,32 @@ static void add_terms(terms *found, const sim_instruction *op, const sim_places 
   }
 }
 
+static bool comes_from(const sim_listing *listing, sim_slot slot, const sim_places *sources,
+                       int *steps_left) {
+  if (sim_has_place(sources, slot)) return true;
+  const sim_instruction *op = sim_definition_of(listing, slot);
+  for (int i = 0; op && i < op->in_count && (*steps_left)-- > 0; i++) {
+    if (comes_from(listing, op->in[i], sources, steps_left)) return true;
+  }
+  return false;
+}
+
+/* Whether that side of the branch, and it alone, goes round again with another address. */
+static bool searches_on(const peek *self, uint32_t branch, sim_sides side) {
+  const sim_listing *listing = self->paths.listing;
+  sim_places stepped = {.count = 0};
+  bool turns = false;
+  for (uint32_t pc = branch + 1; pc < self->paths.end; pc++) {
+    const sim_instruction *op = &listing->function->code[pc];
+    if (sim_sides_reaching(&self->paths, pc) != side) continue;
+    turns |= sim_is_branch(op) && op->targets[0] <= branch;
+    if (sim_sets_variable(listing, op)) sim_hold_results(&stepped, op, true);
+  }
+  int steps_left = SIM_TRAIL_STEPS;
+  return turns &&
+         comes_from(listing, *sim_operand_at(listing, self->update, 0), &stepped, &steps_left);
+}
+
 /* Marks what runs only if the branch lets the thread in, if that includes the update. */
 static bool mark_let_in(peek *self, uint32_t branch) {
   const sim_paths *paths = &self->paths;
@@ -68,6 +97,7 @@ static bool mark_let_in(peek *self, uint32_t branch) {
     if (sim_sides_reaching(paths, pc) == in) paths->listing->marks[pc] |= LET_IN;
   }
   self->is_wait = !(leaving & ~in);
+  self->ends_search |= searches_on(self, branch, SIM_BOTH_SIDES & ~in);
   return true;
 }
 
@@ -88,6 +118,7 @@ static bool only_decides(peek *self) {
       self->decided_by = so_far;
     }
     add_terms(&so_far, op, &self->stale);
+    self->is_ranked |= pc < self->update && sim_tests_order(op) && sim_has_input(&self->stale, op, 0);
     sim_propagate(&self->stale, op);
   }
   return decides;
@@ -175,12 +206,34 @@ static bool repeats_decision(const peek *self) {
   return self->is_tested || is_fixed || names_operand;
 }
 
+/* As in `if (x > *best) atomicExch(best, x)`, which may replace a better one. */
+static bool exchanges_for_a_bound(const peek *self) {
+  const sim_listing *listing = self->paths.listing;
+  const sim_slot *operand = sim_operand_at(listing, self->update, 1);
+  if (self->atomic->update != SIM_EXCHANGES || self->atomic->compares || !self->is_ranked ||
+      !operand || sim_is_constant(listing, *operand, NULL))
+    return false;
+  for (int i = 0; i < self->decided_by.count; i++) {
+    if (sim_is_made_from(listing, *operand, self->decided_by.items[i].slot)) return true;
+  }
+  return false;
+}
+
+/* As when a hash table's key goes to the first slot that looks free. */
+static bool claims_a_slot(const peek *self) {
+  const sim_listing *listing = self->paths.listing;
+  const sim_slot *value = sim_operand_at(listing, self->update, self->atomic->compares ? 2 : 1);
+  return self->ends_search && self->atomic->update == SIM_EXCHANGES && value &&
+         !sim_is_constant(listing, *value, NULL);
+}
+
 static sim_peek judge_atomic_peek(peek *self) {
   const sim_listing *listing = self->paths.listing;
   follow_result(self);
   const effect others = unchecked_effect(self);
   const bool is_used = sim_uses_result(listing, self->update);
-  if (others == COUNTS || (self->atomic->update == SIM_COMBINES && !self->is_tested)) {
+  if (others == COUNTS || (self->atomic->update == SIM_COMBINES && !self->is_tested) ||
+      (!is_used && (exchanges_for_a_bound(self) || claims_a_slot(self)))) {
     /* It may be a wait for the thread's turn, which gives up after a while. */
     const bool may_wait = listing->function->code[self->paths.load].spins && !is_used;
     return may_wait ? SIM_PEEK_UNSURE : SIM_PEEK_UNCHECKED;
@@ -189,7 +242,7 @@ static sim_peek judge_atomic_peek(peek *self) {
   return decides_again && !others ? SIM_PEEK_RECHECKED : SIM_PEEK_UNSURE;
 }
 
-void sim_judge_peek(const sim_listing *listing, uint32_t load) {
+void sim_judge_peek(sim_listing *listing, uint32_t load) {
   sim_instruction *code = listing->function->code;
   const uint32_t update = find_update(listing, load);
   if (!update) return;
@@ -202,7 +255,38 @@ void sim_judge_peek(const sim_listing *listing, uint32_t load) {
   }
   if (self.is_wait && code[load].spins) return;
   code[load].peek = judge_atomic_peek(&self);
+  if (code[load].peek == SIM_PEEK_RECHECKED && self.atomic->compares)
+    code[load].peek = sim_judge_entry(listing, load, update, &self.stale) ?: SIM_PEEK_RECHECKED;
   code[load].guarded_atomic = (uint32_t)(self.atomic - code);
   if (code[load].peek == SIM_PEEK_RECHECKED && self.atomic->compares)
     code[load].strength = SIM_STRONG;
+}
+
+/* Where the code after the load goes back to, if it does before any atomic; or 0. */
+static uint32_t find_turn(const sim_listing *listing, uint32_t load) {
+  for (uint32_t pc = load + 1; pc < listing->function->length && pc <= load + listing->look_ahead; pc++) {
+    const sim_instruction *op = &listing->function->code[pc];
+    if (!op->run || sim_ends_routine(op) || op->update) break;
+    if (sim_is_branch(op) && op->targets[0] < load) return op->targets[0];
+  }
+  return 0;
+}
+
+bool sim_repeats_peek(const sim_listing *listing, uint32_t load) {
+  sim_instruction *code = listing->function->code;
+  const uint32_t turn = sim_sets_variable(listing, &code[load]) ? find_turn(listing, load) : 0;
+  if (!turn) return false;
+  for (uint32_t pc = turn - 1; code[pc].run && pc + listing->look_ahead > turn; pc--) {
+    const sim_instruction *first = &code[pc];
+    if (!first->is_load || first->out[0] != code[load].out[0]) continue;
+    if (first->peek <= SIM_PEEK_AND_STORE || first->peek > SIM_PEEK_UNCHECKED ||
+        first->guarded_atomic < turn ||
+        !sim_updates_address(listing, load, first->guarded_atomic))
+      return false;
+    code[load].peek = first->peek;
+    code[load].guarded_atomic = first->guarded_atomic;
+    code[load].strength = first->strength;
+    return true;
+  }
+  return false;
 }

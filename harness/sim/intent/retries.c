@@ -21,12 +21,28 @@ typedef struct {
   bool is_weighed;  /* the result meets the guess in some other way */
   bool is_compared; /* with anything */
   bool is_fed_back; /* it is the guess of the next turn, or of another swap */
+  bool is_retested; /* it may be weighed against something besides the guess */
   found retries;    /* other swaps, which take the result as their guess */
   found limits;     /* branches on a count of the turns */
 } search;
 
 static void add(found *list, uint32_t pc) {
   if (list->count < MAX_FOUND) list->pcs[list->count++] = pc;
+}
+
+/* Whether all that it can do with a value is to copy it, or to add an integer to it. */
+static bool only_counts(const sim_listing *listing, uint32_t pc, int calls) {
+  const sim_function *function = listing->function;
+  const sim_instruction *op = &function->code[pc];
+  if (sim_is_call(op)) {
+    if (!listing->callees[pc] || calls == SIM_TRAIL_CALLS) return false;
+    for (pc = listing->callees[pc] + 1; pc < function->length && function->code[pc].run; pc++) {
+      if (!only_counts(listing, pc, calls + 1)) return false;
+    }
+    return true;
+  }
+  return op->is_move || op->space == SIM_FRAME || sim_ends_routine(op) ||
+         op->algebra == SIM_SUM || op->algebra == SIM_DIFFERENCE || op->algebra == SIM_CONVERSION;
 }
 
 static void note_use_of_result(search *self, uint32_t pc, const values *now) {
@@ -64,6 +80,8 @@ static void walk_on(search *self, uint32_t pc, values now, int steps) {
     }
     const bool uses_result = sim_has_input(&now.result, op, 0);
     if (uses_result) note_use_of_result(self, pc, &now);
+    if (sim_is_call(op) ? sim_has_argument(&now.result, op) : uses_result)
+      self->is_retested |= pc != self->match && op->input_types[0] != SIM_PRED && !only_counts(listing, pc, 0);
     const bool counts = (op->algebra == SIM_SUM || op->algebra == SIM_DIFFERENCE) && !uses_result &&
                         !sim_has_input(&now.guess, op, 0);
     carry(&now.result, op);
@@ -118,6 +136,38 @@ static sim_peek judge_loop(const search *self, bool builds_on_guess) {
   return SIM_NO_PEEK;
 }
 
+/* The comparison of the first guess, ahead of the loop, that may keep the thread out; or NULL. */
+static const sim_instruction *find_entry_test(const search *self, const sim_places *guess) {
+  const sim_listing *listing = self->listing;
+  const sim_paths paths = sim_begin_paths(listing, self->load, true);
+  const sim_instruction *test = NULL;
+  for (uint32_t pc = self->load + 1; pc < self->swap && self->swap < paths.end; pc++) {
+    const sim_instruction *op = &listing->function->code[pc];
+    if (op->outcomes && op->input_types[0] != SIM_PRED && sim_has_input(guess, op, 0)) test = op;
+    if (!test || !sim_is_branch(op) || !sim_has_place(guess, op->guard)) continue;
+    const sim_sides leaving = sim_mark_sides(&paths, pc);
+    const sim_sides in = sim_sides_reaching(&paths, self->swap);
+    if (sim_is_one_side(in) && leaving & ~in) return test;
+  }
+  return NULL;
+}
+
+/* If a loop never looks at a later guess, what it replaces may fail the test at its entry. */
+static sim_peek judge_entry(const search *self, const sim_places *guess) {
+  if (!self->match || !self->is_fed_back || self->is_retested) return SIM_NO_PEEK;
+  const sim_instruction *test = find_entry_test(self, guess);
+  if (!test) return SIM_NO_PEEK;
+  if (sim_tests_order(test)) return SIM_GUESS_TESTED_ONCE;
+  /* Such a test may only save a swap that would change nothing. */
+  const sim_slot a = test->in[0];
+  const sim_slot b = test->in[sim_slots_of(test->input_types[0])];
+  const sim_slot other = sim_has_place(guess, a) ? b : a;
+  return sim_has_place(guess, other) || sim_is_made_from(self->listing, self->swapped_in, other) ||
+                 !sim_tests_equality(test)
+             ? SIM_NO_PEEK
+             : SIM_GUESS_TESTED_ONCE;
+}
+
 static sim_peek judge_turn(sim_listing *listing, uint32_t load, uint32_t swap,
                            const sim_places *guess, int turns) {
   const sim_instruction *op = &listing->function->code[swap];
@@ -133,6 +183,7 @@ static sim_peek judge_turn(sim_listing *listing, uint32_t load, uint32_t swap,
   sim_peek worst = SIM_NO_PEEK;
   if (self.match) {
     worst = judge_loop(&self, builds_on_guess);
+    if (!worst && !turns) worst = judge_entry(&self, guess);
   } else if (builds_on_guess) {
     worst = self.is_compared && !self.is_weighed ? SIM_GUESS_UNCHECKED : SIM_GUESS_UNSURE;
   } else if (!self.is_fed_back || !self.is_compared) {
@@ -153,4 +204,21 @@ static sim_peek judge_turn(sim_listing *listing, uint32_t load, uint32_t swap,
 sim_peek sim_judge_retry(sim_listing *listing, uint32_t load, uint32_t swap,
                          const sim_places *guess) {
   return judge_turn(listing, load, swap, guess, 0);
+}
+
+sim_peek sim_judge_entry(sim_listing *listing, uint32_t load, uint32_t swap,
+                         const sim_places *stale) {
+  const sim_slot *guess = sim_operand_at(listing, swap, 1);
+  const sim_slot *swapped_in = sim_operand_at(listing, swap, 2);
+  if (!guess || !swapped_in) return SIM_NO_PEEK;
+  search self = {listing, load, swap, .swapped_in = *swapped_in};
+  values now = {.result = sim_results_of(&listing->function->code[swap])};
+  for (sim_slot slot = *guess; !sim_has_place(&now.guess, slot) && now.guess.count < MAX_FOUND;) {
+    sim_set_place(&now.guess, slot, true);
+    const sim_instruction *copy = sim_definition_of(listing, slot);
+    if (sim_copies(copy)) slot = copy->in[0];
+  }
+  listing->visit++;
+  walk_on(&self, swap + 1, now, listing->look_ahead);
+  return judge_entry(&self, stale);
 }

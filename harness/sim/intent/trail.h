@@ -54,6 +54,9 @@ static inline bool sim_tests_equality(const sim_instruction *op) {
   const unsigned ordered = op->outcomes & ~SIM_UNORDERED_REALS;
   return ordered == SIM_EQUAL || ordered == (SIM_LESS | SIM_GREATER_THAN);
 }
+static inline bool sim_tests_order(const sim_instruction *op) {
+  return !(op->outcomes & SIM_LESS) != !(op->outcomes & SIM_GREATER_THAN);
+}
 /* Whether its result's register is also set elsewhere, and so carries a value across branches. */
 static inline bool sim_sets_variable(const sim_listing *listing, const sim_instruction *op) {
   return op->out_count && listing->definitions[op->out[0]] == UINT32_MAX;
@@ -82,6 +85,8 @@ const sim_instruction *sim_definition_of(const sim_listing *listing, sim_slot sl
 bool sim_copies(const sim_instruction *op);
 /* Whether an access, or a call's first argument, has the load's address. */
 bool sim_same_address(const sim_listing *listing, uint32_t load, uint32_t other);
+/* The same for an atomic, or a call that makes one. It is slower, and sees through arithmetic. */
+bool sim_updates_address(const sim_listing *listing, uint32_t load, uint32_t atomic);
 bool sim_same_value(const sim_listing *listing, sim_slot a, sim_slot b);
 /* Whether `slot` is `term`, or is computed from it alone. */
 bool sim_is_made_from(const sim_listing *listing, sim_slot slot, sim_slot term);
@@ -100,10 +105,16 @@ bool sim_uses_result(const sim_listing *listing, uint32_t site);
 
 void sim_find_arrays(const sim_listing *listing);
 void sim_find_replicas(const sim_listing *listing);
-void sim_judge_peek(const sim_listing *listing, uint32_t load);
+void sim_judge_peek(sim_listing *listing, uint32_t load);
+/* A compiler may copy a loop's peek to the loop's end. If this load is such a copy, it gets the
+ * marks of the first. */
+bool sim_repeats_peek(const sim_listing *listing, uint32_t load);
 /* SIM_NO_PEEK if a stale guess costs the swap nothing. `guess` has all that comes from the load. */
 sim_peek sim_judge_retry(sim_listing *listing, uint32_t load, uint32_t swap,
                          const sim_places *guess);
+/* The same for a peek that decides on a loop which has a first guess of its own. */
+sim_peek sim_judge_entry(sim_listing *listing, uint32_t load, uint32_t swap,
+                         const sim_places *stale);
 /* Marks a load that starts a compare-and-swap loop, or only decides whether to make an update. */
 void sim_judge_load(sim_listing *listing, uint32_t load);
 

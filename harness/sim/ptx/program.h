@@ -109,6 +109,7 @@ typedef enum __attribute__((packed)) {
   SIM_PEEK_UNCHECKED,
   SIM_GUESS_BY_REFERENCE, /* a routine may take it from the stack, for a compare-and-swap */
   SIM_GUESS_UNSURE,       /* a compare-and-swap takes it, and may fail for good */
+  SIM_GUESS_TESTED_ONCE,  /* it decides on the loop, and no later guess gets the same test */
   SIM_GUESS_UNCHECKED,
 } sim_peek;
 

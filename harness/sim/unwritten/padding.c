@@ -3,6 +3,7 @@
 #include "harness/sim/checks/global.h"
 #include "harness/sim/context/notes.h"
 #include "harness/sim/machine/report.h"
+#include "harness/sim/unwritten/from_host.h"
 #include "harness/sim/unwritten/unwritten.h"
 
 /* A compiler may copy a struct in several stores, in any order, and some may hold only padding.
@@ -77,6 +78,14 @@ static bool is_past_a_filled_part(const sim_warp *warp, sim_origin origin) {
                                      : NULL;
   return source && !source->is_heap && source->use == SIM_ONLY_READ &&
          (source->page_written[0] || source->written[0]);
+}
+
+/* The host's structs may have long unused parts, such as the rest of a string. Its stores are not
+ * seen, so nothing tells those from missing elements. */
+static bool is_left_by_host(const sim_warp *warp, sim_origin origin) {
+  if (origin.computed || !sim_is_global(origin.address)) return false;
+  const sim_allocation *source = sim_nearest_allocation(warp->run->context, origin.address);
+  return source && sim_is_begun_by_host(source);
 }
 
 /* Padding has no floating-point type. */
@@ -170,6 +179,10 @@ void sim_check_global_stores(sim_warp *warp, const sim_request *request, sim_lan
         warp->evidence[lane] == SIM_ALL_ALIKE && is_fourth_part(warp->op, address, piece, origin);
     if (!is_fourth && (!sim_is_store(warp->op) || !is_copied(piece, request->bytes, origin)))
       sim_unwritten_store(warp, lane, origin, address);
+    if (is_left_by_host(warp, origin)) {
+      warp->evidence[lane] = SIM_ALL_ALIKE;
+      continue;
+    }
     if (has_data(piece, request->bytes, origin)) continue;
     store->with_data &= ~sim_lane_bit(lane);
     if (!is_fourth && origin.note) continue; /* it was taken for padding before */
