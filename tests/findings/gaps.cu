@@ -189,8 +189,10 @@ int main(int argc, char **argv) {
   CASE(doubled, double_on_host(argv[2], atoi(argv[3])))
   CASE(counted, count_on_host(argv[2], argc > 3))
   using LongNamed = Pair<int, char[92]>;
-  CASE(moved_names, move_on_host<LongNamed>(argv[2], atoi(argv[3]), [](LongNamed &r) { r.a = 1, strcpy(r.b, "ab"); }))
-  CASE(moved_padding, move_on_host<DoubleInt>(argv[2], THREADS, [](DoubleInt &r) { r.a = r.b = 1; }))
+  CASE(moved_names, move_on_host<LongNamed>(argv[2], atoi(argv[3]),
+                                            [](LongNamed &r) { r.a = 1, strcpy(r.b, "ab"); }))
+  CASE(moved_padding,
+       move_on_host<DoubleInt>(argv[2], THREADS, [](DoubleInt &r) { r.a = r.b = 1; }))
   CASE(scaled_on_host, scale_on_host(argv[2]))
   CASE(every_byte, write_every_byte(argv[2]))
   return 2;

@@ -97,7 +97,7 @@ KERNEL(race_hash_insert_untested) {
   }
 }
 
-KERNEL(hazard_first_finder_wins) {
+KERNEL(passes_first_finder_wins) {
   for (int i = THREAD; i < 20 * limit; i += 128) {
     if (s->table[i] || s->word) continue;
     atomicCAS(&s->word, 0, i + 1);
@@ -297,13 +297,13 @@ SWAPS(passes_one_attempt) {
   s->out[THREAD] = atomicCAS(&s->word, old, old + 1) == old;
 }
 
-#define SWAP_IN(value) \
-  { \
-    int assumed; \
-    do { \
-      assumed = old; \
+#define SWAP_IN(value)                             \
+  {                                                \
+    int assumed;                                   \
+    do {                                           \
+      assumed = old;                               \
       old = atomicCAS(&s->word, assumed, (value)); \
-    } while (assumed != old); \
+    } while (assumed != old);                      \
   }
 
 SWAPS(passes_early_exit_before_maximum) {

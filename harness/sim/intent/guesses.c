@@ -128,7 +128,8 @@ void sim_judge_load(sim_listing *listing, uint32_t load) {
                    : sim_judge_retry(listing, load, paths.swap, &paths.at_swap);
   }
   if (paths.found && !op->peek) op->strength = SIM_STRONG;
-  if (!paths.found && !paths.found_blind && !sim_repeats_peek(listing, load)) sim_judge_peek(listing, load);
+  if (!paths.found && !paths.found_blind && !sim_repeats_peek(listing, load))
+    sim_judge_peek(listing, load);
   if (paths.is_passed_by_reference && !op->peek && op->strength == SIM_WEAK)
     op->peek = SIM_GUESS_BY_REFERENCE;
   op->is_data = op->strength == SIM_VOLATILE &&

@@ -54,7 +54,7 @@ TEST(a_peek_may_decide_whether_to_update) {
   snippet_passes(grid(PEEK("ld", "atom.global.cas.b32 %r2, [%zeros], 0, 99; st.b32 [%own], %r2")));
   snippet_hazard(grid(PEEK("ld", "red.global.max.u32 [%zeros], %t")), SIM_RACE, "only decides");
   snippet_hazard(grid(PEEK("ld", "st.global.b32 [%zeros], 99")), SIM_RACE, "only decides");
-  snippet_hazard(grid(PEEK("ld.volatile", "atom.global.exch.b32 %r2, [%zeros], %t")), SIM_RACE,
+  snippet_hazard(grid(PEEK("ld.volatile", "atom.global.exch.b32 %r2, [%zeros], 99")), SIM_RACE,
                  "more threads in");
 }
 
@@ -63,6 +63,7 @@ TEST(a_peek_that_does_more_races) {
       PEEK("ld", "red.global.max.u32 [%zeros], %t") "st.global.b32 [%own], %r1;",
       PEEK("ld", "red.global.add.u32 [%zeros], %r1"),
       PEEK("ld", "st.global.b32 [%zeros], %t"),
+      PEEK("ld.volatile", "atom.global.exch.b32 %r2, [%zeros], %t"),
       PEEK("ld", "st.global.b32 [%zeros], 99; red.global.add.u32 [%zeros+4], 1"),
       "red.global.add.u32 [%zeros], 1;" PEEK("ld", "red.global.add.u32 [%zeros+4], 1"),
   };

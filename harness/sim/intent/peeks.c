@@ -118,7 +118,8 @@ static bool only_decides(peek *self) {
       self->decided_by = so_far;
     }
     add_terms(&so_far, op, &self->stale);
-    self->is_ranked |= pc < self->update && sim_tests_order(op) && sim_has_input(&self->stale, op, 0);
+    self->is_ranked |=
+        pc < self->update && sim_tests_order(op) && sim_has_input(&self->stale, op, 0);
     sim_propagate(&self->stale, op);
   }
   return decides;
@@ -264,7 +265,8 @@ void sim_judge_peek(sim_listing *listing, uint32_t load) {
 
 /* Where the code after the load goes back to, if it does before any atomic; or 0. */
 static uint32_t find_turn(const sim_listing *listing, uint32_t load) {
-  for (uint32_t pc = load + 1; pc < listing->function->length && pc <= load + listing->look_ahead; pc++) {
+  for (uint32_t pc = load + 1; pc < listing->function->length && pc <= load + listing->look_ahead;
+       pc++) {
     const sim_instruction *op = &listing->function->code[pc];
     if (!op->run || sim_ends_routine(op) || op->update) break;
     if (sim_is_branch(op) && op->targets[0] < load) return op->targets[0];
@@ -280,8 +282,7 @@ bool sim_repeats_peek(const sim_listing *listing, uint32_t load) {
     const sim_instruction *first = &code[pc];
     if (!first->is_load || first->out[0] != code[load].out[0]) continue;
     if (first->peek <= SIM_PEEK_AND_STORE || first->peek > SIM_PEEK_UNCHECKED ||
-        first->guarded_atomic < turn ||
-        !sim_updates_address(listing, load, first->guarded_atomic))
+        first->guarded_atomic < turn || !sim_updates_address(listing, load, first->guarded_atomic))
       return false;
     code[load].peek = first->peek;
     code[load].guarded_atomic = first->guarded_atomic;

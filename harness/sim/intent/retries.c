@@ -41,8 +41,8 @@ static bool only_counts(const sim_listing *listing, uint32_t pc, int calls) {
     }
     return true;
   }
-  return op->is_move || op->space == SIM_FRAME || sim_ends_routine(op) ||
-         op->algebra == SIM_SUM || op->algebra == SIM_DIFFERENCE || op->algebra == SIM_CONVERSION;
+  return op->is_move || op->space == SIM_FRAME || sim_ends_routine(op) || op->algebra == SIM_SUM ||
+         op->algebra == SIM_DIFFERENCE || op->algebra == SIM_CONVERSION;
 }
 
 static void note_use_of_result(search *self, uint32_t pc, const values *now) {
@@ -81,7 +81,8 @@ static void walk_on(search *self, uint32_t pc, values now, int steps) {
     const bool uses_result = sim_has_input(&now.result, op, 0);
     if (uses_result) note_use_of_result(self, pc, &now);
     if (sim_is_call(op) ? sim_has_argument(&now.result, op) : uses_result)
-      self->is_retested |= pc != self->match && op->input_types[0] != SIM_PRED && !only_counts(listing, pc, 0);
+      self->is_retested |=
+          pc != self->match && op->input_types[0] != SIM_PRED && !only_counts(listing, pc, 0);
     const bool counts = (op->algebra == SIM_SUM || op->algebra == SIM_DIFFERENCE) && !uses_result &&
                         !sim_has_input(&now.guess, op, 0);
     carry(&now.result, op);

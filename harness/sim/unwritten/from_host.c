@@ -36,7 +36,9 @@ static uint32_t unwritten_bits(const sim_allocation *memory, uint64_t word) {
   uint64_t end = word + 1;
   while (end - start < RUN_WORDS && holds_pattern(memory, start - 1)) start--;
   while (end - start < RUN_WORDS && holds_pattern(memory, end)) end++;
-  if (end - start < RUN_WORDS && (end < memory->bytes / WORD_BYTES || follows_a_hole(memory, start))) return 0;
+  if (end - start < RUN_WORDS &&
+      (end < memory->bytes / WORD_BYTES || follows_a_hole(memory, start)))
+    return 0;
   return start == word ? ~(uint32_t)UINT8_MAX : UINT32_MAX;
 }
 
