@@ -16,8 +16,9 @@ ROWS, KEYS = 64, 32
 def supports(q: Tensor, v: Tensor, **case: object) -> None:
     if any(case[option] for option in ("window", "softcap", "alibi")) or case["sinks"] is not None:
         raise hr.Unsupported("it has no window, softcap, ALiBi or sinks")
-    if max(q.shape[2], v.shape[2]) > 256:
-        raise hr.Unsupported("it takes at most 256 channels")
+    most = 256 if torch.cuda.get_device_capability() >= (8, 0) else 128  # for shared memory
+    if max(q.shape[2], v.shape[2]) > most:
+        raise hr.Unsupported(f"it takes at most {most} channels on this card")
 
 
 @hr.kernel(op="prefill", supports=supports)

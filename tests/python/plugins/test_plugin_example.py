@@ -42,6 +42,12 @@ def test_smoke_passes(tmp_path):
         assert row["kernel_hash"] and not row["reason"] and not row["hazards"]
 
 
+def test_it_refuses_what_the_oldest_card_has_no_room_for(tmp_path):
+    chosen = ("--plugin", EXAMPLE, "--kernel", "triton_attention", "--device", "sim:7.5")
+    run = Run(tmp_path, "run", "op=prefill", "head_dim=256", "q_len=5", *chosen, exits=3)
+    assert "at most 128 channels" in run["triton_attention"]["reason"]
+
+
 @pytest.fixture(scope="module")
 def planted(tmp_path_factory):
     folder = tmp_path_factory.mktemp("planted")
