@@ -15,7 +15,7 @@ try:
 except Exception as error:
     print(outcomes.outcome_of(error)["reason"])
 """
-MARKED = "import headroom_gpu as hr\n@hr.kernel('prefill')\ndef mine():\n    pass\n"
+MARKED = "import headroom_gpu as hr\n@hr.kernel('prefill', name=__name__)\ndef f():\n    pass\n"
 
 
 def write(folder, files):
@@ -73,6 +73,12 @@ def test_a_plugin_never_gets_anothers_module(tmp_path, old, new, helper, clashes
     write(tmp_path / "new", {"mine.py": MARKED + new, helper: ""})
     said = imported(tmp_path, "old/mine.py", "new/mine.py")
     assert (f"the module helper is {tmp_path}/new/helper" if clashes else "stamp") in said
+
+
+def test_a_kernel_cannot_hide_another_files_of_the_same_name(tmp_path):
+    write(tmp_path, dict.fromkeys(["old.py", "new.py"], MARKED.replace("__name__", "'mine'")))
+    assert "new.py: two kernels of prefill are named mine" in imported(tmp_path, "old.py", "new.py")
+    assert imported(tmp_path, "old.py", "./old.py").startswith("stamp")
 
 
 def test_plugins_in_one_folder_share_modules(tmp_path):

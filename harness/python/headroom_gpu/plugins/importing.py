@@ -48,7 +48,7 @@ def _execute(path: Path, source: bytes) -> None:
         exec(compile(source, path, "exec", dont_inherit=True), module.__dict__)
 
 
-def _import_file(given: str, index: int) -> tuple[bytes, list[Kernel]]:
+def _import_file(given: str, index: int, earlier: list[Kernel]) -> tuple[bytes, list[Kernel]]:
     path = Path(given).resolve()
     try:
         source = path.read_bytes()
@@ -59,8 +59,9 @@ def _import_file(given: str, index: int) -> tuple[bytes, list[Kernel]]:
     names = [(mark.name, mark.op) for mark in marked]
     if not names:
         raise _refuse(given, 'it marks no function with @hr.kernel(op="...")')
+    taken = {(each.mark.name, each.mark.op) for each in earlier if each.path != str(path)}
     for name, op in names:
-        if names.count((name, op)) > 1:
+        if names.count((name, op)) > 1 or (name, op) in taken:
             raise _refuse(given, f"two kernels of {op} are named {name}; give one another name=")
     return source, [Kernel(mark, index, str(path)) for mark in marked]
 
@@ -84,7 +85,7 @@ def import_plugins(paths: list[str | None]) -> tuple[list[Kernel], str]:
     modules: dict[str, str] = {}
     for index, path in enumerate(paths):
         if path is not None:
-            source, found = _import_file(path, index)
+            source, found = _import_file(path, index, kernels)
             if len(paths) > 1:
                 _refuse_clashes(path, modules)
             digest.update(source)
