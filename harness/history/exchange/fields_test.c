@@ -95,7 +95,7 @@ TEST(long_text_stays_within_a_short_field) {
       " \"resources\": {\"occupancy_bound\": \"something that is far too long\"}}");
   assert_true(row_from_json(object, &row, &error));
   json_object_put(object);
-  assert_string_equal(row.device.id, "a device with a");
+  assert_string_equal(row.device.id, "a device with a long na");
   assert_string_equal(row.device.name, "a device with a long name");
   assert_string_equal(row.resources.occupancy_bound, "something that ");
 }

@@ -10,12 +10,13 @@
 #include "harness/result/fields.h"
 #include "harness/result/list.h"
 
-/* Names that are too long end in a hash, so that they stay distinct, if there is room for one. */
+/* Names that are too long end in a hash, so that they stay distinct, if a readable start is left.
+ */
 static void set_name(char *field, size_t size, const char *name) {
-  enum { HASH_BYTES = 18 };
+  enum { HASH_BYTES = 18, READABLE_BYTES = 8 };
   const size_t length = strlen(name);
   *field = '\0';
-  const bool hashed = length >= size && size > HASH_BYTES;
+  const bool hashed = length >= size && size > HASH_BYTES + READABLE_BYTES;
   text_append(field, hashed ? size - HASH_BYTES : size, "%s", name);
   if (!hashed) return;
   text_append(field, size, "~%016" PRIx64, text_hash(TEXT_HASH_START, name, length));
