@@ -18,6 +18,7 @@ def on_standin(folder, *arguments, exits):
     (folder / "libcuda.so.1").symlink_to(STANDIN / "libcuda.so.1")
     paths = [str(folder), str(SAMPLES), os.environ.get("PYTHONPATH", "")]
     variables = {"LD_LIBRARY_PATH": str(folder), "PYTHONPATH": os.pathsep.join(paths)}
+    variables["CUDA_VISIBLE_DEVICES"] = "0"  # CI hides all cards, and the stand-in obeys
     briefly = ("--device", "gpu:0", "--min-time", "1e-6", "--max-time", "3600")
     run = Run(
         folder, "run", *TINY, "--plugin", TIMED, *briefly, *arguments, exits=exits, **variables
