@@ -129,6 +129,7 @@ def test_a_session_with_no_failure_may_still_have_no_verdict(project, source, re
     result.stdout.fnmatch_lines([f"no verdict: {reason}"])
 
 
+@pytest.mark.skipif(pytest.version_tuple < (9,), reason="subtests came with pytest 9")
 def test_a_failed_subtest_fails_its_test(project):
     project.makepyfile("def test_a(subtests):\n    with subtests.test(): assert 0")
     project.runpytest_subprocess("--headroom=9.0").assert_outcomes(failed=2)

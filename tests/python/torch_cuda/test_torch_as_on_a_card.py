@@ -44,3 +44,11 @@ def test_sync_debug_mode():
     y = x + 1
     with pytest.raises(RuntimeError, match="synchronizing"):
         y.item()
+
+
+@pytest.mark.parametrize("dtype", [torch.float8_e4m3fn, torch.float8_e5m2])
+def test_fp8_can_be_indexed(dtype):
+    pool = torch.arange(4.0, device="cuda").to(dtype)
+    pages = torch.tensor([3, 1], device="cuda")
+    for picked in (pool[pages], pool.index_select(0, pages), pool.gather(0, pages)):
+        assert (picked.is_cuda, picked.dtype, picked.float().tolist()) == (True, dtype, [3, 1])

@@ -16,6 +16,9 @@ __tracebackhide__ = True
 _NO_MEMORY = re.compile(r"DefaultCPUAllocator: .* allocate (\d+) bytes")
 _PRODUCTS = frozenset({"mm", "bmm", "addmm", "baddbmm"})
 _HALVES = (torch.float16, torch.bfloat16)
+_FP8 = (torch.float8_e4m3fn, torch.float8_e5m2)
+# PyTorch 2.9 cannot index fp8 on the CPU, so these pick its bytes.
+_PICKING = frozenset({"index", "index_select", "gather"})
 # The CPU sums these in the tensors' own type, which spoils a test's reference. A card uses float.
 _SUMMED_IN_FLOAT = frozenset(
     "native_layer_norm native_layer_norm_backward native_group_norm native_group_norm_backward "
@@ -33,6 +36,8 @@ def run_on_cpu(operator: Operator, args: Args, kwargs: Kwargs) -> Any:
         return operator.function(args[0].double(), *args[1:]).to(args[0].dtype)
     if operator.name in _SUMMED_IN_FLOAT and args[0].dtype in _HALVES and not kwargs:
         return _in_float(operator, args)
+    if operator.name in _PICKING and args[0].dtype in _FP8 and not kwargs:
+        return operator.function(args[0].view(torch.uint8), *args[1:]).view(args[0].dtype)
     try:
         return operator.function(*args, **kwargs)
     except NotImplementedError as error:
