@@ -6,7 +6,6 @@ import json
 import os
 import threading
 from ctypes import c_bool, c_char_p, c_int, c_size_t, c_uint32, c_uint64, c_void_p
-from pathlib import Path
 from typing import Any
 
 from headroom_gpu import installation
@@ -63,13 +62,9 @@ _OTHER_CALLS: dict[str, tuple[Any, list[Any]]] = {
 }
 
 
-def path() -> Path:
-    return installation.library()
-
-
 @functools.cache
 def load() -> ctypes.CDLL:
-    library = ctypes.CDLL(str(path()))
+    library = ctypes.CDLL(str(installation.library()))
     of_device = {name: (c_char_p, [_POINTER, *rest]) for name, rest in _DEVICE_CALLS.items()}
     for name, (result, arguments) in (of_device | _OTHER_CALLS).items():
         function = getattr(library, f"hr_py_{name}")

@@ -8,7 +8,7 @@ from headroom_gpu.device.connection import Connection
 
 _MAP_BYTES = 128
 # In the order of CUtensorMapDataType and CUtensorMapSwizzle.
-_DTYPES = ("u8", "u16", "u32", "s32", "u64", "s64", "f16", "f32", "f64", "bf16")
+MAP_DTYPES = ("u8", "u16", "u32", "s32", "u64", "s64", "f16", "f32", "f64", "bf16")
 _SWIZZLES = (0, 32, 64, 128)
 
 
@@ -34,8 +34,10 @@ class TensorMaps(Connection):
         fill_nan: bool = False,
     ) -> bytes:
         """As cuTensorMapEncodeTiled takes it: innermost first, with no stride for the innermost."""
-        if dtype not in _DTYPES:
-            raise ValueError(f"a tensor map's dtype is one of {', '.join(_DTYPES)}, not {dtype!r}")
+        if dtype not in MAP_DTYPES:
+            raise ValueError(
+                f"a tensor map's dtype is one of {', '.join(MAP_DTYPES)}, not {dtype!r}"
+            )
         if swizzle_bytes not in _SWIZZLES:
             raise ValueError(f"swizzle_bytes is one of {_SWIZZLES}, not {swizzle_bytes!r}")
         rank = len(dims)
@@ -43,7 +45,7 @@ class TensorMaps(Connection):
         self._call(
             self._library.hr_py_tensor_map,
             address,
-            _DTYPES.index(dtype),
+            MAP_DTYPES.index(dtype),
             rank,
             _packed("dims", "Q", dims, rank),
             _packed("stride_bytes", "Q", stride_bytes, max(rank - 1, 0)),

@@ -8,6 +8,10 @@ from unittest import mock
 __tracebackhide__ = True
 
 
+def do_nothing(*args: object) -> None:
+    return None
+
+
 class Patches(contextlib.ExitStack):
     def set(self, owner: object, **values: object) -> None:
         """Sets attributes, including those that this build of PyTorch lacks."""

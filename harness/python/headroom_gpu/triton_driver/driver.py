@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from triton.backends.nvidia.driver import CudaDriver
 
+from ..device.tensor_maps import MAP_DTYPES
 from ..errors import Unchecked
 from . import loading
 from .launcher import Launcher
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from ..simulation import Simulation
 
 # By CUtensorMapDataType. The simulator moves the flush-to-zero kind of f32 as any other.
-_MAP_ELEMENTS = ("u8", "u16", "u32", "s32", "u64", "s64", "f16", "f32", "f64", "bf16", "f32")
+_MAP_ELEMENTS = (*MAP_DTYPES, "f32")
 
 
 class SimulatedDriver(CudaDriver):  # type: ignore[misc]

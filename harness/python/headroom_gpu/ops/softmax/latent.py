@@ -5,6 +5,7 @@ from typing import Any
 from torch import Tensor
 
 from headroom_gpu.ops.calls.arguments import checks_arguments
+from headroom_gpu.ops.calls.call import Call
 from headroom_gpu.ops.calls.judge import hollow, judge, require_outputs
 from headroom_gpu.ops.calls.launch import launch
 from headroom_gpu.ops.calls.operator import operator
@@ -65,17 +66,7 @@ def assert_mla_decode(
     outputs = {"out": out, "lse": lse}
     require_outputs(outputs, new_outputs(hollow(q), v_dim))
     scores = Scores(True, scale, window, softcap, alibi_slopes, sinks)
-    call = paged_call(
-        "mla_decode",
-        q,
-        {"kv_cache": kv_cache},
-        page_table,
-        kv_lens,
-        scores,
-        v_dim=v_dim,
-        k_scale=k_scale,
-        splits=splits,
-    )
+    call = _call(q, kv_cache, page_table, kv_lens, scores, v_dim, k_scale, splits)
     return judge(call, outputs, tolerance, reference_flops)
 
 
@@ -84,6 +75,21 @@ def _check(q: Tensor, kv_cache: Tensor, page_table: Tensor, kv_lens: Tensor, v_d
     require_axes("kv_cache", kv_cache, "pages, page_size, dim")
     if not 0 < v_dim <= q.shape[3]:
         raise ValueError(f"v_dim is {v_dim}; it must be from 1 to q's {q.shape[3]} channels")
+
+
+def _call(
+    q: Tensor,
+    kv_cache: Tensor,
+    page_table: Tensor,
+    kv_lens: Tensor,
+    scores: Scores,
+    v_dim: int,
+    k_scale: float | None,
+    splits: int | None,
+) -> Call:
+    caches = {"kv_cache": kv_cache}
+    options = {"v_dim": v_dim, "k_scale": k_scale, "splits": splits}
+    return paged_call("mla_decode", q, caches, page_table, kv_lens, scores, **options)
 
 
 def _new_outputs(
@@ -116,16 +122,6 @@ def _mla_decode(
 ) -> tuple[Tensor, Tensor]:
     out, lse = _new_outputs(q, kv_cache, page_table, kv_lens, v_dim)
     scores = Scores(True, scale, window, softcap, alibi_slopes, sinks)
-    call = paged_call(
-        "mla_decode",
-        q,
-        {"kv_cache": kv_cache},
-        page_table,
-        kv_lens,
-        scores,
-        v_dim=v_dim,
-        k_scale=k_scale,
-        splits=splits,
-    )
+    call = _call(q, kv_cache, page_table, kv_lens, scores, v_dim, k_scale, splits)
     launch(call, {"out": out, "lse": lse})
     return out, lse

@@ -71,18 +71,7 @@ def assert_decode(
     outputs = {"out": out, "lse": lse}
     require_outputs(outputs, new_outputs(hollow(q), v_cache.shape[3]))
     scores = Scores(True, scale, window, softcap, alibi_slopes, sinks)
-    caches = {"k_cache": k_cache, "v_cache": v_cache}
-    call = paged_call(
-        "decode",
-        q,
-        caches,
-        page_table,
-        kv_lens,
-        scores,
-        k_scale=k_scale,
-        v_scale=v_scale,
-        splits=splits,
-    )
+    call = _call(q, k_cache, v_cache, page_table, kv_lens, scores, k_scale, v_scale, splits)
     return judge(call, outputs, tolerance, reference_flops)
 
 
@@ -122,6 +111,22 @@ def _check(
     require_axes("v_cache", v_cache, "pages, page_size, kv_heads, v_dim")
 
 
+def _call(
+    q: Tensor,
+    k_cache: Tensor,
+    v_cache: Tensor,
+    page_table: Tensor,
+    kv_lens: Tensor,
+    scores: Scores,
+    k_scale: float | None,
+    v_scale: float | None,
+    splits: int | None,
+) -> Call:
+    caches = {"k_cache": k_cache, "v_cache": v_cache}
+    options = {"k_scale": k_scale, "v_scale": v_scale, "splits": splits}
+    return paged_call("decode", q, caches, page_table, kv_lens, scores, **options)
+
+
 def _new_outputs(
     q: Tensor,
     k_cache: Tensor,
@@ -153,17 +158,6 @@ def _decode(
 ) -> tuple[Tensor, Tensor]:
     out, lse = _new_outputs(q, k_cache, v_cache, page_table, kv_lens)
     scores = Scores(True, scale, window, softcap, alibi_slopes, sinks)
-    caches = {"k_cache": k_cache, "v_cache": v_cache}
-    call = paged_call(
-        "decode",
-        q,
-        caches,
-        page_table,
-        kv_lens,
-        scores,
-        k_scale=k_scale,
-        v_scale=v_scale,
-        splits=splits,
-    )
+    call = _call(q, k_cache, v_cache, page_table, kv_lens, scores, k_scale, v_scale, splits)
     launch(call, {"out": out, "lse": lse})
     return out, lse

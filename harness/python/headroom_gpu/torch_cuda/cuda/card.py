@@ -8,7 +8,7 @@ import torch
 
 from ..calls.devices import require_first
 from ..context import device
-from ..patches import Patches
+from ..patches import Patches, do_nothing
 
 _CUDA_VERSION = "12.8"  # for a CPU build; the first that serves every simulated architecture
 
@@ -48,10 +48,6 @@ def _maybe_exchange_device(index: int) -> int:
     return _exchange_device(index)  # Dynamo tells the two apart by identity
 
 
-def _nothing(*args: object) -> None:
-    return None
-
-
 def install(patches: Patches) -> None:
     patches.set(
         torch.cuda,
@@ -70,8 +66,8 @@ def install(patches: Patches) -> None:
         _cuda_hasPrimaryContext=lambda index: True,
         _cuda_canDeviceAccessPeer=lambda index, peer: False,
         _cuda_getArchFlags=lambda: f"sm_{device().card.cc}",
-        _cuda_ipc_collect=_nothing,
-        _cuda_clearCublasWorkspaces=_nothing,
+        _cuda_ipc_collect=do_nothing,
+        _cuda_clearCublasWorkspaces=do_nothing,
         _get_accelerator=lambda check=False: torch.device("cuda"),
         _accelerator_getAccelerator=lambda: torch.device("cuda"),
         _accelerator_getDeviceIndex=lambda: 0,
@@ -81,7 +77,7 @@ def install(patches: Patches) -> None:
     )
     patches.set(torch.backends.cudnn.m, is_acceptable=lambda tensor: False)  # type: ignore[attr-defined]
     ranges = ("rangePushA", "rangePop", "rangeStartA", "rangeEnd", "markA")
-    patches.set(torch.cuda.nvtx, _nvtx=types.SimpleNamespace(**dict.fromkeys(ranges, _nothing)))
+    patches.set(torch.cuda.nvtx, _nvtx=types.SimpleNamespace(**dict.fromkeys(ranges, do_nothing)))
     patches.set(torch.version, cuda=torch.version.cuda or _CUDA_VERSION)
     torch.get_device_module.cache_clear()
     patches.callback(torch.get_device_module.cache_clear)

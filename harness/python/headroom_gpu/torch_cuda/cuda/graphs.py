@@ -10,7 +10,7 @@ from ...device.capture import Capture
 from ..context import Function, device, refuse
 from ..operations import ordering
 from ..operations.operators import tensors_in
-from ..patches import Patches
+from ..patches import Patches, do_nothing
 from ..tensors.memory import Usage
 from ..tensors.unwritten import first_unwritten
 
@@ -21,10 +21,6 @@ _pools = itertools.count(1)
 
 def _new_pool() -> tuple[int, int]:
     return 0, next(_pools)
-
-
-def _nothing(*args: object) -> None:
-    return None
 
 
 class CUDAGraph:
@@ -64,7 +60,7 @@ class CUDAGraph:
     def pool(self) -> Any:
         return self._pool
 
-    instantiate = register_generator_state = enable_debug_mode = _nothing
+    instantiate = register_generator_state = enable_debug_mode = do_nothing
 
 
 class _Capturing:

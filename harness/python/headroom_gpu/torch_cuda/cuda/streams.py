@@ -90,11 +90,6 @@ def _handle(stream: Stream | None) -> int:
     return ordering.current_stream() if stream is None else stream.cuda_stream
 
 
-def _destroy_event(owner: Device, handle: int) -> None:
-    if not owner.closed:
-        owner.destroy_event(handle)
-
-
 class Event:
     def __init__(self, enable_timing: bool = False, *flags: bool, **more_flags: bool) -> None:
         self.device: torch.device | None = None
@@ -106,7 +101,7 @@ class Event:
         ordering.begin_concurrency()
         if self._owner is not device():
             self.device, self._owner, self.cuda_event = CUDA, device(), device().create_event()
-            weakref.finalize(self, _destroy_event, self._owner, self.cuda_event)
+            weakref.finalize(self, self._owner.destroy_event, self.cuda_event)
         device().record_event(self.cuda_event, _handle(stream))
 
     def wait(self, stream: Stream | None = None) -> None:
