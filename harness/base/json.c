@@ -78,6 +78,12 @@ void json_set_bool(json_object *object, const char *key, bool value) {
   json_object_object_add(object, key, json_object_new_boolean(value));
 }
 
+json_object *json_add_array(json_object *object, const char *key) {
+  json_object *array = json_object_new_array();
+  json_object_object_add(object, key, array);
+  return array;
+}
+
 static bool is_utf8(const char *text) {
   for (int bytes = 1; *text && bytes; text += bytes) {
     bytes = (unsigned char)*text < 0x80 ? 1 : text_character_bytes(text);

@@ -23,6 +23,8 @@ void json_set_text(json_object *object, const char *key, const char *text);
 void json_set_real(json_object *object, const char *key, double value);
 void json_set_integer(json_object *object, const char *key, int64_t value);
 void json_set_bool(json_object *object, const char *key, bool value);
+/* Sets an empty array, and returns it for filling. */
+json_object *json_add_array(json_object *object, const char *key);
 
 /* One line of valid UTF-8; it lasts as long as the object. */
 const char *json_line(json_object *object);

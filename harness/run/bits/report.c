@@ -4,20 +4,14 @@
 
 #include "harness/base/text.h"
 
-static json_object *add_array(json_object *root, const char *key) {
-  json_object *array = json_object_new_array();
-  json_object_object_add(root, key, array);
-  return array;
-}
-
 bits_report bits_report_open(FILE *text) {
   bits_report self = {.text = text, .root = json_object_new_object()};
   json_set_integer(self.root, "schema", 1);
-  self.dot_products = add_array(self.root, "dot_products");
-  self.outputs = add_array(self.root, "outputs");
-  self.failed = add_array(self.root, "failed");
-  self.not_run = add_array(self.root, "not_run");
-  self.skipped = add_array(self.root, "skipped");
+  self.dot_products = json_add_array(self.root, "dot_products");
+  self.outputs = json_add_array(self.root, "outputs");
+  self.failed = json_add_array(self.root, "failed");
+  self.not_run = json_add_array(self.root, "not_run");
+  self.skipped = json_add_array(self.root, "skipped");
   return self;
 }
 

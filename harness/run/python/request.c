@@ -2,12 +2,6 @@
 
 #include "harness/cases/ops/op.h"
 
-static json_object *add_array(json_object *to, const char *key) {
-  json_object *array = json_object_new_array();
-  json_object_object_add(to, key, array);
-  return array;
-}
-
 static json_object *append_object(json_object *array) {
   json_object *object = json_object_new_object();
   json_object_array_add(array, object);
@@ -26,8 +20,8 @@ static void describe_tensor(json_object *to, const workload_tensor *tensor) {
   json_set_text(to, "dtype", hr_dtype_name(spec->dtype));
   json_set_integer(to, "buffer", tensor->buffer);
   json_set_integer(to, "offset", (int64_t)tensor->view.data);
-  json_object *shape = add_array(to, "shape");
-  json_object *strides = add_array(to, "strides");
+  json_object *shape = json_add_array(to, "shape");
+  json_object *strides = json_add_array(to, "strides");
   for (int i = 0; i < tensor->view.rank; i++) {
     append_integer(shape, tensor->view.shape[i]);
     append_integer(strides, tensor->view.stride[i]);
@@ -61,16 +55,16 @@ json_object *request_of_problem(const char *ask, int kernel_index, const workloa
   json_set_text(request, "ask", ask);
   json_set_integer(request, "kernel", kernel_index);
   json_object_object_add(request, "values", values);
-  json_object *tensors = add_array(request, "tensors");
+  json_object *tensors = json_add_array(request, "tensors");
   for (int i = 0; i < load->tensor_count; i++) {
     if (load->tensors[i].spec.rank) describe_tensor(append_object(tensors), &load->tensors[i]);
   }
-  add_absent_names(add_array(request, "absent"), load);
+  add_absent_names(json_add_array(request, "absent"), load);
   return request;
 }
 
 void request_add_buffers(json_object *request, const device_buffers *buffers, bool by_address) {
-  json_object *list = add_array(request, "buffers");
+  json_object *list = json_add_array(request, "buffers");
   if (by_address) json_set_integer(request, "stream", (intptr_t)buffers->device->stream);
   for (int i = 0; i < buffers->load->buffer_count; i++) {
     const workload_buffer *buffer = &buffers->load->buffers[i];
@@ -78,7 +72,7 @@ void request_add_buffers(json_object *request, const device_buffers *buffers, bo
     json_set_text(to, "name", buffer->name);
     json_set_integer(to, "bytes", (int64_t)buffer->bytes);
     json_set_integer(to, "address", by_address ? (int64_t)buffers->bases[i] : 0);
-    json_object *extents = add_array(to, "extents");
+    json_object *extents = json_add_array(to, "extents");
     for (int64_t n = 0; !by_address && n < buffer->extent_count; n++) {
       append_integer(extents, (int64_t)buffer->extents[n].offset);
       append_integer(extents, (int64_t)buffer->extents[n].bytes);
@@ -94,7 +88,7 @@ void request_add_simulation(json_object *request, const simulation_options *opti
   json_set_integer(keywords, "schedule", schedule + 1);
   json_set_bool(keywords, "by_line", *options->lines_path && schedule == 0);
   json_set_integer(keywords, "threads", threads);
-  json_object *texts = add_array(keywords, "suppress");
+  json_object *texts = json_add_array(keywords, "suppress");
   for (int i = 0; i < options->suppression_count; i++)
     json_object_array_add(texts, json_object_new_string(options->suppression_texts[i]));
 }

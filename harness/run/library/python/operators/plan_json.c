@@ -6,14 +6,8 @@ static void append(json_object *list, uint64_t value) {
   json_object_array_add(list, json_object_new_uint64(value));
 }
 
-static json_object *add_list(json_object *object, const char *key) {
-  json_object *list = json_object_new_array();
-  json_object_object_add(object, key, list);
-  return list;
-}
-
 static void add_extent(json_object *object, const char *key, const uint32_t extent[3]) {
-  json_object *list = add_list(object, key);
+  json_object *list = json_add_array(object, key);
   for (int i = 0; i < 3; i++) append(list, extent[i]);
 }
 
@@ -23,9 +17,9 @@ static json_object *tensor_map_json(const void *bytes) {
   json_object *object = json_object_new_object();
   json_set_integer(object, "address", (int64_t)map.data);
   json_set_text(object, "dtype", hr_dtype_name(map.dtype));
-  json_object *dims = add_list(object, "dims");
-  json_object *strides = add_list(object, "stride_bytes");
-  json_object *box = add_list(object, "box");
+  json_object *dims = json_add_array(object, "dims");
+  json_object *strides = json_add_array(object, "stride_bytes");
+  json_object *box = json_add_array(object, "box");
   for (int i = 0; i < map.rank; i++) {
     append(dims, map.dims[i]);
     append(box, map.box[i]);
@@ -58,7 +52,7 @@ static json_object *launch_json(const planned_launch *planned) {
   if (planned->attributes.cluster[0]) add_extent(object, "cluster", planned->attributes.cluster);
   json_set_bool(object, "dependent", planned->attributes.dependent);
   json_set_integer(object, "shared_bytes", launch->shared_bytes);
-  json_object *arguments = add_list(object, "arguments");
+  json_object *arguments = json_add_array(object, "arguments");
   for (uint32_t i = 0; i < launch->argument_count; i++)
     json_object_array_add(arguments, argument_json(launch, &launch->arguments[i]));
   return object;
