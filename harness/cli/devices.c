@@ -54,7 +54,7 @@ static exit_code list_devices(const char *const *arguments, diagnostic *error) {
   diagnostic why = {0};
   const int gpus = gpu_list(list.items, CATALOG_MAX_GPUS, &why);
   list.count = gpus > 0 ? gpus : 0;
-  catalog_add_simulated(&list);
+  catalog_add_architectures(&list);
 
   FILE *out = command_text_stream();
   json_object *root = json_object_new_object();

@@ -108,6 +108,10 @@ void catalog_add_simulated(device_list *list) {
   }
 }
 
+void catalog_add_architectures(device_list *list) {
+  for (int i = 0; architectures[i].cc; i++) add_cc(list, architectures[i].cc);
+}
+
 void catalog_add_cards(device_list *list) {
   for (int i = 0; i < KNOWN_CARD_COUNT; i++) {
     const device_info info = simulated_card(&known_cards[i]);

@@ -23,7 +23,10 @@ bool catalog_find_simulated(const char *name, device_info *info, diagnostic *err
 /* Adds each card that can be simulated by name. */
 void catalog_add_cards(device_list *list);
 
-/* Adds one simulated device for each architecture that has a cubin of its own. */
+/* Adds one simulated device for each architecture. */
+void catalog_add_architectures(device_list *list);
+
+/* The same for those that have a cubin of their own: sim:all. */
 void catalog_add_simulated(device_list *list);
 
 /* Resolves a comma list of auto, gpu:N, sim:CC, sim:CARD and sim:all; NULL is auto. With no GPU,

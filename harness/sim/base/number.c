@@ -34,9 +34,19 @@ const sim_type_info sim_types[SIM_TYPE_COUNT] = {
     [SIM_E4M3X2] = {"e4m3x2", 16, SIM_E4M3, 0, 0},
     [SIM_E5M2X2] = {"e5m2x2", 16, SIM_E5M2, 0, 0},
     [SIM_F32X2] = {"f32x2", 64, SIM_F32, 0, 0},
+    [SIM_E2M1] = {"e2m1", 4, SIM_E2M1, 2, 1},
+    [SIM_E2M3] = {"e2m3", 6, SIM_E2M3, 2, 3},
+    [SIM_E3M2] = {"e3m2", 6, SIM_E3M2, 3, 2},
+    [SIM_UE8M0] = {"ue8m0", 8, SIM_UE8M0, 8, 0},
+    [SIM_UE4M3] = {"ue4m3", 8, SIM_UE4M3, 4, 3},
+    [SIM_E2M1X2] = {"e2m1x2", 8, SIM_E2M1, 0, 0},
+    [SIM_E2M3X2] = {"e2m3x2", 16, SIM_E2M3, 0, 0},
+    [SIM_E3M2X2] = {"e3m2x2", 16, SIM_E3M2, 0, 0},
+    [SIM_UE8M0X2] = {"ue8m0x2", 16, SIM_UE8M0, 0, 0},
 };
 
 enum { TF32_UNUSED_BITS = 13, F64_BIAS = 1023, F64_FRACTION_BITS = 52 };
+enum { UE8M0_BIAS = 127, UE8M0_NAN = 0xff };
 
 sim_type sim_type_named(const char *name, size_t length) {
   for (int type = SIM_PRED; length && type < SIM_TYPE_COUNT; type++) {
@@ -52,15 +62,19 @@ static double power_of_two(int exponent) {
 
 static int bias_of(const sim_type_info *format) { return (1 << (format->exponent_bits - 1)) - 1; }
 
+static bool is_always_finite(sim_type type) { return sim_bits(type) < 8; }
+
 static double decode_narrow(sim_type type, uint64_t bits) {
   const sim_type_info *format = &sim_types[type];
   uint64_t top = sim_low_bits(format->exponent_bits);
   uint64_t fraction = bits & sim_low_bits(format->fraction_bits);
   uint64_t exponent = (bits >> format->fraction_bits) & top;
   double sign = (bits >> (format->bits - 1)) & 1 ? -1 : 1;
-  /* e4m3 has no infinity, and only its largest pattern is NaN. */
-  if (exponent == top && type != SIM_E4M3) return fraction ? NAN : sign * INFINITY;
-  if (exponent == top && fraction == sim_low_bits(format->fraction_bits)) return NAN;
+  if (exponent == top && !is_always_finite(type)) {
+    /* e4m3 has no infinity, and only its largest pattern is NaN. */
+    if (type != SIM_E4M3) return fraction ? NAN : sign * INFINITY;
+    if (fraction == sim_low_bits(format->fraction_bits)) return NAN;
+  }
   if (exponent) fraction |= UINT64_C(1) << format->fraction_bits;
   int scale = (exponent ? (int)exponent : 1) - bias_of(format) - format->fraction_bits;
   return sign * (double)fraction * power_of_two(scale);
@@ -72,6 +86,9 @@ double sim_decode_float(sim_type type, uint64_t bits) {
     case SIM_F32: return sim_f32((uint32_t)bits);
     case SIM_TF32: return sim_f32((uint32_t)bits >> TF32_UNUSED_BITS << TF32_UNUSED_BITS);
     case SIM_BF16: return sim_f32((uint32_t)bits << 16);
+    case SIM_UE8M0:
+      return (uint8_t)bits == UE8M0_NAN ? NAN : power_of_two((uint8_t)bits - UE8M0_BIAS);
+    case SIM_UE4M3: return fabs(decode_narrow(SIM_E4M3, bits));
     default: return decode_narrow(type, bits);
   }
 }
@@ -79,6 +96,7 @@ double sim_decode_float(sim_type type, uint64_t bits) {
 static uint64_t largest_pattern(sim_type type) {
   const sim_type_info *format = &sim_types[type];
   if (type == SIM_E4M3) return 0x7e;
+  if (is_always_finite(type)) return sim_low_bits(format->bits - 1U);
   return (sim_low_bits(format->exponent_bits) << format->fraction_bits) - 1;
 }
 
@@ -117,9 +135,19 @@ static uint64_t encode_magnitude(sim_type type, double value, sim_rounding round
   return increment ? largest + 1 : largest;
 }
 
+/* It has no zero, so everything below its least number becomes that. */
+static uint64_t encode_power_of_two(double magnitude, sim_rounding rounding) {
+  if (!isfinite(magnitude)) return UE8M0_NAN;
+  if (magnitude <= power_of_two(-UE8M0_BIAS)) return 0;
+  const int below = ilogb(magnitude);
+  const int code = below + UE8M0_BIAS + (rounding == SIM_UP && magnitude > power_of_two(below));
+  return code < UE8M0_NAN ? (uint64_t)code : UE8M0_NAN;
+}
+
 uint64_t sim_encode_float(sim_type type, double value, sim_rounding rounding) {
   const sim_type_info *format = &sim_types[type];
   if (type == SIM_F64) return sim_f64_bits(value);
+  if (type == SIM_UE8M0) return encode_power_of_two(fabs(value), rounding);
   unsigned magnitude_bits = format->exponent_bits + format->fraction_bits;
   uint64_t bits = sim_low_bits(magnitude_bits);
   if (!isnan(value)) {
@@ -201,7 +229,10 @@ SIM_VECTORIZED static void widen_by_shifts(sim_type type, const void *packed,
 
 void sim_widen(sim_type type, const void *packed, float *values, size_t count) {
   const uint16_t *halves = packed;
-  if (type != SIM_F16) {
+  if (type >= SIM_E2M1) {
+    for (size_t i = 0; i < count; i++)
+      values[i] = (float)sim_decode_float(type, ((const uint8_t *)packed)[i]);
+  } else if (type != SIM_F16) {
     widen_by_shifts(type, packed, values, count);
   } else if (has_f16c()) {
     widen_f16c(halves, values, count);

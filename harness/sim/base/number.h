@@ -47,6 +47,15 @@ typedef enum __attribute__((packed)) {
   SIM_E4M3X2,
   SIM_E5M2X2,
   SIM_F32X2,
+  SIM_E2M1, /* these three have no infinity and no NaN */
+  SIM_E2M3,
+  SIM_E3M2,
+  SIM_UE8M0, /* these two are scales, and have no sign */
+  SIM_UE4M3,
+  SIM_E2M1X2,
+  SIM_E2M3X2, /* a byte each, as has the next */
+  SIM_E3M2X2,
+  SIM_UE8M0X2,
   SIM_TYPE_COUNT
 } sim_type;
 
@@ -135,7 +144,7 @@ SIM_INLINE uint64_t sim_f64_bits(double value) {
 
 /* Exact for every format. */
 double sim_decode_float(sim_type type, uint64_t bits);
-/* Rounds once. NaN becomes the format's canonical one. */
+/* Rounds once. NaN becomes the format's canonical one, or without one its largest number. */
 uint64_t sim_encode_float(sim_type type, double value, sim_rounding rounding);
 double sim_largest_finite(sim_type type);
 /* Turns a subnormal into a zero of its sign. */
@@ -146,7 +155,8 @@ double sim_sticky_sum(double a, double b, sim_rounding rounding);
 /* For f64, which has no wider format to work in. The caller sets it back. */
 void sim_set_host_rounding(sim_rounding rounding);
 
-/* Whole arrays, for the matrix instructions. `count` is a multiple of 8. */
+/* Whole arrays, for the matrix instructions. `count` is a multiple of 8. An element of
+ * fewer than 8 bits lies in the low bits of a byte. */
 void sim_widen(sim_type type, const void *packed, float *values, size_t count);
 void sim_narrow_to_f16(const float *values, uint16_t *halves, size_t count);
 

@@ -144,7 +144,8 @@ TEST(conversions) {
 }
 
 TEST(every_narrow_pattern_survives_a_round_trip) {
-  static const sim_type types[] = {SIM_F16, SIM_BF16, SIM_E4M3, SIM_E5M2};
+  static const sim_type types[] = {SIM_F16,  SIM_BF16, SIM_E4M3, SIM_E5M2,
+                                   SIM_E2M1, SIM_E2M3, SIM_E3M2, SIM_UE8M0};
   for (size_t i = 0; i < SIM_COUNT(types); i++) {
     for (uint64_t bits = 0; bits >> sim_bits(types[i]) == 0; bits++) {
       uint64_t packed[2] = {bits, 0};
@@ -205,8 +206,8 @@ TEST(vector_handlers_agree_with_the_lane_functions) {
   for (size_t i = 0; i < sim_vector_form_count; i++) {
     const char *spelling = sim_vector_forms[i].spelling;
     const char *operands = operands_of(spelling);
-    bool wide =
-        strstr(spelling, "wide") || (strstr(spelling, "64") && !strstr(spelling, "cvt.u32"));
+    bool wide = strstr(spelling, "wide") || strstr(spelling, "f32x2") ||
+                (strstr(spelling, "64") && !strstr(spelling, "cvt.u32"));
     char *body = snippet_format(
         "mad.wide.u32 %%d0, %%t, 32, %%in; ld.global.v2.b64 {%%d2, %%d3}, [%%d0]; ld.global.b64 "
         "%%d4, [%%d0+16];"

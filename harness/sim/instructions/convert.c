@@ -6,8 +6,11 @@
 enum {
   ANY_INTEGER = SIM_INTEGERS | SIM_TYPE_BIT(SIM_U8) | SIM_TYPE_BIT(SIM_S8),
   FP8_PAIRS = SIM_TYPE_BIT(SIM_E4M3X2) | SIM_TYPE_BIT(SIM_E5M2X2),
-  CONVERTIBLE = ANY_INTEGER | SIM_FLOATS | SIM_HALVES | FP8_PAIRS,
 };
+#define FINITE_PAIRS \
+  (SIM_TYPE_BIT(SIM_E2M1X2) | SIM_TYPE_BIT(SIM_E2M3X2) | SIM_TYPE_BIT(SIM_E3M2X2))
+#define BLACKWELL_PAIRS (FINITE_PAIRS | SIM_TYPE_BIT(SIM_UE8M0X2))
+#define CONVERTIBLE (ANY_INTEGER | SIM_FLOATS | SIM_HALVES | FP8_PAIRS | BLACKWELL_PAIRS)
 
 static __int128 exact(sim_type type, uint64_t value) {
   return sim_is_signed(type) ? (__int128)(int64_t)value : value;
@@ -78,7 +81,8 @@ SIM_LANE_FUNCTION(floats_to_pair) {
 }
 
 SIM_LANE_FUNCTION(pair_to_pair) {
-  return floats_to_pair(op, a >> sim_bits(op->type), a & sim_low_bits(sim_bits(op->type)), 0, 0);
+  const unsigned half = sim_bits(op->input_types[0]) / 2;
+  return floats_to_pair(op, a >> half, a & sim_low_bits(half), 0, 0);
 }
 
 SIM_LANE_FUNCTION(pack_saturated) {
@@ -100,8 +104,11 @@ static void decode_pack(sim_decoder *decoder) {
 
 static void require_types(sim_decoder *decoder, sim_type to, sim_type from) {
   const sim_instruction *op = decoder->op;
-  uint32_t both = SIM_TYPE_BIT(to) | SIM_TYPE_BIT(from);
+  uint64_t both = SIM_TYPE_BIT(to) | SIM_TYPE_BIT(from);
   bool bf16 = both & (SIM_TYPE_BIT(SIM_BF16) | SIM_TYPE_BIT(SIM_BF16X2));
+  if (both & BLACKWELL_PAIRS) sim_require_specific_target(decoder, 100, SIM_ANY_LATER_TARGET);
+  if ((SIM_TYPE_BIT(to) & FINITE_PAIRS) && !op->finite)
+    sim_malformed(decoder, "a type with no infinity needs .satfinite");
   if (both & FP8_PAIRS) sim_require_target(decoder, 89);
   if (bf16 || to == SIM_TF32 || to == SIM_F16X2 || op->relu) sim_require_target(decoder, 80);
   if (bf16 && !(both & SIM_TYPE_BIT(SIM_F32))) sim_require_target(decoder, 90);

@@ -87,7 +87,7 @@ SIM_LANE_FUNCTION(extreme) {
   double in[] = {value_of(op, a), value_of(op, b), value_of(op, c)};
   for (int i = 0; i < 3 && (op->variant & OF_MAGNITUDES); i++) in[i] = fabs(in[i]);
   double result = extreme_of(op, in[0], in[1]);
-  if (op->count == 3) result = extreme_of(op, result, in[2]);
+  if (op->input_types[2]) result = extreme_of(op, result, in[2]);
   bool negative = (op->variant & XORS_SIGNS) && ((a ^ b) >> (sim_bits(op->type) - 1) & 1);
   return finish(op, negative ? -result : result);
 }
@@ -181,7 +181,6 @@ static void decode_extreme(sim_decoder *decoder) {
   if (decoder->operand && type == SIM_F32) {
     sim_require_target(decoder, 100);
     sim_input(decoder, op->input_types[2] = type);
-    op->count = 3;
   }
 }
 

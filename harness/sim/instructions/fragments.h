@@ -46,9 +46,16 @@ void sim_spread_shadows(uint32_t *words, size_t count, sim_type type);
 void sim_write_results(sim_warp *warp, const sim_instruction *op, sim_lanes lanes,
                        const sim_vector *results, const sim_vector *shadows, sim_origin origin);
 
+static inline void sim_require_whole_warp(sim_warp *warp, sim_lanes lanes) {
+  if (lanes != SIM_ALL_LANES)
+    sim_fault(warp, sim_first_lane(lanes), SIM_TRAP, "it needs all 32 lanes of the warp");
+}
+
 void sim_run_mma(sim_warp *warp, const sim_instruction *op, sim_lanes lanes);
 /* The operands d, a, b, c of mma and wmma.mma. The shape's slot counts are set already. */
 void sim_decode_mma_operands(sim_decoder *decoder);
+/* The rest of an mma with fp6, fp4 or block scales. Returns false for any other. */
+bool sim_decode_narrow_mma(sim_decoder *decoder);
 void sim_need_sync_aligned(sim_decoder *decoder);
 
 #endif

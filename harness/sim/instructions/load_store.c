@@ -268,6 +268,10 @@ static void decode_load(sim_decoder *decoder) {
 
 static void decode_store(sim_decoder *decoder) {
   sim_instruction *op = decoder->op;
+  if (sim_take(decoder, "bulk")) {
+    sim_decode_zero_fill(decoder);
+    return;
+  }
   if (sim_take(decoder, "async")) {
     sim_decode_async_store(decoder, false);
     return;

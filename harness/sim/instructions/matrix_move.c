@@ -1,8 +1,10 @@
-/* 8 x 8 matrices of 16-bit elements, between shared memory and registers. Lane 8j + r gives the
- * address of row r of matrix j; lane 4g + q holds elements 2q and 2q + 1 of row g. */
+/* Matrices between shared memory and registers. Each register moves eight rows of 16 bytes: lane
+ * 8j + r gives the address of row r of register j. Unless the matrix is transposed, lane 4g + q
+ * holds the q-th word of row g. */
 #include "harness/sim/instructions/fragments.h"
 
 enum { ADDRESS_SLOTS = 2, MOST_MATRICES = 4 };
+enum { STRAIGHT, HALVES_TRANSPOSED, BYTES_TRANSPOSED };
 
 static void transpose(sim_vector matrix) {
   uint16_t from[8][8];
@@ -14,11 +16,57 @@ static void transpose(sim_vector matrix) {
   memcpy(matrix, to, sizeof to);
 }
 
+/* Loading 16 x 16 bytes fills two registers. In the j-th, lane 4g + q gets rows 4q to 4q + 3 of
+ * column g + 8j. */
+static void transpose_loaded_bytes(sim_vector *pair) {
+  uint8_t rows[16][16];
+  uint8_t(*held)[SIM_LANES][4] = (uint8_t(*)[SIM_LANES][4])pair;
+  memcpy(rows, pair, sizeof rows);
+  for (int row = 0; row < 16; row++) {
+    for (int column = 0; column < 16; column++)
+      held[column / 8][column % 8 * 4 + row / 4][row % 4] = rows[row][column];
+  }
+}
+
+/* Lane 4g + q gives rows 2q and 2q + 1 of column g, and then of column g + 8. */
+static void transpose_stored_bytes(sim_vector matrix) {
+  uint8_t held[SIM_LANES][4];
+  uint8_t(*rows)[16] = (uint8_t(*)[16])matrix;
+  memcpy(held, matrix, sizeof held);
+  for (int row = 0; row < 8; row++) {
+    for (int column = 0; column < 16; column++)
+      rows[row][column] = held[column % 8 * 4 + row / 2][column / 8 * 2 + row % 2];
+  }
+}
+
+/* A row's sixteen elements of `bits` each, which lie before its padding, get a byte each. */
+static void widen_rows(sim_vector matrix, unsigned bits) {
+  for (int row = 0; row < 8; row++) {
+    uint8_t *bytes = (uint8_t *)&matrix[4 * row];
+    unsigned __int128 packed = 0;
+    memcpy(&packed, bytes, sizeof packed);
+    for (int i = 0; i < SIM_CELL_BYTES; i++, packed >>= bits)
+      bytes[i] = (uint8_t)(packed & sim_low_bits(bits));
+  }
+}
+
+static void arrange_loaded(const sim_instruction *op, sim_vector *matrices) {
+  for (int j = 0; j < op->count; j++) {
+    if (op->type) widen_rows(matrices[j], sim_bits(op->type));
+    if (op->variant == HALVES_TRANSPOSED) transpose(matrices[j]);
+    if (op->variant == BYTES_TRANSPOSED && j % 2) transpose_loaded_bytes(&matrices[j - 1]);
+  }
+}
+
+static void arrange_stored(const sim_instruction *op, sim_vector matrix) {
+  if (op->variant == HALVES_TRANSPOSED) transpose(matrix);
+  if (op->variant == BYTES_TRANSPOSED) transpose_stored_bytes(matrix);
+}
+
 static void begin(sim_warp *warp, const sim_instruction *op, sim_lanes lanes, sim_request *request,
                   bool stores) {
   sim_lanes rows = (sim_lanes)sim_low_bits(8U * op->count);
-  if (lanes != SIM_ALL_LANES)
-    sim_fault(warp, sim_first_lane(lanes), SIM_TRAP, "it needs all 32 lanes of the warp");
+  sim_require_whole_warp(warp, lanes);
   SIM_EACH_LANE(lane,
                 (warp->marks[op->in[0]].unwritten | warp->marks[op->in[1]].unwritten) & rows) {
     sim_unwritten_fault(warp, lane,
@@ -47,9 +95,9 @@ static void load_matrices(sim_warp *warp, const sim_instruction *op, sim_lanes l
       memcpy(&matrices[j][4 * row], request.pieces[8 * j + row].data, SIM_CELL_BYTES);
     for (int i = 0; unwritten && i < SIM_LANES; i++)
       shadows[j][i] = ~request.pieces[8 * j + i / 4].written[i % 4];
-    if (op->variant) transpose(matrices[j]);
-    if (op->variant && unwritten) transpose(shadows[j]);
   }
+  arrange_loaded(op, matrices);
+  if (unwritten) arrange_loaded(op, shadows);
   sim_origin origin = {0};
   if (unwritten) origin = sim_read_origin(warp, 0, request.addresses[sim_first_lane(unwritten)]);
   sim_write_results(warp, op, lanes, (const sim_vector *)matrices,
@@ -65,8 +113,8 @@ static void store_matrices(sim_warp *warp, const sim_instruction *op, sim_lanes 
   if (warp->inputs_unwritten)
     sim_read_slots(warp, op->in + ADDRESS_SLOTS, op->count, true, shadows);
   for (int j = 0; j < op->count; j++) {
-    if (op->variant) transpose(matrices[j]);
-    if (op->variant) transpose(shadows[j]);
+    arrange_stored(op, matrices[j]);
+    arrange_stored(op, shadows[j]);
     for (int i = 0; i < SIM_LANES; i++) {
       request.pieces[8 * j + i / 4].data[i % 4] = matrices[j][i];
       request.pieces[8 * j + i / 4].written[i % 4] = ~shadows[j][i];
@@ -87,15 +135,36 @@ static void decode_shape(sim_decoder *decoder, int target) {
   sim_need_sync_aligned(decoder);
   sim_need(decoder, "m8n8");
   sim_need(decoder, "b16");
-  decoder->op->variant = sim_take(decoder, "trans");
+  decoder->op->variant = sim_take(decoder, "trans") ? HALVES_TRANSPOSED : STRAIGHT;
+}
+
+/* Returns the registers that one matrix takes. */
+static int decode_byte_shape(sim_decoder *decoder, bool stores) {
+  sim_instruction *op = decoder->op;
+  sim_require_specific_target(decoder, 100, SIM_ANY_LATER_TARGET);
+  sim_need_sync_aligned(decoder);
+  const bool is_square = sim_need_one(decoder, stores ? "m16n8" : "m8n16 m16n16");
+  op->variant = stores || is_square ? BYTES_TRANSPOSED : STRAIGHT;
+  if (op->variant) sim_need(decoder, "trans");
+  if (!stores && sim_take(decoder, "b8x16")) {
+    op->type = sim_need_one(decoder, "b4x16_p64 b6x16_p32") ? SIM_E2M3 : SIM_E2M1;
+  } else {
+    sim_need(decoder, op->variant ? "b8" : "b8x16");
+  }
+  return is_square ? 2 : 1;
 }
 
 /* The addresses of the lanes that give no row may be unwritten, so the handlers check them. */
 static void decode_transfer(sim_decoder *decoder) {
   sim_instruction *op = decoder->op;
   bool stores = op->variant;
-  decode_shape(decoder, stores ? 90 : 75);
-  op->count = 1 << sim_need_one(decoder, "x1 x2 x4");
+  int each = 1;
+  if (sim_has(decoder, "m8n8")) {
+    decode_shape(decoder, stores ? 90 : 75);
+  } else {
+    each = decode_byte_shape(decoder, stores);
+  }
+  op->count = each << sim_need_one(decoder, each == 1 ? "x1 x2 x4" : "x1 x2");
   op->space = sim_take(decoder, "shared shared::cta") ? SIM_SHARED : SIM_GENERIC;
   sim_effect(decoder, stores ? store_matrices : load_matrices);
   if (!stores) sim_output_vector(decoder, SIM_B32, op->count);

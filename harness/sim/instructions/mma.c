@@ -121,8 +121,7 @@ void sim_run_mma(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
   _Alignas(32) sim_vector results[SIM_MAX_FRAGMENT_SLOTS];
   sim_vector shadows[SIM_MAX_FRAGMENT_SLOTS];
   sim_origin origin = {0};
-  if (lanes != SIM_ALL_LANES)
-    sim_fault(warp, sim_first_lane(lanes), SIM_TRAP, "it needs all 32 lanes of the warp");
+  sim_require_whole_warp(warp, lanes);
   sim_converge(warp, lanes);
   multiply(warp, op, false, results);
   if (warp->inputs_unwritten) {
@@ -215,6 +214,7 @@ static void decode_mma(sim_decoder *decoder) {
   sim_need_shape(decoder);
   shape->a_transposed = sim_need_one(decoder, "row col");
   shape->b_transposed = sim_need_one(decoder, "col row");
+  if (!shape->a_transposed && !shape->b_transposed && sim_decode_narrow_mma(decoder)) return;
   (sim_has(decoder, "s32") ? decode_integer_types : decode_float_types)(decoder, shape);
   if (!in_quads(shape) && (shape->a_transposed || shape->b_transposed))
     sim_malformed(decoder, "this shape takes only .row.col");

@@ -5,12 +5,14 @@ enum { PLAIN_WORK = 12 };
 
 /* Arithmetic opcodes belong to the float family or the integer one, by their type. */
 static const sim_opcode *const families[] = {
-    sim_move_opcodes,     sim_integer_opcodes,     sim_bit_opcodes,        sim_load_store_opcodes,
-    sim_compare_opcodes,  sim_convert_opcodes,     sim_control_opcodes,    sim_float_opcodes,
-    sim_mma_opcodes,      sim_matrix_move_opcodes, sim_lane_opcodes,       sim_barrier_opcodes,
-    sim_cp_async_opcodes, sim_atomic_opcodes,      sim_carry_opcodes,      sim_mbarrier_opcodes,
-    sim_wgmma_opcodes,    sim_wmma_opcodes,        sim_tensor_map_opcodes, sim_video_opcodes,
-    sim_cluster_opcodes,  sim_stack_opcodes,       sim_fence_opcodes,
+    sim_move_opcodes,        sim_integer_opcodes, sim_bit_opcodes,
+    sim_load_store_opcodes,  sim_compare_opcodes, sim_convert_opcodes,
+    sim_control_opcodes,     sim_float_opcodes,   sim_mma_opcodes,
+    sim_matrix_move_opcodes, sim_lane_opcodes,    sim_barrier_opcodes,
+    sim_cp_async_opcodes,    sim_atomic_opcodes,  sim_carry_opcodes,
+    sim_mbarrier_opcodes,    sim_wgmma_opcodes,   sim_wmma_opcodes,
+    sim_tensor_map_opcodes,  sim_video_opcodes,   sim_cluster_opcodes,
+    sim_stack_opcodes,       sim_fence_opcodes,   sim_launch_control_opcodes,
 };
 
 static const sim_opcode *find_in(const sim_opcode *family, sim_word name) {
@@ -117,7 +119,8 @@ void sim_plain(sim_decoder *decoder, sim_lane_function *lane, sim_type result, i
 void sim_plain_uniform(sim_decoder *decoder, sim_lane_function *lane, sim_type type, int inputs) {
   decoder->op->type = sim_types[type].element;
   decoder->op->packed = sim_is_packed(type);
-  if (sim_is_packed(type) && sim_bits(type) == 32) decoder->op->flow = SIM_FLOW_HALVES;
+  if (sim_is_packed(type))
+    decoder->op->flow = sim_bits(type) == 32 ? SIM_FLOW_HALVES : SIM_FLOW_WORDS;
   sim_plain(decoder, lane, type, inputs, (sim_type[]){type, type, type, type});
 }
 

@@ -29,6 +29,18 @@ sim_tensor_core sim_tensor_core_of(int cc, const sim_matrix_shape *shape);
 float sim_tensor_dot(const sim_tensor_core *core, const float *a, const float *b, unsigned b_stride,
                      unsigned depth, float c);
 
+/* The scales of one row of A and one column of B, a byte each from the lowest, in the order of k.
+ */
+typedef struct {
+  sim_type type;
+  unsigned count;
+  uint32_t a, b;
+} sim_block_scales;
+
+/* The same for one block-scaled instruction, whose depth is the core's block or, for fp4, 64. */
+float sim_scaled_dot(const sim_tensor_core *core, const float *a, const float *b, unsigned b_stride,
+                     unsigned depth, const sim_block_scales *scales, float c);
+
 /* A whole product, with the same results. `a` has m rows of k, and `b` has k rows of n. `sums`
  * holds square tiles, each row by row, numbered down the columns. */
 void sim_tensor_multiply(const sim_tensor_core *core, const sim_matrix_shape *shape, const float *a,

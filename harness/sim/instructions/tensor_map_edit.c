@@ -92,7 +92,7 @@ static void decode_tensor_map(sim_decoder *decoder) {
     decode_publish(decoder);
     return;
   }
-  sim_require_specific_target(decoder, 90, 999);
+  sim_require_specific_target(decoder, 90, SIM_ANY_LATER_TARGET);
   sim_need(decoder, "tile");
   sim_need(decoder, "b1024");
   op->variant = sim_need_one(decoder,

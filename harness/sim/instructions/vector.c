@@ -6,16 +6,16 @@
 
 #include "harness/sim/instructions/instructions.h"
 
-/* `a` to `e` are the input slots in order, so a 64-bit input is two of them. */
+/* `a` to `f` are the input slots in order, so a 64-bit input is two of them. */
 #define VECTOR_HANDLER(name, words, expression)                                                 \
   SIM_VECTORIZED static void name(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) { \
-    const uint32_t *in[5];                                                                      \
-    for (int k = 0; k < 5; k++) in[k] = warp->slots[op->in[k < op->in_count ? k : 0]];          \
+    const uint32_t *in[6];                                                                      \
+    for (int k = 0; k < 6; k++) in[k] = warp->slots[op->in[k < op->in_count ? k : 0]];          \
     sim_vector low;                                                                             \
     sim_vector high;                                                                            \
     for (int i = 0; i < SIM_LANES; i++) {                                                       \
       __attribute__((unused)) uint32_t a = in[0][i], b = in[1][i], c = in[2][i], d = in[3][i],  \
-                                       e = in[4][i];                                            \
+                                       e = in[4][i], f = in[5][i];                              \
       __typeof__(expression) result = (expression);                                             \
       low[i] = (uint32_t)result;                                                                \
       high[i] = (uint32_t)((uint64_t)result >> 32);                                             \
@@ -42,6 +42,28 @@ SIM_INLINE uint32_t extreme(uint32_t a, uint32_t b, uint32_t want_greater) {
   uint32_t a_is_less =
       truth(s32(a ^ (uint32_t)(s32(a) >> 31) >> 1) < s32(b ^ (uint32_t)(s32(b) >> 31) >> 1));
   return bits(f32(pick(is_nan(b) | (~is_nan(a) & (a_is_less ^ want_greater)), a, b)));
+}
+
+/* A sum that is rounded down, of flushed inputs. */
+SIM_INLINE uint32_t sum_below(uint32_t a, uint32_t b) {
+  const float sum = -(-f32(a) - f32(b)); /* x - x is -0 */
+  const float part = sum - f32(a);
+  const float error = (f32(a) - (sum - part)) + (f32(b) - part);
+  const uint32_t overflowed =
+      truth(sum == INFINITY) & truth(a != 0x7f800000) & truth(b != 0x7f800000);
+  const uint32_t step = (uint32_t)(s32(bits(sum)) >> 31) | 1;
+  return flush(bits(sum) - (step & (truth(error < 0) | overflowed)));
+}
+
+SIM_INLINE uint32_t fused(uint32_t a, uint32_t b, uint32_t c) {
+  return bits(fmaf(f32(a), f32(b), f32(c)));
+}
+SIM_INLINE uint32_t fused_ftz(uint32_t a, uint32_t b, uint32_t c) {
+  return flush(fused(flush(a), flush(b), flush(c)));
+}
+SIM_INLINE uint32_t sum_ftz(uint32_t a, uint32_t b) { return flush(bits(flushed(a) + flushed(b))); }
+SIM_INLINE uint32_t product_ftz(uint32_t a, uint32_t b) {
+  return flush(bits(flushed(a) * flushed(b)));
 }
 
 SIM_INLINE uint32_t to_bf16(uint32_t x) {
@@ -125,23 +147,33 @@ VECTOR_HANDLER(sub_f32, 1, bits(f32(a) - f32(b)))
 VECTOR_HANDLER(mul_f32, 1, bits(f32(a) * f32(b)))
 VECTOR_HANDLER(div_f32, 1, bits(f32(a) / f32(b)))
 VECTOR_HANDLER(rcp_f32, 1, bits(1 / f32(a)))
-VECTOR_HANDLER(fma_f32, 1, bits(fmaf(f32(a), f32(b), f32(c))))
-VECTOR_HANDLER(min_f32, 1, extreme(a, b, 0))
-VECTOR_HANDLER(max_f32, 1, extreme(a, b, UINT32_MAX))
+VECTOR_HANDLER(fma_f32, 1, fused(a, b, c))
+/* With two inputs, `c` is `a` again. */
+VECTOR_HANDLER(min_f32, 1, extreme(extreme(a, b, 0), c, 0))
+VECTOR_HANDLER(max_f32, 1, extreme(extreme(a, b, UINT32_MAX), c, UINT32_MAX))
 VECTOR_HANDLER(neg_f32, 1, a ^ 0x80000000)
 VECTOR_HANDLER(abs_f32, 1, a & INT32_MAX)
 VECTOR_HANDLER(ex2_f32, 1, power_of_two(a))
-VECTOR_HANDLER(add_ftz, 1, flush(bits(flushed(a) + flushed(b))))
+VECTOR_HANDLER(add_ftz, 1, sum_ftz(a, b))
 VECTOR_HANDLER(sub_ftz, 1, flush(bits(flushed(a) - flushed(b))))
-VECTOR_HANDLER(mul_ftz, 1, flush(bits(flushed(a) * flushed(b))))
-VECTOR_HANDLER(fma_ftz, 1, flush(bits(fmaf(flushed(a), flushed(b), flushed(c)))))
-VECTOR_HANDLER(max_ftz, 1, extreme(flush(a), flush(b), UINT32_MAX))
+VECTOR_HANDLER(mul_ftz, 1, product_ftz(a, b))
+VECTOR_HANDLER(fma_ftz, 1, fused_ftz(a, b, c))
+VECTOR_HANDLER(max_ftz, 1, extreme(extreme(flush(a), flush(b), UINT32_MAX), flush(c), UINT32_MAX))
 VECTOR_HANDLER(rcp_ftz, 1, flush(bits(1 / flushed(a))))
 VECTOR_HANDLER(ex2_ftz, 1, flush(power_of_two(a)))
 VECTOR_HANDLER(f32_from_s32, 1, sim_f32_bits((float)s32(a)))
 VECTOR_HANDLER(f32_from_bf16, 1, bits(f32(a << 16)))
 VECTOR_HANDLER(bf16_from_f32, 1, to_bf16(a))
 VECTOR_HANDLER(bf16x2_from_f32, 1, to_bf16(a) << 16 | to_bf16(b))
+
+VECTOR_HANDLER(add_pair, 2, wide(bits(f32(a) + f32(c)), bits(f32(b) + f32(d))))
+VECTOR_HANDLER(sub_pair, 2, wide(bits(f32(a) - f32(c)), bits(f32(b) - f32(d))))
+VECTOR_HANDLER(mul_pair, 2, wide(bits(f32(a) * f32(c)), bits(f32(b) * f32(d))))
+VECTOR_HANDLER(fma_pair, 2, wide(fused(a, c, e), fused(b, d, f)))
+VECTOR_HANDLER(add_pair_ftz, 2, wide(sum_ftz(a, c), sum_ftz(b, d)))
+VECTOR_HANDLER(add_pair_down, 2, wide(sum_below(flush(a), flush(c)), sum_below(flush(b), flush(d))))
+VECTOR_HANDLER(mul_pair_ftz, 2, wide(product_ftz(a, c), product_ftz(b, d)))
+VECTOR_HANDLER(fma_pair_ftz, 2, wide(fused_ftz(a, c, e), fused_ftz(b, d, f)))
 // clang-format on
 
 SIM_VECTORIZED static void f16_from_f32(sim_warp *warp, const sim_instruction *op,
@@ -232,8 +264,12 @@ const sim_vector_form sim_vector_forms[] = {
     {"add.f16", add_halves},
     {"add.f16x2", add_halves},
     {"add.f32", add_f32},
+    {"add.f32x2", add_pair},
     {"add.ftz.f32", add_ftz},
+    {"add.rm.ftz.f32x2", add_pair_down},
     {"add.rn.f32", add_f32},
+    {"add.rn.f32x2", add_pair},
+    {"add.rn.ftz.f32x2", add_pair_ftz},
     {"add.s32", add_32},
     {"add.s64", add_64},
     {"add.u32", add_32},
@@ -264,7 +300,9 @@ const sim_vector_form sim_vector_forms[] = {
     {"fma.rn.f16", multiply_halves},
     {"fma.rn.f16x2", multiply_halves},
     {"fma.rn.f32", fma_f32},
+    {"fma.rn.f32x2", fma_pair},
     {"fma.rn.ftz.f32", fma_ftz},
+    {"fma.rn.ftz.f32x2", fma_pair_ftz},
     {"mad.lo.s32", mad_32},
     {"mad.lo.u32", mad_32},
     {"mad.wide.s32", mad_wide_s32},
@@ -280,6 +318,7 @@ const sim_vector_form sim_vector_forms[] = {
     {"mul.f16", multiply_halves},
     {"mul.f16x2", multiply_halves},
     {"mul.f32", mul_f32},
+    {"mul.f32x2", mul_pair},
     {"mul.ftz.f32", mul_ftz},
     {"mul.hi.s32", mul_hi_s32},
     {"mul.hi.u32", mul_hi_u32},
@@ -290,7 +329,9 @@ const sim_vector_form sim_vector_forms[] = {
     {"mul.rn.f16", multiply_halves},
     {"mul.rn.f16x2", multiply_halves},
     {"mul.rn.f32", mul_f32},
+    {"mul.rn.f32x2", mul_pair},
     {"mul.rn.ftz.f32", mul_ftz},
+    {"mul.rn.ftz.f32x2", mul_pair_ftz},
     {"mul.wide.s32", mul_wide_s32},
     {"mul.wide.u32", mul_wide_u32},
     {"neg.f32", neg_f32},
@@ -340,8 +381,10 @@ const sim_vector_form sim_vector_forms[] = {
     {"shr.u32", shr_u32},
     {"shr.u64", shr_u64},
     {"sub.f32", sub_f32},
+    {"sub.f32x2", sub_pair},
     {"sub.ftz.f32", sub_ftz},
     {"sub.rn.f32", sub_f32},
+    {"sub.rn.f32x2", sub_pair},
     {"sub.s32", sub_32},
     {"sub.s64", sub_64},
     {"sub.u32", sub_32},

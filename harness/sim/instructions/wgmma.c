@@ -297,7 +297,7 @@ static void decode_wgmma(sim_decoder *decoder) {
 }
 
 static void decode_set_registers(sim_decoder *decoder) {
-  sim_require_specific_target(decoder, 90, 999);
+  sim_require_specific_target(decoder, 90, SIM_ANY_LATER_TARGET);
   sim_need_sync_aligned(decoder);
   sim_need_one(decoder, "inc dec");
   sim_need(decoder, "u32");

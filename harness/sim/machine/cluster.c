@@ -130,7 +130,7 @@ static void start_warp(sim_warp *warp, const sim_view *first) {
   warp->registers = warp->converged_at = warp->idle_polls = 0;
   warp->cluster_arrivals = warp->cluster_waits = 0;
   warp->idle_barriers = 0;
-  warp->launched_dependents = false;
+  warp->launched_dependents = warp->saw_cancel_refused = false;
   warp->waited_lanes = warp->locking_lanes = 0;
   warp->time = 1;
   memset(warp->observations, 0, sizeof warp->observations);
@@ -180,6 +180,7 @@ sim_cluster *sim_start_cluster(sim_worker *worker, uint64_t index) {
   if (!cluster) cluster = build_cluster(worker);
   if (!run->function->communicates) sim_reset_order(&worker->order); /* no other one is running */
   cluster->index = index;
+  cluster->cancelled = 0;
   cluster->running = cluster->surely_waiting = true;
   cluster->live_blocks = run->blocks;
   cluster->generation++;

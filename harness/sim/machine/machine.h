@@ -171,7 +171,7 @@ struct sim_warp {
   sim_lanes
       locking_lanes; /* they have taken the word in `locks`, by an exchange that they tested */
   uint64_t locks[SIM_LANES];
-  bool launched_dependents;
+  bool launched_dependents, saw_cancel_refused;
   sim_lanes waited_lanes; /* for the launches ahead; the first did so at `waited_at` */
   uint32_t waited_at;
   sim_view views[SIM_LANES];
@@ -247,6 +247,7 @@ struct sim_cluster {
   sim_block *blocks;
   sim_warp *warps;
   uint32_t live_blocks;
+  uint32_t cancelled; /* other clusters, whose work it took */
   uint8_t *shared,
       *shared_written; /* of all its blocks; the second has a bit for each bit of the first */
   sim_kept_origin *shared_origins;

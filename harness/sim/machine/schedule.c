@@ -3,6 +3,7 @@
 #include "harness/sim/machine/machine.h"
 
 enum { FEISTEL_ROUNDS = 6, TURN_BITS = 12 };
+enum { MOST_CANCELLED = 8 }; /* by one cluster: enough to wrap its pipelines, within its budget */
 
 static uint64_t mix(uint64_t key, uint64_t value) {
   uint64_t bits = (key + value + 1) * UINT64_C(0x9e3779b97f4a7c15);
@@ -62,6 +63,15 @@ bool sim_take_cluster(sim_schedule *schedule, uint64_t resident, uint64_t *index
     do *index = permute(schedule, schedule->next_place++, false);
     while (*index < schedule->next_lowest);
   }
+  return true;
+}
+
+/* The reversed orders cancel nothing, like a card with room for the whole grid. */
+bool sim_cancel_cluster(sim_schedule *schedule, sim_cluster *asker, uint64_t *index) {
+  uint64_t most = schedule->kind == SIM_ASCENDING ? MOST_CANCELLED : 0;
+  if (schedule->kind == SIM_SEEDED) most = mix(schedule->seed, asker->index) % (MOST_CANCELLED + 1);
+  if (asker->cancelled >= most || !sim_take_cluster(schedule, 1, index)) return false;
+  asker->cancelled++;
   return true;
 }
 

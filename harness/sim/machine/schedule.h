@@ -42,6 +42,9 @@ uint64_t sim_place_in_schedule(const sim_schedule *schedule, uint64_t cluster);
 /* Picks the cluster to start beside `resident` unfinished ones, or returns false if none is left.
  * Host threads may call it at once if `resident_limit` is 1. */
 bool sim_take_cluster(sim_schedule *schedule, uint64_t resident, uint64_t *index);
+/* Takes a cluster that has not started out of the launch, for `asker` to do its work. It may refuse
+ * while some are left, as a card may. */
+bool sim_cancel_cluster(sim_schedule *schedule, sim_cluster *asker, uint64_t *index);
 
 /* Gives each of the cluster's warps one turn. */
 void sim_plan_round(const sim_schedule *schedule, const sim_cluster *cluster, sim_turn *turns);

@@ -68,7 +68,9 @@ typedef struct {
 
 typedef void sim_decode_function(sim_decoder *decoder);
 
-#define SIM_TYPE_BIT(type) (UINT32_C(1) << (type))
+enum { SIM_ANY_LATER_TARGET = 999 };
+
+#define SIM_TYPE_BIT(type) (UINT64_C(1) << (type))
 enum {
   SIM_WORDS = SIM_TYPE_BIT(SIM_B16) | SIM_TYPE_BIT(SIM_B32) | SIM_TYPE_BIT(SIM_B64),
   SIM_UNSIGNED = SIM_TYPE_BIT(SIM_U16) | SIM_TYPE_BIT(SIM_U32) | SIM_TYPE_BIT(SIM_U64),
@@ -88,6 +90,7 @@ enum {
 _Noreturn void sim_unknown(sim_decoder *decoder);
 _Noreturn void sim_malformed(sim_decoder *decoder, const char *format, ...) SIM_PRINTF(2);
 void sim_require_target(sim_decoder *decoder, int target);
+/* An `a` or `f` target of one of those architectures. */
 void sim_require_specific_target(sim_decoder *decoder, int lowest, int highest);
 
 /* Modifiers. `choices` is a list such as "lo hi wide"; the result is an index, or -1. */
@@ -97,7 +100,7 @@ void sim_need(sim_decoder *decoder, const char *modifier);
 int sim_take_one(sim_decoder *decoder, const char *choices);
 int sim_need_one(sim_decoder *decoder, const char *choices);
 sim_type sim_peek_type(const sim_decoder *decoder);
-sim_type sim_need_type(sim_decoder *decoder, uint32_t allowed);
+sim_type sim_need_type(sim_decoder *decoder, uint64_t allowed);
 bool sim_take_rounding(sim_decoder *decoder);
 sim_space sim_take_space(sim_decoder *decoder);
 /* Takes .relaxed, .acquire, .gpu and the like. Returns whether there was an ordering. */

@@ -12,6 +12,10 @@ static bool runs_on(int target, char suffix, int cc) {
   return cc >= target;
 }
 
+static bool has_suffixed_form(long number, char suffix) {
+  return number >= 100 || (number == 90 && suffix == 'a');
+}
+
 /* Linked units may differ, and the module takes the newest of their targets. */
 static void parse_target(sim_lexer *lexer, sim_module *module, int cc) {
   sim_token token = lexer->token;
@@ -21,8 +25,9 @@ static void parse_target(sim_lexer *lexer, sim_module *module, int cc) {
   if (number < 10 || number > 999) sim_lex_unexpected(lexer, "a target such as sm_80");
   char suffix = 0;
   if (*end == 'a' || *end == 'f') suffix = *end++;
-  if (end != token.word.start + token.word.length)
+  if (end != token.word.start + token.word.length || (suffix && !has_suffixed_form(number, suffix)))
     sim_lex_unexpected(lexer, "a target such as sm_80");
+  if (suffix && number == 101) number = 110; /* its name before CUDA 13 */
   sim_lex_next(lexer);
   while (sim_lex_accept(lexer, ",")) sim_lex_name(lexer);
   if (!runs_on((int)number, suffix, cc)) {

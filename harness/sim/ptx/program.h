@@ -53,6 +53,7 @@ typedef enum __attribute__((packed)) {
   SIM_FLOW_LANE,    /* any bit spoils the lane's whole result */
   SIM_FLOW_BITS,    /* found by running the handler with those bits cleared and set */
   SIM_FLOW_HALVES,  /* each 16-bit half spoils its own half */
+  SIM_FLOW_WORDS,   /* each 32-bit half spoils its own half */
   SIM_FLOW_PAIR,    /* the first input spoils the upper half, the second the lower */
   SIM_FLOW_REPACK,  /* each of a pair spoils its own half of a wider or narrower pair */
   SIM_FLOW_CARRY,   /* a bit spoils itself and those above it */
@@ -152,7 +153,8 @@ typedef struct {
   sim_type a, b, c, d;
   bool a_transposed, b_transposed, a_in_registers, negated;
   uint8_t a_slots, b_slots, c_slots;
-  uint8_t narrow_bits; /* 4 or 1 for such factors, whose types are then s8 or u8; else 0 */
+  uint8_t narrow_bits; /* the room that a factor takes, where its type does not say; else 0 */
+  sim_type scale;      /* of block scales; the instruction's `count` gives their number */
 } sim_matrix_shape;
 
 typedef struct {

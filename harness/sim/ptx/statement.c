@@ -97,7 +97,7 @@ sim_type sim_peek_type(const sim_decoder *decoder) {
   return find_type(decoder, &index);
 }
 
-sim_type sim_need_type(sim_decoder *decoder, uint32_t allowed) {
+sim_type sim_need_type(sim_decoder *decoder, uint64_t allowed) {
   int index = 0;
   sim_type type = find_type(decoder, &index);
   if (!(allowed & SIM_TYPE_BIT(type))) sim_unknown(decoder);

@@ -105,9 +105,11 @@ static uint32_t halves_if(unsigned bits, uint32_t low, uint32_t high) {
   return (all_if(low) & (uint32_t)sim_low_bits(bits / 2)) | (all_if(high) << bits / 2);
 }
 
-static uint32_t spread(const sim_instruction *op, sim_vector *in, uint32_t lane) {
+static uint32_t spread(const sim_instruction *op, sim_vector *in, uint32_t lane, int output) {
   uint32_t any = 0;
-  for (int i = 0; i < op->in_count; i++) any |= in[i][lane];
+  for (int i = 0; i < op->in_count; i++) {
+    if (op->flow != SIM_FLOW_WORDS || i % 2 == output) any |= in[i][lane];
+  }
   if (op->in_count && op->input_types[0] && sim_bits(op->input_types[0]) < 32 &&
       sim_bits(op->result_type) < 32)
     any &= 0xffff;
@@ -115,8 +117,9 @@ static uint32_t spread(const sim_instruction *op, sim_vector *in, uint32_t lane)
     case SIM_FLOW_HALVES: return halves_if(32, any & 0xffff, any >> 16);
     case SIM_FLOW_PAIR: return halves_if(sim_bits(op->result_type), in[1][lane], in[0][lane]);
     case SIM_FLOW_REPACK: {
-      const uint32_t half = (uint32_t)sim_low_bits(sim_bits(op->type));
-      return halves_if(sim_bits(op->result_type), any & half, any >> sim_bits(op->type) & half);
+      const uint32_t element = (uint32_t)sim_low_bits(sim_bits(op->type));
+      const uint32_t upper = any >> sim_bits(op->input_types[0]) / 2;
+      return halves_if(sim_bits(op->result_type), any & element, upper & element);
     }
     case SIM_FLOW_CARRY: return any | -any;
     default: return all_if(any);
@@ -167,8 +170,8 @@ static void run_plain(sim_warp *warp, const sim_instruction *op, sim_lanes lanes
   } else if (lanes) {
     op->run(warp, op, lanes);
     SIM_EACH_LANE(lane, lanes) {
-      uint32_t bits = op->flow == SIM_FLOW_WARP ? UINT32_MAX : spread(op, in, lane);
-      for (int o = 0; o < op->out_count; o++) out[o][lane] = bits;
+      for (int o = 0; o < op->out_count; o++)
+        out[o][lane] = op->flow == SIM_FLOW_WARP ? UINT32_MAX : spread(op, in, lane, o);
     }
   }
   /* An output may be an input too, so the origins come before any marks change. */
