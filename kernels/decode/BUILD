@@ -16,6 +16,7 @@ exports_files(glob([
 filegroup(
     name = "device_headers",
     srcs = glob(["*.cuh"]) + [
+        "merge_params.h",
         "params.h",
         "//kernels/common:device_headers",
     ],
@@ -48,8 +49,22 @@ cuda_images(
     families = [
         "75",
         "80",
+        "90",
     ],
     modules = {"merge": []},
+)
+
+hr_library(
+    name = "merge",
+    srcs = ["merge_plan.c"],
+    hdrs = [
+        "merge_params.h",
+        "merge_plan.h",
+    ],
+    deps = [
+        ":merge_images",
+        "//kernels/common:plans",
+    ],
 )
 
 hr_library(
@@ -64,8 +79,7 @@ hr_library(
         "split_plan.h",
     ],
     deps = [
-        ":merge_images",
-        "//kernels/common:plans",
+        ":merge",
         "//kernels/common:shapes",
     ],
 )

@@ -1,18 +1,23 @@
-// Merges the splits of a decode: each row is the mean of its partial outputs, weighted by the
+// Merges the splits of the keys: each row is the mean of its partial outputs, weighted by the
 // exponentials of their log-sum-exps. A warp takes 128 channels of a row, and the grid has one
 // dimension, so it stays legal however many heads and tokens there are.
 #include "kernels/common/mma.cuh"
-#include "kernels/decode/params.h"
+#include "kernels/decode/dependent_launch.cuh"
+#include "kernels/decode/merge_params.h"
 
 namespace {
 
 constexpr int kLoadsInFlight = 8;
 
+DEVICE float lse_of(uint64_t lse, int split) {
+  return load_from_launch_ahead<float>(lse + 4ll * split);
+}
+
 DEVICE float weight_of(float lse, float peak) { return fast_exp2((lse - peak) * kLog2E); }
 
-DEVICE float peak_of(const float *lse, int splits) {
+DEVICE float peak_of(uint64_t lse, int splits) {
   float peak = -3e38f;
-  for (int split = lane_id(); split < splits; split += 32) peak = fmaxf(peak, __ldg(lse + split));
+  for (int split = lane_id(); split < splits; split += 32) peak = fmaxf(peak, lse_of(lse, split));
 #pragma unroll
   for (int bit = 1; bit < 32; bit *= 2) peak = fmaxf(peak, __shfl_xor_sync(kAllLanes, peak, bit));
   return peak;
@@ -33,8 +38,9 @@ extern "C" __global__ void __launch_bounds__(MERGE_WARPS * 32) merge_splits(cons
   const int row = fast_divide(warp, p.slabs);
   const int channel = (warp - row * p.slabs.value) * MERGE_SLAB_CHANNELS + lane_id() * 4;
   const int64_t first = int64_t(row) * p.splits;
-  const float *lse = reinterpret_cast<const float *>(p.partial_lse) + first;
+  const uint64_t lse = p.partial_lse + 4 * first;
   uint64_t partial = p.partial_out + 4 * (first * p.v_dim + channel);
+  wait_for_launch_ahead();
   const float peak = peak_of(lse, p.splits);
   if (channel >= p.v_dim) return;
 
@@ -46,12 +52,12 @@ extern "C" __global__ void __launch_bounds__(MERGE_WARPS * 32) merge_splits(cons
     float4 part[kLoadsInFlight];
 #pragma unroll
     for (int i = 0; i < kLoadsInFlight; i++) {
-      weight[i] = weight_of(base + i < p.splits ? __ldg(lse + base + i) : -kInfinity, peak);
+      weight[i] = weight_of(base + i < p.splits ? lse_of(lse, base + i) : -kInfinity, peak);
     }
 #pragma unroll
     for (int i = 0; i < kLoadsInFlight; i++, partial += 4 * p.v_dim) {
       // An empty split wrote no output.
-      part[i] = weight[i] != 0 ? load_global<float4>(partial) : float4{};
+      part[i] = weight[i] != 0 ? load_from_launch_ahead<float4>(partial) : float4{};
     }
 #pragma unroll
     for (int i = 0; i < kLoadsInFlight; i++) {

@@ -84,5 +84,5 @@ hr_status paged_plan(const paged_kernel *kernel, const char *variant, const hr_d
   hr_launch *launch = hr_builder_add(plan, image, entry, setup.blocks, block.warps * 32,
                                      shared_bytes(shape, &job, stages));
   hr_launch_add(launch, &setup.params, sizeof setup.params);
-  return split_add_merge(&setup, limits, plan, reason);
+  return merge_add(&setup.merge, limits, plan, reason);
 }

@@ -21,22 +21,7 @@ typedef struct {
   float v_scale;
 } decode_params;
 
-typedef struct {
-  tensor_view out, lse;
-  uint64_t partial_out; /* f32 [sequence, token, head, split, v_dim] */
-  uint64_t partial_lse; /* f32 [sequence, token, head, split] */
-  fast_divisor slabs, q_heads, q_len;
-  uint32_t warps; /* one for each slab of each row */
-  int32_t splits, v_dim, bf16;
-} merge_params;
-
-enum {
-  DECODE_LOADER_WARPS = 4,
-  DECODE_MAX_WARPS = 8,
-  DECODE_MAX_STAGES = 6,
-  MERGE_WARPS = 4,
-  MERGE_SLAB_CHANNELS = 128,
-};
+enum { DECODE_LOADER_WARPS = 4, DECODE_MAX_WARPS = 8, DECODE_MAX_STAGES = 6 };
 
 /* A stage is a tile of K, then one of V unless `v_dim` is 0. */
 PLAN_AND_KERNEL int decode_stage_bytes(int keys, int head_dim, int v_dim, int element_bytes) {

@@ -2,10 +2,6 @@
 
 #include <inttypes.h>
 
-#include "kernels/common/images.h"
-
-extern const image_set merge_images;
-
 enum {
   TILE_OVERRUN = 4096, /* kernels count a little past the last key, in 32 bits */
   MOST_CHOSEN_SPLITS = 128,
@@ -121,37 +117,16 @@ static decode_params params_of(const hr_decode_problem *p) {
   return params;
 }
 
-/* A dense [sequence, token, head] array of `bytes`-long items. */
-static tensor_view dense_view(const hr_tensor *q, hr_address data, int64_t bytes) {
-  return (tensor_view){data, {q->shape[1] * q->shape[2] * bytes, q->shape[2] * bytes, bytes}};
-}
-
 /* Points the main kernel at the workspace, and the merge from there to the outputs. */
 static bool set_up_merge(const hr_decode_problem *p, hr_address workspace, split_setup *setup,
                          hr_builder *plan, hr_reason *reason) {
   decode_params *params = &setup->params;
-  const int64_t rows = plan_product(plan_product(p->q.shape[0], p->q.shape[1]), p->q.shape[2]);
-  const int64_t slabs = plan_ceil_div(params->v_dim, MERGE_SLAB_CHANNELS);
-  const int64_t splits = params->splits.value, out_bytes = splits * params->v_dim * 4;
-  if (!plan_check_count(plan_product(rows, slabs), "warps to merge the splits", reason)) {
-    return false;
-  }
-  setup->merge = (merge_params){
-      .out = params->out,
-      .lse = params->lse,
-      .partial_out = workspace,
-      .partial_lse = workspace + rows * out_bytes,
-      .slabs = plan_divisor(slabs),
-      .q_heads = plan_divisor(p->q.shape[2]),
-      .q_len = plan_divisor(p->q.shape[1]),
-      .warps = rows * slabs,
-      .splits = splits,
-      .v_dim = params->v_dim,
-      .bf16 = p->q.dtype == HR_BF16,
-  };
-  params->out = dense_view(&p->q, setup->merge.partial_out, out_bytes);
-  params->lse = dense_view(&p->q, setup->merge.partial_lse, splits * 4);
-  hr_builder_set_workspace(plan, rows * (out_bytes + splits * 4), 0);
+  const merge_job job = {params->out,   params->lse,   p->q.shape[0],        p->q.shape[1],
+                         p->q.shape[2], params->v_dim, params->splits.value, p->q.dtype};
+  if (!merge_set_up(&job, workspace, &setup->merge, reason)) return false;
+  params->out = setup->merge.partial_out;
+  params->lse = setup->merge.partial_lse;
+  hr_builder_set_workspace(plan, setup->merge.bytes, 0);
   return true;
 }
 
@@ -172,16 +147,4 @@ bool split_set_up(const hr_decode_problem *p, split_tiling tiling, const hr_limi
   setup->params.split_keys =
       plan_ceil_div(tiles_of(p, p->max_kv_len, tiling.keys), splits) * tiling.keys;
   return splits == 1 || set_up_merge(p, workspace, setup, plan, reason);
-}
-
-hr_status split_add_merge(const split_setup *setup, const hr_limits *limits, hr_builder *plan,
-                          hr_reason *reason) {
-  if (setup->merge.warps == 0) return HR_OK;
-  const hr_image *image = NULL;
-  const hr_status status = image_find(&merge_images, "merge", limits, &image, reason);
-  if (status != HR_OK) return status;
-  const uint32_t blocks = plan_ceil_div(setup->merge.warps, MERGE_WARPS);
-  hr_launch *launch = hr_builder_add(plan, image, "merge_splits", blocks, MERGE_WARPS * 32, 0);
-  hr_launch_add(launch, &setup->merge, sizeof setup->merge);
-  return HR_OK;
 }

@@ -2,7 +2,7 @@
 #ifndef KERNELS_DECODE_SPLIT_PLAN_H
 #define KERNELS_DECODE_SPLIT_PLAN_H
 
-#include "kernels/common/plans.h"
+#include "kernels/decode/merge_plan.h"
 #include "kernels/decode/params.h"
 
 typedef struct {
@@ -12,8 +12,8 @@ typedef struct {
 
 typedef struct {
   decode_params params;
-  uint32_t blocks; /* 0 where there is nothing to compute */
-  merge_params merge;
+  uint32_t blocks;   /* 0 where there is nothing to compute */
+  merge_setup merge; /* for merge_add */
 } split_setup;
 
 /* With `latent`, V must be the first channels of K. */
@@ -26,9 +26,5 @@ int64_t split_rows(const hr_decode_problem *problem);
 /* Fills in the grid, the parameters and the plan's workspace. Returns false if it cannot. */
 bool split_set_up(const hr_decode_problem *problem, split_tiling tiling, const hr_limits *limits,
                   hr_address workspace, split_setup *setup, hr_builder *plan, hr_reason *reason);
-
-/* Adds the merge after the main launch, if there is more than one split. */
-hr_status split_add_merge(const split_setup *setup, const hr_limits *limits, hr_builder *plan,
-                          hr_reason *reason);
 
 #endif

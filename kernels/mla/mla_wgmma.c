@@ -70,7 +70,7 @@ hr_status mla_wgmma_plan(const hr_kernel *self, const void *problem, const hr_li
   const hr_tensor_map map = cache_map(&p->k_cache, setup.params.box_rows);
   hr_launch_add_tensor_map(launch, &map);
   hr_launch_add(launch, &setup.params, sizeof setup.params);
-  return split_add_merge(&setup, limits, plan, reason);
+  return merge_add(&setup.merge, limits, plan, reason);
 }
 
 const hr_kernel mla_wgmma_kernel = {

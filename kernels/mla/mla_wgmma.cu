@@ -10,6 +10,7 @@
 #include "kernels/common/tile.cuh"
 #include "kernels/common/tma.cuh"
 #include "kernels/common/wgmma.cuh"
+#include "kernels/decode/dependent_launch.cuh"
 #include "kernels/decode/rows.cuh"
 #include "kernels/mla/params.h"
 
@@ -224,6 +225,7 @@ struct Consumer {
     } else {
       run_right(tiles);
     }
+    let_dependent_start();
     add_sums();
     block.store<T, 1>(first_row, half * kHalfChannels, softmax, out);
   }

@@ -156,6 +156,18 @@ TEST(splits_fill_the_device_and_no_more) {
   assert_true(plan.launches[0]->launch.grid[0] >= 32 * 256);
 }
 
+TEST(a_merge_is_a_dependent_launch_where_its_code_waits) {
+  hr_decode_problem problem = decode(1, 1, 8, 4096, 128);
+  for (const int *cc = all_ccs; *cc; cc++) {
+    assert_fits(&decode_mma_kernel, &problem, *cc);
+    assert_int_equal(plan.launch_count, 2);
+    const planned_launch *merge = plan.launches[1];
+    assert_int_equal(plan.launches[0]->attributes.dependent, 0);
+    assert_int_equal(merge->attributes.dependent, *cc >= 90);
+    assert_int_equal(strstr(merge->launch.image->ptx, "griddepcontrol.wait") != NULL, *cc >= 90);
+  }
+}
+
 TEST(refusals_give_the_need_and_the_limit) {
   hr_prefill_problem p = prefill(1, 16, 2, 60, 60);
   assert_refused(&prefill_mma_kernel, &p, 80, "head_dim is 60; it must be a multiple of 8");
@@ -198,6 +210,7 @@ int main(void) {
       cmocka_unit_test(chosen_shapes_up_to_128_never_spill),
       cmocka_unit_test(large_counts_go_to_the_first_grid_dimension_or_are_refused),
       cmocka_unit_test(splits_fill_the_device_and_no_more),
+      cmocka_unit_test(a_merge_is_a_dependent_launch_where_its_code_waits),
       cmocka_unit_test(refusals_give_the_need_and_the_limit),
       cmocka_unit_test(fast_division_is_exact_below_2_to_the_31),
   };

@@ -35,9 +35,9 @@ def test_a_call_only_queues_launches_on_the_callers_stream(tmp_path):
     assert result["replies"][:4] == [{"kernel": "decode_mma", "workspace_bytes": 72}] * 4
     assert "the last visible GPU is gpu:1" in result["replies"][4]["message"]
     calls = [line for line in (tmp_path / "log").read_text().splitlines() if line[0] != "#"]
-    assert calls.count("cuLaunchKernel") == 6  # none without the workspace
+    assert calls.count("cuLaunchKernel") == 3  # none without the workspace
     between = calls[calls.index("begin") + 1 : calls.index("end")]
-    assert between == ["cuCtxSetCurrent", "cuLaunchKernel", "cuLaunchKernel"]
+    assert between == ["cuCtxSetCurrent", "cuLaunchKernel", "cuLaunchKernelEx"]  # a dependent merge
 
 
 def test_a_failed_launch_is_named_and_the_next_is_tried(tmp_path):
