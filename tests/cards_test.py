@@ -20,6 +20,11 @@ class CardsTest(CliTest):
         self.assertEqual(card, hopper | own)
         self.assertEqual(cards["sim:orin"]["cc"], "8.7")
 
+    def test_every_architecture_is_listed_and_all_means_those_with_machine_code(self):
+        listed = [device["cc"] for device in self.json("devices")["devices"]]
+        own = [row["cc"] for row in self.rows("plan", *TINY, "--device", "sim:all")]
+        self.assertEqual(set(listed) - set(own), {"8.7", "10.3", "11.0", "12.1"})
+
     def test_every_card_plans(self):
         cards = [(card["device"], card["cc"]) for card in self.json("devices")["cards"]]
         rows = self.rows("plan", *TINY, "--device", ",".join(name.upper() for name, _ in cards))

@@ -12,7 +12,10 @@ hr_library(
     name = "images",
     srcs = ["images.c"],
     hdrs = ["images.h"],
-    deps = ["//kernels/api"],
+    deps = [
+        ":limits",
+        "//kernels/api",
+    ],
 )
 
 hr_test(

@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "kernels/common/architectures.h"
+
 static bool listed(const char *list, int value) {
   char *end = NULL;
   for (; *list; list = end + (*end == ',')) {
@@ -54,8 +56,7 @@ bool image_target(const hr_image *image, code_target *target) {
 }
 
 bool target_runs_on(code_target target, int cc) {
-  if (target.suffix == 'a') return cc == target.cc;
-  return cc >= target.cc && (target.suffix != 'f' || cc / 10 == target.cc / 10);
+  return architecture_runs_target(cc, target.cc, target.suffix);
 }
 
 bool image_excludes(const hr_image *image, int cc) {

@@ -112,6 +112,20 @@ TEST(a_warps_extreme_floats) {
   assert_memory_equal(out, expected, sizeof expected);
 }
 
+TEST(extremes_of_three) {
+  const uint32_t *out =
+      snippet_passes((snippet_kernel){.target = "100",
+                                      .threads = 1,
+                                      .body = "max.f32 %r1, 1.0, 0f7fffffff, 2.0;"
+                                              "min.f32 %r2, 1.0, 0.0, -0.0;"
+                                              "max.abs.f32 %r3, 1.0, 2.0, -4.0;"
+                                              "min.NaN.f32 %r4, 1.0, 2.0, 0fffc00000;"
+                                              "st.global.v4.b32 [%out], {%r1, %r2, %r3, %r4};"})
+          ->out;
+  const uint32_t expected[] = {0x40000000, 0x80000000, 0x40800000, 0x7fffffff};
+  assert_memory_equal(out, expected, sizeof expected);
+}
+
 TEST(comparisons) {
   SNIPPET_VALUES(
       {"setp.lo.u16 %p1, 1, 0xffff", 1}, {"setp.ltu.f64 %p1, 0d7ff8000000000000, 0.0", 1},
@@ -220,7 +234,7 @@ TEST(vector_handlers_agree_with_the_lane_functions) {
         : wide             ? "d1"
                            : "r1",
         operands + 1);
-    snippet_kernel kernel = {.body = body, .threads = 1024, .input = input};
+    snippet_kernel kernel = {.body = body, .target = "100", .threads = 1024, .input = input};
     memcpy(vector, snippet_passes(kernel)->out, sizeof vector);
     kernel.patch = use_lane_function;
     const uint32_t *plain = snippet_passes(kernel)->out;
@@ -241,6 +255,7 @@ int main(void) {
       cmocka_unit_test(halves),
       cmocka_unit_test(halves_added_to_f32),
       cmocka_unit_test(a_warps_extreme_floats),
+      cmocka_unit_test(extremes_of_three),
       cmocka_unit_test(comparisons),
       cmocka_unit_test(conversions),
       cmocka_unit_test(every_narrow_pattern_survives_a_round_trip),

@@ -136,8 +136,22 @@ TEST(shared_memory_is_counted_in_phases) {
   expect_wavefronts(STRIDE(16) "cp.async.cg.shared.global [%r0], [%in], 16;", 4, 0);
 }
 
+TEST(one_thread_clears_a_range_of_shared_memory) {
+  const snippet_kernel kernel = {.target = "100",
+                                 .body =
+                                     "@%first st.bulk.weak.shared::cta [tile], 128, 0;"
+                                     "bar.sync 0; ld.shared.b32 %r1, [%s]; add.u32 %r1, %r1, 7;"
+                                     "st.global.b32 [%own], %r1;"};
+  assert_int_equal(snippet_passes(kernel)->out[31], 7);
+  snippet_twins(kernel, "128", "120", SIM_UNINITIALIZED, "");
+  snippet_twins(kernel, "128", "124", SIM_MISALIGNED, "no multiple of 8");
+  snippet_twins(kernel, "128", "8200", SIM_OUT_OF_BOUNDS, "");
+  snippet_twins(kernel, "bar.sync 0;", "", SIM_RACE, "st.bulk");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
+      cmocka_unit_test(one_thread_clears_a_range_of_shared_memory),
       cmocka_unit_test(loads_extend_and_split),
       cmocka_unit_test(variables_have_their_initial_values),
       cmocka_unit_test(atomics_combine),

@@ -66,13 +66,14 @@ bool sim_take_cluster(sim_schedule *schedule, uint64_t resident, uint64_t *index
   return true;
 }
 
-/* The reversed orders cancel nothing, like a card with room for the whole grid. */
+/* The reversed orders cancel nothing, like a card with room for the whole grid. The last cluster
+ * is always left to start, so that a kernel's use of its own index is tried too. */
 bool sim_cancel_cluster(sim_schedule *schedule, sim_cluster *asker, uint64_t *index) {
   uint64_t most = schedule->kind == SIM_ASCENDING ? MOST_CANCELLED : 0;
   if (schedule->kind == SIM_SEEDED) most = mix(schedule->seed, asker->index) % (MOST_CANCELLED + 1);
-  if (asker->cancelled >= most || !sim_take_cluster(schedule, 1, index)) return false;
+  if (asker->cancelled >= most || schedule->started + 1 >= schedule->clusters) return false;
   asker->cancelled++;
-  return true;
+  return sim_take_cluster(schedule, 1, index);
 }
 
 /* A turn that is cut short counts as progress, so a cluster that may be stuck gets whole ones. */

@@ -3,14 +3,9 @@
 #include <stdlib.h>
 
 #include "harness/sim/context/context.h"
+#include "kernels/common/architectures.h"
 
 enum { MAX_MODULE_BYTES = 1 << 30, FUNCTION_ADDRESSES = 1 << 20 };
-
-static bool runs_on(int target, char suffix, int cc) {
-  if (suffix == 'a') return cc == target;
-  if (suffix == 'f' && cc / 10 != target / 10) return false;
-  return cc >= target;
-}
 
 static bool has_suffixed_form(long number, char suffix) {
   return number >= 100 || (number == 90 && suffix == 'a');
@@ -27,14 +22,14 @@ static void parse_target(sim_lexer *lexer, sim_module *module, int cc) {
   if (*end == 'a' || *end == 'f') suffix = *end++;
   if (end != token.word.start + token.word.length || (suffix && !has_suffixed_form(number, suffix)))
     sim_lex_unexpected(lexer, "a target such as sm_80");
-  if (suffix && number == 101) number = 110; /* its name before CUDA 13 */
   sim_lex_next(lexer);
   while (sim_lex_accept(lexer, ",")) sim_lex_name(lexer);
-  if (!runs_on((int)number, suffix, cc)) {
+  if (!architecture_runs_target(cc, (int)number, suffix)) {
     sim_lex_fail(lexer, SIM_UNSUPPORTED_ARCH, token.line,
                  ".target %.*s does not run on compute capability %d.%d", token.word.length,
                  token.word.start, cc / 10, cc % 10);
   }
+  if (suffix && number / 10 != cc / 10) number = cc; /* it has been renamed */
   if (number > module->target) module->target = (int)number;
   if (suffix && module->target_suffix != 'a') module->target_suffix = suffix;
 }

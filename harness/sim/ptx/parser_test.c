@@ -79,6 +79,9 @@ TEST(an_instruction_needs_its_architecture) {
                {"cvt.rn.f16x2.e4m3x2 %r1, 0;", "86", "89"},
                {"add.bf16 %h1, 0, 0;", "89", "90"},
                {"fence.proxy.async;", "89", "90"},
+               {"cvt.rn.f16x2.e2m3x2 %r1, 0;", "120", "120f"},
+               {"cvt.rn.bf16x2.ue8m0x2 %r1, 0;", "90a", "110a"},
+               {"redux.sync.max.f32 %r1, 1, -1;", "110a", "103f"},
                {"wgmma.fence.sync.aligned;", "90", "90a"},
                {"wgmma.fence.sync.aligned;", "100a", "90a"}};
   for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
@@ -89,15 +92,23 @@ TEST(an_instruction_needs_its_architecture) {
   }
 }
 
+/* As ptxas 13.0 accepts them. */
 TEST(a_target_needs_its_device) {
-  snippet_passes((snippet_kernel){.body = "", .target = "80", .cc = 120});
-  snippet_passes((snippet_kernel){.body = "", .target = "100f", .cc = 103});
+  static const int devices[] = {86, 90, 100, 103, 110, 120, 121};
+  static const char *const runs[][2] = {
+      {"89", "-++++++"},   {"90a", "-+-----"},  {"100", "--+++++"},  {"100a", "--+----"},
+      {"100f", "--++---"}, {"103f", "---+---"}, {"101f", "----+--"}, {"101a", "----+--"},
+      {"110f", "----+--"}, {"120a", "-----+-"}, {"120f", "-----++"}, {"121f", "------+"}};
+  for (size_t i = 0; i < sizeof runs / sizeof runs[0]; i++) {
+    for (size_t k = 0; runs[i][1][k]; k++) {
+      const snippet_kernel kernel = {.body = "", .target = runs[i][0], .cc = devices[k]};
+      assert_int_equal(snippet_run(kernel)->status,
+                       runs[i][1][k] == '+' ? SIM_OK : SIM_UNSUPPORTED_ARCH);
+    }
+  }
   snippet_faults((snippet_kernel){.body = "", .target = "89", .cc = 86}, SIM_UNSUPPORTED_ARCH,
                  "sm_89 does not run on compute capability 8.6");
-  snippet_faults((snippet_kernel){.body = "", .target = "90a", .cc = 100}, SIM_UNSUPPORTED_ARCH,
-                 "sm_90a");
-  snippet_faults((snippet_kernel){.body = "", .target = "100f", .cc = 120}, SIM_UNSUPPORTED_ARCH,
-                 "sm_100f");
+  snippet_faults((snippet_kernel){.body = "", .target = "90f"}, SIM_INVALID, "a target such as");
 }
 
 TEST(a_kernel_may_be_named_as_in_its_source) {

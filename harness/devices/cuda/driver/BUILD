@@ -14,7 +14,10 @@ hr_library(
         "-l:liblz4.a",
         "-l:libzstd.a",
     ],
-    deps = ["//harness/sim:header"],
+    deps = [
+        "//harness/sim:header",
+        "//kernels/common:limits",
+    ],
 )
 
 # It leaves `owner` and sim_* for the library that links it to supply.

@@ -8,6 +8,8 @@
 #include <string.h>
 #include <zstd.h>
 
+#include "kernels/common/architectures.h"
+
 #define FATBIN_MAGIC UINT32_C(0xba55ed50)
 
 typedef struct __attribute__((packed)) {
@@ -71,9 +73,9 @@ bool fatbin_next(const void *fatbin, fatbin_image *image) {
 }
 
 bool fatbin_runs_on(const fatbin_image *image, int cc) {
-  if (image->suffix == 'a') return cc == image->cc;
-  return cc >= image->cc &&
-         ((image->kind != FATBIN_CUBIN && !image->suffix) || cc / 10 == image->cc / 10);
+  /* Machine code never leaves its family. */
+  const bool is_plain_cubin = image->kind == FATBIN_CUBIN && !image->suffix;
+  return architecture_runs_target(cc, image->cc, (char)(is_plain_cubin ? 'f' : image->suffix));
 }
 
 static int preference(const fatbin_image *image) {
