@@ -45,9 +45,11 @@ typedef struct {
   float multiplier;
   float before_cap; /* rewritten = after_cap * tanh(before_cap * q.k), or after_cap * q.k if 0 */
   float after_cap;
+  float cap_exponent; /* 2 log2(e) * before_cap where the quick form of tanh will do, else 0 */
   int32_t rewritten;
   int32_t causal;
-  int32_t behind; /* how many keys before its own position a query sees */
+  int32_t behind;     /* how many keys before its own position a query sees */
+  fast_divisor chunk; /* a query sees only keys of its own chunk; all zeros for none */
 } score_options;
 
 #endif

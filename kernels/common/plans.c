@@ -100,9 +100,14 @@ bool plan_check_attention(const hr_tensor *q, const hr_tensor *k, const hr_tenso
          check_per_head(&options->alibi_slopes, "alibi_slopes", reason);
 }
 
+/* The quick form of tanh is within 2^-21. Up to this cap, that is an eighth of f16's rounding unit
+ * in a logit. Larger caps need small values of tanh to full precision. */
+static const float LARGEST_QUICK_CAP = 128;
+
 score_options plan_score_options(const hr_attention_options *options, float k_scale) {
   const double scale = (double)options->scale * k_scale;
   const bool capped = options->softcap != 0, alibi = hr_present(&options->alibi_slopes);
+  const bool quick = capped && fabsf(options->softcap) <= LARGEST_QUICK_CAP;
   /* Folding needs the largest score to give the largest logit, and logits so small that the
    * rounding of their peak cannot overflow a weight. */
   const bool folded = !capped && !alibi && scale > 1e-30 && scale <= 16;
@@ -112,6 +117,7 @@ score_options plan_score_options(const hr_attention_options *options, float k_sc
       .multiplier = folded ? scale * M_LOG2E : 1,
       .before_cap = capped ? scale / options->softcap : 0,
       .after_cap = (capped && scale != 0 ? options->softcap : scale) * M_LOG2E,
+      .cap_exponent = quick ? 2 * M_LOG2E * scale / options->softcap : 0,
       .rewritten = !folded,
       .causal = options->causal,
       .behind = options->window > 0 ? options->window - 1 : INT32_MAX,

@@ -70,13 +70,4 @@ DEVICE float fast_reciprocal(float x) {
   return x;
 }
 
-// Good to about 2^-19, where tanh.approx gives 2^-11. The series takes over where the other form
-// would cancel.
-DEVICE float precise_tanh(float x) {
-  const float square = x * x;
-  const float series = fmaf(x * square, fmaf(square, 2.0f / 15, -1.0f / 3), x);
-  const float closed = fmaf(fast_reciprocal(fast_exp2(x * (2 * kLog2E)) + 1), -2.0f, 1.0f);
-  return square < 1.0f / 64 ? series : closed;
-}
-
 #endif

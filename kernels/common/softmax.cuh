@@ -1,117 +1,68 @@
-// The masks, biases and online softmax of every attention kernel. All work on accumulators of 16
-// rows, of which a lane holds two, each shared with the other three lanes of its quad.
+// The online softmax of every attention kernel.
 #ifndef KERNELS_COMMON_SOFTMAX_CUH
 #define KERNELS_COMMON_SOFTMAX_CUH
 
+#include "kernels/common/logits.cuh"
 #include "kernels/common/mma.cuh"
-#include "kernels/common/params.h"
 
-struct KeyRange {
-  int begin, end;
+// A peak may lag this far behind the largest logit. It then seldom moves, so the output seldom
+// needs rescaling. Weights reach 2^8, which 16 bits hold as precisely as they hold 1.
+constexpr int kLazySlack = 8;
 
-  DEVICE int count() const { return max(end - begin, 0); }
-  DEVICE bool covers(int key, int keys) const { return key >= begin && key + keys <= end; }
-  DEVICE bool meets(int key, int keys) const { return key + keys > begin && key < end; }
-};
-
-// What the query at `position` sees.
-DEVICE KeyRange visible_keys(const score_options &options, int position, int kv_len) {
-  return {max(max(position, 0) - options.behind, 0),
-          options.causal ? min(position + 1, kv_len) : kv_len};
-}
-
-// What any of the queries from position `first` to `last` sees, and what all of them see.
-struct Visibility {
-  KeyRange any, all;
-
-  DEVICE Visibility(const score_options &options, int first, int last, int kv_len) {
-    const KeyRange oldest = visible_keys(options, first, kv_len);
-    const KeyRange newest = visible_keys(options, last, kv_len);
-    any = {oldest.begin, newest.end};
-    all = {newest.begin, oldest.end};
-  }
-};
-
-// A lane's two rows.
-struct Queries {
-  int position[2], head[2];
-};
-
-// Maps this lane's columns, 8j and 8j + 1 counted from its first, to consecutive keys.
-struct KeysFrom {
-  int lane_key;
-
-  DEVICE explicit KeysFrom(int key) : lane_key(key + recomputed(threadIdx.x) % 4u * 2) {}
-  DEVICE int operator()(int column) const { return lane_key + column; }
-};
-
-// Applies the scale, the softcap and ALiBi. Only for options that are `rewritten`.
-template <int kBlocks, class KeyOf>
-DEVICE void rewrite_scores(float (&s)[kBlocks][4], const score_options &options,
-                           const Queries &queries, KeyOf key_of) {
-  if (options.before_cap != 0) {
-#pragma unroll
-    for (int i = 0; i < kBlocks * 4; i++) {
-      s[i / 4][i % 4] = precise_tanh(s[i / 4][i % 4] * options.before_cap);
-    }
-  }
-#pragma unroll
-  for (int row = 0; row < 2; row++) {
-    const uint64_t slopes = options.alibi_slopes;
-    const float slope = slopes ? load_global<float>(slopes + 4ll * queries.head[row]) : 0;
-#pragma unroll
-    for (int i = 0; i < kBlocks * 2; i++) {
-      float &score = s[i / 2][2 * row + i % 2];
-      const float distance = key_of(i / 2 * 8 + i % 2) - queries.position[row];
-      score = fmaf(score, options.after_cap, slope * -kLog2E * fabsf(distance));
-    }
-  }
-}
-
-// Replaces, rather than biases, what a query must not see: the score there may be NaN.
-template <int kBlocks, class KeyOf>
-DEVICE void mask_scores(float (&s)[kBlocks][4], const score_options &options,
-                        const Queries &queries, int kv_len, KeyOf key_of) {
-#pragma unroll
-  for (int row = 0; row < 2; row++) {
-    const KeyRange visible = visible_keys(options, queries.position[row], kv_len);
-#pragma unroll
-    for (int i = 0; i < kBlocks * 2; i++) {
-      const unsigned offset = key_of(i / 2 * 8 + i % 2) - visible.begin;
-      if (offset >= unsigned(visible.count())) s[i / 2][2 * row + i % 2] = -kInfinity;
-    }
-  }
-}
-
-struct OnlineSoftmax {
+// The state of the kRows rows that a thread works on, whether or not it shares them with others.
+template <int kRows>
+struct SoftmaxRows {
   // A finite floor under the peak spares rows that have seen no key from (-inf) - (-inf).
   static constexpr float kFloor = -3e38f;
-  float peak[2] = {kFloor, kFloor};  // the largest base-2 logit so far
-  float sum[2] = {0, 0};             // this lane's part of the sum of 2^(logit - peak)
+  float peak[kRows];  // the largest base-2 logit so far, less at most the slack
+  float sum[kRows];   // this thread's part of the sum of 2^(logit - peak)
 
-  // A sink is a first key with no value. Only one of a row's partial softmaxes may take it.
-  DEVICE void start_with_sinks(const score_options &options, const Queries &queries) {
-    if (!options.sinks) return;
+  DEVICE SoftmaxRows() {
 #pragma unroll
-    for (int row = 0; row < 2; row++) {
-      const float sink = load_global<float>(options.sinks + 4ll * queries.head[row]);
-      peak[row] = fmaxf(sink * kLog2E, kFloor);
-      sum[row] = lane_id() % 4 == 0 && peak[row] > kFloor ? 1 : 0;
-    }
+    for (int row = 0; row < kRows; row++) peak[row] = kFloor, sum[row] = 0;
   }
 
-  // Raises a row's peak to at least `logit`. Returns the factor for what was summed before.
+  // A sink is a first key with no value. Only one of a row's partial softmaxes may take it, and of
+  // the threads that share that one, only one `counts_it`.
+  DEVICE void start_with_sink(int row, const score_options &options, int head, bool counts_it) {
+    if (!options.sinks) return;
+    peak[row] = fmaxf(load_global<float>(options.sinks + 4ll * head) * kLog2E, kFloor);
+    sum[row] = counts_it && peak[row] > kFloor ? 1 : 0;
+  }
+
+  // Raises a row's peak to `logit`, if that is more than kSlack above it. Returns the factor for
+  // what was summed before, which is exactly 1 if the peak stays.
+  template <int kSlack = 0>
   DEVICE float raise(int row, float logit) {
-    const float raised = fmaxf(peak[row], logit);
+    const float raised = kSlack == 0                  ? fmaxf(peak[row], logit)
+                         : logit - peak[row] > kSlack ? logit
+                                                      : peak[row];
     const float factor = fast_exp2(peak[row] - raised);
     peak[row] = raised;
     sum[row] *= factor;
     return factor;
   }
 
-  // Turns scores into weights, and gives the factors by which to rescale the output so far.
-  template <int kBlocks>
-  DEVICE void update(float (&s)[kBlocks][4], float multiplier, float (&rescale)[2]) {
+  // Given the whole of a row's sum, returns the factor for its output. A row that saw nothing
+  // stays 0, with a log-sum-exp of -inf.
+  DEVICE float finish_row(int row, float total, float v_scale, float &lse) const {
+    lse = (peak[row] + fast_log2(total)) * kLn2;
+    return total == 0 ? 0 : v_scale * fast_reciprocal(total);
+  }
+};
+
+// For accumulators of 16 rows. A lane holds two, each shared with the other lanes of its quad.
+struct OnlineSoftmax : SoftmaxRows<2> {
+  DEVICE void start_with_sinks(const score_options &options, const Queries &queries) {
+#pragma unroll
+    for (int row = 0; row < 2; row++) {
+      start_with_sink(row, options, queries.head[row], lane_id() % 4 == 0);
+    }
+  }
+
+  // Raises the peaks to these scores, and gives the factors by which to rescale the output so far.
+  template <int kSlack, int kBlocks>
+  DEVICE void raise_to(const float (&s)[kBlocks][4], float multiplier, float (&rescale)[2]) {
 #pragma unroll
     for (int row = 0; row < 2; row++) {
       float even = s[0][2 * row], odd = s[0][2 * row + 1];
@@ -123,8 +74,13 @@ struct OnlineSoftmax {
       float largest = fmaxf(even, odd);
       largest = fmaxf(largest, __shfl_xor_sync(kAllLanes, largest, 1));
       largest = fmaxf(largest, __shfl_xor_sync(kAllLanes, largest, 2));
-      rescale[row] = raise(row, largest * multiplier);
+      rescale[row] = raise<kSlack>(row, largest * multiplier);
     }
+  }
+
+  // Turns those scores into weights.
+  template <int kBlocks>
+  DEVICE void weigh(float (&s)[kBlocks][4], float multiplier) {
 #pragma unroll
     for (int i = 0; i < kBlocks * 4; i++) {
       float &score = s[i / 4][i % 4];
@@ -133,8 +89,13 @@ struct OnlineSoftmax {
     }
   }
 
-  // Divides the output by the sum and multiplies it by `v_scale`. A row that saw nothing stays 0,
-  // with a log-sum-exp of -inf.
+  template <int kSlack = 0, int kBlocks>
+  DEVICE void update(float (&s)[kBlocks][4], float multiplier, float (&rescale)[2]) {
+    raise_to<kSlack>(s, multiplier, rescale);
+    weigh(s, multiplier);
+  }
+
+  // Divides the output by the sum and multiplies it by `v_scale`.
   template <int kBlocks>
   DEVICE void finish(float (&out)[kBlocks][4], float v_scale, float (&lse)[2]) const {
     float factor[2];
@@ -142,11 +103,16 @@ struct OnlineSoftmax {
     for (int row = 0; row < 2; row++) {
       float total = sum[row] + __shfl_xor_sync(kAllLanes, sum[row], 1);
       total += __shfl_xor_sync(kAllLanes, total, 2);
-      factor[row] = total == 0 ? 0 : v_scale * fast_reciprocal(total);
-      lse[row] = (peak[row] + fast_log2(total)) * kLn2;
+      factor[row] = finish_row(row, total, v_scale, lse[row]);
     }
     scale_rows(out, factor);
   }
 };
+
+// Skips the multiplications unless a peak rose somewhere in the warp.
+template <int kBlocks>
+DEVICE void rescale_if_raised(float (&out)[kBlocks][4], const float (&rescale)[2]) {
+  if (__any_sync(kAllLanes, rescale[0] != 1 || rescale[1] != 1)) scale_rows(out, rescale);
+}
 
 #endif

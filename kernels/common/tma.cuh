@@ -1,4 +1,5 @@
-// The tensor memory accelerator, and the mbarriers on which its loads complete.
+// The tensor memory accelerator, the mbarriers on which its loads complete, and what else a
+// producer needs to feed its consumers.
 #ifndef KERNELS_COMMON_TMA_CUH
 #define KERNELS_COMMON_TMA_CUH
 
@@ -89,5 +90,18 @@ struct Ring {
     turn++;
   }
 };
+
+constexpr int kWarpgroupThreads = 128;
+
+// A producer gives up registers so that consumers can take them. The whole warpgroup must call.
+template <int kRegisters>
+DEVICE void shrink_registers() {
+  asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(kRegisters));
+}
+
+template <int kRegisters>
+DEVICE void grow_registers() {
+  asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(kRegisters));
+}
 
 #endif

@@ -109,12 +109,18 @@ struct WarpAttention {
   // out = out * rescale + softmax weights * V, for the values from row `first` of the tile.
   template <int kTileRows>
   DEVICE void accumulate(Scores &s, float multiplier, uint32_t v_tile, int first) {
+    float rescale[kTiles][2];
+#pragma unroll
+    for (int m = 0; m < kTiles; m++) {
+      softmax[m].template raise_to<kLazySlack>(s[m], multiplier, rescale[m]);
+    }
+    // These branches come first, so that ptxas can mix the exponentials with the products.
+#pragma unroll
+    for (int m = 0; m < kTiles; m++) rescale_if_raised(out[m], rescale[m]);
     uint32_t weights[kTiles][kKeys / 16][4];
 #pragma unroll
     for (int m = 0; m < kTiles; m++) {
-      float rescale[2];
-      softmax[m].update(s[m], multiplier, rescale);
-      scale_rows(out[m], rescale);
+      softmax[m].weigh(s[m], multiplier);
       to_operands<T>(weights[m], s[m]);
     }
     const auto values = cursor<kTileRows, true>(v_tile, first);

@@ -4,8 +4,7 @@
 #define KERNELS_COMMON_WGMMA_CUH
 
 #include "kernels/common/mma.cuh"
-
-constexpr int kWarpgroupThreads = 128;
+#include "kernels/common/tma.cuh"
 
 // The instruction names each accumulator register, so each width needs its own text.
 #define WGMMA_BLOCK(j) "+f"(d[j][0]), "+f"(d[j][1]), "+f"(d[j][2]), "+f"(d[j][3])
@@ -129,17 +128,6 @@ DEVICE void start_values(float (&out)[kBlocks][4], uint32_t (&weights)[kSteps][4
     wgmma<T>(out, weights[step], wgmma_operand<kSteps * 16>(v_tile, step * 16 * 128));
   }
   wgmma_commit();
-}
-
-// A producer gives up registers so that consumers can take them. The whole warpgroup must call.
-template <int kRegisters>
-DEVICE void shrink_registers() {
-  asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(kRegisters));
-}
-
-template <int kRegisters>
-DEVICE void grow_registers() {
-  asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(kRegisters));
 }
 
 #endif

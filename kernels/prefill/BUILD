@@ -76,6 +76,8 @@ hr_library(
         "prefill_plan.c",
         "prefill_plan.h",
         "prefill_wgmma.c",
+        "tma_plan.c",
+        "tma_plan.h",
     ],
     hdrs = ["prefill.h"],
     deps = [

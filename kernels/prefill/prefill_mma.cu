@@ -41,8 +41,15 @@ DEVICE void load_queries(const prefill_params &p, const QueryTile &tile, int fir
 template <int kDim>
 DEVICE void load_keys(uint32_t target, const tensor_view &view, int token, int kv_head, int keys,
                       int channels) {
-  copy_tile<kThreads, KEYS, 2 * kDim>(target, view_at(view, token, kv_head, 0), view.stride[0],
-                                      keys, 2 * channels);
+  const auto copy = [&](int rows, int bytes) {
+    copy_tile<kThreads, KEYS, 2 * kDim>(target, view_at(view, token, kv_head, 0), view.stride[0],
+                                        rows, bytes);
+  };
+  if (kAsyncCopies && keys >= KEYS && channels == kDim) {
+    copy(INT32_MAX, 2 * kDim);  // constants, so that nothing is tested for padding
+  } else {
+    copy(keys, 2 * channels);
+  }
   copy_commit();
 }
 
@@ -58,7 +65,8 @@ DEVICE void prefill(const prefill_params &p) {
   const KeyRange keys = tile.visibility(p.options, 0, ROWS).any;
   const uint32_t k_tile = shared_base(), v_tile = k_tile + kVOffset;
   const int group = warp_id() / SLICES, first_row = group * kWarpRows;
-  const Visibility own = tile.visibility(p.options, first_row, kWarpRows);
+  Visibility own = tile.visibility(p.options, first_row, kWarpRows);
+  if (first_row >= tile.rows) own.any.end = 0;
 
   Warp<T> warp(warp_id() % SLICES);
   if (keys.count() > 0) {
@@ -69,7 +77,7 @@ DEVICE void prefill(const prefill_params &p) {
   for (int m = 0; m < kTiles; m++) warp.softmax[m].start_with_sinks(p.options, tile.queries(0));
 
   for (int key = keys.begin; key < keys.end; key += KEYS) {
-    const bool busy = first_row < tile.rows && own.any.meets(key, KEYS);
+    const bool busy = own.any.meets(key, KEYS);
     copy_wait<0>();
     __syncthreads();  // K is here, and V's buffer is free
     load_keys<V_DIM>(v_tile, p.v, tile.kv_token + key, kv_head, keys.end - key, p.v_dim);

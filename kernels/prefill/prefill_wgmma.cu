@@ -12,7 +12,7 @@
 // coordinate in it makes the hardware fill the start of that tile with zeros.
 #include "kernels/common/tma.cuh"
 #include "kernels/common/wgmma.cuh"
-#include "kernels/prefill/rows.cuh"
+#include "kernels/prefill/schedule.cuh"
 
 namespace {
 
@@ -54,29 +54,11 @@ DEVICE void load(AnyRing &ring, uint32_t target, const TensorMap &map, int y, in
   ring.turn++;
 }
 
-// Heads are taken in sections whose keys fit the L2 cache, and each section longest tile first.
-DEVICE QueryTile tile_at(const prefill_params &p, const prefill_schedule &schedule, int index) {
-  const int section = fast_divide(index, schedule.section_tiles);
-  const int first_head = section * schedule.heads.value;
-  const int within = index - section * schedule.section_tiles.value;
-  const fast_divisor heads =
-      section == schedule.last_section ? schedule.last_heads : schedule.heads;
-  const int rank = fast_divide(within, heads);
-  return QueryTile::find<ROWS>(p, first_head + within - rank * heads.value, rank);
-}
-
-DEVICE uint32_t claim_tile(const prefill_schedule &schedule) {
-  if (gridDim.x == schedule.tiles) return schedule.tiles;
-  uint32_t claimed;
-  asm volatile("atom.global.add.u32 %0, [%1], 1;" : "=r"(claimed) : "l"(schedule.counter));
-  return gridDim.x + claimed;
-}
-
 DEVICE void produce(const prefill_params &p, const prefill_schedule &schedule,
                     const TensorMap &q_map, const TensorMap &k_map, const TensorMap &v_map) {
   Buffers buffers;
   for (uint32_t index = blockIdx.x; index < schedule.tiles; index = claim_tile(schedule)) {
-    const QueryTile tile = tile_at(p, schedule, index);
+    const QueryTile tile = tile_at<ROWS>(p, schedule, index);
     if (tile.rows <= 0) continue;
     const int kv_head = fast_divide(tile.head, p.group);
     const KeyRange keys = tile.visibility(p.options, 0, ROWS).any;

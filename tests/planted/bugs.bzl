@@ -18,6 +18,8 @@ _CARRY = _host("ssd_mma", "ssd/carry.cu", None)
 _STEP = _host("ssm_step", "ssd/ssm_step.cu", struct(name = "step", fields = {}))
 
 _CHUNK = "ssd/chunk.cuh"
+_LOGITS = "common/logits.cuh"
+_MASKS = "common/masks.cuh"
 _SOFTMAX = "common/softmax.cuh"
 _WARP = "common/warp_attention.cuh"
 _PAGED = "decode/paged_attention.cuh"
@@ -25,11 +27,11 @@ _PAGED = "decode/paged_attention.cuh"
 # name: (host, the part of a suite that catches it, file, edits)
 BUGS = {
     # Masks and lengths.
-    "dropped_last_key": (_PREFILL, "full causal=false inputs=sweep", _SOFTMAX, {"kv_len) : kv_len}": "kv_len) : kv_len - 1}"}),
-    "causal_sees_next_key": (_PREFILL, "smoke inputs=edges", _SOFTMAX, {"min(position + 1, kv_len)": "min(position + 2, kv_len)"}),
-    "window_one_too_wide": (_PREFILL, "full window=100", _SOFTMAX, {"- options.behind, 0)": "- options.behind - 1, 0)"}),
+    "dropped_last_key": (_PREFILL, "full causal=false inputs=sweep", _MASKS, {"kv_len) : kv_len}": "kv_len) : kv_len - 1}"}),
+    "causal_sees_next_key": (_PREFILL, "smoke inputs=edges", _MASKS, {"min(position + 1, kv_len)": "min(position + 2, kv_len)"}),
+    "window_one_too_wide": (_PREFILL, "full window=100", _MASKS, {"own - options.behind,": "own - options.behind - 1,"}),
     "mask_aligned_top_left": (_PREFILL, "smoke inputs=flat", "prefill/rows.cuh", {"first + kv_len - q_len": "first"}),
-    "window_edge_unmasked": (_PREFILL, "full window=100", _SOFTMAX, {"all = {newest.begin,": "all = {oldest.begin,"}),
+    "window_edge_unmasked": (_PREFILL, "full window=100", _MASKS, {"all = {newest.begin,": "all = {oldest.begin,"}),
     "tokens_share_a_position": (_DECODE, "full q_len=4 inputs=edges", "decode/rows.cuh", {"kv_len - p.q_len + token(row)": "kv_len - 1"}),
 
     # Addresses.
@@ -41,14 +43,14 @@ BUGS = {
     "zero_weight_on_nan_slot": (_DECODE, "known-faults kv_len=17", _PAGED, {"own < block.keys.end": "own - block.slot_of(own) < block.keys.end"}),
 
     # The softmax and its options.
-    "output_not_rescaled": (_PREFILL, "full inputs=sweep", _WARP, {"scale_rows(out[m], rescale);": ""}),
+    "output_not_rescaled": (_PREFILL, "full inputs=sweep", _WARP, {"rescale_if_raised(out[m], rescale[m]);": ";"}),
     "sum_not_rescaled": (_DECODE, "full inputs=sweep", _SOFTMAX, {"sum[row] *= factor;": ""}),
-    "sums_in_16_bits": (_PREFILL, "full inputs=flat", _WARP, {"scale_rows(out[m], rescale);": """scale_rows(out[m], rescale);
+    "sums_in_16_bits": (_PREFILL, "full inputs=flat", _WARP, {"softmax[m].weigh(s[m], multiplier);": """softmax[m].weigh(s[m], multiplier);
       for (auto &block : out[m]) for (float &x : block) asm("{.reg .b16 h; cvt.rn.f16.f32 h, %0; cvt.f32.f16 %0, h;}" : "+f"(x));"""}),
     "lse_in_base_2": (_PREFILL, "smoke kv_heads=1", _SOFTMAX, {"fast_log2(total)) * kLn2": "fast_log2(total))"}),
     "empty_row_divides_by_zero": (_PREFILL, "full kv_len=70", _SOFTMAX, {"total == 0 ? 0 : v_scale": "v_scale"}),
-    "softcap_ignored": (_PREFILL, "smoke softcap=8", _SOFTMAX, {"= precise_tanh(": "= ("}),
-    "alibi_slope_of_head_0": (_DECODE, "full alibi=true", _SOFTMAX, {"slopes + 4ll * queries.head[row]": "slopes"}),
+    "softcap_ignored": (_PREFILL, "smoke softcap=8", _LOGITS, {"fmaf(fast_reciprocal(fmaf(power, 0.5f, 0.5f)), -after, after)": "score * before * after"}),
+    "alibi_slope_of_head_0": (_DECODE, "full alibi=true", _LOGITS, {"alibi_slopes + 4ll * head": "alibi_slopes"}),
     "sink_in_every_split": (_DECODE, "full sinks=true splits=2", _PAGED, {"block.split == 0 && key_group == 0": "key_group == 0"}),
     "v_scale_ignored": (_DECODE_128, "smoke kv_dtype=e4m3", "decode/rows.cuh", {"finish(out, p.v_scale,": "finish(out, 1,"}),
     "e4m3_channels_out_of_order": (_DECODE_128, "smoke kv_dtype=e4m3", _PAGED, {"warp.order_channels();": ""}),
@@ -65,7 +67,7 @@ BUGS = {
 
     # Hopper.
     "v_released_while_read": (_HOPPER, "smoke inputs=flat", _HOPPER.source, {"      wgmma_wait<0>(out);\n      buffers.v.release();": "buffers.v.release(); wgmma_wait<0>(out);"}),
-    "short_tile_unmasked": (_HOPPER, "full causal=false inputs=normal", _SOFTMAX, {"key >= begin && key + keys <= end": "key + keys <= end"}),
+    "short_tile_unmasked": (_HOPPER, "full causal=false inputs=normal", _MASKS, {"key >= begin && key + keys <= end": "key + keys <= end"}),
     "box_reaches_nan_slots": (_HOPPER_MLA, "smoke", _HOPPER_MLA.source, {" - max(box_rows - remaining, 0)": "", "distance((key - block.keys.end) & (block.p.box_rows - 1))": "distance(0)"}),
     "halves_keep_own_sums": (_HOPPER_MLA, "smoke", _HOPPER_MLA.source, {"    add_sums();": ""}),
 

@@ -1,0 +1,68 @@
+#include "kernels/prefill/tma_plan.h"
+
+bool prefill_check_mappable(const hr_prefill_problem *p, hr_reason *reason) {
+  return plan_check_mappable(&p->q, "q", reason) && plan_check_mappable(&p->k, "k", reason) &&
+         plan_check_mappable(&p->v, "v", reason);
+}
+
+/* Its coordinates are channel, token, head and 0. */
+static hr_tensor_map query_map(const hr_tensor *q, int rows) {
+  const uint64_t head_stride = plan_map_stride(q, 1);
+  return (hr_tensor_map){
+      .data = q->data,
+      .dtype = q->dtype,
+      .rank = 4,
+      .dims = {q->shape[2], q->shape[0], q->shape[1], 1},
+      .stride_bytes = {plan_map_stride(q, 0), head_stride, head_stride},
+      .box = {64, rows, 1, 1},
+      .swizzle_bytes = 128,
+  };
+}
+
+/* Its coordinates are channel, row of the tile, head, and the token at which the tile starts. */
+static hr_tensor_map key_map(const hr_tensor *k, int keys) {
+  hr_tensor_map map = query_map(k, keys);
+  map.dims[1] = keys;
+  map.dims[3] = k->shape[0];
+  map.stride_bytes[2] = map.stride_bytes[0];
+  return map;
+}
+
+/* Two sections overlap in time, and each half of the L2 cache may hold its own copy of a key. */
+static prefill_schedule schedule_of(const hr_prefill_problem *p, const prefill_setup *setup,
+                                    const hr_limits *limits, hr_address counter) {
+  const prefill_params *params = &setup->params;
+  const int64_t all_heads = (int64_t)p->batch * params->q_heads.value;
+  const int64_t head_bytes = plan_max(p->max_kv_len, 1) * (params->head_dim + params->v_dim) * 2;
+  const int64_t kv_heads = plan_max(limits->l2_bytes / 3 / head_bytes, 1);
+  const int64_t sections = plan_ceil_div(all_heads, kv_heads * params->group.value);
+  const int64_t heads = plan_ceil_div(all_heads, sections);
+  const int64_t last_section = (all_heads - 1) / heads;
+  return (prefill_schedule){
+      .counter = counter,
+      .tiles = setup->tiles,
+      .section_tiles = plan_divisor(heads * params->tiles.value),
+      .heads = plan_divisor(heads),
+      .last_heads = plan_divisor(all_heads - last_section * heads),
+      .last_section = last_section,
+  };
+}
+
+void prefill_add_persistent(const hr_prefill_problem *p, const prefill_setup *setup,
+                            const char *entry, const hr_limits *limits, hr_address workspace,
+                            hr_builder *plan) {
+  const uint32_t blocks = plan_min(setup->tiles, limits->multiprocessors);
+  if (blocks < setup->tiles) hr_builder_set_workspace(plan, sizeof(uint32_t), sizeof(uint32_t));
+  hr_launch *launch = hr_builder_add(plan, setup->image, entry, blocks, setup->shape->warps * 32,
+                                     setup->shared_bytes);
+  const bool no_keys = p->k.shape[0] == 0; /* a map cannot be empty, so Q stands in, unread */
+  const hr_tensor_map maps[] = {
+      query_map(&p->q, setup->shape->rows),
+      key_map(no_keys ? &p->q : &p->k, setup->shape->keys),
+      key_map(no_keys ? &p->q : &p->v, setup->shape->keys),
+  };
+  for (int i = 0; i < 3; i++) hr_launch_add_tensor_map(launch, &maps[i]);
+  const prefill_schedule schedule = schedule_of(p, setup, limits, workspace);
+  hr_launch_add(launch, &setup->params, sizeof setup->params);
+  hr_launch_add(launch, &schedule, sizeof schedule);
+}

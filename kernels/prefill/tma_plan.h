@@ -1,0 +1,14 @@
+/* What the prefill plans for persistent blocks that load by TMA have in common. */
+#ifndef KERNELS_PREFILL_TMA_PLAN_H
+#define KERNELS_PREFILL_TMA_PLAN_H
+
+#include "kernels/prefill/prefill_plan.h"
+
+bool prefill_check_mappable(const hr_prefill_problem *problem, hr_reason *reason);
+
+/* Adds the launch. Its arguments are the maps of Q, K and V, the parameters and the schedule. */
+void prefill_add_persistent(const hr_prefill_problem *problem, const prefill_setup *setup,
+                            const char *entry, const hr_limits *limits, hr_address workspace,
+                            hr_builder *plan);
+
+#endif
