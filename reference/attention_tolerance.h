@@ -5,6 +5,15 @@
 
 #include "kernels/api/hr_tensor.h"
 
+/* On average, a tensor core cuts this share of a running sum off each product that it adds. */
+#define ATTENTION_CUT 0x1p-25
+
+/* Without a limit, zeros would pass a long enough sum. A kernel stays within it by splitting. */
+#define ATTENTION_MOST_TRUNCATION 0.125
+
+/* With more error than this in float32's logits, nearly any output would pass. */
+#define ATTENTION_MOST_LOGIT_ERROR 0.5
+
 /* Sums over the keys that a row sees. A key's weight w is exp(logit - top), where `top` is the
  * largest logit or the sink. Set `dtype`, and start the rest from zero. */
 typedef struct {

@@ -47,6 +47,13 @@ static inline double dtype_rounding_unit(hr_dtype dtype) {
   return dtype_power_of_two(-1 - dtype_format_of(dtype).fraction_bits);
 }
 
+/* The largest finite number of a floating type that has an infinity. */
+static inline double dtype_largest(hr_dtype dtype) {
+  if (!dtype_is_floating(dtype)) return 0;
+  const int most_exponent = (1 << (dtype_format_of(dtype).exponent_bits - 1)) - 1;
+  return dtype_power_of_two(most_exponent) * 2 * (1 - dtype_rounding_unit(dtype));
+}
+
 /* The largest absolute error of storing a number that is too small to be normal. */
 static inline double dtype_underflow_unit(hr_dtype dtype) {
   if (!dtype_is_floating(dtype)) return 0;

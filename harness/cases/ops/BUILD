@@ -16,6 +16,7 @@ hr_library(
         "//harness/cases/tensor",
         "//reference:attention",
         "//reference:ssm",
+        "//reference/attention_backward",
     ],
 )
 

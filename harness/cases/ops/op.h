@@ -60,6 +60,8 @@ struct op {
   bool (*judge)(const workload *self, const judge_request *request, verdict *answer);
   /* A described workload's value for one of `metadata_keys`. May be NULL. */
   double (*metadata_value)(const workload *self, int index);
+  /* Whether the case asks for the same bits from every run. NULL where none does. */
+  bool (*is_deterministic)(const test_case *self);
   /* NULL for an op with no KV cache. */
   op_kv_cache (*kv_cache)(const workload *self);
 };

@@ -3,9 +3,17 @@
 #include "harness/base/text.h"
 
 extern const op prefill_op, decode_op, mla_decode_op, ssd_scan_op, ssm_step_op;
+extern const op prefill_backward_op;
 
-const op_table builtin_ops = {
-    {&prefill_op, &decode_op, &mla_decode_op, &ssd_scan_op, &ssm_step_op, NULL}};
+const op_table builtin_ops = {{
+    &prefill_op,
+    &decode_op,
+    &mla_decode_op,
+    &ssd_scan_op,
+    &ssm_step_op,
+    &prefill_backward_op,
+    NULL,
+}};
 
 const op *op_table_find(const op_table *self, const char *name, diagnostic *error) {
   const char *names[COUNT_OF(self->items)] = {0};

@@ -185,11 +185,25 @@ static bool judge(attempt *self, const char *when) {
   return false;
 }
 
+static bool is_deterministic(const attempt *self) {
+  const test_case *spec = &self->check->whole->spec;
+  return spec->op->is_deterministic && spec->op->is_deterministic(spec);
+}
+
+/* For outputs that pass, but are not those of the first run. */
+static bool may_vary(attempt *self, const char *when) {
+  if (!is_deterministic(self)) return true;
+  outcome_set(&self->device->failure, STATUS_WRONG, FAULT_NONE,
+              "%sits bits differ from the first run's, although deterministic=true", when);
+  return false;
+}
+
 /* Outputs with the bytes that have passed already need no second judging. */
 static bool judge_again(attempt *self, const char *when) {
   bool same = false;
   if (!device_buffers_compare_outputs(&self->buffers, &same)) return false;
-  return same ? device_buffers_check(&self->buffers) : collect(self) && judge(self, when);
+  return same ? device_buffers_check(&self->buffers)
+              : collect(self) && judge(self, when) && may_vary(self, when);
 }
 
 static bool judge_first_run(attempt *self) {
@@ -317,22 +331,23 @@ static bool judge_schedule(attempt *self, uint64_t *passed_hash) {
   *self->answer = (verdict){0};
   if (!judge_first_run(self)) return false;
   self->row->error_over_tolerance = fmax(worst, self->row->error_over_tolerance);
-  return true;
+  return self->schedule == 0 || may_vary(self, "");
 }
 
 static bool passes_schedules(attempt *self) {
   const simulation_options *options = &self->check->options->simulation;
+  const int least = is_deterministic(self) ? 2 : 1;
+  const int schedules = options->schedules > least ? options->schedules : least;
   uint64_t passed_hash = 0;
   do {
     simulated_begin_row(self->device, options, self->schedule, self->row);
-    const bool ok =
-        execute_ranks(self) &&
-        (options->schedules > 1 ? judge_schedule(self, &passed_hash) : judge_first_run(self));
+    const bool ok = execute_ranks(self) &&
+                    (schedules > 1 ? judge_schedule(self, &passed_hash) : judge_first_run(self));
     if (!ok) {
       simulation_name_schedule(options, self->schedule, &self->device->failure);
       return false;
     }
-  } while (++self->schedule < options->schedules);
+  } while (++self->schedule < schedules);
   return true;
 }
 

@@ -48,6 +48,8 @@ bool attention_read_axes(const safetensors *file, const safetensors_entry *q, te
 
 /* tensors.c: declares out and lse to match q, and the optional tensors. */
 void attention_declare_rest(workload *self, const hr_tensor_spec *q);
+/* The same, with another role for out and lse. */
+void attention_declare_results(workload *self, const hr_tensor_spec *q, hr_tensor_role role);
 hr_attention_options attention_bind_options(const workload *self, const hr_tensor *views);
 /* Adds one sequence's FLOPs and bytes. `key_bytes` is what one key and value of one head take. */
 void attention_count_work(workload *self, int64_t q_len, int64_t kv_len, int64_t key_bytes);

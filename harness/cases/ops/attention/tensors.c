@@ -12,10 +12,14 @@ static void declare_per_head(workload *self, int tensor_index, const char *name)
 }
 
 void attention_declare_rest(workload *self, const hr_tensor_spec *q) {
+  attention_declare_results(self, q, HR_TENSOR_OUT);
+}
+
+void attention_declare_results(workload *self, const hr_tensor_spec *q, hr_tensor_role role) {
   hr_tensor_spec out = *q;
   out.name = "out";
   out.index = TENSOR_OUT;
-  out.role = HR_TENSOR_OUT;
+  out.role = role;
   out.shape[out.rank - 1] = case_get(&self->spec, V_DIM);
   workload_add(self, &out);
 
