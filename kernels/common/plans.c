@@ -104,6 +104,24 @@ bool plan_check_attention(const hr_tensor *q, const hr_tensor *k, const hr_tenso
  * in a logit. Larger caps need small values of tanh to full precision. */
 static const float LARGEST_QUICK_CAP = 128;
 
+/* Kernels count a little past the last key, in 32 bits. */
+enum { TILE_OVERRUN = 4096 };
+
+bool plan_check_prefill(const hr_prefill_problem *p, const hr_limits *limits, hr_reason *reason) {
+  const hr_dtype dtype = p->q.dtype;
+  return plan_check_dtype(dtype, limits, reason) &&
+         plan_check_attention(&p->q, &p->k, &p->v, &p->options, reason) &&
+         plan_check_tensor(&p->q, "q", dtype, 3, 16, reason) &&
+         plan_check_tensor(&p->k, "k", dtype, 3, 16, reason) &&
+         plan_check_tensor(&p->v, "v", dtype, 3, 16, reason) &&
+         plan_check_tensor(&p->out, "out", dtype, 3, 16, reason) &&
+         plan_check_tensor(&p->lse, "lse", HR_F32, 2, 4, reason) &&
+         plan_check_tensor(&p->cu_seqlens_q, "cu_seqlens_q", HR_I32, 1, 4, reason) &&
+         plan_check_tensor(&p->cu_seqlens_k, "cu_seqlens_k", HR_I32, 1, 4, reason) &&
+         plan_check_count(plan_max(p->q.shape[0], p->k.shape[0]) + TILE_OVERRUN,
+                          "tokens, with padding", reason);
+}
+
 score_options plan_score_options(const hr_attention_options *options, float k_scale) {
   const double scale = (double)options->scale * k_scale;
   const bool capped = options->softcap != 0, alibi = hr_present(&options->alibi_slopes);
@@ -139,4 +157,25 @@ bool plan_check_mappable(const hr_tensor *tensor, const char *name, hr_reason *r
     if (!plan_check_count(tensor->shape[dim], "rows in a tensor map", reason)) return false;
   }
   return true;
+}
+
+hr_tensor_map plan_token_map(const hr_tensor *tensor, int rows) {
+  const uint64_t head_stride = plan_map_stride(tensor, 1);
+  return (hr_tensor_map){
+      .data = tensor->data,
+      .dtype = tensor->dtype,
+      .rank = 4,
+      .dims = {tensor->shape[2], tensor->shape[0], tensor->shape[1], 1},
+      .stride_bytes = {plan_map_stride(tensor, 0), head_stride, head_stride},
+      .box = {64, rows, 1, 1},
+      .swizzle_bytes = 128,
+  };
+}
+
+hr_tensor_map plan_tile_map(const hr_tensor *tensor, int rows) {
+  hr_tensor_map map = plan_token_map(tensor, rows);
+  map.dims[1] = rows;
+  map.dims[3] = tensor->shape[0];
+  map.stride_bytes[2] = map.stride_bytes[0];
+  return map;
 }

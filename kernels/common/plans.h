@@ -38,6 +38,10 @@ bool plan_check_hopper(const hr_limits *limits, hr_reason *reason);
 bool plan_check_attention(const hr_tensor *q, const hr_tensor *k, const hr_tensor *v,
                           const hr_attention_options *options, hr_reason *reason);
 
+/* All of the above, for each tensor of a prefill. */
+bool plan_check_prefill(const hr_prefill_problem *problem, const hr_limits *limits,
+                        hr_reason *reason);
+
 score_options plan_score_options(const hr_attention_options *options, float k_scale);
 
 /* A dimension's stride as a tensor map takes it. One that is never stepped along may be anything.
@@ -45,5 +49,11 @@ score_options plan_score_options(const hr_attention_options *options, float k_sc
 uint64_t plan_map_stride(const hr_tensor *tensor, int dim);
 
 bool plan_check_mappable(const hr_tensor *tensor, const char *name, hr_reason *reason);
+
+/* Maps of a tensor [token, head, channel] whose box is one panel of `rows` rows. The coordinates of
+ * the first are channel, token, head and 0. Those of the second are channel, row of the tile, head,
+ * and the token at which the tile starts; a negative row fills the start of the box with zeros. */
+hr_tensor_map plan_token_map(const hr_tensor *tensor, int rows);
+hr_tensor_map plan_tile_map(const hr_tensor *tensor, int rows);
 
 #endif

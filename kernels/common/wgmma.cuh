@@ -30,16 +30,18 @@
   ",%126,%127"
 // clang-format on
 
-// d = a b^T, or d += a b^T, with both in shared memory. The strings number the inputs.
-#define WGMMA_FROM_SHARED(N, type, a_and_b, add, ...)                               \
-  template <class T>                                                                \
-  DEVICE void wgmma(float(&d)[N / 8][4], uint64_t a, uint64_t b, bool accumulate) { \
-    asm volatile("{.reg .pred add; setp.ne.b32 add, " add                           \
-                 ", 0;\n"                                                           \
-                 "wgmma.mma_async.sync.aligned.m64n" #N "k16.f32." type "." type    \
-                 " {" WGMMA_NAMES_##N "}, " a_and_b ", add, 1, 1, 0, 0;}"           \
-                 : __VA_ARGS__                                                      \
-                 : "C"(T::kName), "l"(a), "l"(b), "r"(int(accumulate)));            \
+// d = a b^T, or d += a b^T, with both in shared memory. An operand that is kDown is stored
+// transposed, with the summed dimension down its tile. The strings number the inputs.
+#define WGMMA_FROM_SHARED(N, type, a_and_b, add, down, ...)                               \
+  template <class T, bool kADown = false, bool kBDown = false>                            \
+  DEVICE void wgmma(float(&d)[N / 8][4], uint64_t a, uint64_t b, bool accumulate) {       \
+    asm volatile("{.reg .pred add; setp.ne.b32 add, " add                                 \
+                 ", 0;\n"                                                                 \
+                 "wgmma.mma_async.sync.aligned.m64n" #N "k16.f32." type "." type          \
+                 " {" WGMMA_NAMES_##N "}, " a_and_b ", add, 1, 1, " down ";}"             \
+                 : __VA_ARGS__                                                            \
+                 : "C"(T::kName), "l"(a), "l"(b), "r"(int(accumulate)), "n"(int(kADown)), \
+                   "n"(int(kBDown)));                                                     \
   }
 
 // d += a b, with a in registers.
@@ -54,12 +56,12 @@
         : "C"(T::kName), "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b));                \
   }
 
-WGMMA_FROM_SHARED(32, "%16", "%17, %18", "%19", WGMMA_16(0), WGMMA_16(2))
-WGMMA_FROM_SHARED(64, "%32", "%33, %34", "%35", WGMMA_64(0))
-WGMMA_FROM_SHARED(80, "%40", "%41, %42", "%43", WGMMA_64(0), WGMMA_16(8))
-WGMMA_FROM_SHARED(96, "%48", "%49, %50", "%51", WGMMA_64(0), WGMMA_16(8), WGMMA_16(10))
-WGMMA_FROM_SHARED(128, "%64", "%65, %66", "%67", WGMMA_64(0), WGMMA_64(8))
-WGMMA_FROM_SHARED(176, "%88", "%89, %90", "%91", WGMMA_64(0), WGMMA_64(8), WGMMA_16(16),
+WGMMA_FROM_SHARED(32, "%16", "%17, %18", "%19", "%20, %21", WGMMA_16(0), WGMMA_16(2))
+WGMMA_FROM_SHARED(64, "%32", "%33, %34", "%35", "%36, %37", WGMMA_64(0))
+WGMMA_FROM_SHARED(80, "%40", "%41, %42", "%43", "%44, %45", WGMMA_64(0), WGMMA_16(8))
+WGMMA_FROM_SHARED(96, "%48", "%49, %50", "%51", "%52, %53", WGMMA_64(0), WGMMA_16(8), WGMMA_16(10))
+WGMMA_FROM_SHARED(128, "%64", "%65, %66", "%67", "%68, %69", WGMMA_64(0), WGMMA_64(8))
+WGMMA_FROM_SHARED(176, "%88", "%89, %90", "%91", "%92, %93", WGMMA_64(0), WGMMA_64(8), WGMMA_16(16),
                   WGMMA_16(18), WGMMA_16(20))
 WGMMA_FROM_REGISTERS(64, "%32", "{%33,%34,%35,%36}, %37", WGMMA_64(0))
 WGMMA_FROM_REGISTERS(96, "%48", "{%49,%50,%51,%52}, %53", WGMMA_64(0), WGMMA_16(8), WGMMA_16(10))

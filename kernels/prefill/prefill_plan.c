@@ -1,28 +1,10 @@
 #include "kernels/prefill/prefill_plan.h"
 
-/* Kernels count a little past the last key, in 32 bits. */
-enum { TILE_OVERRUN = 4096 };
-
-static bool check(const hr_prefill_problem *p, const hr_limits *limits, hr_reason *reason) {
-  const hr_dtype dtype = p->q.dtype;
-  return plan_check_dtype(dtype, limits, reason) &&
-         plan_check_attention(&p->q, &p->k, &p->v, &p->options, reason) &&
-         plan_check_tensor(&p->q, "q", dtype, 3, 16, reason) &&
-         plan_check_tensor(&p->k, "k", dtype, 3, 16, reason) &&
-         plan_check_tensor(&p->v, "v", dtype, 3, 16, reason) &&
-         plan_check_tensor(&p->out, "out", dtype, 3, 16, reason) &&
-         plan_check_tensor(&p->lse, "lse", HR_F32, 2, 4, reason) &&
-         plan_check_tensor(&p->cu_seqlens_q, "cu_seqlens_q", HR_I32, 1, 4, reason) &&
-         plan_check_tensor(&p->cu_seqlens_k, "cu_seqlens_k", HR_I32, 1, 4, reason) &&
-         plan_check_count(plan_max(p->q.shape[0], p->k.shape[0]) + TILE_OVERRUN,
-                          "tokens, with padding", reason);
-}
-
 hr_status prefill_set_up(const hr_kernel *self, const shape_set *set,
                          int (*shared_bytes)(const tile_shape *, const void *),
                          const hr_prefill_problem *p, const hr_limits *limits, prefill_setup *setup,
                          hr_builder *plan, hr_reason *reason) {
-  if (!check(p, limits, reason)) return HR_UNSUPPORTED;
+  if (!plan_check_prefill(p, limits, reason)) return HR_UNSUPPORTED;
   const shape_request request = {self->data,   p->q.shape[2], p->v.shape[2],
                                  p->max_q_len, shared_bytes,  p};
   const hr_status status =

@@ -5,29 +5,6 @@ bool prefill_check_mappable(const hr_prefill_problem *p, hr_reason *reason) {
          plan_check_mappable(&p->v, "v", reason);
 }
 
-/* Its coordinates are channel, token, head and 0. */
-static hr_tensor_map query_map(const hr_tensor *q, int rows) {
-  const uint64_t head_stride = plan_map_stride(q, 1);
-  return (hr_tensor_map){
-      .data = q->data,
-      .dtype = q->dtype,
-      .rank = 4,
-      .dims = {q->shape[2], q->shape[0], q->shape[1], 1},
-      .stride_bytes = {plan_map_stride(q, 0), head_stride, head_stride},
-      .box = {64, rows, 1, 1},
-      .swizzle_bytes = 128,
-  };
-}
-
-/* Its coordinates are channel, row of the tile, head, and the token at which the tile starts. */
-static hr_tensor_map key_map(const hr_tensor *k, int keys) {
-  hr_tensor_map map = query_map(k, keys);
-  map.dims[1] = keys;
-  map.dims[3] = k->shape[0];
-  map.stride_bytes[2] = map.stride_bytes[0];
-  return map;
-}
-
 /* Two sections overlap in time, and each half of the L2 cache may hold its own copy of a key. */
 static prefill_schedule schedule_of(const hr_prefill_problem *p, const prefill_setup *setup,
                                     const hr_limits *limits, hr_address counter) {
@@ -57,9 +34,9 @@ void prefill_add_persistent(const hr_prefill_problem *p, const prefill_setup *se
                                      setup->shared_bytes);
   const bool no_keys = p->k.shape[0] == 0; /* a map cannot be empty, so Q stands in, unread */
   const hr_tensor_map maps[] = {
-      query_map(&p->q, setup->shape->rows),
-      key_map(no_keys ? &p->q : &p->k, setup->shape->keys),
-      key_map(no_keys ? &p->q : &p->v, setup->shape->keys),
+      plan_token_map(&p->q, setup->shape->rows),
+      plan_tile_map(no_keys ? &p->q : &p->k, setup->shape->keys),
+      plan_tile_map(no_keys ? &p->q : &p->v, setup->shape->keys),
   };
   for (int i = 0; i < 3; i++) hr_launch_add_tensor_map(launch, &maps[i]);
   const prefill_schedule schedule = schedule_of(p, setup, limits, workspace);
