@@ -37,22 +37,32 @@ extern "C" __global__ void __launch_bounds__(MERGE_WARPS * 32) merge_splits(cons
   if (warp >= p.warps) return;
   const int row = fast_divide(warp, p.slabs);
   const int channel = (warp - row * p.slabs.value) * MERGE_SLAB_CHANNELS + lane_id() * 4;
-  const int64_t first = int64_t(row) * p.splits;
+  const int token_row = fast_divide(row, p.q_heads), head = row - token_row * p.q_heads.value;
+  int sequence = fast_divide(token_row, p.q_len), splits = p.splits;
+  const int token = token_row - sequence * p.q_len.value;
+  int64_t first = int64_t(row) * p.splits;
+  wait_for_launch_ahead();
+  if (p.cuts) {
+    const int share = sequence;
+    const int2 cut = load_from_launch_ahead<int2>(p.cuts + sizeof(merge_cut) * share);
+    sequence = cut.x, splits = cut.y;
+    if (splits == 0) return;
+    first = int64_t(token * p.q_heads.value + head) * p.splits + merge_first_slot(share);
+  }
   const uint64_t lse = p.partial_lse + 4 * first;
   uint64_t partial = p.partial_out + 4 * (first * p.v_dim + channel);
-  wait_for_launch_ahead();
-  const float peak = peak_of(lse, p.splits);
+  const float peak = peak_of(lse, splits);
   if (channel >= p.v_dim) return;
 
   float total = 0;
   float4 sum = {};
 #pragma unroll 1
-  for (int base = 0; base < p.splits; base += kLoadsInFlight) {
+  for (int base = 0; base < splits; base += kLoadsInFlight) {
     float weight[kLoadsInFlight];
     float4 part[kLoadsInFlight];
 #pragma unroll
     for (int i = 0; i < kLoadsInFlight; i++) {
-      weight[i] = weight_of(base + i < p.splits ? lse_of(lse, base + i) : -kInfinity, peak);
+      weight[i] = weight_of(base + i < splits ? lse_of(lse, base + i) : -kInfinity, peak);
     }
 #pragma unroll
     for (int i = 0; i < kLoadsInFlight; i++, partial += 4 * p.v_dim) {
@@ -67,9 +77,6 @@ extern "C" __global__ void __launch_bounds__(MERGE_WARPS * 32) merge_splits(cons
     }
   }
 
-  const int token_row = fast_divide(row, p.q_heads), head = row - token_row * p.q_heads.value;
-  const int sequence = fast_divide(token_row, p.q_len),
-            token = token_row - sequence * p.q_len.value;
   const float factor = total == 0 ? 0 : fast_reciprocal(total);
   store_global<uint2>(
       view_at(p.out, sequence, token, head) + 2 * channel,

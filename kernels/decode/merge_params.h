@@ -4,10 +4,22 @@
 
 #include "kernels/common/params.h"
 
+/* A sequence that balanced.cuh cut, as the share that it starts in reports it. */
+typedef struct {
+  int32_t sequence, pieces; /* no pieces: that share starts none */
+} merge_cut;
+
+/* A cut sequence's pieces take consecutive slots from this one. It ends no later than the share in
+ * which the next starts, so their slots never meet. */
+PLAN_AND_KERNEL int merge_first_slot(int share) { return 2 * share; }
+
 typedef struct {
   tensor_view out, lse;
   uint64_t partial_out; /* f32 [sequence, token, head, split, v_dim] */
   uint64_t partial_lse; /* f32 [sequence, token, head, split] */
+  /* 0, or a merge_cut for each share. The grid then has shares for sequences, and the partial
+   * results have one sequence, with all the slots for its splits. */
+  uint64_t cuts;
   fast_divisor slabs, q_heads, q_len;
   uint32_t warps; /* one for each slab of each row */
   int32_t splits, v_dim, bf16;

@@ -38,6 +38,20 @@ bool merge_set_up(const merge_job *job, hr_address workspace, merge_setup *setup
   return true;
 }
 
+bool merge_set_up_cuts(const merge_job *job, int shares, hr_address workspace, merge_setup *setup,
+                       hr_reason *reason) {
+  merge_job slots = *job;
+  slots.sequences = 1;
+  slots.splits = merge_first_slot(shares);
+  if (!merge_set_up(&slots, workspace, setup, reason)) return false;
+  setup->partial_out.stride[0] = setup->partial_lse.stride[0] = 0;
+  setup->params.cuts = workspace + setup->bytes;
+  setup->bytes += shares * sizeof(merge_cut);
+  const int64_t warps = (int64_t)setup->params.warps * shares;
+  setup->params.warps = warps;
+  return plan_check_count(warps, "warps to merge the splits", reason);
+}
+
 hr_status merge_add(const merge_setup *setup, const hr_limits *limits, hr_builder *plan,
                     hr_reason *reason) {
   if (setup->params.warps == 0) return HR_OK;

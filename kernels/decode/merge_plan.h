@@ -24,6 +24,11 @@ typedef struct {
 bool merge_set_up(const merge_job *job, hr_address workspace, merge_setup *setup,
                   hr_reason *reason);
 
+/* Likewise for the sequences that balanced.cuh cuts into `shares`. The job's `sequences` and
+ * `splits` are not used. */
+bool merge_set_up_cuts(const merge_job *job, int shares, hr_address workspace, merge_setup *setup,
+                       hr_reason *reason);
+
 /* Adds the merge after the main launch. From 9.0 on, it is a dependent launch. */
 hr_status merge_add(const merge_setup *setup, const hr_limits *limits, hr_builder *plan,
                     hr_reason *reason);

@@ -73,7 +73,7 @@ hr_status paged_plan(const paged_kernel *kernel, const char *variant, const hr_d
       limits->cp_async ? stages_within(shape, &job, occupancy_shared_budget(limits, resident)) : 1;
 
   split_setup setup;
-  const split_tiling tiling = {block.row_groups * 16, shape->keys, resident};
+  const split_tiling tiling = {block.row_groups * 16, shape->keys, resident, false};
   if (!split_set_up(p, tiling, limits, workspace, &setup, plan, reason)) return HR_UNSUPPORTED;
   if (status != HR_OK || setup.blocks == 0) return status;
   setup.params.stages = stages;

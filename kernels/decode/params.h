@@ -2,12 +2,13 @@
 #ifndef KERNELS_DECODE_PARAMS_H
 #define KERNELS_DECODE_PARAMS_H
 
-#include "kernels/common/params.h"
+#include "kernels/decode/merge_params.h"
 
 /* A KV head's rows are its group of query heads for the first token, then for the next. */
 typedef struct {
-  tensor_view q, out, lse; /* [sequence, token, head]; with splits, the f32 partial results */
-  tensor_view k, v;        /* [page, slot, head] */
+  tensor_view q, out, lse;              /* [sequence, token, head] */
+  tensor_view partial_out, partial_lse; /* likewise, for the merge */
+  tensor_view k, v;                     /* [page, slot, head] */
   tensor_view page_table, kv_lens;
   score_options options;
   fast_divisor row_tiles, kv_heads, splits; /* the grid, fastest first */
@@ -19,9 +20,17 @@ typedef struct {
   int32_t narrow;   /* e4m3 rows are aligned to 8 bytes only */
   int32_t box_rows; /* of one TMA load */
   float v_scale;
+  int32_t even_kv_len; /* of every sequence, where there is no kv_lens */
+  int32_t shares; /* of balanced.cuh, which then take the place of splits and sequences; or 0 */
+  int32_t sequences;
+  uint64_t cuts; /* a merge_cut for each share */
 } decode_params;
 
 enum { DECODE_LOADER_WARPS = 4, DECODE_MAX_WARPS = 8, DECODE_MAX_STAGES = 6 };
+
+/* In the time that a block takes for one tile of keys: what a sequence costs besides its tiles,
+ * and the least work that is worth a partial result. */
+enum { BALANCED_GAP = 1, BALANCED_LEAST_SHARE = 3 };
 
 /* A stage is a tile of K, then one of V unless `v_dim` is 0. */
 PLAN_AND_KERNEL int decode_stage_bytes(int keys, int head_dim, int v_dim, int element_bytes) {

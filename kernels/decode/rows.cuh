@@ -6,29 +6,43 @@
 #include "kernels/common/store.cuh"
 #include "kernels/decode/params.h"
 
-struct DecodeBlock {
+// Some of a sequence's keys.
+struct DecodePiece {
+  int sequence, kv_len;
+  KeyRange keys;
+  int split;  // among the sequence's pieces
+  int slot;   // of its partial results; -1 where it is the only piece, and writes the final ones
+};
+
+struct DecodeBlock : DecodePiece {
   const decode_params &p;
-  int sequence, kv_head, split, kv_len;
+  int kv_head;
   int first_row, rows;  // among the KV head's
-  KeyRange keys;        // this split's
   KeyRange unmasked;    // what every row sees
 
   // Blocks that read the same keys are neighbours in the grid, so they meet in the L2 cache.
   // The first split begins at a multiple of `alignment`.
   DEVICE DecodeBlock(const decode_params &p, int alignment) : p(p) {
-    int index = blockIdx.x;
-    first_row = take(index, p.row_tiles) * p.block_rows;
-    kv_head = take(index, p.kv_heads);
-    split = take(index, p.splits);
-    sequence = index;
-    rows = min(p.block_rows, p.q_len * int(p.group.value) - first_row);
-    kv_len = load_global<int>(view_at(p.kv_lens, sequence, 0, 0));
+    sequence = take_rows();
+    split = take(sequence, p.splits);
+    slot = p.splits.value == 1 ? -1 : split;
+    kv_len = p.kv_lens.data ? load_global<int>(view_at(p.kv_lens, sequence, 0, 0)) : p.even_kv_len;
     const Visibility seen(p.options, position(0), position(rows - 1), kv_len);
     const int64_t begin = seen.any.begin / alignment * alignment + int64_t(split) * p.split_keys;
     const bool last = split + 1 == p.splits.value || begin + p.split_keys > seen.any.end;
     keys = {begin < seen.any.end ? int(begin) : seen.any.end,
             last ? seen.any.end : int(begin + p.split_keys)};
     unmasked = seen.all;
+  }
+
+  // The rows of this block's place in the grid, with any piece.
+  DEVICE DecodeBlock(const decode_params &p, const DecodePiece &piece) : DecodePiece(piece), p(p) {
+    take_rows();
+    unmasked = Visibility(p.options, position(0), position(rows - 1), kv_len).all;
+  }
+
+  DEVICE int tiles(int tile_keys) const {
+    return unsigned(keys.count() + tile_keys - 1) / tile_keys;
   }
 
   // Rows past the block's last repeat it, and are not stored.
@@ -59,7 +73,7 @@ struct DecodeBlock {
   // The first split has the sinks, and the answer for rows that see no key.
   DEVICE bool dismiss_empty_split() const {
     if (split == 0 || keys.count() > 0) return false;
-    if (threadIdx.x < rows) store_global<float>(at(p.lse, threadIdx.x) + 4ll * split, -kInfinity);
+    if (threadIdx.x < rows) store_global<float>(lse_at(threadIdx.x), -kInfinity);
     return true;
   }
 
@@ -73,19 +87,32 @@ struct DecodeBlock {
     for (int half = 0; half < 2; half++) {
       const int row = first + lane_id() / 4 + 8 * half;
       const int channels = row < rows ? p.v_dim - channel : 0;
-      if (p.splits.value == 1) {
+      if (slot < 0) {
         store_row<T, kSpread>(out, half, at(p.out, row) + 2 * channel, channels);
       } else {
-        const int64_t offset = int64_t(split) * p.v_dim + channel;
-        store_row_f32<kSpread>(out, half, at(p.out, row) + 4 * offset, channels);
+        const int64_t offset = int64_t(slot) * p.v_dim + channel;
+        store_row_f32<kSpread>(out, half, at(p.partial_out, row) + 4 * offset, channels);
       }
       if (row < rows && channel == 0 && lane_id() % 4 == 0) {
-        store_global<float>(at(p.lse, row) + 4ll * split, lse[half]);
+        store_global<float>(lse_at(row), lse[half]);
       }
     }
   }
 
  private:
+  DEVICE uint64_t lse_at(int row) const {
+    return slot < 0 ? at(p.lse, row) : at(p.partial_lse, row) + 4ll * slot;
+  }
+
+  // Returns what is left of the block's number.
+  DEVICE int take_rows() {
+    int index = blockIdx.x;
+    first_row = take(index, p.row_tiles) * p.block_rows;
+    kv_head = take(index, p.kv_heads);
+    rows = min(p.block_rows, p.q_len * int(p.group.value) - first_row);
+    return index;
+  }
+
   static DEVICE int take(int &index, fast_divisor count) {
     const int whole = index;
     index = fast_divide(whole, count);

@@ -8,6 +8,7 @@ enum {
   /* Rough costs, in the time that a block takes for one tile of keys. */
   BLOCK_COST = 2,
   MERGE_COST = 2,
+  FEWEST_SHARES = 8, /* with fewer, too many multiprocessors would be left over */
 };
 
 static bool check_capacity(const hr_decode_problem *p, hr_reason *reason) {
@@ -95,6 +96,20 @@ static int64_t choose_splits(const hr_decode_problem *p, split_tiling tiling, in
   return best;
 }
 
+/* How many equal shares of the keys to make, or 0 where splits do as well: where one round of
+ * whole sequences is known to be best, or where the rows alone need many blocks. */
+static int choose_shares(const hr_decode_problem *p, split_tiling tiling, int64_t copies,
+                         int64_t splits, const hr_limits *limits) {
+  const int64_t slots = (int64_t)limits->multiprocessors * tiling.resident, batch = p->q.shape[0];
+  const int64_t longest = tiles_of(p, p->max_kv_len, tiling.keys);
+  const bool known = p->host_kv_lens || longest <= BALANCED_LEAST_SHARE;
+  if ((known && splits == 1 && copies * batch <= slots) || slots / copies < FEWEST_SHARES) return 0;
+  /* A window that starts inside a tile reaches into one more. */
+  const int64_t line = plan_product(batch, longest + (p->options.window > 0) + BALANCED_GAP);
+  if (line > INT32_MAX / 2) return 0;
+  return plan_min(slots / copies, plan_ceil_div(line, BALANCED_LEAST_SHARE));
+}
+
 static decode_params params_of(const hr_decode_problem *p) {
   decode_params params = {
       .q = plan_view(&p->q, 3),
@@ -112,6 +127,8 @@ static decode_params params_of(const hr_decode_problem *p) {
       .head_dim = p->q.shape[3],
       .v_dim = p->v_cache.shape[3],
       .v_scale = p->v_scale,
+      .even_kv_len = p->max_kv_len,
+      .sequences = p->q.shape[0],
   };
   params.options.causal = true;
   return params;
@@ -123,9 +140,13 @@ static bool set_up_merge(const hr_decode_problem *p, hr_address workspace, split
   decode_params *params = &setup->params;
   const merge_job job = {params->out,   params->lse,   p->q.shape[0],        p->q.shape[1],
                          p->q.shape[2], params->v_dim, params->splits.value, p->q.dtype};
-  if (!merge_set_up(&job, workspace, &setup->merge, reason)) return false;
-  params->out = setup->merge.partial_out;
-  params->lse = setup->merge.partial_lse;
+  if (params->shares ? !merge_set_up_cuts(&job, params->shares, workspace, &setup->merge, reason)
+                     : !merge_set_up(&job, workspace, &setup->merge, reason)) {
+    return false;
+  }
+  params->partial_out = setup->merge.partial_out;
+  params->partial_lse = setup->merge.partial_lse;
+  params->cuts = setup->merge.params.cuts;
   hr_builder_set_workspace(plan, setup->merge.bytes, 0);
   return true;
 }
@@ -139,12 +160,16 @@ bool split_set_up(const hr_decode_problem *p, split_tiling tiling, const hr_limi
   if (unsplit == 0) return true;
   if (!plan_check_count(unsplit, "blocks", reason)) return false;
   const int64_t splits = p->splits > 0 ? p->splits : choose_splits(p, tiling, copies, limits);
-  if (!plan_check_count(unsplit * splits, "blocks", reason)) return false;
-  setup->blocks = unsplit * splits;
+  const int shares =
+      tiling.balances && p->splits <= 0 ? choose_shares(p, tiling, copies, splits, limits) : 0;
+  const int64_t blocks = shares ? shares * copies : unsplit * splits;
+  if (!plan_check_count(blocks, "blocks", reason)) return false;
+  setup->blocks = blocks;
+  setup->params.shares = shares;
   setup->params.row_tiles = plan_divisor(row_tiles);
   setup->params.splits = plan_divisor(splits);
   setup->params.block_rows = tiling.rows;
   setup->params.split_keys =
       plan_ceil_div(tiles_of(p, p->max_kv_len, tiling.keys), splits) * tiling.keys;
-  return splits == 1 || set_up_merge(p, workspace, setup, plan, reason);
+  return (splits == 1 && !shares) || set_up_merge(p, workspace, setup, plan, reason);
 }

@@ -8,6 +8,7 @@
 typedef struct {
   int rows, keys; /* of a block's tile */
   int resident;   /* blocks on one multiprocessor */
+  bool balances;  /* the kernel can take the shares of balanced.cuh */
 } split_tiling;
 
 typedef struct {

@@ -12,6 +12,14 @@ exports_files(glob([
     "params.h",
 ]))
 
+filegroup(
+    name = "device_headers",
+    srcs = glob(["*.cuh"]) + [
+        "params.h",
+        "//kernels/decode:device_headers",
+    ],
+)
+
 attention_shapes(
     name = "mla_mma",
     hdrs = ["//kernels/decode:device_headers"],
@@ -25,17 +33,13 @@ attention_shapes(
 
 attention_shapes(
     name = "mla_wgmma",
-    hdrs = [
-        "params.h",
-        "//kernels/decode:device_headers",
-    ],
+    hdrs = [":device_headers"],
     by_head_dims = False,
     families = ["90a"],
     op = "mla_decode",
     shapes = [
-        # Wide products for many heads. With few, memory is the limit, so keep more loads in flight.
-        shape(576, v_dim = 512, rows = 64, keys = 64, warps = 12, stages = 2, from_rows = 33),
-        shape(576, v_dim = 512, rows = 64, keys = 32, warps = 12, stages = 4),
+        shape(576, v_dim = 512, rows = 64, keys = 64, warps = 12, stages = 2),
+        shape(576, v_dim = 512, rows = 64, keys = 32, warps = 12, stages = 4, default = False),
     ],
 )
 

@@ -56,14 +56,16 @@ hr_status mla_wgmma_plan(const hr_kernel *self, const void *problem, const hr_li
       shape_choose(&mla_wgmma_shapes, &request, limits, &shape, &image, reason);
   if (status == HR_UNSUPPORTED) return status;
   split_setup setup;
-  const split_tiling tiling = {shape->rows, shape->keys, 1};
+  const split_tiling tiling = {shape->rows, shape->keys, 1, true};
   if (!split_set_up(p, tiling, limits, workspace, &setup, plan, reason)) return HR_UNSUPPORTED;
   if (status != HR_OK || setup.blocks == 0) return status;
 
   const int64_t page_size = p->k_cache.shape[1];
   setup.params.box_rows = plan_min(page_size & -page_size, shape->keys);
-  hr_builder_set_tile(plan, "%dx%d, d%d, %d warps, splits %u", shape->rows, shape->keys,
-                      shape->head_dim, shape->warps, setup.params.splits.value);
+  const int shares = setup.params.shares;
+  hr_builder_set_tile(plan, "%dx%d, d%d, %d warps, %s %d", shape->rows, shape->keys,
+                      shape->head_dim, shape->warps, shares ? "shares" : "splits",
+                      shares ? shares : (int)setup.params.splits.value);
   const char *entry = p->q.dtype == HR_BF16 ? "mla_wgmma_bf16" : "mla_wgmma_f16";
   hr_launch *launch =
       hr_builder_add(plan, image, entry, setup.blocks, shape->warps * 32, shared_bytes(shape, p));
