@@ -38,6 +38,8 @@ sweeps:
       - {kv_len: 4096, q_heads: 128, q_len: 2}
       - {kv_len: 8192, q_heads: 16}
       - {kv_len: 8192, q_heads: 128, q_len: 2}
+      - {kv_len: 4096, q_heads: 16, ragged: true}
+      - {kv_len: 1024, q_heads: 128, batch: 66}
 
   # The layers of Mamba-2 2.7B, and of a model with eight groups.
   - op: ssd_scan

@@ -141,6 +141,7 @@ sweeps:
     each:
       - {q_heads: [1, 16, 17, 64, 128]}
       - {q_heads: 40, q_len: 2, dtype: bf16}
+      - {batch: 9, kv_len: 400, sinks: true}
       - {page_size: [1, 16, 100]}
       - {splits: [1, 2, 9]}
 

@@ -34,8 +34,10 @@ sweeps:
       - {batch: 4, ragged: true, kv_dtype: e4m3, page_size: 1, window: 100, sinks: true}
   - op: mla_decode
     q_heads: 16
-    kv_len: 130
     inputs: edges
+    each:
+      - {kv_len: 130}
+      - {kv_len: 270, batch: 2, ragged: true}
   - op: ssd_scan
     heads: 2
     each:

@@ -10,6 +10,11 @@ hr_python_test(
 
 hr_python_test(name = "corners_test")
 
+hr_python_test(
+    name = "mla_test",
+    tags = ["no-asan"],
+)
+
 hr_test(
     name = "plans_test",
     deps = [

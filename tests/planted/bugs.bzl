@@ -10,9 +10,10 @@ _PREFILL_128 = _host("prefill_mma", "prefill/prefill_mma.cu", shape(128, rows = 
 _DECODE = _host("decode_mma", "decode/decode_mma.cu", shape(64, keys = 128, stages = 3))
 _DECODE_128 = _host("decode_mma", "decode/decode_mma.cu", shape(128, keys = 64, stages = 3))
 _MERGE = _host("decode_mma", "decode/merge.cu", None)
+_DEPENDENT_MERGE = _host("decode_mma", "decode/merge.cu", None, "90")
 _MLA = _host("mla_mma", "mla/mla_mma.cu", shape(576, v_dim = 512, keys = 32, slices = 4, stages = 4))
 _HOPPER = _host("prefill_wgmma", "prefill/prefill_wgmma.cu", shape(64, rows = 128, keys = 128, warps = 12, stages = 3), "90a")
-_HOPPER_MLA = _host("mla_wgmma", "mla/mla_wgmma.cu", shape(576, v_dim = 512, rows = 64, keys = 32, warps = 12, stages = 4), "90a")
+_HOPPER_MLA = _host("mla_wgmma", "mla/mla_wgmma.cu", shape(576, v_dim = 512, rows = 64, keys = 64, warps = 12, stages = 2), "90a")
 _SCAN = _host("ssd_mma", "ssd/ssd_mma.cu", struct(name = "n32", fields = {"state_dim": 32}))
 _CARRY = _host("ssd_mma", "ssd/carry.cu", None)
 _STEP = _host("ssm_step", "ssd/ssm_step.cu", struct(name = "step", fields = {}))
@@ -57,8 +58,10 @@ BUGS = {
     "rope_channels_left_out": (_MLA, "smoke", _PAGED, {"row < block.rows ? p.head_dim": "row < block.rows ? p.v_dim"}),
 
     # Splits.
-    "merge_drops_last_split": (_MERGE, "smoke splits=3", _MERGE.source, {"base + i < p.splits ?": "base + i < p.splits - 1 ?"}),
-    "merge_reads_empty_splits": (_MERGE, "known-faults splits=8", _MERGE.source, {"weight[i] != 0 ?": "base + i < p.splits ?"}),
+    "merge_drops_last_split": (_MERGE, "smoke splits=3", _MERGE.source, {"base + i < splits ?": "base + i < splits - 1 ?"}),
+    "merge_reads_empty_splits": (_MERGE, "known-faults splits=8", _MERGE.source, {"weight[i] != 0 ?": "base + i < splits ?"}),
+    "merge_does_not_wait": (_DEPENDENT_MERGE, "smoke splits=3", _MERGE.source, {"wait_for_launch_ahead();": ""}),
+    "cut_sequences_share_a_slot": (_HOPPER_MLA, "smoke ragged=true", "decode/balanced.cuh", {"merge_first_slot(first_share) +": "first_share +"}),
 
     # Synchronization.
     "no_barrier_before_v": (_PREFILL_128, "smoke kv_heads=1", _PREFILL.source, {"__syncthreads();  // V is here": "//"}),
@@ -69,7 +72,7 @@ BUGS = {
     "v_released_while_read": (_HOPPER, "smoke inputs=flat", _HOPPER.source, {"      wgmma_wait<0>(out);\n      buffers.v.release();": "buffers.v.release(); wgmma_wait<0>(out);"}),
     "short_tile_unmasked": (_HOPPER, "full causal=false inputs=normal", _MASKS, {"key >= begin && key + keys <= end": "key + keys <= end"}),
     "box_reaches_nan_slots": (_HOPPER_MLA, "smoke", _HOPPER_MLA.source, {" - max(box_rows - remaining, 0)": "", "distance((key - block.keys.end) & (block.p.box_rows - 1))": "distance(0)"}),
-    "halves_keep_own_sums": (_HOPPER_MLA, "smoke", _HOPPER_MLA.source, {"    add_sums();": ""}),
+    "halves_keep_own_sums": (_HOPPER_MLA, "smoke", "mla/consumer.cuh", {"softmax.sum[0] = sums.x, softmax.sum[1] = sums.y;": ""}),
 
     # Mamba-2, inside a chunk.
     "own_token_masked": (_SCAN, "smoke op=ssd_scan inputs=sweep", _CHUNK, {"s <= t ?": "s < t ?"}),
@@ -98,7 +101,7 @@ BUGS = {
 # Each host rebuilt with no edit. These must pass, or the bugs' failures would prove nothing.
 CONTROLS = {
     "intact_%d" % index: (host, "smoke", host.source, {})
-    for index, host in enumerate([_PREFILL, _PREFILL_128, _DECODE, _DECODE_128, _MERGE, _MLA, _HOPPER, _HOPPER_MLA, _SCAN, _CARRY, _STEP])
+    for index, host in enumerate([_PREFILL, _PREFILL_128, _DECODE, _DECODE_128, _MERGE, _DEPENDENT_MERGE, _MLA, _HOPPER, _HOPPER_MLA, _SCAN, _CARRY, _STEP])
 }
 
 # Still right, but with bank conflicts, under the real kernel's name. It serves head dims up to 64,

@@ -51,7 +51,7 @@ _mutant = rule(
         "flags": attr.string_list(),
         "_headers": attr.label_list(allow_files = True, default = [
             "//kernels/decode:device_headers",
-            "//kernels/mla:params.h",
+            "//kernels/mla:device_headers",
             "//kernels/prefill:device_headers",
             "//kernels/ssd:device_headers",
         ]),
