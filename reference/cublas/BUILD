@@ -29,21 +29,27 @@ hr_library(
         family + "_params.h",
         "octet.cuh",
         "//kernels/api:headers",
-    ],
+    ] + more,
     families = [
         "75",
         "80",
     ],
     modules = {"cublas_steps": []},
-) for family in [
-    "attention",
-    "ssm",
+) for family, more in [
+    ("attention", [
+        "attention_backward/params.h",
+        "attention_backward/steps.cuh",
+        "attention_rows.cuh",
+    ]),
+    ("ssm", []),
 ]]
 
 hr_library(
     name = "cublas",
     srcs = [
         "attention.c",
+        "attention_backward/params.h",
+        "attention_backward/prefill_backward.c",
         "attention_params.h",
         "attention_pass.c",
         "attention_pass.h",

@@ -4,55 +4,6 @@
 
 extern const image_set cublas_attention_images;
 
-static void copy(baseline_queue *queue, const attention_job *job, const attention_pass *pass,
-                 const attention_view *view, hr_address packed) {
-  const bool queries = view == &job->q || view == &job->out;
-  attention_copy_params params = {
-      .layout = job->layout,
-      .view = *view,
-      .packed = packed,
-      .row_factors = pass->row_factors,
-      .rows = queries ? pass->queries * job->layout.group : pass->keys,
-      .octets = baseline_round_up(view->width, 8) / 8,
-      .queries = queries,
-  };
-  params.layout.first_unit = pass->first_unit;
-  params.count = pass->units * params.rows * params.octets;
-  baseline_spread(queue, view == &job->out ? "cublas_attention_unpack" : "cublas_attention_pack",
-                  params.count, &params, sizeof params);
-}
-
-/* The tile of queries that starts at `first`, and the keys that any of them can see. */
-static attention_softmax_params tile_of(const attention_job *job, const attention_pass *pass,
-                                        int64_t first) {
-  const hr_attention_options *options = &job->options;
-  const int64_t queries = baseline_min(pass->tile_queries, pass->queries - first);
-  const int64_t hidden = options->window ? first + pass->least_lead - options->window + 1 : 0;
-  const int64_t first_key = baseline_min(baseline_max(hidden, 0) / 8 * 8, pass->keys - 8);
-  const int64_t seen = options->causal ? first + queries + pass->most_lead : pass->keys;
-  const int64_t keys = baseline_max(baseline_min(seen, pass->keys) - first_key, 1);
-  attention_softmax_params tile = {
-      .layout = job->layout,
-      .lse = job->lse,
-      .scores = pass->scores,
-      .probabilities = pass->probabilities,
-      .row_factors = pass->row_factors,
-      .sinks = hr_present(&options->sinks) ? options->sinks.data : 0,
-      .alibi_slopes = hr_present(&options->alibi_slopes) ? options->alibi_slopes.data : 0,
-      .rows = pass->queries * job->layout.group,
-      .first_row = first * job->layout.group,
-      .tile_rows = queries * job->layout.group,
-      .first_key = (int32_t)first_key,
-      .keys = (int32_t)baseline_round_up(keys, 8),
-      .scale = options->scale * job->k_scale,
-      .softcap = options->softcap,
-      .v_scale = job->v_scale,
-      .causal = options->causal,
-  };
-  tile.layout.first_unit = pass->first_unit;
-  return tile;
-}
-
 static void run_tile(baseline_queue *queue, const attention_job *job, const attention_pass *pass,
                      const attention_softmax_params *tile) {
   const int64_t head_dim = baseline_round_up(job->k.width, 8);
@@ -96,26 +47,17 @@ static attention_job job_of(const hr_kernel *self, const void *problem) {
   return job;
 }
 
-static uint64_t temporary_bytes(const attention_job *job, const hr_limits *limits) {
-  attention_pass pass = {0};
-  uint64_t most = 0;
-  while (attention_next_pass(job, baseline_budget(limits), 0, &pass)) {
-    if (pass.end > most) most = pass.end;
-  }
-  return most;
-}
-
 static hr_status supports(const hr_kernel *self, const void *problem, const hr_limits *limits,
                           hr_reason *reason) {
   const attention_job job = job_of(self, problem);
   return baseline_supports(&cublas_attention_images, job.layout.dtype,
-                           temporary_bytes(&job, limits), limits, reason);
+                           attention_temporary_bytes(&job, limits), limits, reason);
 }
 
 static uint64_t workspace_bytes(const hr_kernel *self, const void *problem,
                                 const hr_limits *limits) {
   const attention_job job = job_of(self, problem);
-  return blas_workspace_bytes(limits) + temporary_bytes(&job, limits);
+  return blas_workspace_bytes(limits) + attention_temporary_bytes(&job, limits);
 }
 
 static hr_status enqueue(const hr_kernel *self, const void *problem, hr_device *device,
@@ -125,14 +67,14 @@ static hr_status enqueue(const hr_kernel *self, const void *problem, hr_device *
       baseline_begin(&cublas_attention_images, device, workspace, stream, reason);
   attention_pass pass = {0};
   while (attention_next_pass(&job, baseline_budget(device->limits), queue.temporaries, &pass)) {
-    copy(&queue, &job, &pass, &job.q, pass.q);
-    copy(&queue, &job, &pass, &job.k, pass.k);
-    if (!job.v_in_k) copy(&queue, &job, &pass, &job.v, pass.v);
+    attention_copy(&queue, &job, &pass, &job.q, pass.q);
+    attention_copy(&queue, &job, &pass, &job.k, pass.k);
+    if (!job.v_in_k) attention_copy(&queue, &job, &pass, &job.v, pass.v);
     for (int64_t first = 0; first < pass.queries; first += pass.tile_queries) {
-      const attention_softmax_params tile = tile_of(&job, &pass, first);
+      const attention_softmax_params tile = attention_tile_of(&job, &pass, first);
       run_tile(&queue, &job, &pass, &tile);
     }
-    copy(&queue, &job, &pass, &job.out, pass.out);
+    attention_copy(&queue, &job, &pass, &job.out, pass.out);
   }
   return queue.status;
 }

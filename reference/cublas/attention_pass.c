@@ -1,7 +1,6 @@
 #include "reference/cublas/attention_pass.h"
 
-/* `tensor` is [outer, token, head, ...], or with `outer` false just [token, head, ...]. */
-static attention_view view_of(const hr_tensor *tensor, bool outer) {
+attention_view attention_view_of(const hr_tensor *tensor, bool outer) {
   const int64_t bytes = hr_dtype_bytes(tensor->dtype);
   return (attention_view){.data = tensor->data,
                           .outer = outer ? tensor->stride[0] * bytes : 0,
@@ -20,11 +19,11 @@ attention_job attention_job_of_prefill(const hr_prefill_problem *problem) {
                  .group = (int32_t)problem->q.shape[1] / kv_heads,
                  .window = problem->options.window,
                  .dtype = problem->q.dtype},
-      .q = view_of(&problem->q, false),
-      .k = view_of(&problem->k, false),
-      .v = view_of(&problem->v, false),
-      .out = view_of(&problem->out, false),
-      .lse = view_of(&problem->lse, false),
+      .q = attention_view_of(&problem->q, false),
+      .k = attention_view_of(&problem->k, false),
+      .v = attention_view_of(&problem->v, false),
+      .out = attention_view_of(&problem->out, false),
+      .lse = attention_view_of(&problem->lse, false),
       .options = problem->options,
       .k_scale = 1,
       .v_scale = 1,
@@ -46,11 +45,11 @@ attention_job attention_job_of_decode(const hr_decode_problem *problem) {
                  .group = (int32_t)problem->q.shape[2] / kv_heads,
                  .window = problem->options.window,
                  .dtype = problem->q.dtype},
-      .q = view_of(&problem->q, true),
-      .k = view_of(&problem->k_cache, true),
-      .v = view_of(&problem->v_cache, true),
-      .out = view_of(&problem->out, true),
-      .lse = view_of(&problem->lse, true),
+      .q = attention_view_of(&problem->q, true),
+      .k = attention_view_of(&problem->k_cache, true),
+      .v = attention_view_of(&problem->v_cache, true),
+      .out = attention_view_of(&problem->out, true),
+      .lse = attention_view_of(&problem->lse, true),
       .options = problem->options,
       .k_scale = problem->k_scale,
       .v_scale = problem->v_scale,
@@ -64,7 +63,7 @@ attention_job attention_job_of_decode(const hr_decode_problem *problem) {
 /* Sizes the buffers for the pass's units, queries and keys. */
 static void lay_out(const attention_job *job, int64_t budget, hr_address workspace,
                     attention_pass *pass) {
-  enum { BYTES_A_SCORE = 4 + 2 };
+  const int64_t bytes_a_score = job->backward ? 2 * (4 + 2) : 4 + 2;
   const int64_t group = job->layout.group;
   const int64_t head_dim = baseline_round_up(job->k.width, 8);
   const int64_t v_dim = baseline_round_up(job->v.width, 8);
@@ -72,7 +71,7 @@ static void lay_out(const attention_job *job, int64_t budget, hr_address workspa
   const int64_t wanted = job->options.causal
                              ? baseline_min(1024, baseline_round_up(pass->queries / 8 + 1, 256))
                              : 4096;
-  const int64_t fitting = budget / 2 / (group * pass->keys * BYTES_A_SCORE);
+  const int64_t fitting = budget / 2 / (group * pass->keys * bytes_a_score);
   pass->tile_queries = baseline_max(1, baseline_min(pass->queries, baseline_min(wanted, fitting)));
 
   const int64_t rows = pass->units * pass->queries * group;
@@ -82,8 +81,17 @@ static void lay_out(const attention_job *job, int64_t budget, hr_address workspa
   pass->q = baseline_carve(&pass->end, rows * head_dim * 2);
   pass->k = baseline_carve(&pass->end, keys * head_dim * 2);
   pass->v = job->v_in_k ? pass->k : baseline_carve(&pass->end, keys * v_dim * 2);
-  pass->out = baseline_carve(&pass->end, rows * v_dim * 4);
-  pass->row_factors = baseline_carve(&pass->end, rows * 4);
+  if (job->backward) {
+    pass->dout = baseline_carve(&pass->end, rows * v_dim * 2);
+    pass->dp = baseline_carve(&pass->end, scores * 4);
+    pass->ds = baseline_carve(&pass->end, scores * 2);
+    pass->dq = baseline_carve(&pass->end, rows * head_dim * 4);
+    pass->dk = baseline_carve(&pass->end, keys * head_dim * 4);
+    pass->dv = baseline_carve(&pass->end, keys * v_dim * 4);
+  } else {
+    pass->out = baseline_carve(&pass->end, rows * v_dim * 4);
+    pass->row_factors = baseline_carve(&pass->end, rows * 4);
+  }
   pass->scores = baseline_carve(&pass->end, scores * 4);
   pass->probabilities = baseline_carve(&pass->end, scores * 2);
 }
@@ -120,4 +128,61 @@ bool attention_next_pass(const attention_job *job, int64_t budget, hr_address wo
     *pass = larger;
   }
   return pass->units > 0;
+}
+
+uint64_t attention_temporary_bytes(const attention_job *job, const hr_limits *limits) {
+  attention_pass pass = {0};
+  uint64_t most = 0;
+  while (attention_next_pass(job, baseline_budget(limits), 0, &pass)) {
+    if (pass.end > most) most = pass.end;
+  }
+  return most;
+}
+
+void attention_copy(baseline_queue *queue, const attention_job *job, const attention_pass *pass,
+                    const attention_view *view, hr_address packed) {
+  const bool queries = view == &job->q || view == &job->dout || view == &job->out;
+  attention_copy_params params = {
+      .layout = job->layout,
+      .view = *view,
+      .packed = packed,
+      .row_factors = pass->row_factors,
+      .rows = queries ? pass->queries * job->layout.group : pass->keys,
+      .octets = baseline_round_up(view->width, 8) / 8,
+      .queries = queries,
+  };
+  params.layout.first_unit = pass->first_unit;
+  params.count = pass->units * params.rows * params.octets;
+  baseline_spread(queue, view == &job->out ? "cublas_attention_unpack" : "cublas_attention_pack",
+                  params.count, &params, sizeof params);
+}
+
+attention_softmax_params attention_tile_of(const attention_job *job, const attention_pass *pass,
+                                           int64_t first) {
+  const hr_attention_options *options = &job->options;
+  const int64_t queries = baseline_min(pass->tile_queries, pass->queries - first);
+  const int64_t hidden = options->window ? first + pass->least_lead - options->window + 1 : 0;
+  const int64_t first_key = baseline_min(baseline_max(hidden, 0) / 8 * 8, pass->keys - 8);
+  const int64_t seen = options->causal ? first + queries + pass->most_lead : pass->keys;
+  const int64_t keys = baseline_max(baseline_min(seen, pass->keys) - first_key, 1);
+  attention_softmax_params tile = {
+      .layout = job->layout,
+      .lse = job->lse,
+      .scores = pass->scores,
+      .probabilities = pass->probabilities,
+      .row_factors = pass->row_factors,
+      .sinks = hr_present(&options->sinks) ? options->sinks.data : 0,
+      .alibi_slopes = hr_present(&options->alibi_slopes) ? options->alibi_slopes.data : 0,
+      .rows = pass->queries * job->layout.group,
+      .first_row = first * job->layout.group,
+      .tile_rows = queries * job->layout.group,
+      .first_key = (int32_t)first_key,
+      .keys = (int32_t)baseline_round_up(keys, 8),
+      .scale = options->scale * job->k_scale,
+      .softcap = options->softcap,
+      .v_scale = job->v_scale,
+      .causal = options->causal,
+  };
+  tile.layout.first_unit = pass->first_unit;
+  return tile;
 }

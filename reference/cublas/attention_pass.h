@@ -13,10 +13,14 @@ typedef struct {
   hr_attention_options options;
   float k_scale, v_scale;
   bool v_in_k; /* MLA: the values are the keys' first channels, and are packed once */
+  bool backward;
+  attention_view dout; /* in the backward pass */
   int64_t batch;
   const int32_t *host_cu_seqlens_q, *host_cu_seqlens_k, *host_kv_lens;
 } attention_job;
 
+/* `tensor` is [outer, token, head, ...], or with `outer` false just [token, head, ...]. */
+attention_view attention_view_of(const hr_tensor *tensor, bool outer);
 attention_job attention_job_of_prefill(const hr_prefill_problem *problem);
 attention_job attention_job_of_decode(const hr_decode_problem *problem);
 
@@ -26,11 +30,22 @@ typedef struct {
   int64_t tile_queries;          /* scores are held for this many queries at a time */
   int64_t least_lead, most_lead; /* of kv_len - q_len, over the units */
   hr_address q, k, v, out, row_factors, scores, probabilities;
+  hr_address dout, dp, ds, dq, dk,
+      dv; /* in the backward pass, in place of `out` and `row_factors` */
   hr_address end;
 } attention_pass;
 
 /* Moves on to the next pass, with buffers from `workspace`. Start from zeros; false at the end. */
 bool attention_next_pass(const attention_job *job, int64_t budget, hr_address workspace,
                          attention_pass *pass);
+/* The most that any pass needs. */
+uint64_t attention_temporary_bytes(const attention_job *job, const hr_limits *limits);
+
+/* Packs one of the job's inputs, or unpacks its `out`. */
+void attention_copy(baseline_queue *queue, const attention_job *job, const attention_pass *pass,
+                    const attention_view *view, hr_address packed);
+/* The tile of queries that starts at `first`, and the keys that any of them can see. */
+attention_softmax_params attention_tile_of(const attention_job *job, const attention_pass *pass,
+                                           int64_t first);
 
 #endif

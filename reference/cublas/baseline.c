@@ -61,3 +61,8 @@ void baseline_spread(baseline_queue *queue, const char *entry, int64_t threads, 
 void baseline_multiply(baseline_queue *queue, const blas_product *product) {
   if (queue->status == HR_OK) queue->status = blas_multiply(queue->blas, product, queue->reason);
 }
+
+void baseline_multiply_add(baseline_queue *queue, const blas_product *product) {
+  if (queue->status != HR_OK) return;
+  queue->status = blas_multiply_add(queue->blas, product, queue->reason);
+}

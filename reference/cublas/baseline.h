@@ -40,5 +40,6 @@ void baseline_launch(baseline_queue *queue, const char *entry, int64_t blocks, i
 void baseline_spread(baseline_queue *queue, const char *entry, int64_t threads, const void *params,
                      size_t bytes);
 void baseline_multiply(baseline_queue *queue, const blas_product *product);
+void baseline_multiply_add(baseline_queue *queue, const blas_product *product);
 
 #endif

@@ -110,9 +110,10 @@ static void *entry_of(const blas_matrix *matrix, hr_dtype dtype, int64_t index) 
   return pointer_to(matrix->data + index * matrix->batch_stride * hr_dtype_bytes(dtype));
 }
 
-hr_status blas_multiply(blas_handle *handle, const blas_product *product, hr_reason *reason) {
+/* c = a b + kept * c */
+static hr_status multiply(blas_handle *handle, const blas_product *product, float kept,
+                          hr_reason *reason) {
   static const float one = 1;
-  static const float zero = 0;
   const blas_matrix *a = &product->a, *b = &product->b, *c = &product->c;
   if ((product->m | product->n | product->k | a->row_stride | b->row_stride | c->row_stride) >
       INT32_MAX) {
@@ -126,7 +127,7 @@ hr_status blas_multiply(blas_handle *handle, const blas_product *product, hr_rea
                      operation_of(a), (int)product->n, (int)product->m, (int)product->k, &one,
                      entry_of(b, product->input, first), type_of(product->input),
                      (int)b->row_stride, b->batch_stride, entry_of(a, product->input, first),
-                     type_of(product->input), (int)a->row_stride, a->batch_stride, &zero,
+                     type_of(product->input), (int)a->row_stride, a->batch_stride, &kept,
                      entry_of(c, product->output, first), type_of(product->output),
                      (int)c->row_stride, c->batch_stride,
                      left < HR_MAX_GRID_YZ ? (int)left : HR_MAX_GRID_YZ, CUBLAS_COMPUTE_32F,
@@ -135,6 +136,14 @@ hr_status blas_multiply(blas_handle *handle, const blas_product *product, hr_rea
     }
   }
   return HR_OK;
+}
+
+hr_status blas_multiply(blas_handle *handle, const blas_product *product, hr_reason *reason) {
+  return multiply(handle, product, 0, reason);
+}
+
+hr_status blas_multiply_add(blas_handle *handle, const blas_product *product, hr_reason *reason) {
+  return multiply(handle, product, 1, reason);
 }
 
 void blas_release(const hr_device *device) {

@@ -34,6 +34,8 @@ uint64_t blas_workspace_bytes(const hr_limits *limits);
 hr_status blas_begin(hr_device *device, hr_stream stream, hr_address workspace,
                      blas_handle **handle, hr_reason *reason);
 hr_status blas_multiply(blas_handle *handle, const blas_product *product, hr_reason *reason);
+/* c += a b */
+hr_status blas_multiply_add(blas_handle *handle, const blas_product *product, hr_reason *reason);
 
 /* Destroys the device's handle, if it has one. Its context must be current. */
 void blas_release(const hr_device *device);

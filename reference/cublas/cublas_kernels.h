@@ -8,6 +8,7 @@
 extern const hr_kernel *const cublas_kernels[];
 
 extern const hr_kernel cublas_prefill, cublas_decode, cublas_mla_decode;
+extern const hr_kernel cublas_prefill_backward;
 extern const hr_kernel cublas_ssd_scan, cublas_ssm_step;
 
 #define CUBLAS_KERNEL(op_name, supports_call, workspace_call, enqueue_call)                 \
