@@ -6,7 +6,7 @@
 #include "harness/cli/simulation_flags.h"
 
 static const char *junit_path;
-static int strict;
+static int strict, training;
 static hr_options flags = {.size = sizeof flags,
                            .program = "/proc/self/exe",
                            .jobs = COMMAND_NOT_GIVEN,
@@ -65,6 +65,7 @@ struct poptOption setup_timing_options[] = {
 struct poptOption setup_case_options[] = {
     {"model", 0, POPT_ARG_STRING, &flags.model, 0, "take the cases from a Hugging Face config",
      "config.json"},
+    {"training", 0, POPT_ARG_NONE, &training, 0, "with --model, add the backward passes", NULL},
     {"random", 0, POPT_ARG_INT, &flags.random, 0, "draw this many seeded cases", "N"},
     POPT_TABLEEND};
 
@@ -72,6 +73,7 @@ static hr_options given_options(const char *const *arguments) {
   hr_options given = flags;
   given.cases = arguments;
   given.strict = strict;
+  given.training = training;
   simulation_flags_give(&given);
   given.jobs = (int)command_number_for_handle(flags.jobs);
   given.random = (int)command_number_for_handle(flags.random);

@@ -12,7 +12,7 @@ extern struct poptOption setup_jobs_option[];
 extern struct poptOption setup_output_options[]; /* --json, --junit */
 extern struct poptOption setup_kernel_options[]; /* --kernel, --plugin, and how they are judged */
 extern struct poptOption setup_timing_options[]; /* --timing, --min-time, --max-time, --timeout */
-extern struct poptOption setup_case_options[];   /* --model, --random */
+extern struct poptOption setup_case_options[];   /* --model, --training, --random */
 
 /* --jobs, or all the cores that may be used. */
 bool setup_jobs(int *jobs, diagnostic *error);

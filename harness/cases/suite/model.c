@@ -11,7 +11,7 @@ enum { MAX_CONFIG_BYTES = 16 << 20 };
 typedef struct {
   suite *suite;
   sweep *sweep;
-  bool serving, bf16;
+  bool serving, training, bf16;
   bool ok;
   diagnostic *error;
 } builder;
@@ -66,6 +66,10 @@ static void add_decode(builder *self, const char *op, const model_attention *lay
 static void add_decoder_layer(builder *self, const model_attention *layer, double window) {
   add_attention(self, "prefill", layer, window);
   suggest(self, "q_len", 40, 8192);
+  if (self->training) {
+    add_attention(self, "prefill_backward", layer, window);
+    suggest(self, "q_len", 40, 8192);
+  }
   add_decode(self, "decode", layer, window);
   if (layer->latent_dim == 0) return;
   model_attention absorbed = *layer;
@@ -75,11 +79,11 @@ static void add_decoder_layer(builder *self, const model_attention *layer, doubl
   add_decode(self, "mla_decode", &absorbed, window);
 }
 
-static void add_encoder_layer(builder *self, const model_attention *layer) {
+static void add_encoder_layer(builder *self, const char *op, const model_attention *layer) {
   model_attention encoder = *layer;
   encoder.q_heads = encoder.kv_heads = layer->encoder_heads;
   encoder.head_dim = encoder.v_dim = layer->encoder_head_dim;
-  add_attention(self, "prefill", &encoder, 0);
+  add_attention(self, op, &encoder, 0);
   fix(self, "causal", false);
   suggest(self, "q_len", 40, 2048);
 }
@@ -96,15 +100,23 @@ static void add_layers(builder *self, const model_config *model) {
   const model_attention *attention = &model->attention;
   if (attention->window > 0) add_decoder_layer(self, attention, attention->window);
   if (attention->has_global_layers) add_decoder_layer(self, attention, 0);
-  if (attention->encoder_heads > 0) add_encoder_layer(self, attention);
+  if (attention->encoder_heads > 0) {
+    add_encoder_layer(self, "prefill", attention);
+    if (self->training) add_encoder_layer(self, "prefill_backward", attention);
+  }
   if (model->ssm.heads == 0) return;
   add_ssm(self, "ssd_scan", &model->ssm);
   suggest(self, "seq_len", 40, 8192);
+  if (self->training) {
+    add_ssm(self, "ssd_backward", &model->ssm);
+    suggest(self, "seq_len", 40, 8192);
+  }
   add_ssm(self, "ssm_step", &model->ssm);
   suggest(self, "batch", 1, 16);
 }
 
-bool model_read(const char *path, const device_list *devices, suite *self, diagnostic *error) {
+bool model_read(const char *path, bool training, const device_list *devices, suite *self,
+                diagnostic *error) {
   json_object *root = json_read_file(path, MAX_CONFIG_BYTES, error);
   if (!root) return false;
   model_config model;
@@ -112,7 +124,12 @@ bool model_read(const char *path, const device_list *devices, suite *self, diagn
   json_object_put(root);
   if (!understood) return failed_at(error, "%s", path);
 
-  builder state = {.suite = self, .serving = true, .bf16 = model.bf16, .ok = true, .error = error};
+  builder state = {.suite = self,
+                   .serving = true,
+                   .training = training,
+                   .bf16 = model.bf16,
+                   .ok = true,
+                   .error = error};
   for (int i = 0; i < devices->count; i++) {
     state.serving &= !devices->items[i].limits.simulated;
     state.bf16 &= devices->items[i].limits.bf16_mma;

@@ -6,7 +6,8 @@
 #include "harness/devices/backends/catalog.h"
 
 /* Lengths are those of serving where all `devices` are GPUs, and short otherwise. The dtype is the
- * model's where all of them have it. Both are soft settings. */
-bool model_read(const char *path, const device_list *devices, suite *self, diagnostic *error);
+ * model's where all of them have it. Both are soft settings. `training` adds backward passes. */
+bool model_read(const char *path, bool training, const device_list *devices, suite *self,
+                diagnostic *error);
 
 #endif

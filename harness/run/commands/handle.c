@@ -109,6 +109,11 @@ static bool sort_arguments(const hr_options *given, const char **path, setting_g
   }
   const int sources = (*path != NULL) + (given->model != NULL) + (given->random != 0);
   if (sources > 1) return bad_input(error, "give only one of a suite, --model and --random");
+  if (given->training && !given->model) {
+    return bad_input(error,
+                     "--training needs --model; elsewhere, choose op=prefill_backward or "
+                     "op=ssd_backward");
+  }
   return sources || axes->count ||
          bad_input(error,
                    "no cases: give a suite such as smoke, or axes such as op=prefill "
@@ -133,7 +138,7 @@ bool handle_open(hr_handle *self, const hr_options *given, diagnostic *error) {
             (!path || shipped_or_file_read(path, &source, error));
   self->options.plugin_tolerance = source.tolerance;
   ok = ok && handle_open_without_cases(self, given, source.ccs, error) &&
-       (!given->model || model_read(given->model, &self->devices, &source, error));
+       (!given->model || model_read(given->model, given->training, &self->devices, &source, error));
   source.smallest_gpu_gb = smallest_gpu_gb(&self->devices);
   ok = ok && (given->random == 0
                   ? expand_suite(&self->kernels.ops, &source, &axes, &self->cases, error)

@@ -48,6 +48,7 @@ typedef struct {
   int schedules;
   const char *const *suppress;
   const char *const *suppressions; /* files */
+  bool training;
 } hr_options;
 
 /* Where a call's results go. */
