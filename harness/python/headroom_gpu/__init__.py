@@ -18,9 +18,11 @@ _MODULES = {
     "Simulation": "simulation",
     "simulate": "simulation",
     "assert_attention": "ops",
+    "assert_attention_backward": "ops",
     "assert_decode": "ops",
     "assert_mla_decode": "ops",
     "assert_prefill": "ops",
+    "assert_prefill_backward": "ops",
     "assert_ssd_scan": "ops",
     "assert_ssm_step": "ops",
     "attention": "ops",
@@ -40,9 +42,11 @@ if TYPE_CHECKING:
     from headroom_gpu.errors import Fault as Fault
     from headroom_gpu.errors import Unchecked as Unchecked
     from headroom_gpu.ops import assert_attention as assert_attention
+    from headroom_gpu.ops import assert_attention_backward as assert_attention_backward
     from headroom_gpu.ops import assert_decode as assert_decode
     from headroom_gpu.ops import assert_mla_decode as assert_mla_decode
     from headroom_gpu.ops import assert_prefill as assert_prefill
+    from headroom_gpu.ops import assert_prefill_backward as assert_prefill_backward
     from headroom_gpu.ops import assert_ssd_scan as assert_ssd_scan
     from headroom_gpu.ops import assert_ssm_step as assert_ssm_step
     from headroom_gpu.ops import attention as attention

@@ -43,7 +43,7 @@ def test_meta_tensors_give_shapes():
     assert (out.shape, lse.shape, lse.dtype) == ((2, 4, 9, 8), (2, 4, 9), torch.float32)
 
 
-@pytest.mark.parametrize("example", ONE_OF_EACH)
+@pytest.mark.parametrize("example", ["paged", "latent", "scan", "step"])
 def test_backward_raises(example):
     function, arguments, keywords = examples()[example]
     keywords |= (
@@ -62,9 +62,10 @@ def test_backward_raises(example):
 
 
 def test_compiled_forward_runs_and_only_backward_raises():
-    compiled = torch.compile(lambda q: hr.attention(q, q, q), fullgraph=True, backend="aot_eager")
+    _, (q, *cache), _ = examples()["paged"]
+    compiled = torch.compile(hr.decode, fullgraph=True, backend="aot_eager")
     with hr.simulate("8.0"):
-        out = compiled(randn(1, 1, 4, 8).cuda().requires_grad_())
+        out = compiled(q.cuda().requires_grad_(), *moved(cache))
         with pytest.raises(NotImplementedError, match="no backward pass"):
             out.sum().backward()
 

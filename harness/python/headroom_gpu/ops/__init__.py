@@ -11,15 +11,19 @@ from headroom_gpu.ops.capturing.session import capture
 from headroom_gpu.ops.mamba.scan import assert_ssd_scan, ssd_scan
 from headroom_gpu.ops.mamba.step import assert_ssm_step, ssm_step
 from headroom_gpu.ops.softmax.batched import assert_attention, attention
+from headroom_gpu.ops.softmax.batched_backward import assert_attention_backward
 from headroom_gpu.ops.softmax.latent import assert_mla_decode, mla_decode
 from headroom_gpu.ops.softmax.paged import assert_decode, decode
 from headroom_gpu.ops.softmax.ragged import assert_prefill, prefill
+from headroom_gpu.ops.softmax.ragged_backward import assert_prefill_backward
 
 __all__ = [
     "assert_attention",
+    "assert_attention_backward",
     "assert_decode",
     "assert_mla_decode",
     "assert_prefill",
+    "assert_prefill_backward",
     "assert_ssd_scan",
     "assert_ssm_step",
     "attention",

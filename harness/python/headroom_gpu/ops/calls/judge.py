@@ -70,5 +70,5 @@ def judge(
 def _in_users_terms(worst: str) -> str:
     """The library words it for a replay file, whose own tensors are the "expected" ones."""
     worst = re.sub(r": expected (\S+), actual (\S+)", r" is \1 where float64 gives \2,", worst)
-    worst = re.sub(r"query (\d+), (head \d+)", r"\2, position \1", worst)
+    worst = re.sub(r"(?:query|key) (\d+), (head \d+)", r"\2, position \1", worst)
     return worst.replace("sequence", "batch").replace("token", "position").replace("-nan", "nan")

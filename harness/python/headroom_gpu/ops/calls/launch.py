@@ -109,7 +109,7 @@ def _request(
 
     reply = ask()
     if size := reply["workspace_bytes"]:
-        workspace = tensors["out"].new_empty(size, dtype=torch.uint8)
+        workspace = next(iter(tensors.values())).new_empty(size, dtype=torch.uint8)
         reply = ask(address_of(workspace), size)
         tensors["workspace"] = workspace
     return reply

@@ -58,7 +58,7 @@ static bool read_tensors(op_call *self, diagnostic *error) {
 static bool check_tensor(op_call *self, const hr_tensor_spec *spec, diagnostic *error) {
   const safetensors_entry *entry = safetensors_find(&self->file, spec->name);
   if (!entry) {
-    return !tensor_is_input(spec) || spec->contents ||
+    return !tensor_is_input(spec) || spec->contents || spec->role == HR_TENSOR_FROM_FORWARD ||
            bad_input(error, "tensor '%s' is missing", spec->name);
   }
   if (entry->type->hr_dtype == (int)spec->dtype) return case_file_check_shape(entry, spec, error);
