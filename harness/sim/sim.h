@@ -94,6 +94,7 @@ typedef struct {
   uint64_t global_write_sectors;
   uint64_t shared_wavefronts;
   uint64_t shared_bank_conflicts;
+  uint64_t tcgen05_flops;
 } sim_counters;
 
 sim_context *sim_create(const sim_config *config);

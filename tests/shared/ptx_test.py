@@ -1,4 +1,4 @@
-"""Every case of the PTX corpus gives its listed result."""
+"""Every case of the PTX corpora gives its listed result."""
 
 from tests.cli import CliTest
 from tests.shared.data import SHARED, read_table
@@ -8,11 +8,11 @@ class CorpusTest(CliTest):
     pass
 
 
-def check(case):
+def check(corpus, case):
     def test(self):
         passes = case["expected"] == "pass"
         (row,) = self.rows(
-            "launch", SHARED / "ptx" / case["case"] / "launch.json", exits=0 if passes else 1
+            "launch", SHARED / corpus / case["case"] / "launch.json", exits=0 if passes else 1
         )
         self.assertEqual(row["fault"] or row["status"], case["expected"])
         for counter in filter(None, case["counters"].split(",")):
@@ -22,5 +22,7 @@ def check(case):
     return test
 
 
-for listed in read_table("ptx/index.tsv"):
-    setattr(CorpusTest, f"test_{listed['case']}", check(listed))
+for corpus in ("ptx", "ptx-blackwell"):
+    for listed in read_table(f"{corpus}/index.tsv"):
+        name = f"test_{corpus}_{listed['case']}".replace("-", "_")
+        setattr(CorpusTest, name, check(corpus, listed))

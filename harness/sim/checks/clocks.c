@@ -28,6 +28,11 @@ sim_agents sim_lay_out_agents(const sim_function *function, uint32_t blocks, uin
   agents.started = add_agents(&agents, blocks > 1 ? SIM_MAX_CLUSTER_BLOCKS : 0);
   if (function->fences_mbarrier_init)
     agents.initialized = add_agents(&agents, synchronous - threads);
+  if (function->uses_tensor_memory) {
+    agents.tensor_load = add_agents(&agents, synchronous - threads);
+    agents.tensor_store = add_agents(&agents, synchronous - threads);
+    agents.issuer = add_agents(&agents, 2 * SIM_ISSUERS * blocks);
+  }
   return agents;
 }
 
@@ -190,7 +195,9 @@ sim_lanes sim_lanes_beyond_weak_releases(const sim_warp *warp, const sim_view *v
       earlier->time <= times[agents->initialized + earlier->agent / SIM_LANES])
     return 0;
   bool copies_over = (later->flags & SIM_ACCESS_WRITE) && (later->flags & SIM_ACCESS_NEEDS_FENCE);
-  return agents->narrow && (!wrote || copies_over)
+  /* A pair's product reads each block's operands on that block's own multiprocessor. */
+  bool is_tcgen05 = agents->issuer && later->agent >= agents->issuer;
+  return agents->narrow && (!wrote || copies_over || is_tcgen05)
              ? sim_unknown_lanes(times + agents->narrow + earlier->agent, lanes, earlier->time)
              : lanes;
 }

@@ -15,8 +15,8 @@
  * last store is one, since thread 0 knows thread 32 only up to time 1, and the load came at 2.
  *
  * Besides threads, a clock has an entry for every other agent that accesses memory: a warp acting
- * as one (ldmatrix), a thread's asynchronous copies, a warpgroup's wgmmas, and the copies that
- * complete on one mbarrier. Threads that have met share one clock, so a barrier costs a warp one
+ * as one (ldmatrix), a thread's asynchronous copies, a warpgroup's wgmmas, the copies that
+ * complete on one mbarrier, and tcgen05's work. Threads that have met share one clock, so a barrier costs a warp one
  * pass over it.
  *
  * A clock covers one cluster. Fences and atomics can also order different clusters, so a fence
@@ -31,7 +31,7 @@ typedef struct sim_worker sim_worker;
 typedef struct sim_snapshot sim_snapshot;
 typedef struct sim_site sim_site;
 
-enum { SIM_COPY_BARRIERS = 128 };
+enum { SIM_COPY_BARRIERS = 128, SIM_ISSUERS = 32 };
 
 /* Where each kind of agent starts in a clock. Threads start at 0. A mirror has a second entry for
  * each thread and collective, and is 0 in a kernel that needs none. */
@@ -40,9 +40,10 @@ typedef struct {
   uint16_t proxy[SIM_PROXIES];      /* mirrors: the times that a proxy fence has covered */
   uint16_t narrow;                  /* a mirror: the times told by sim_release_narrowly */
   uint16_t copy, bulk_read, bulk_write, wgmma, mbarrier;
-  /* These two come last, and are all that a relaxed arrival passes on. */
+  /* These come last, and are all that a relaxed arrival passes on. */
   uint16_t started;     /* for each block, 1 if it is known to exist */
   uint16_t initialized; /* for each warp, its time at a fence.mbarrier_init; 0 if there is none */
+  uint16_t tensor_load, tensor_store, issuer; /* see tensor_memory/access.h */
   uint32_t count;       /* the others hold only if this fits 16 bits */
 } sim_agents;
 

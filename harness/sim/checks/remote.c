@@ -95,7 +95,7 @@ static void check_signal(sim_cluster *cluster, const sim_mbarrier *barrier,
 void sim_check_remote_accesses(sim_cluster *cluster, const sim_block *exiting) {
   const sim_run *run = cluster->worker->run;
   for (uint32_t i = 0; i < cluster->mbarrier_count; i++) {
-    if (cluster->mbarriers[i].address >> SIM_RANK_SHIFT == exiting->rank + 1)
+    if (sim_marked_rank(cluster->mbarriers[i].address) == exiting->rank)
       check_signal(cluster, &cluster->mbarriers[i], exiting);
   }
   for (uint32_t index = 0; index < run->warps; index++) {

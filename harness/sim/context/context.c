@@ -59,6 +59,7 @@ void sim_add_counters(sim_counters *total, const sim_counters *part) {
   total->instructions += part->instructions;
   total->tensor_flops += part->tensor_flops;
   total->wgmma_flops += part->wgmma_flops;
+  total->tcgen05_flops += part->tcgen05_flops;
   total->global_read_sectors += part->global_read_sectors;
   total->global_write_sectors += part->global_write_sectors;
   total->shared_wavefronts += part->shared_wavefronts;

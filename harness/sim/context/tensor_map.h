@@ -21,9 +21,10 @@ _Static_assert(sizeof(sim_encoded_map) <= SIM_TENSOR_MAP_BYTES, "it must fit a C
 /* Otherwise adds the precondition that it breaks to `cause`. */
 bool sim_map_is_valid(const sim_encoded_map *map, sim_text *cause);
 
-/* For TMA and wgmma alike. A width of 0 leaves the address alone. */
-static inline uint32_t sim_swizzle(uint32_t address, uint32_t width) {
-  return width ? address ^ ((address >> 7) & (width / 16 - 1)) << 4 : address;
+/* For TMA and the matrix instructions alike. It moves atoms of that many bytes within `width`, or
+ * for a width of 0 nothing. */
+static inline uint32_t sim_swizzle(uint32_t address, uint32_t width, uint32_t atom) {
+  return width ? address ^ ((address >> 7) * atom & (width - 1)) : address;
 }
 
 #endif

@@ -13,7 +13,7 @@ typedef struct {
   bool reduces;
   sim_access read, write;
   sim_mbarrier *barrier; /* NULL for a copy that belongs to a bulk group */
-  uint32_t tag;          /* of the block that a multicast is writing to */
+  uint32_t rank;         /* of the block that a multicast is writing to */
   bool counts;           /* a multicast reads global memory once */
   uint64_t last_sector;
   uint32_t pieces; /* moved so far */
@@ -21,30 +21,42 @@ typedef struct {
 
 /* The ranks that a multicast writes to. Any other copy is made once. */
 static uint32_t receivers(sim_warp *warp, const sim_instruction *op, uint32_t lane) {
-  uint32_t ranks = op->multicasts ? warp->slots[op->in[op->in_count - 1]][lane] & UINT16_MAX : 1;
-  if (ranks >> warp->run->blocks)
-    sim_fault(warp, lane, SIM_OUT_OF_BOUNDS,
-              "the mask 0x%x names a block outside the cluster of %u", ranks, warp->run->blocks);
-  return ranks;
+  return op->multicasts ? sim_multicast_ranks(warp, lane, op->in[op->in_count - 1]) : 1;
 }
 
 static uint64_t in_receiver(const transfer *copy, uint64_t address) {
-  return copy->tag
-             ? (address & ~((uint64_t)UINT8_MAX << SIM_RANK_SHIFT)) | copy->tag << SIM_RANK_SHIFT
-             : address;
+  return copy->warp->op->multicasts ? sim_address_in_block(copy->warp->run, address, copy->rank)
+                                    : address;
+}
+
+/* With .cta_group::2 it may be in either block of the receiver's pair, and a multicast keeps its
+ * parity. */
+static uint64_t barrier_address(const transfer *copy) {
+  sim_warp *warp = copy->warp;
+  const sim_instruction *op = warp->op;
+  const uint64_t address = sim_operand_address(warp, copy->lane, SIM_SHARED,
+                                               op->in + op->in_count - op->multicasts - 2, 2);
+  const uint32_t named = sim_rank_of(warp, address);
+  const uint32_t free_bit = op->tensor.signals_pair;
+  if (free_bit) sim_require_pairs(warp, copy->lane);
+  if (op->multicasts)
+    return sim_address_in_block(warp->run, address, (copy->rank & ~free_bit) | (named & free_bit));
+  const uint32_t receiver =
+      sim_rank_of(warp, sim_operand_address(warp, copy->lane, SIM_SHARED, op->in, 0));
+  if (named < warp->run->blocks && receiver < warp->run->blocks && (named ^ receiver) & ~free_bit) {
+    sim_fault(warp, copy->lane, SIM_TRAP, "it copies to rank %u, but its mbarrier is in rank %u%s",
+              receiver, named, free_bit ? ", which is of another pair" : "");
+  }
+  return address;
 }
 
 /* The inputs are the target, the source, a size or the coordinates, any mbarrier and any mask. */
 static transfer begin(sim_warp *warp, const sim_instruction *op, uint32_t lane, uint32_t rank) {
-  transfer copy = {.warp = warp, .lane = lane, .reduces = op->strength == SIM_STRONG};
-  copy.tag = op->multicasts && warp->run->blocks > 1 ? rank + 1 : 0;
+  transfer copy = {.warp = warp, .lane = lane, .rank = rank, .reduces = op->strength == SIM_STRONG};
   copy.counts = (int)rank == sim_first_lane(receivers(warp, op, lane));
   const sim_agents *agents = &warp->run->agents;
   if (op->space == SIM_SHARED) {
-    copy.barrier = sim_use_mbarrier(
-        warp, lane,
-        in_receiver(&copy, sim_operand_address(warp, lane, SIM_SHARED,
-                                               op->in + op->in_count - op->multicasts - 2, 2)));
+    copy.barrier = sim_use_mbarrier(warp, lane, barrier_address(&copy));
     copy.read = copy.write = sim_copy_access(warp, lane, copy.barrier);
   } else {
     copy.read = sim_agent_access(warp, lane, agents->bulk_read + warp->first_thread + lane,
@@ -162,7 +174,7 @@ static void copy_row(transfer *copy, const sim_encoded_map *map, uint32_t shared
     bool inside = offset >= 0 && offset < end;
     bytes = SIM_CELL_BYTES - at % SIM_CELL_BYTES;
     if (inside) bytes = least(bytes, end - offset);
-    uint64_t place = sim_window(SIM_SHARED) | sim_swizzle(shared + at, map->swizzle_bytes);
+    uint64_t place = sim_window(SIM_SHARED) | sim_swizzle(shared + at, map->swizzle_bytes, SIM_CELL_BYTES);
     uint64_t global =
         inside ? sim_generic_address(copy->warp, copy->lane, SIM_GLOBAL, row + (uint64_t)offset)
                : 0;
@@ -305,6 +317,9 @@ static void decode_copy(sim_decoder *decoder, bool reduces) {
   if (!stores && !loads) sim_unknown(decoder);
   sim_need(decoder, stores ? "bulk_group" : "mbarrier::complete_tx::bytes");
   op->multicasts = op->source_space == SIM_GLOBAL && sim_take(decoder, "multicast::cluster");
+  const int group = is_box && loads ? sim_take_one(decoder, "cta_group::1 cta_group::2") : -1;
+  if (group >= 0) sim_require_specific_target(decoder, 100, 110);
+  op->tensor.signals_pair = group > 0;
   if (reduces) {
     sim_need_reduction(decoder, false);
     if (!is_box) op->type = sim_need_type(decoder, SIM_SCALARS | SIM_HALVES);

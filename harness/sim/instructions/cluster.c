@@ -56,28 +56,46 @@ void sim_decode_cluster_barrier(sim_decoder *decoder) {
   sim_effect(decoder, waits ? wait_for_arrivals : arrive);
 }
 
-/* c is the block's own rank. */
+uint32_t sim_multicast_ranks(sim_warp *warp, uint32_t lane, sim_slot mask) {
+  const uint32_t ranks = warp->slots[mask][lane] & UINT16_MAX;
+  if (ranks >> warp->run->blocks)
+    sim_fault(warp, lane, SIM_OUT_OF_BOUNDS,
+              "the mask 0x%x names a block outside the cluster of %u", ranks, warp->run->blocks);
+  return ranks;
+}
+
+void sim_require_pairs(sim_warp *warp, uint32_t lane) {
+  if (warp->run->blocks % 2)
+    sim_fault(warp, lane, SIM_TRAP, ".cta_group::2 needs pairs of blocks, but the cluster has %u",
+              warp->run->blocks);
+}
+
+uint64_t sim_own_shared_address(sim_warp *warp, uint32_t lane, const sim_slot *slots, int index) {
+  const uint64_t address = sim_operand_address(warp, lane, warp->op->space, slots, index);
+  if (!sim_is_shared(address) || sim_rank_of(warp, address) != warp->block->rank)
+    sim_fault(warp, lane, SIM_OUT_OF_BOUNDS, "address 0x%lx is not in this block's shared memory",
+              address);
+  return address;
+}
+
+/* c is SIM_SLOT_OWN_SHARED, which has no mark in a cluster of one. */
 SIM_LANE_FUNCTION(address_in_block) {
-  uint64_t tag = b == c ? 0 : b < UINT8_MAX ? b + 1 : UINT8_MAX;
-  return (a & ~((uint64_t)UINT8_MAX << SIM_RANK_SHIFT)) | tag << SIM_RANK_SHIFT;
+  return sim_with_top_byte(a, !b && !c ? 0 : b < UINT8_MAX - SIM_RANK_MARK ? SIM_RANK_MARK + b : UINT8_MAX);
 }
 
 SIM_LANE_FUNCTION(rank_of_address) {
-  uint32_t tag = (uint32_t)a >> SIM_RANK_SHIFT;
-  return tag ? tag - 1 : b;
+  const uint32_t marked = (uint32_t)a >> SIM_RANK_SHIFT ? a : b;
+  return marked ? sim_marked_rank(marked) : 0;
 }
 
 static void decode_cluster_address(sim_decoder *decoder) {
-  static const char own_rank[] = "%cluster_ctarank";
   sim_require_target(decoder, 90);
   sim_take(decoder, "shared::cluster");
   sim_type type = sim_need_type(decoder, SIM_TYPE_BIT(SIM_U64) | SIM_TYPE_BIT(SIM_U32));
   bool maps = decoder->op->variant;
   sim_plain(decoder, maps ? address_in_block : rank_of_address, maps ? type : SIM_U32, 1 + maps,
             (sim_type[]){type, SIM_U32});
-  sim_use_input(decoder,
-                &(sim_operand){.kind = SIM_OPERAND_NAME, .name = {own_rank, sizeof own_rank - 1}},
-                SIM_U32);
+  sim_add_input(decoder, SIM_SLOT_OWN_SHARED);
   decoder->op->input_types[1 + maps] = SIM_U32;
 }
 

@@ -164,7 +164,8 @@ SIM_LANE_FUNCTION(to_generic) {
 SIM_LANE_FUNCTION(is_in_space) {
   bool inside = sim_window(op->space) ? a >> SIM_WINDOW_SHIFT == op->space
                                       : op->space == SIM_GLOBAL && sim_is_global(a);
-  if (op->variant && (uint32_t)a >> SIM_RANK_SHIFT) inside = false; /* another block's */
+  const uint32_t top = (uint32_t)a >> SIM_RANK_SHIFT;
+  if (op->variant && top && top != b >> SIM_RANK_SHIFT) inside = false; /* another block's */
   return inside ? UINT32_MAX : 0;
 }
 
@@ -197,6 +198,8 @@ static void decode_is_in_space(sim_decoder *decoder) {
   decoder->op->space = sim_take_space(decoder);
   if (decoder->op->space == SIM_GENERIC) sim_unknown(decoder);
   sim_plain(decoder, is_in_space, SIM_PRED, 1, (sim_type[]){SIM_U64});
+  sim_add_input(decoder, SIM_SLOT_OWN_SHARED);
+  decoder->op->input_types[1] = SIM_U32;
 }
 
 const sim_opcode sim_convert_opcodes[] = {

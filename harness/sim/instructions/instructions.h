@@ -20,7 +20,7 @@ extern const sim_opcode sim_integer_opcodes[], sim_carry_opcodes[], sim_bit_opco
     sim_load_store_opcodes[], sim_atomic_opcodes[], sim_control_opcodes[], sim_barrier_opcodes[],
     sim_lane_opcodes[], sim_mma_opcodes[], sim_wmma_opcodes[], sim_matrix_move_opcodes[],
     sim_cp_async_opcodes[], sim_mbarrier_opcodes[], sim_wgmma_opcodes[], sim_tensor_map_opcodes[],
-    sim_video_opcodes[], sim_cluster_opcodes[], sim_stack_opcodes[], sim_fence_opcodes[],
+    sim_video_opcodes[], sim_cluster_opcodes[], sim_stack_opcodes[], sim_fence_opcodes[], sim_tcgen05_opcodes[],
     sim_launch_control_opcodes[];
 
 void sim_decode_opcode(sim_decoder *decoder);
@@ -84,9 +84,18 @@ void sim_commit_group(sim_groups *groups, sim_lanes lanes, uint32_t time);
 uint32_t sim_awaited_time(const sim_groups *groups, uint32_t lane, uint32_t pending);
 void sim_decode_group_wait(sim_decoder *decoder, sim_handler *run);
 
+/* The blocks that a multicast's mask names, a bit each. */
+uint32_t sim_multicast_ranks(sim_warp *warp, uint32_t lane, sim_slot mask);
+void sim_require_pairs(sim_warp *warp, uint32_t lane);
+/* An address operand that must lie in the block's own shared memory. */
+uint64_t sim_own_shared_address(sim_warp *warp, uint32_t lane, const sim_slot *slots, int index);
+
 /* The access that a bulk copy makes, and its completion on an mbarrier. */
 sim_mbarrier *sim_use_mbarrier(sim_warp *warp, uint32_t lane, uint64_t address);
 sim_access sim_copy_access(sim_warp *warp, uint32_t lane, sim_mbarrier *barrier);
+/* A signal that lands some time after its instruction. If the mbarrier is another block's, that
+ * block must wait for it before it exits. */
+void sim_note_late_signal(sim_warp *warp, uint32_t lane, sim_mbarrier *barrier);
 void sim_complete_copy(sim_warp *warp, sim_mbarrier *barrier, uint32_t bytes);
 
 #endif

@@ -19,38 +19,22 @@ static sim_piece ask(sim_warp *warp) {
   return response;
 }
 
-static uint64_t in_block(const sim_warp *warp, uint64_t address, uint32_t rank) {
-  const uint64_t tag = rank == warp->block->rank ? 0 : rank + 1;
-  return (address & ~((uint64_t)UINT8_MAX << SIM_RANK_SHIFT)) | tag << SIM_RANK_SHIFT;
-}
-
-static uint64_t own_address(sim_warp *warp, const sim_instruction *op, uint32_t lane, int index) {
-  const uint64_t address =
-      sim_operand_address(warp, lane, op->space, op->in + MBARRIER * index, index);
-  if (!sim_is_shared(address) ||
-      sim_cluster_address(warp, address) !=
-          sim_cluster_address(warp, in_block(warp, address, warp->block->rank)))
-    sim_fault(warp, lane, SIM_OUT_OF_BOUNDS, "address 0x%lx is not in this block's shared memory",
-              address);
-  return address;
-}
-
 static void try_cancel(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
   SIM_EACH_LANE(lane, lanes) {
     if (warp->saw_cancel_refused)
       sim_fault(warp, lane, SIM_TRAP,
                 "it asks again after seeing a request fail, which is undefined");
-    const uint64_t target = own_address(warp, op, lane, 0);
-    const uint64_t barrier_address = own_address(warp, op, lane, 1);
+    const uint64_t target = sim_own_shared_address(warp, lane, op->in, 0);
+    const uint64_t barrier_address = sim_own_shared_address(warp, lane, op->in + MBARRIER, 1);
     sim_require_alignment(warp, lane, target, SIM_CELL_BYTES);
     const sim_piece response = ask(warp);
     const uint32_t ranks = op->multicasts ? (uint32_t)sim_low_bits(warp->run->blocks)
                                           : UINT32_C(1) << warp->block->rank;
     SIM_EACH_LANE(rank, ranks) {
-      sim_mbarrier *barrier = sim_use_mbarrier(warp, lane, in_block(warp, barrier_address, rank));
+      sim_mbarrier *barrier = sim_use_mbarrier(warp, lane, sim_address_in_block(warp->run, barrier_address, rank));
       sim_access access = sim_copy_access(warp, lane, barrier);
       access.record.flags |= SIM_ACCESS_WRITE;
-      sim_write_piece(warp, &access, in_block(warp, target, rank), SIM_CELL_BYTES, &response);
+      sim_write_piece(warp, &access, sim_address_in_block(warp->run, target, rank), SIM_CELL_BYTES, &response);
       sim_complete_copy(warp, barrier, SIM_CELL_BYTES);
     }
   }

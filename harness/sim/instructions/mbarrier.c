@@ -86,7 +86,14 @@ static void end_phase_if_due(sim_warp *warp, sim_mbarrier *barrier) {
 }
 
 static bool is_remote(const sim_warp *warp, const sim_mbarrier *barrier) {
-  return barrier->address >> SIM_RANK_SHIFT != warp->block->rank + 1;
+  return sim_marked_rank(barrier->address) != warp->block->rank;
+}
+
+void sim_note_late_signal(sim_warp *warp, uint32_t lane, sim_mbarrier *barrier) {
+  if (!is_remote(warp, barrier)) return;
+  sim_note_remote_signal(warp, sim_lane_bit(lane), barrier, true);
+  /* Whoever sees it land knows that its sender exists. */
+  sim_learn(warp->worker, &barrier->gathering, warp->run->agents.started + warp->block->rank, 1);
 }
 
 sim_access sim_copy_access(sim_warp *warp, uint32_t lane, sim_mbarrier *barrier) {
@@ -97,11 +104,7 @@ sim_access sim_copy_access(sim_warp *warp, uint32_t lane, sim_mbarrier *barrier)
     }
     barrier->agent = warp->run->agents.mbarrier + warp->cluster->copy_barriers++;
   }
-  if (is_remote(warp, barrier)) {
-    sim_note_remote_signal(warp, sim_lane_bit(lane), barrier, true);
-    /* Whoever sees the copy land knows that its sender exists. */
-    sim_learn(warp->worker, &barrier->gathering, warp->run->agents.started + warp->block->rank, 1);
-  }
+  sim_note_late_signal(warp, lane, barrier);
   return sim_agent_access(warp, lane, barrier->agent, barrier->epoch, SIM_ACCESS_ASYNC);
 }
 

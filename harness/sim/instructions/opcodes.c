@@ -12,7 +12,7 @@ static const sim_opcode *const families[] = {
     sim_cp_async_opcodes,    sim_atomic_opcodes,  sim_carry_opcodes,
     sim_mbarrier_opcodes,    sim_wgmma_opcodes,   sim_wmma_opcodes,
     sim_tensor_map_opcodes,  sim_video_opcodes,   sim_cluster_opcodes,
-    sim_stack_opcodes,       sim_fence_opcodes,   sim_launch_control_opcodes,
+    sim_stack_opcodes,       sim_fence_opcodes, sim_tcgen05_opcodes,   sim_launch_control_opcodes,
 };
 
 static const sim_opcode *find_in(const sim_opcode *family, sim_word name) {

@@ -11,7 +11,7 @@ static void set_fp8_path(sim_tensor_core *core, int cc, const sim_matrix_shape *
     core->fraction_bits = FP8_FRACTION_BITS;
     core->result_bits = FP8_FRACTION_BITS + 1;
     core->least_exponent = NO_LEAST_EXPONENT;
-  } else if (cc < 120) {
+  } else if (cc < 120 && shape->instruction != SIM_TCGEN05) {
     core->widened = true;
     core->a = core->b = SIM_F16;
     core->block = shape->k / 2U;

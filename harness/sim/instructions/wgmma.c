@@ -1,8 +1,8 @@
 /* The warpgroup's instructions. Each warp computes its 16 rows of a wgmma at once; until the wait,
  * its registers are held and its reads of shared memory belong to the warpgroup's agent. */
 #include "harness/sim/checks/in_flight.h"
-#include "harness/sim/context/tensor_map.h"
 #include "harness/sim/instructions/integer_product.h"
+#include "harness/sim/instructions/shared_matrix.h"
 
 enum { GROUP_WARPS = 4, WARP_ROWS = 16, K_BYTES = 32, A_SLOTS = 4, REGISTER_GRANULE = 8 };
 enum { B_DESCRIPTOR = 0, SCALE_D = 2, A_OPERAND = 3 };
@@ -17,44 +17,25 @@ static uint32_t group_agent(const sim_warp *warp) {
   return warp->run->agents.wgmma + warp->index - place_in_group(warp);
 }
 
-typedef struct {
-  uint32_t start, leading, stride, swizzle;
-} descriptor;
-
-static descriptor read_descriptor(sim_warp *warp, const sim_slot *slots) {
+static sim_shared_matrix read_descriptor(sim_warp *warp, const sim_slot *slots) {
   static const uint32_t widths[] = {0, 128, 64, 32};
   uint64_t bits = sim_wide_input(warp, slots, 0);
   if (bits >> 49 & 7)
     sim_fault(warp, 0, SIM_UNCHECKED, "the simulator does not know descriptors with a base offset");
-  return (descriptor){(bits & 0x3fff) << 4, (bits >> 16 & 0x3fff) << 4, (bits >> 32 & 0x3fff) << 4,
-                      widths[bits >> 62]};
-}
-
-/* `x` is a row of A or a column of B. */
-static uint32_t k_major_offset(descriptor matrix, uint32_t x, uint32_t half) {
-  return x / 8 * matrix.stride +
-         (matrix.swizzle ? x % 8 * matrix.swizzle + 16 * half : x % 8 * 16 + half * matrix.leading);
-}
-
-static uint32_t mn_major_offset(descriptor matrix, uint32_t x, uint32_t k) {
-  if (!matrix.swizzle) return x / 8 * matrix.stride + k / 8 * matrix.leading + k % 8 * 16;
-  return (2 * x >> __builtin_ctz(matrix.swizzle)) * matrix.leading +
-         (2 * x & (matrix.swizzle - 1)) + k / 8 * matrix.stride + k % 8 * matrix.swizzle;
+  return sim_shared_matrix_of(bits, widths[bits >> 62], SIM_CELL_BYTES);
 }
 
 static void read_factor(sim_warp *warp, const sim_slot *slots, uint32_t first, uint32_t count,
                         bool mn_major, factor *into, sim_origin *origin) {
-  descriptor matrix = read_descriptor(warp, slots);
+  sim_shared_matrix matrix = read_descriptor(warp, slots);
   sim_access access = sim_agent_access(warp, SIM_LANES - 1, group_agent(warp), warp->wgmmas_issued,
                                        SIM_ACCESS_ASYNC | SIM_ACCESS_NEEDS_FENCE);
   access.own = 0;
   uint32_t word = 0;
   for (uint32_t row = 0; row < (mn_major ? 16 : count); row++) {
     for (uint32_t i = 0; i < (mn_major ? count / 8 : 2); i++, word += 4) {
-      uint32_t offset = mn_major ? mn_major_offset(matrix, first + 8 * i, row)
-                                 : k_major_offset(matrix, first + row, i);
-      uint64_t address =
-          sim_window(SIM_SHARED) | sim_swizzle(matrix.start + offset, matrix.swizzle);
+      uint64_t address = sim_window(SIM_SHARED) | (mn_major ? sim_mn_major_cell(matrix, row, first / 8 + i)
+                                 : sim_k_major_cell(matrix, first + row, i));
       sim_piece piece;
       if (!sim_read_piece(warp, &access, address, SIM_CELL_BYTES, &piece) && !origin->pc)
         *origin = sim_read_origin(warp, 0, address);

@@ -3,6 +3,7 @@
 
 #include "harness/sim/machine/report.h"
 #include "harness/sim/machine/special.h"
+#include "harness/sim/tensor_memory/allocation.h"
 #include "harness/sim/unwritten/members.h"
 #include "harness/sim/unwritten/unwritten.h"
 
@@ -30,7 +31,9 @@ static void broadcast(sim_vector vector, uint32_t value) {
 static void fill_presets(sim_warp *warp) {
   const sim_function *function = warp->run->function;
   memset(warp->slots, 0, SIM_FIXED_SLOTS * sizeof(sim_vector));
-  broadcast(warp->slots[SIM_SLOT_DYNAMIC_SHARED], warp->run->dynamic_shared_base);
+  const uint32_t own = (uint32_t)sim_address_in_block(warp->run, 0, warp->block->rank);
+  broadcast(warp->slots[SIM_SLOT_OWN_SHARED], own);
+  broadcast(warp->slots[SIM_SLOT_DYNAMIC_SHARED], own + warp->run->dynamic_shared_base);
   for (uint32_t i = 0; i < function->preset_count; i++) {
     const sim_preset *preset = &function->presets[i];
     broadcast(warp->slots[preset->slot], preset->value);
@@ -72,7 +75,7 @@ static sim_cluster *build_cluster(sim_worker *worker) {
   cluster->worker = worker;
   cluster->warps = sim_worker_allocate_zeroed(worker, run->warps * sizeof *cluster->warps);
   sim_cluster **last = &worker->clusters;
-  while (*last) last = &(*last)->next;
+  for (; *last; last = &(*last)->next) cluster->place++;
   *last = cluster;
   size_t cells = (size_t)run->blocks * run->shared_cells;
   cluster->shared = sim_worker_allocate(worker, cells * SIM_CELL_BYTES);
@@ -168,6 +171,7 @@ static void start_block(const sim_cluster *cluster, sim_block *block) {
   memset(block->barriers, 0, sizeof block->barriers);
   memset(block->visits, 0, run->warps * sizeof *block->visits);
   block->acquired_maps = NULL;
+  if (run->function->uses_tensor_memory) sim_start_tensor_memory(cluster->worker, block);
   sim_view first = sim_first_view(cluster->worker, block->rank);
   first.known->references = run->block_warps * SIM_LANES;
   for (uint32_t i = 0; i < run->block_warps; i++) start_warp(&block->warps[i], &first);
@@ -228,6 +232,7 @@ static bool can_run(sim_warp *warp) {
     case SIM_AT_WGMMA_FENCE: return sim_finish_wgmma_fence(warp);
     case SIM_AT_WGMMA_WAIT: return sim_finish_wgmma_wait(warp);
     case SIM_AT_SETMAXNREG: return sim_finish_setmaxnreg(warp);
+    case SIM_AT_TENSOR_MEMORY: return sim_finish_allocation(warp);
     default:
       return warp->live && (warp->active || warp->live & ~warp->gathering || warp->turn_over);
   }
@@ -257,7 +262,10 @@ static void run_round(sim_cluster *cluster) {
   sim_plan_round(&worker->run->schedule, cluster, turns);
   for (uint32_t i = 0; i < worker->run->warps; i++) {
     sim_warp *warp = &cluster->warps[turns[i].warp];
-    if (!can_run(warp)) continue;
+    if (!can_run(warp)) {
+      ran |= sim_waits_for_other_clusters(warp); /* which is like a spin */
+      continue;
+    }
     uint64_t before = work_done(worker);
     sim_run_warp(warp, turns[i].instructions);
     cluster->work += work_done(worker) - before + 4;

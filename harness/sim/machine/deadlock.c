@@ -1,5 +1,6 @@
 /* Says who waits for what. */
 #include "harness/sim/machine/report.h"
+#include "harness/sim/tensor_memory/allocation.h"
 
 static void describe_poll(sim_text *text, const sim_warp *warp) {
   bool shared = warp->polled_address >> SIM_WINDOW_SHIFT == SIM_SHARED;
@@ -59,6 +60,8 @@ static void describe_wait(sim_text *text, const sim_warp *warp) {
   } else if (warp->wait == SIM_AT_SETMAXNREG) {
     sim_text_add(text, "for %u more registers a thread, with %u free,",
                  warp->awaited - warp->registers, warp->block->spare_registers);
+  } else if (warp->wait == SIM_AT_TENSOR_MEMORY) {
+    sim_describe_allocation_wait(text, warp);
   } else if (!is_polling(warp)) {
     describe_gather(text, warp, lane);
   } else if (warp->polling_lanes) {

@@ -13,6 +13,7 @@
 
 typedef struct sim_block sim_block;
 typedef struct sim_fork sim_fork;
+typedef struct sim_tensor_memory sim_tensor_memory;
 typedef struct sim_kept_origin sim_kept_origin;
 typedef struct sim_cell_members sim_cell_members;
 typedef struct sim_recent_stores sim_recent_stores;
@@ -135,6 +136,7 @@ typedef enum {
   SIM_AT_WGMMA_FENCE,
   SIM_AT_WGMMA_WAIT,
   SIM_AT_SETMAXNREG,
+  SIM_AT_TENSOR_MEMORY,
   SIM_AT_FAULT
 } sim_wait;
 
@@ -158,7 +160,7 @@ struct sim_warp {
   sim_touch *touches;
 
   sim_wait wait;
-  uint32_t awaited; /* a barrier, a wgmma or a register count */
+  uint32_t awaited; /* a barrier, a wgmma, or a count of registers or columns */
   uint32_t registers, cluster_arrivals, cluster_waits;
   uint64_t recent_polls[SIM_POLL_MEMORY], polled_address;
   uint32_t poll_count, idle_polls, poll_pc;
@@ -237,12 +239,14 @@ struct sim_block {
   sim_visit *visits; /* by each of the cluster's warps */
   struct sim_acquired_map *acquired_maps;
   sim_cell_members *members; /* of its shared memory; NULL until it stores there */
+  sim_tensor_memory *tensor_memory; /* NULL in a kernel that uses none */
 };
 
 struct sim_cluster {
   sim_worker *worker;
   sim_cluster *next;
   bool running;
+  uint32_t place; /* among those that its worker has built */
   uint64_t index;
   sim_block *blocks;
   sim_warp *warps;
@@ -315,9 +319,19 @@ void sim_drop_mbarrier_views(sim_worker *worker, sim_mbarrier *barrier);
 sim_mbarrier *sim_find_mbarrier(const sim_warp *warp, uint32_t address);
 void sim_block_id(const sim_run *run, uint64_t cluster, uint32_t rank, uint32_t id[3]);
 
+/* The same place in the shared memory of the block with that rank. */
+static inline uint64_t sim_address_in_block(const sim_run *run, uint64_t address, uint32_t rank) {
+  return sim_with_top_byte(address, run->blocks > 1 ? SIM_RANK_MARK + rank : 0);
+}
+
+/* The block that a shared address is in. */
+static inline uint32_t sim_rank_of(const sim_warp *warp, uint64_t address) {
+  return (uint32_t)address >> SIM_RANK_SHIFT ? sim_marked_rank(address) : warp->block->rank;
+}
+
 /* A shared address that means the same to every block of the cluster. */
 static inline uint32_t sim_cluster_address(const sim_warp *warp, uint32_t address) {
-  return address >> SIM_RANK_SHIFT ? address : address | (warp->block->rank + 1) << SIM_RANK_SHIFT;
+  return (uint32_t)sim_with_top_byte(address, SIM_RANK_MARK + sim_rank_of(warp, address));
 }
 
 /* The lowest runs first. Lanes inside a call are thus back before their callers go on. */

@@ -49,12 +49,12 @@ SIM_INLINE uint16_t cell_bytes(uint64_t address, uint32_t bytes) {
 
 /* Returns the block whose shared memory `offset` is in, and takes its rank off. */
 static sim_block *find_owner(sim_warp *warp, const sim_access *access, uint32_t *offset) {
-  uint32_t rank = (*offset >> SIM_RANK_SHIFT) - 1;
+  uint32_t rank = sim_marked_rank(*offset);
   if (warp->run->blocks == 1 || rank >= warp->run->blocks) return warp->block;
   sim_block *owner = &warp->cluster->blocks[rank];
   if (owner != warp->block)
     sim_note_remote_access(warp, access, sim_window(SIM_SHARED) | *offset, owner);
-  *offset &= (1U << SIM_RANK_SHIFT) - 1;
+  *offset = sim_shared_offset(*offset);
   return owner;
 }
 
@@ -62,9 +62,7 @@ SIM_INLINE place locate_shared(sim_warp *warp, const sim_access *access, uint64_
                                uint32_t bytes, bool writes) {
   sim_cluster *cluster = warp->cluster;
   uint32_t offset = (uint32_t)address;
-  const sim_block *owner = __builtin_expect(offset >> SIM_RANK_SHIFT, 0)
-                               ? find_owner(warp, access, &offset)
-                               : warp->block;
+  const sim_block *owner = offset >> SIM_RANK_SHIFT ? find_owner(warp, access, &offset) : warp->block;
   uint32_t index = offset / SIM_CELL_BYTES;
   if (index >= warp->run->shared_cells ||
       (cell_bytes(address, bytes) & ~warp->run->declared_bytes[index])) {
@@ -297,7 +295,7 @@ SIM_INLINE bool join_side_by_side(const sim_warp *warp, sim_request *request, ui
   uint64_t lanes = sim_low_bits(count) << first;
   if (count == 1 || address % SIM_CELL_BYTES || (lanes & ~(uint64_t)request->lanes)) return false;
   if (!sim_is_global(address) &&
-      address >> SIM_RANK_SHIFT != sim_window(SIM_SHARED) >> SIM_RANK_SHIFT)
+      (!sim_is_shared(address) || sim_rank_of(warp, address) != warp->block->rank))
     return false;
   for (uint32_t i = 1; i < count; i++) {
     if (request->addresses[first + i] != address + i * bytes ||

@@ -4,6 +4,7 @@
 #include "harness/sim/checks/idioms.h"
 #include "harness/sim/context/heap.h"
 #include "harness/sim/ptx/module.h"
+#include "harness/sim/tensor_memory/memory.h"
 
 enum { MAX_QUOTED = 100, MAX_PATH_SHOWN = 200, CALLS_SHOWN = 4 };
 
@@ -74,12 +75,13 @@ static void add_buffer(sim_text *text, const char *space, const char *name, uint
 }
 
 /* Names the last variable that starts at or, by a few bytes, just after the address. */
-static void describe_shared(sim_text *text, const sim_run *run, uint32_t address) {
+static void describe_shared(sim_text *text, const sim_warp *warp, uint32_t address) {
+  const sim_run *run = warp->run;
   const sim_function *function = run->function;
-  uint32_t rank = (address >> SIM_RANK_SHIFT) - 1;
+  uint32_t rank = sim_marked_rank(address);
   if (run->blocks > 1 && rank < SIM_MAX_CLUSTER_BLOCKS) {
-    sim_text_add(text, "rank %u's ", rank);
-    address &= (1U << SIM_RANK_SHIFT) - 1;
+    if (rank != warp->block->rank) sim_text_add(text, "rank %u's ", rank);
+    address = sim_shared_offset(address);
   }
   sim_shared_variable nearest = {"dynamic", run->dynamic_shared_base,
                                  run->call->dynamic_shared_bytes};
@@ -108,7 +110,9 @@ void sim_describe_address(sim_text *text, const sim_warp *warp, uint64_t address
     add_buffer(text, allocation->read_only ? "constant" : "global", allocation->name,
                allocation->bytes, address - allocation->base);
   } else if (window == SIM_SHARED) {
-    describe_shared(text, run, (uint32_t)address);
+    describe_shared(text, warp, (uint32_t)address);
+  } else if (window == SIM_TENSOR_WINDOW) {
+    sim_text_add(text, "tensor memory at lane %u, column %u", sim_lane_of((uint32_t)address), sim_column_of((uint32_t)address));
   } else if (window == SIM_LOCAL) {
     sim_text_add(text, "local memory at offset %d", (int32_t)address);
   } else if (window == SIM_PARAM) {

@@ -5,6 +5,7 @@
 #include "harness/sim/checks/in_flight.h"
 #include "harness/sim/checks/remote.h"
 #include "harness/sim/machine/lines.h"
+#include "harness/sim/tensor_memory/allocation.h"
 #include "harness/sim/unwritten/padding.h"
 #include "harness/sim/unwritten/unwritten.h"
 
@@ -72,6 +73,7 @@ void sim_exit_lanes(sim_warp *warp, sim_lanes lanes) {
   sim_release_cluster_barrier(warp->cluster);
   if (warp->block->live_warps) return;
   warp->cluster->live_blocks--;
+  if (warp->block->tensor_memory) sim_check_tensor_memory_freed(warp->block);
   sim_check_remote_accesses(warp->cluster, warp->block);
 }
 

@@ -92,6 +92,7 @@ _Noreturn void sim_malformed(sim_decoder *decoder, const char *format, ...) SIM_
 void sim_require_target(sim_decoder *decoder, int target);
 /* An `a` or `f` target of one of those architectures. */
 void sim_require_specific_target(sim_decoder *decoder, int lowest, int highest);
+_Noreturn void sim_refuse_target(sim_decoder *decoder, const char *needed);
 
 /* Modifiers. `choices` is a list such as "lo hi wide"; the result is an index, or -1. */
 bool sim_has(const sim_decoder *decoder, const char *modifier);

@@ -125,6 +125,7 @@ static uint64_t locate(sim_decoder *decoder, const sim_operand *operand, sim_slo
   } else if (symbol->space == SIM_SHARED && !symbol->size) {
     *base = SIM_SLOT_DYNAMIC_SHARED;
   } else if (symbol->space == SIM_SHARED) {
+    *base = SIM_SLOT_OWN_SHARED;
     address = shared_address(decoder, symbol);
   } else {
     sim_require_defined(&decoder->lexer, decoder->module, symbol, decoder->op->line);
@@ -148,7 +149,7 @@ static void add_low_word(sim_decoder *decoder, sim_slot slot, sim_type type) {
 static void use_symbol_value(sim_decoder *decoder, const sim_operand *operand, sim_type type) {
   sim_slot base = SIM_SLOT_ZERO;
   uint64_t offset = locate(decoder, operand, &base);
-  if (base == SIM_SLOT_ZERO) {
+  if (base == SIM_SLOT_ZERO || base == SIM_SLOT_OWN_SHARED) {
     sim_add_constant(decoder, offset, type);
   } else if (offset) {
     sim_unknown(decoder);

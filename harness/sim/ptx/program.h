@@ -23,6 +23,7 @@ enum {
   SIM_SLOT_SINK,  /* `_`, and results that nobody asked for */
   SIM_SLOT_FRAME, /* where the running function's local memory starts */
   SIM_SLOT_CARRY,
+  SIM_SLOT_OWN_SHARED, /* what the addresses of the block's shared variables count from */
   SIM_SLOT_DYNAMIC_SHARED,
   SIM_SLOT_SCRATCH, /* stands in for the operands of lanes that meet from different lines */
   SIM_SCRATCH_SLOTS = 8,
@@ -41,8 +42,21 @@ typedef enum __attribute__((packed)) {
 
 /* Generic addresses. Each space but global has a window; allocations lie 2^40 bytes apart. */
 enum { SIM_WINDOW_SHIFT = 32, SIM_ALLOCATION_SHIFT = 40, SIM_FUNCTION_WINDOW = 15 };
-/* The top byte of a shared address is 0 for the block's own, or 1 more than a block's rank. */
-enum { SIM_RANK_SHIFT = 24, SIM_MAX_CLUSTER_BLOCKS = 16 };
+enum { SIM_TENSOR_WINDOW = 14 }; /* only for reports: no pointer reaches tensor memory */
+/* In a cluster of several blocks, a shared address has its block's rank from bit 24 on, as on a card:
+ * compilers clear those bits to reach a pair's first block. A mark above them tells it from a bare
+ * offset, such as a descriptor holds, which means the block's own memory. */
+enum { SIM_RANK_SHIFT = 24, SIM_MAX_CLUSTER_BLOCKS = 16, SIM_RANK_MARK = SIM_MAX_CLUSTER_BLOCKS };
+static inline uint32_t sim_shared_offset(uint64_t address) {
+  return address & ((1U << SIM_RANK_SHIFT) - 1);
+}
+/* SIM_MAX_CLUSTER_BLOCKS or more if it has none. */
+static inline uint32_t sim_marked_rank(uint64_t address) {
+  return ((uint32_t)address >> SIM_RANK_SHIFT) - SIM_RANK_MARK;
+}
+static inline uint64_t sim_with_top_byte(uint64_t address, uint32_t byte) {
+  return (address & ~((uint64_t)UINT8_MAX << SIM_RANK_SHIFT)) | byte << SIM_RANK_SHIFT;
+}
 static inline uint64_t sim_window(sim_space space) {
   bool windowed = space == SIM_SHARED || space == SIM_LOCAL || space == SIM_PARAM;
   return windowed ? (uint64_t)space << SIM_WINDOW_SHIFT : 0;
@@ -145,7 +159,7 @@ typedef struct {
   uint32_t argument_count, result_count;
 } sim_signature;
 
-typedef enum __attribute__((packed)) { SIM_MMA, SIM_WMMA, SIM_WGMMA } sim_matrix_instruction;
+typedef enum __attribute__((packed)) { SIM_MMA, SIM_WMMA, SIM_WGMMA, SIM_TCGEN05 } sim_matrix_instruction;
 
 typedef struct {
   uint16_t m, n, k;
@@ -208,7 +222,7 @@ struct sim_instruction {
   uint8_t outcomes;    /* of a comparison; else 0 */
   bool result_is_read; /* by some instruction */
   bool multicasts, is_load, compares, is_move, is_butterfly, is_wgmma, ends_block, waits_for_block;
-  int64_t offsets[3]; /* of its address operands, in order */
+  int64_t offsets[4]; /* of its address operands, in order */
   union {
     sim_lane_function *lane;
     sim_matrix_shape shape;
@@ -217,6 +231,13 @@ struct sim_instruction {
       uint32_t target_count;
     };
     const sim_signature *signature;
+    struct {
+      bool a_in_tensor_memory, has_lane_masks;
+      uint8_t halvings;  /* of the accumulator, before the products are added */
+      uint8_t reduction; /* of a load */
+      bool signals_pair; /* a copy whose mbarrier may be in the other block of a pair */
+      bool four_rows;    /* a copy that gathers or scatters them */
+    } tensor;
     struct {                           /* of a load or a store */
       uint32_t guarded_atomic;         /* of a peek */
       uint32_t array_start, array_end; /* in the frame, or 0 and 0; see intent/arrays.c */
@@ -276,7 +297,8 @@ struct sim_function {
   uint32_t required_cluster[3], max_cluster_blocks;
   bool needs_cluster;
   uint32_t required_block[3], max_threads, max_registers;
-  bool uses_cp_async, uses_bulk, uses_wgmma, uses_alloca;
+  bool uses_cp_async, uses_bulk, uses_wgmma, uses_tensor_memory, uses_alloca;
+  uint8_t tensor_group; /* the .cta_group of its tcgen05 instructions, or 0 */
   bool loads_addresses;   /* it may: it loads 64-bit integers from memory */
   uint8_t fenced_proxies; /* one bit for each sim_proxy that it has a fence for */
   bool fences_mbarrier_init, releases_to_mbarriers;

@@ -26,11 +26,17 @@ void sim_malformed(sim_decoder *decoder, const char *format, ...) {
   fail(decoder, SIM_INVALID, cause.chars);
 }
 
-static _Noreturn void lacks(sim_decoder *decoder, int target, const char *suffix) {
-  char cause[96];
-  (void)snprintf(cause, sizeof cause, "needs sm_%d%s, but the module's .target is sm_%d%.1s",
-                 target, suffix, decoder->module->target, &decoder->module->target_suffix);
+void sim_refuse_target(sim_decoder *decoder, const char *needed) {
+  char cause[128];
+  (void)snprintf(cause, sizeof cause, "needs %s, but the module's .target is sm_%d%.1s", needed,
+                 decoder->module->target, &decoder->module->target_suffix);
   fail(decoder, SIM_UNSUPPORTED_ARCH, cause);
+}
+
+static _Noreturn void lacks(sim_decoder *decoder, int target, const char *suffix) {
+  char needed[32];
+  (void)snprintf(needed, sizeof needed, "sm_%d%s", target, suffix);
+  sim_refuse_target(decoder, needed);
 }
 
 void sim_require_target(sim_decoder *decoder, int target) {

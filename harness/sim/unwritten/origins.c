@@ -37,10 +37,10 @@ sim_origin sim_first_origin(const sim_warp *warp, const sim_slot *slots, int cou
 }
 
 static size_t shared_word(const sim_warp *warp, uint32_t address) {
-  uint32_t rank = (address >> SIM_RANK_SHIFT) - 1;
+  uint32_t rank = sim_marked_rank(address);
   if (rank >= warp->run->blocks) rank = warp->block->rank;
   size_t start = (size_t)rank * warp->run->shared_cells * SIM_CELL_BYTES;
-  return (start + (address & ((1U << SIM_RANK_SHIFT) - 1))) / WORD_BYTES;
+  return (start + sim_shared_offset(address)) / WORD_BYTES;
 }
 
 /* NULL if there is no room for the entry yet. */
