@@ -38,7 +38,8 @@ typedef enum {
   X(COUNTER_GLOBAL_READ_SECTORS, global_read_sectors)   \
   X(COUNTER_GLOBAL_WRITE_SECTORS, global_write_sectors) \
   X(COUNTER_SHARED_WAVEFRONTS, shared_wavefronts)       \
-  X(COUNTER_SHARED_BANK_CONFLICTS, shared_bank_conflicts)
+  X(COUNTER_SHARED_BANK_CONFLICTS, shared_bank_conflicts) \
+  X(COUNTER_TCGEN05_FLOPS, tcgen05_flops)
 
 #define RESULT_COUNTER_INDEX(index, name) index,
 typedef enum { RESULT_COUNTERS(RESULT_COUNTER_INDEX) COUNTER_COUNT } result_counter;

@@ -200,8 +200,9 @@ static void compare_values(reader *from, series_pair *pair, const int64_t *base,
   for (int i = 0; i < FIGURE_COUNT; i++) {
     const int64_t head = head_value(from, pair, i);
     bool *lack = &lacks[i >= COUNTER_COUNT];
-    /* Work that moves to wgmma is no more work; tensor_flops counts all of it. */
-    if (base[i] < 0 || base[i] == head || i == COUNTER_WGMMA_FLOPS) continue;
+    /* Work that moves to wgmma or tcgen05 is no more work; tensor_flops counts all of it. */
+    if (base[i] < 0 || base[i] == head) continue;
+    if (i == COUNTER_WGMMA_FLOPS || i == COUNTER_TCGEN05_FLOPS) continue;
     if (i < COUNTER_COUNT && base[COUNTER_INSTRUCTIONS] == 0) continue;
     if (head < 0 && (*lack || !is_due || pair->head.status != STATUS_PASS)) continue;
     *lack |= head < 0;

@@ -28,6 +28,7 @@ sim_agents sim_lay_out_agents(const sim_function *function, uint32_t blocks, uin
   agents.started = add_agents(&agents, blocks > 1 ? SIM_MAX_CLUSTER_BLOCKS : 0);
   if (function->fences_mbarrier_init)
     agents.initialized = add_agents(&agents, synchronous - threads);
+  if (blocks > 1) agents.arrived = add_agents(&agents, synchronous - threads);
   if (function->uses_tensor_memory) {
     agents.tensor_load = add_agents(&agents, synchronous - threads);
     agents.tensor_store = add_agents(&agents, synchronous - threads);
@@ -191,8 +192,10 @@ sim_lanes sim_lanes_beyond_weak_releases(const sim_warp *warp, const sim_view *v
   const uint32_t *times = view->known->times;
   if (earlier->agent >= agents->synchronous) return lanes;
   bool wrote = earlier->flags & SIM_ACCESS_WRITE;
-  if (wrote && (earlier->flags & SIM_ACCESS_MBARRIER) && agents->initialized &&
-      earlier->time <= times[agents->initialized + earlier->agent / SIM_LANES])
+  /* A warp that has gone on to a barrier is done with its waits, and Triton then invalidates. */
+  const uint16_t published = wrote ? agents->initialized : agents->arrived;
+  if ((earlier->flags & SIM_ACCESS_MBARRIER) && published &&
+      earlier->time <= times[published + earlier->agent / SIM_LANES])
     return 0;
   bool copies_over = (later->flags & SIM_ACCESS_WRITE) && (later->flags & SIM_ACCESS_NEEDS_FENCE);
   /* A pair's product reads each block's operands on that block's own multiprocessor. */

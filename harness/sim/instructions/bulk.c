@@ -56,7 +56,7 @@ static transfer begin(sim_warp *warp, const sim_instruction *op, uint32_t lane, 
   copy.counts = (int)rank == sim_first_lane(receivers(warp, op, lane));
   const sim_agents *agents = &warp->run->agents;
   if (op->space == SIM_SHARED) {
-    copy.barrier = sim_use_mbarrier(warp, lane, barrier_address(&copy));
+    copy.barrier = sim_use_mbarrier_for_copy(warp, lane, barrier_address(&copy));
     copy.read = copy.write = sim_copy_access(warp, lane, copy.barrier);
   } else {
     copy.read = sim_agent_access(warp, lane, agents->bulk_read + warp->first_thread + lane,

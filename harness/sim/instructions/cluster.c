@@ -34,6 +34,9 @@ static void arrive(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
   warp->worker->extra_work += CLUSTER_BARRIER_WORK;
   if (op->variant == RELAXED) {
     sim_release_relaxed(warp, SIM_ALL_LANES, SIM_CLUSTER_SCOPE, &warp->cluster->arriving);
+    const uint16_t arrived = warp->run->agents.arrived;
+    if (arrived)
+      sim_learn(warp->worker, &warp->cluster->arriving, arrived + warp->index, warp->time++);
   } else {
     sim_release(warp, SIM_ALL_LANES, &warp->cluster->arriving);
   }
@@ -108,7 +111,7 @@ static void store_and_complete(sim_warp *warp, const sim_instruction *op, sim_la
   sim_pack_slots(warp, &request, op->in + 4, op->in_count - 4, 32);
   SIM_EACH_LANE(lane, lanes) {
     sim_mbarrier *barrier =
-        sim_use_mbarrier(warp, lane, sim_operand_address(warp, lane, op->space, op->in + 2, 1));
+        sim_use_mbarrier_for_copy(warp, lane, sim_operand_address(warp, lane, op->space, op->in + 2, 1));
     sim_access access = sim_copy_access(warp, lane, barrier);
     access.record.flags |= SIM_ACCESS_WRITE | (op->strength == SIM_STRONG ? SIM_ACCESS_ATOMIC : 0);
     const sim_piece *piece = &request.pieces[lane];

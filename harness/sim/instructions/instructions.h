@@ -92,6 +92,7 @@ uint64_t sim_own_shared_address(sim_warp *warp, uint32_t lane, const sim_slot *s
 
 /* The access that a bulk copy makes, and its completion on an mbarrier. */
 sim_mbarrier *sim_use_mbarrier(sim_warp *warp, uint32_t lane, uint64_t address);
+sim_mbarrier *sim_use_mbarrier_for_copy(sim_warp *warp, uint32_t lane, uint64_t address);
 sim_access sim_copy_access(sim_warp *warp, uint32_t lane, sim_mbarrier *barrier);
 /* A signal that lands some time after its instruction. If the mbarrier is another block's, that
  * block must wait for it before it exits. */

@@ -108,6 +108,18 @@ sim_access sim_copy_access(sim_warp *warp, uint32_t lane, sim_mbarrier *barrier)
   return sim_agent_access(warp, lane, barrier->agent, barrier->epoch, SIM_ACCESS_ASYNC);
 }
 
+/* The sender cannot tell when another block's mbarrier is used, so that is the copy's own access,
+ * which ends with its phase. */
+sim_mbarrier *sim_use_mbarrier_for_copy(sim_warp *warp, uint32_t lane, uint64_t address) {
+  sim_mbarrier *barrier = sim_is_shared(address) ? sim_find_mbarrier(warp, (uint32_t)address) : NULL;
+  if (!barrier || !barrier->valid || !is_remote(warp, barrier))
+    return sim_use_mbarrier(warp, lane, address);
+  sim_access access = sim_copy_access(warp, lane, barrier);
+  access.record.flags |= SIM_ACCESS_MBARRIER | SIM_ACCESS_ATOMIC;
+  sim_read_piece(warp, &access, address, BARRIER_BYTES, &(sim_piece){0});
+  return barrier;
+}
+
 void sim_complete_copy(sim_warp *warp, sim_mbarrier *barrier, uint32_t bytes) {
   barrier->has_copies = true;
   barrier->pending_bytes -= bytes;
