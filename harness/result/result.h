@@ -31,13 +31,13 @@ typedef enum {
 } result_fault;
 
 /* Each has this name in sim_counters, and in every file and table. */
-#define RESULT_COUNTERS(X)                              \
-  X(COUNTER_INSTRUCTIONS, instructions)                 \
-  X(COUNTER_TENSOR_FLOPS, tensor_flops)                 \
-  X(COUNTER_WGMMA_FLOPS, wgmma_flops)                   \
-  X(COUNTER_GLOBAL_READ_SECTORS, global_read_sectors)   \
-  X(COUNTER_GLOBAL_WRITE_SECTORS, global_write_sectors) \
-  X(COUNTER_SHARED_WAVEFRONTS, shared_wavefronts)       \
+#define RESULT_COUNTERS(X)                                \
+  X(COUNTER_INSTRUCTIONS, instructions)                   \
+  X(COUNTER_TENSOR_FLOPS, tensor_flops)                   \
+  X(COUNTER_WGMMA_FLOPS, wgmma_flops)                     \
+  X(COUNTER_GLOBAL_READ_SECTORS, global_read_sectors)     \
+  X(COUNTER_GLOBAL_WRITE_SECTORS, global_write_sectors)   \
+  X(COUNTER_SHARED_WAVEFRONTS, shared_wavefronts)         \
   X(COUNTER_SHARED_BANK_CONFLICTS, shared_bank_conflicts) \
   X(COUNTER_TCGEN05_FLOPS, tcgen05_flops)
 

@@ -16,8 +16,8 @@
  *
  * Besides threads, a clock has an entry for every other agent that accesses memory: a warp acting
  * as one (ldmatrix), a thread's asynchronous copies, a warpgroup's wgmmas, the copies that
- * complete on one mbarrier, and tcgen05's work. Threads that have met share one clock, so a barrier costs a warp one
- * pass over it.
+ * complete on one mbarrier, and tcgen05's work. Threads that have met share one clock, so a barrier
+ * costs a warp one pass over it.
  *
  * A clock covers one cluster. Fences and atomics can also order different clusters, so a fence
  * takes a snapshot of the clock (snapshots.h), and an atomic passes it on (signals.h).
@@ -45,7 +45,7 @@ typedef struct {
   uint16_t initialized; /* for each warp, its time at a fence.mbarrier_init; 0 if there is none */
   uint16_t arrived;     /* for each warp, its time at a relaxed arrival at the cluster's barrier */
   uint16_t tensor_load, tensor_store, issuer; /* see tensor_memory/access.h */
-  uint32_t count;       /* the others hold only if this fits 16 bits */
+  uint32_t count;                             /* the others hold only if this fits 16 bits */
 } sim_agents;
 
 typedef struct sim_clock {

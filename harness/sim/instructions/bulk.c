@@ -174,7 +174,8 @@ static void copy_row(transfer *copy, const sim_encoded_map *map, uint32_t shared
     bool inside = offset >= 0 && offset < end;
     bytes = SIM_CELL_BYTES - at % SIM_CELL_BYTES;
     if (inside) bytes = least(bytes, end - offset);
-    uint64_t place = sim_window(SIM_SHARED) | sim_swizzle(shared + at, map->swizzle_bytes, SIM_CELL_BYTES);
+    uint64_t place =
+        sim_window(SIM_SHARED) | sim_swizzle(shared + at, map->swizzle_bytes, SIM_CELL_BYTES);
     uint64_t global =
         inside ? sim_generic_address(copy->warp, copy->lane, SIM_GLOBAL, row + (uint64_t)offset)
                : 0;

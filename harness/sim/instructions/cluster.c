@@ -83,7 +83,9 @@ uint64_t sim_own_shared_address(sim_warp *warp, uint32_t lane, const sim_slot *s
 
 /* c is SIM_SLOT_OWN_SHARED, which has no mark in a cluster of one. */
 SIM_LANE_FUNCTION(address_in_block) {
-  return sim_with_top_byte(a, !b && !c ? 0 : b < UINT8_MAX - SIM_RANK_MARK ? SIM_RANK_MARK + b : UINT8_MAX);
+  return sim_with_top_byte(a, !b && !c                        ? 0
+                              : b < UINT8_MAX - SIM_RANK_MARK ? SIM_RANK_MARK + b
+                                                              : UINT8_MAX);
 }
 
 SIM_LANE_FUNCTION(rank_of_address) {
@@ -110,8 +112,8 @@ static void store_and_complete(sim_warp *warp, const sim_instruction *op, sim_la
   sim_count_request(warp, &request, true);
   sim_pack_slots(warp, &request, op->in + 4, op->in_count - 4, 32);
   SIM_EACH_LANE(lane, lanes) {
-    sim_mbarrier *barrier =
-        sim_use_mbarrier_for_copy(warp, lane, sim_operand_address(warp, lane, op->space, op->in + 2, 1));
+    sim_mbarrier *barrier = sim_use_mbarrier_for_copy(
+        warp, lane, sim_operand_address(warp, lane, op->space, op->in + 2, 1));
     sim_access access = sim_copy_access(warp, lane, barrier);
     access.record.flags |= SIM_ACCESS_WRITE | (op->strength == SIM_STRONG ? SIM_ACCESS_ATOMIC : 0);
     const sim_piece *piece = &request.pieces[lane];

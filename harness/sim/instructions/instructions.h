@@ -20,8 +20,8 @@ extern const sim_opcode sim_integer_opcodes[], sim_carry_opcodes[], sim_bit_opco
     sim_load_store_opcodes[], sim_atomic_opcodes[], sim_control_opcodes[], sim_barrier_opcodes[],
     sim_lane_opcodes[], sim_mma_opcodes[], sim_wmma_opcodes[], sim_matrix_move_opcodes[],
     sim_cp_async_opcodes[], sim_mbarrier_opcodes[], sim_wgmma_opcodes[], sim_tensor_map_opcodes[],
-    sim_video_opcodes[], sim_cluster_opcodes[], sim_stack_opcodes[], sim_fence_opcodes[], sim_tcgen05_opcodes[],
-    sim_launch_control_opcodes[];
+    sim_video_opcodes[], sim_cluster_opcodes[], sim_stack_opcodes[], sim_fence_opcodes[],
+    sim_tcgen05_opcodes[], sim_launch_control_opcodes[];
 
 void sim_decode_opcode(sim_decoder *decoder);
 void sim_decode_return(sim_decoder *decoder);

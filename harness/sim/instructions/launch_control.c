@@ -31,10 +31,12 @@ static void try_cancel(sim_warp *warp, const sim_instruction *op, sim_lanes lane
     const uint32_t ranks = op->multicasts ? (uint32_t)sim_low_bits(warp->run->blocks)
                                           : UINT32_C(1) << warp->block->rank;
     SIM_EACH_LANE(rank, ranks) {
-      sim_mbarrier *barrier = sim_use_mbarrier_for_copy(warp, lane, sim_address_in_block(warp->run, barrier_address, rank));
+      sim_mbarrier *barrier = sim_use_mbarrier_for_copy(
+          warp, lane, sim_address_in_block(warp->run, barrier_address, rank));
       sim_access access = sim_copy_access(warp, lane, barrier);
       access.record.flags |= SIM_ACCESS_WRITE;
-      sim_write_piece(warp, &access, sim_address_in_block(warp->run, target, rank), SIM_CELL_BYTES, &response);
+      sim_write_piece(warp, &access, sim_address_in_block(warp->run, target, rank), SIM_CELL_BYTES,
+                      &response);
       sim_complete_copy(warp, barrier, SIM_CELL_BYTES);
     }
   }

@@ -111,7 +111,8 @@ sim_access sim_copy_access(sim_warp *warp, uint32_t lane, sim_mbarrier *barrier)
 /* The sender cannot tell when another block's mbarrier is used, so that is the copy's own access,
  * which ends with its phase. */
 sim_mbarrier *sim_use_mbarrier_for_copy(sim_warp *warp, uint32_t lane, uint64_t address) {
-  sim_mbarrier *barrier = sim_is_shared(address) ? sim_find_mbarrier(warp, (uint32_t)address) : NULL;
+  sim_mbarrier *barrier =
+      sim_is_shared(address) ? sim_find_mbarrier(warp, (uint32_t)address) : NULL;
   if (!barrier || !barrier->valid || !is_remote(warp, barrier))
     return sim_use_mbarrier(warp, lane, address);
   sim_access access = sim_copy_access(warp, lane, barrier);

@@ -5,14 +5,15 @@ enum { PLAIN_WORK = 12 };
 
 /* Arithmetic opcodes belong to the float family or the integer one, by their type. */
 static const sim_opcode *const families[] = {
-    sim_move_opcodes,        sim_integer_opcodes, sim_bit_opcodes,
-    sim_load_store_opcodes,  sim_compare_opcodes, sim_convert_opcodes,
-    sim_control_opcodes,     sim_float_opcodes,   sim_mma_opcodes,
-    sim_matrix_move_opcodes, sim_lane_opcodes,    sim_barrier_opcodes,
-    sim_cp_async_opcodes,    sim_atomic_opcodes,  sim_carry_opcodes,
-    sim_mbarrier_opcodes,    sim_wgmma_opcodes,   sim_wmma_opcodes,
-    sim_tensor_map_opcodes,  sim_video_opcodes,   sim_cluster_opcodes,
-    sim_stack_opcodes,       sim_fence_opcodes, sim_tcgen05_opcodes,   sim_launch_control_opcodes,
+    sim_move_opcodes,           sim_integer_opcodes, sim_bit_opcodes,
+    sim_load_store_opcodes,     sim_compare_opcodes, sim_convert_opcodes,
+    sim_control_opcodes,        sim_float_opcodes,   sim_mma_opcodes,
+    sim_matrix_move_opcodes,    sim_lane_opcodes,    sim_barrier_opcodes,
+    sim_cp_async_opcodes,       sim_atomic_opcodes,  sim_carry_opcodes,
+    sim_mbarrier_opcodes,       sim_wgmma_opcodes,   sim_wmma_opcodes,
+    sim_tensor_map_opcodes,     sim_video_opcodes,   sim_cluster_opcodes,
+    sim_stack_opcodes,          sim_fence_opcodes,   sim_tcgen05_opcodes,
+    sim_launch_control_opcodes,
 };
 
 static const sim_opcode *find_in(const sim_opcode *family, sim_word name) {

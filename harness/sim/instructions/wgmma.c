@@ -34,8 +34,9 @@ static void read_factor(sim_warp *warp, const sim_slot *slots, uint32_t first, u
   uint32_t word = 0;
   for (uint32_t row = 0; row < (mn_major ? 16 : count); row++) {
     for (uint32_t i = 0; i < (mn_major ? count / 8 : 2); i++, word += 4) {
-      uint64_t address = sim_window(SIM_SHARED) | (mn_major ? sim_mn_major_cell(matrix, row, first / 8 + i)
-                                 : sim_k_major_cell(matrix, first + row, i));
+      uint64_t address =
+          sim_window(SIM_SHARED) | (mn_major ? sim_mn_major_cell(matrix, row, first / 8 + i)
+                                             : sim_k_major_cell(matrix, first + row, i));
       sim_piece piece;
       if (!sim_read_piece(warp, &access, address, SIM_CELL_BYTES, &piece) && !origin->pc)
         *origin = sim_read_origin(warp, 0, address);

@@ -238,7 +238,7 @@ struct sim_block {
   sim_barrier barriers[SIM_BARRIERS];
   sim_visit *visits; /* by each of the cluster's warps */
   struct sim_acquired_map *acquired_maps;
-  sim_cell_members *members; /* of its shared memory; NULL until it stores there */
+  sim_cell_members *members;        /* of its shared memory; NULL until it stores there */
   sim_tensor_memory *tensor_memory; /* NULL in a kernel that uses none */
 };
 

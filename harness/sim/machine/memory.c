@@ -62,7 +62,8 @@ SIM_INLINE place locate_shared(sim_warp *warp, const sim_access *access, uint64_
                                uint32_t bytes, bool writes) {
   sim_cluster *cluster = warp->cluster;
   uint32_t offset = (uint32_t)address;
-  const sim_block *owner = offset >> SIM_RANK_SHIFT ? find_owner(warp, access, &offset) : warp->block;
+  const sim_block *owner =
+      offset >> SIM_RANK_SHIFT ? find_owner(warp, access, &offset) : warp->block;
   uint32_t index = offset / SIM_CELL_BYTES;
   if (index >= warp->run->shared_cells ||
       (cell_bytes(address, bytes) & ~warp->run->declared_bytes[index])) {

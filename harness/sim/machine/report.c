@@ -112,7 +112,8 @@ void sim_describe_address(sim_text *text, const sim_warp *warp, uint64_t address
   } else if (window == SIM_SHARED) {
     describe_shared(text, warp, (uint32_t)address);
   } else if (window == SIM_TENSOR_WINDOW) {
-    sim_text_add(text, "tensor memory at lane %u, column %u", sim_lane_of((uint32_t)address), sim_column_of((uint32_t)address));
+    sim_text_add(text, "tensor memory at lane %u, column %u", sim_lane_of((uint32_t)address),
+                 sim_column_of((uint32_t)address));
   } else if (window == SIM_LOCAL) {
     sim_text_add(text, "local memory at offset %d", (int32_t)address);
   } else if (window == SIM_PARAM) {

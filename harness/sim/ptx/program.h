@@ -43,9 +43,9 @@ typedef enum __attribute__((packed)) {
 /* Generic addresses. Each space but global has a window; allocations lie 2^40 bytes apart. */
 enum { SIM_WINDOW_SHIFT = 32, SIM_ALLOCATION_SHIFT = 40, SIM_FUNCTION_WINDOW = 15 };
 enum { SIM_TENSOR_WINDOW = 14 }; /* only for reports: no pointer reaches tensor memory */
-/* In a cluster of several blocks, a shared address has its block's rank from bit 24 on, as on a card:
- * compilers clear those bits to reach a pair's first block. A mark above them tells it from a bare
- * offset, such as a descriptor holds, which means the block's own memory. */
+/* In a cluster of several blocks, a shared address has its block's rank from bit 24 on, as on a
+ * card: compilers clear those bits to reach a pair's first block. A mark above them tells it from a
+ * bare offset, such as a descriptor holds, which means the block's own memory. */
 enum { SIM_RANK_SHIFT = 24, SIM_MAX_CLUSTER_BLOCKS = 16, SIM_RANK_MARK = SIM_MAX_CLUSTER_BLOCKS };
 static inline uint32_t sim_shared_offset(uint64_t address) {
   return address & ((1U << SIM_RANK_SHIFT) - 1);
@@ -159,7 +159,12 @@ typedef struct {
   uint32_t argument_count, result_count;
 } sim_signature;
 
-typedef enum __attribute__((packed)) { SIM_MMA, SIM_WMMA, SIM_WGMMA, SIM_TCGEN05 } sim_matrix_instruction;
+typedef enum __attribute__((packed)) {
+  SIM_MMA,
+  SIM_WMMA,
+  SIM_WGMMA,
+  SIM_TCGEN05
+} sim_matrix_instruction;
 
 typedef struct {
   uint16_t m, n, k;
@@ -298,7 +303,7 @@ struct sim_function {
   bool needs_cluster;
   uint32_t required_block[3], max_threads, max_registers;
   bool uses_cp_async, uses_bulk, uses_wgmma, uses_tensor_memory, uses_alloca;
-  uint8_t tensor_group; /* the .cta_group of its tcgen05 instructions, or 0 */
+  uint8_t tensor_group;   /* the .cta_group of its tcgen05 instructions, or 0 */
   bool loads_addresses;   /* it may: it loads 64-bit integers from memory */
   uint8_t fenced_proxies; /* one bit for each sim_proxy that it has a fence for */
   bool fences_mbarrier_init, releases_to_mbarriers;

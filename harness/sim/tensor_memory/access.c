@@ -131,7 +131,8 @@ static void visit_cell(const visit *now, sim_cell *cell, uint16_t columns) {
     sim_forget_bytes(history, &cell->reads, columns, 0);
     if (!cell->reads) cell->read_excess = 0;
   }
-  if (writes) sim_forget_bytes(history, &cell->writes, columns, record->flags & SIM_ACCESS_SUPPRESSED);
+  if (writes)
+    sim_forget_bytes(history, &cell->writes, columns, record->flags & SIM_ACCESS_SUPPRESSED);
   if (writes ? !sim_push_record(history, &cell->writes, record, columns)
              : !sim_add_read(history, cell, record, columns))
     sim_out_of_memory(now->warp->worker);
@@ -144,11 +145,12 @@ static void check_bounds(const visit *now, sim_patch patch) {
     return;
   uint32_t column = patch.column;
   while (column < SIM_COLUMNS && allocated >> column / SIM_COLUMN_UNIT & 1) column++;
-  sim_fault(now->warp, now->access.lane, SIM_OUT_OF_BOUNDS,
-            "out-of-bounds %s of tensor memory: column %u is not among the %d that %s has allocated",
-            now->access.record.flags & SIM_ACCESS_WRITE ? "write" : "read", column,
-            __builtin_popcount(allocated) * SIM_COLUMN_UNIT,
-            patch.block == now->warp->block ? "the block" : "its peer");
+  sim_fault(
+      now->warp, now->access.lane, SIM_OUT_OF_BOUNDS,
+      "out-of-bounds %s of tensor memory: column %u is not among the %d that %s has allocated",
+      now->access.record.flags & SIM_ACCESS_WRITE ? "write" : "read", column,
+      __builtin_popcount(allocated) * SIM_COLUMN_UNIT,
+      patch.block == now->warp->block ? "the block" : "its peer");
 }
 
 static void visit_patch(sim_warp *warp, const sim_access *access, sim_patch patch, uint16_t flags) {

@@ -47,7 +47,8 @@ static uint32_t held_by_others(const sim_cluster *own) {
 static uint32_t first_choice(const sim_warp *warp, uint32_t columns) {
   const sim_run *run = warp->run;
   if (run->function->communicates) return 0;
-  const uint64_t each = sim_resident_blocks(&run->context->config, run->call) / multiprocessors(run);
+  const uint64_t each =
+      sim_resident_blocks(&run->context->config, run->call) / multiprocessors(run);
   const uint64_t wave = warp->cluster->index * run->blocks / multiprocessors(run);
   return (uint32_t)(wave % each * columns % SIM_COLUMNS);
 }
@@ -135,8 +136,8 @@ void sim_describe_allocation_wait(sim_text *text, const sim_warp *warp) {
     sim_text_add(text, "for a warp of the pair's other block to do the same");
     return;
   }
-  sim_text_add(text, "for %u columns of tensor memory, of whose %d the block holds %d", warp->awaited,
-               SIM_COLUMNS,
+  sim_text_add(text, "for %u columns of tensor memory, of whose %d the block holds %d",
+               warp->awaited, SIM_COLUMNS,
                __builtin_popcount(warp->block->tensor_memory->allocated) * SIM_COLUMN_UNIT);
   const int others = __builtin_popcount(held_by_others(warp->cluster)) * SIM_COLUMN_UNIT;
   sim_text_add(text, others ? " and others on its multiprocessor %d," : ",", others);

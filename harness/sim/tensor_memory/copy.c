@@ -31,7 +31,8 @@ static void copy_patch(sim_warp *warp, const sim_access *access, sim_shared_matr
       for (uint32_t i = 0; i < CELL_COLUMNS; i++) {
         const uint32_t column = patch.column + cell * CELL_COLUMNS + i;
         memory->words[column][patch.quarter][lane] = piece.data[i];
-        sim_mark_words(memory, column, patch.quarter, sim_lane_bit(lane), ~piece.written[i], origin);
+        sim_mark_words(memory, column, patch.quarter, sim_lane_bit(lane), ~piece.written[i],
+                       origin);
       }
     }
     row++;
@@ -106,7 +107,8 @@ static void shift(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
 }
 
 void sim_decode_tensor_shift(sim_decoder *decoder) {
-  if (decoder->module->target_suffix != 'a') sim_refuse_target(decoder, "sm_100a, sm_103a or sm_110a");
+  if (decoder->module->target_suffix != 'a')
+    sim_refuse_target(decoder, "sm_100a, sm_103a or sm_110a");
   sim_need_group(decoder);
   sim_need(decoder, "down");
   sim_tensor_operand(decoder);

@@ -9,7 +9,8 @@ enum { A_ADDRESS = 1 };
 /* `count` elements, laid out as in tensor memory. Integers of 8 bits are exact as floats. */
 static void widen(const sim_matrix_shape *shape, sim_type type, const uint8_t *packed, size_t count,
                   float *values) {
-  static const float e2m1[] = {0, 0.5F, 1, 1.5F, 2, 3, 4, 6, -0.0F, -0.5F, -1, -1.5F, -2, -3, -4, -6};
+  static const float e2m1[] = {0,     0.5F,  1,  1.5F,  2,  3,  4,  6,
+                               -0.0F, -0.5F, -1, -1.5F, -2, -3, -4, -6};
   if (shape->narrow_bits) {
     for (size_t i = 0; i < count; i++) values[i] = e2m1[packed[i / 2] >> i % 2 * 4 & 15];
   } else if (type == SIM_E2M1) {
@@ -109,13 +110,15 @@ static void read_scale_words(const sim_product *product, bool is_b, uint32_t fir
     words[x] = memory->words[column][quarter][x % SIM_LANES] >> shift & used;
     if (!(sim_unwritten_in(memory, column, quarter, x % SIM_LANES) >> shift & used)) continue;
     spoiled[x] = true;
-    if (!part->origin.pc) part->origin = sim_origin_in(warp, memory, column, quarter, x % SIM_LANES);
+    if (!part->origin.pc)
+      part->origin = sim_origin_in(warp, memory, column, quarter, x % SIM_LANES);
   }
 }
 
 void sim_read_scales(const sim_product *product, uint32_t first_row, sim_quarter_product *part) {
   bool spoiled[SIM_LANES] = {0};
   read_scale_words(product, false, first_row, SIM_LANES, part, spoiled);
-  for (int lane = 0; lane < SIM_LANES; lane++) part->spoiled_lanes |= (sim_lanes)spoiled[lane] << lane;
+  for (int lane = 0; lane < SIM_LANES; lane++)
+    part->spoiled_lanes |= (sim_lanes)spoiled[lane] << lane;
   read_scale_words(product, true, 0, part->d.columns, part, part->spoiled_columns);
 }

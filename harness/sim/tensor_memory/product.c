@@ -19,7 +19,8 @@ static share share_of(const sim_product *product, sim_block *block, uint32_t qua
               takes_half ? " or 16" : "", lane);
   }
   share own = {{block, quarter, SIM_ALL_LANES, sim_column_of(address), product->shape.n},
-               quarter * SIM_LANES, 0};
+               quarter * SIM_LANES,
+               0};
   if (takes_half) {
     own.d.lanes = SIM_LOWER_LANES << lane;
     own.first_row /= 2;
@@ -61,7 +62,8 @@ static void mark_results(const sim_product *product, const sim_quarter_product *
     if (!spoiled && !(mark->unwritten & d.lanes) && used == UINT32_MAX) continue;
     sim_lanes before = product->accumulates ? mark->unwritten & d.lanes : 0;
     SIM_EACH_LANE(lane, before & mark->partly) {
-      if (!(sim_unwritten_in(memory, column, d.quarter, lane) & used)) before &= ~sim_lane_bit(lane);
+      if (!(sim_unwritten_in(memory, column, d.quarter, lane) & used))
+        before &= ~sim_lane_bit(lane);
     }
     const sim_origin origin =
         before ? sim_origin_in(product->warp, memory, column, d.quarter, sim_first_lane(before))
@@ -144,7 +146,8 @@ static void decode_modifiers(sim_decoder *decoder) {
   const sim_module *module = decoder->module;
   sim_need_group(decoder);
   decoder->op->variant = (uint8_t)sim_need_one(decoder, SIM_KIND_NAMES);
-  if (decoder->op->variant == SIM_KIND_I8 && (module->target_suffix != 'a' || module->target == 103))
+  if (decoder->op->variant == SIM_KIND_I8 &&
+      (module->target_suffix != 'a' || module->target == 103))
     sim_refuse_target(decoder, "sm_100a or sm_110a");
   if (decoder->op->variant >= SIM_KIND_MXF8F6F4) decode_scale_count(decoder);
   /* The collector is a cache that a card may ignore. */

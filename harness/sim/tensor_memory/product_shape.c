@@ -4,7 +4,8 @@
 enum { SPARSE = 1 << 2, SATURATES = 1 << 3, NEGATIONS = 3 << 13, TRANSPOSITIONS = 3 << 15 };
 #define DEEPER (UINT32_C(1) << 31)
 
-#define NARROW_FLOATS {SIM_E4M3, SIM_E5M2, SIM_NO_TYPE, SIM_E2M3, SIM_E3M2, SIM_E2M1}
+#define NARROW_FLOATS \
+  { SIM_E4M3, SIM_E5M2, SIM_NO_TYPE, SIM_E2M3, SIM_E3M2, SIM_E2M1 }
 static const struct {
   uint8_t k;
   sim_type factors[8], sums[4]; /* by their codes */
@@ -22,7 +23,8 @@ static const struct {
 static void require(const sim_product *product, bool holds, const char *cause) {
   if (holds) return;
   sim_warp *warp = product->warp;
-  sim_fault(warp, product->lane, SIM_TRAP, "the instruction descriptor 0x%08x, of M %u and N %u, %s",
+  sim_fault(warp, product->lane, SIM_TRAP,
+            "the instruction descriptor 0x%08x, of M %u and N %u, %s",
             warp->slots[warp->op->in[SIM_INPUT_DESCRIPTOR]][product->lane], product->shape.m,
             product->shape.n, cause);
 }

@@ -61,9 +61,8 @@ static place begin(sim_warp *warp, const sim_instruction *op, sim_lanes lanes, b
   }
   if (start.lane % height)
     sim_fault(warp, 0, SIM_UNCHECKED, "the simulator knows only lanes that are multiples of 16");
-  const sim_access access =
-      sim_agent_access(warp, 0, stores ? sim_store_agent(warp) : sim_load_agent(warp), warp->time,
-                       SIM_ACCESS_ASYNC);
+  const sim_access access = sim_agent_access(
+      warp, 0, stores ? sim_store_agent(warp) : sim_load_agent(warp), warp->time, SIM_ACCESS_ASYNC);
   sim_patch patch = {warp->block, quarter_of(warp), (sim_lanes)sim_low_bits(height) << start.lane,
                      start.column, (uint32_t)op->count * shapes[op->variant].columns << op->packed};
   /* The two parts of a split may overlap, and must not be taken to race with each other. */
@@ -100,7 +99,9 @@ static uint32_t reduce_two(const sim_instruction *op, uint32_t a, uint32_t b) {
   const float x = sim_f32(a);
   const float y = sim_f32(b);
   if (isnan(x) || isnan(y))
-    return op->tensor.reduction & KEEPS_NAN || (isnan(x) && isnan(y)) ? INT32_MAX : isnan(x) ? b : a;
+    return op->tensor.reduction & KEEPS_NAN || (isnan(x) && isnan(y)) ? INT32_MAX
+           : isnan(x)                                                 ? b
+                                                                      : a;
   if (x == y) return larger ? a & b : a | b; /* -0 is less than +0 */
   return (x > y) == larger ? a : b;
 }

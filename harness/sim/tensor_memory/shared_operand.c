@@ -11,13 +11,15 @@ sim_shared_matrix sim_read_descriptor(sim_warp *warp, uint32_t lane, const sim_s
   const uint32_t mode = bits >> 61;
   if ((bits >> 46 & 7) != VERSION) {
     sim_fault(warp, lane, SIM_TRAP,
-              "bits 46 to 48 of the descriptor 0x%lx must hold 1; wgmma's descriptors do not", bits);
+              "bits 46 to 48 of the descriptor 0x%lx must hold 1; wgmma's descriptors do not",
+              bits);
   }
   if (mode && !widths[mode])
     sim_fault(warp, lane, SIM_TRAP, "the descriptor's swizzle is %u, which is none", mode);
   if (mn_major && (mode == WIDE_ATOMS) != (element_bytes == 4)) {
-    sim_fault(warp, lane, SIM_TRAP,
-              "of MN-major matrices, those of tf32 and no others take the swizzle of 32-byte units");
+    sim_fault(
+        warp, lane, SIM_TRAP,
+        "of MN-major matrices, those of tf32 and no others take the swizzle of 32-byte units");
   }
   if (!mn_major && mode == WIDE_ATOMS) {
     sim_fault(warp, lane, SIM_UNCHECKED,
@@ -43,7 +45,8 @@ bool sim_read_operand_cell(sim_warp *warp, const sim_access *access, const sim_b
                            uint32_t offset, unsigned bits, sim_piece *piece, sim_origin *origin) {
   uint64_t address = sim_window(SIM_SHARED) | offset;
   if (block != warp->block) address = sim_address_in_block(warp->run, address, block->rank);
-  const bool written = sim_read_piece(warp, access, address, bits < 8 ? 2 * bits : SIM_CELL_BYTES, piece);
+  const bool written =
+      sim_read_piece(warp, access, address, bits < 8 ? 2 * bits : SIM_CELL_BYTES, piece);
   if (!written) *origin = warp->last_read;
   if (bits < 8) {
     spread_to_bytes(piece->data, bits, 0);

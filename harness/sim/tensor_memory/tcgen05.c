@@ -32,8 +32,8 @@ void sim_require_uniform(sim_warp *warp, sim_lanes lanes, int inputs) {
 
 static void decode_tcgen05(sim_decoder *decoder) {
   static sim_decode_function *const decoders[] = {
-      sim_decode_allocation,  sim_decode_release,        sim_decode_relinquish,
-      sim_decode_tensor_load, sim_decode_tensor_store,   sim_decode_tensor_copy,
+      sim_decode_allocation,   sim_decode_release,        sim_decode_relinquish,
+      sim_decode_tensor_load,  sim_decode_tensor_store,   sim_decode_tensor_copy,
       sim_decode_tensor_shift, sim_decode_tensor_product, sim_decode_tensor_commit};
   sim_require_specific_target(decoder, 100, 110);
   decoder->function->uses_tensor_memory = true;
@@ -44,7 +44,8 @@ static void decode_tcgen05(sim_decoder *decoder) {
   } else if (fence >= 0) {
     sim_decode_tensor_fence(decoder, fence);
   } else {
-    decoders[sim_need_one(decoder, "alloc dealloc relinquish_alloc_permit ld st cp shift mma commit")](decoder);
+    decoders[sim_need_one(
+        decoder, "alloc dealloc relinquish_alloc_permit ld st cp shift mma commit")](decoder);
   }
 }
 
