@@ -57,6 +57,7 @@ hr_library(
         "//kernels/decode",
         "//kernels/mla",
         "//kernels/prefill",
+        "//kernels/prefill_backward",
         "//kernels/ssd",
     ],
 )

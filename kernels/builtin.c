@@ -3,11 +3,14 @@
 #include "kernels/decode/decode.h"
 #include "kernels/mla/mla.h"
 #include "kernels/prefill/prefill.h"
+#include "kernels/prefill_backward/prefill_backward.h"
 #include "kernels/ssd/ssd.h"
 
 const hr_kernel *const builtin_kernels[] = {
     &prefill_mma_kernel,
     &prefill_wgmma_kernel,
+    &prefill_backward_mma_kernel,
+    &prefill_backward_wgmma_kernel,
     &decode_mma_kernel,
     &mla_mma_kernel,
     &mla_wgmma_kernel,
@@ -19,6 +22,8 @@ const hr_kernel *const builtin_kernels[] = {
 #include "kernels/mla/mla_wgmma_variants.inc"
 #include "kernels/prefill/prefill_mma_variants.inc"
 #include "kernels/prefill/prefill_wgmma_variants.inc"
+#include "kernels/prefill_backward/prefill_backward_mma_variants.inc"
+#include "kernels/prefill_backward/prefill_backward_wgmma_variants.inc"
 #endif
     NULL,
 };

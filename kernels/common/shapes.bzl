@@ -4,12 +4,16 @@ load("@tuning//:table.bzl", "TUNING_TABLE")
 load("//scripts/bazel:cc.bzl", "hr_library")
 load("//scripts/bazel:cuda.bzl", "cuda_images")
 
-def shape(head_dim, keys, rows = 0, warps = 4, v_dim = None, slices = 1, q_in_registers = False, stages = 0, from_rows = 0, needs_cp_async = False, default = True):
-    """One row of a kernel's shapes. `tile_shape` in shapes.h explains the fields."""
+def shape(head_dim, keys, rows = 0, warps = 4, v_dim = None, slices = 1, q_in_registers = False, stages = 0, from_rows = 0, needs_cp_async = False, default = True, archs = None):
+    """One row of a kernel's shapes. `tile_shape` in shapes.h explains the fields.
+
+    `archs` lists the architectures whose plans choose the shape, so that the default build can leave
+    out the others.
+    """
     name = "d%d_%s%d" % (head_dim, "%dx" % rows if rows else "k", keys)
     name += ("_w%d" % warps if rows else "") + ("_c%d" % slices if slices > 1 else "")
     name += ("_q" if q_in_registers else "") + ("_s%d" % stages if stages else "")
-    return struct(name = name, default = default, fields = dict(
+    return struct(name = name, default = default, archs = archs, fields = dict(
         head_dim = head_dim,
         v_dim = v_dim or head_dim,
         rows = rows,
@@ -78,6 +82,7 @@ def attention_shapes(name, op, shapes, hdrs, families = ["75", "80"], by_head_di
       **kwargs: visibility, testonly and the like.
     """
     winners = _winners(table, name, shapes)
+    won = [variant for _, variant in winners]
     cuda_images(
         name = name + "_images",
         src = src or name + ".cu",
@@ -85,8 +90,9 @@ def attention_shapes(name, op, shapes, hdrs, families = ["75", "80"], by_head_di
         modules = {s.name: shape_defines(s) for s in shapes},
         families = families,
         module_families = {s.name: ["80"] for s in shapes if s.fields["needs_cp_async"]},
+        module_archs = {s.name: s.archs for s in shapes if s.archs and s.name not in won},
         head_dims = {s.name: str(s.fields["head_dim"]) for s in shapes if by_head_dims},
-        tuning = [s.name for s in shapes if not s.default and s.name not in [w[1] for w in winners]],
+        tuning = [s.name for s in shapes if not s.default and s.name not in won],
         **kwargs
     )
     rows = [

@@ -74,7 +74,8 @@ def _images_impl(ctx):
         compiled = {}
         for arch in archs.value:
             family = _family(arch, families)
-            if not family:
+            wanted = arch in ctx.attr.module_archs.get(module, [arch]) or ctx.attr._tune[FlagInfo].value
+            if not (family and wanted):
                 continue
             if family not in compiled:
                 compiled[family] = _nvcc(ctx, module, family)
@@ -108,6 +109,7 @@ _images = rule(
         "head_dims": attr.string_dict(),
         "families": attr.string_list(),
         "module_families": attr.string_list_dict(),
+        "module_archs": attr.string_list_dict(),
         "tuning": attr.string_list(),
         "_archs": attr.label(default = "//kernels:archs"),
         "_head_dims": attr.label(default = "//kernels:head_dims"),
@@ -127,7 +129,7 @@ _shared_output = rule(
     attrs = {"of": attr.label(cfg = "exec"), "group": attr.string()},
 )
 
-def cuda_images(name, src, modules, families, hdrs = [], head_dims = {}, module_families = {}, tuning = [], **kwargs):
+def cuda_images(name, src, modules, families, hdrs = [], head_dims = {}, module_families = {}, module_archs = {}, tuning = [], **kwargs):
     """A C library that defines `const image_set <name>`; `<name>_files` holds the raw outputs.
 
     Args:
@@ -138,6 +140,7 @@ def cuda_images(name, src, modules, families, hdrs = [], head_dims = {}, module_
       hdrs: what `src` includes.
       head_dims: module name -> the --head_dims value that selects it. Others are always built.
       module_families: module name -> its own `families`.
+      module_archs: module name -> the only architectures that it is built for, but under --config=tune.
       tuning: the modules that only --config=tune builds.
       **kwargs: visibility, testonly and the like.
     """
@@ -150,6 +153,7 @@ def cuda_images(name, src, modules, families, hdrs = [], head_dims = {}, module_
         head_dims = head_dims,
         families = families,
         module_families = module_families,
+        module_archs = module_archs,
         tuning = tuning,
         tags = ["manual"],
         testonly = kwargs.get("testonly", False),

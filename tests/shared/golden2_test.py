@@ -5,7 +5,9 @@ from tests import tensor_file
 from tests.cli import CliTest
 from tests.shared.data import SHARED, read_table
 
-OPS: list[str] = []
+OPS = [
+    "prefill_backward",
+]
 
 
 class SecondGoldenTest(CliTest):
