@@ -9,6 +9,7 @@
 const hr_kernel *const builtin_kernels[] = {
     &prefill_mma_kernel,
     &prefill_wgmma_kernel,
+    &prefill_tcgen05_kernel,
     &prefill_backward_mma_kernel,
     &prefill_backward_wgmma_kernel,
     &decode_mma_kernel,
@@ -22,6 +23,7 @@ const hr_kernel *const builtin_kernels[] = {
 #include "kernels/mla/mla_wgmma_variants.inc"
 #include "kernels/prefill/prefill_mma_variants.inc"
 #include "kernels/prefill/prefill_wgmma_variants.inc"
+#include "kernels/prefill/tcgen05/prefill_tcgen05_variants.inc"
 #include "kernels/prefill_backward/prefill_backward_mma_variants.inc"
 #include "kernels/prefill_backward/prefill_backward_wgmma_variants.inc"
 #endif

@@ -75,14 +75,17 @@ hr_library(
         "prefill_mma.c",
         "prefill_plan.c",
         "prefill_plan.h",
+        "prefill_tcgen05.c",
         "prefill_wgmma.c",
         "tma_plan.c",
         "tma_plan.h",
+        "//kernels/prefill/tcgen05:params.h",
     ],
     hdrs = ["prefill.h"],
     deps = [
         ":prefill_mma_shapes",
         ":prefill_wgmma_shapes",
         "//kernels/common:plans",
+        "//kernels/prefill/tcgen05:prefill_tcgen05_shapes",
     ],
 )

@@ -4,8 +4,12 @@ load(":cc.bzl", "hr_library")
 load(":flags.bzl", "FlagInfo")
 
 def _family(arch, families):
-    """The newest instruction family that `arch` runs; an `a` family serves its own arch alone."""
-    usable = [f for f in families if f == arch + "a" or (f.isdigit() and int(f) <= int(arch))]
+    """The newest instruction family that `arch` runs.
+
+    An `a` or `f` family is built for its own arch alone. Later cards of an `f` family, such as 10.3
+    for 100f, run that image.
+    """
+    usable = [f for f in families if f in [arch + "a", arch + "f"] or (f.isdigit() and int(f) <= int(arch))]
     return usable[-1] if usable else None
 
 def _nvcc(ctx, module, family):
@@ -136,7 +140,7 @@ def cuda_images(name, src, modules, families, hdrs = [], head_dims = {}, module_
       name: the target and the C symbol.
       src: the device-only source.
       modules: module name -> its defines. nvcc runs once for each module and family.
-      families: instruction families, oldest first, from 75, 80, 89 and 90a.
+      families: instruction families, oldest first, from 75, 80, 89, 90a and 100f.
       hdrs: what `src` includes.
       head_dims: module name -> the --head_dims value that selects it. Others are always built.
       module_families: module name -> its own `families`.
