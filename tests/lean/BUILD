@@ -15,6 +15,11 @@ hr_python_test(
     tags = ["no-asan"],
 )
 
+hr_python_test(
+    name = "tcgen05_test",
+    tags = ["no-asan"],
+)
+
 hr_test(
     name = "plans_test",
     deps = [
