@@ -7,6 +7,26 @@
 
 #include "expect.cuh"
 
+template <class T>
+T *on_device(const std::vector<T> &host) {
+  T *device = device_array<T>(host.size());
+  OK(cudaMemcpy(device, host.data(), host.size() * sizeof(T), cudaMemcpyHostToDevice));
+  return device;
+}
+
+// `factor(row, step, seed)` gives A with seed 1, and B's transpose with seed 2.
+template <class Factor>
+void expect_product(const float *d, int m, int n, int k, Factor factor) {
+  std::vector<float> host(m * n);
+  OK(cudaMemcpy(host.data(), d, host.size() * sizeof host[0], cudaMemcpyDeviceToHost));
+  for (int i = 0; i < m * n; i++) {
+    float sum = 0;
+    for (int step = 0; step < k; step++) sum += factor(i / n, step, 1) * factor(i % n, step, 2);
+    EXPECT(host[i] == sum);
+  }
+  printf("all %d x %d elements are exact\n", m, n);
+}
+
 struct GemmProblem {
   // No extent is a multiple of a tile, and K takes more steps than a pipeline has stages.
   static constexpr int m = 248, n = 136, k = 328;
@@ -21,19 +41,8 @@ struct GemmProblem {
   static cutlass::half_t *upload(int rows, int seed) {
     std::vector<cutlass::half_t> host(rows * k);
     for (int i = 0; i < rows * k; i++) host[i] = cutlass::half_t(element(i / k, i % k, seed));
-    auto *device = device_array<cutlass::half_t>(host.size());
-    OK(cudaMemcpy(device, host.data(), host.size() * sizeof host[0], cudaMemcpyHostToDevice));
-    return device;
+    return on_device(host);
   }
 
-  void check() const {
-    std::vector<float> host(m * n);
-    OK(cudaMemcpy(host.data(), d, host.size() * sizeof host[0], cudaMemcpyDeviceToHost));
-    for (int i = 0; i < m * n; i++) {
-      int sum = 0;
-      for (int step = 0; step < k; step++) sum += element(i / n, step, 1) * element(i % n, step, 2);
-      EXPECT(host[i] == sum);
-    }
-    printf("all %d x %d elements are exact\n", m, n);
-  }
+  void check() const { expect_product(d, m, n, k, element); }
 };

@@ -17,9 +17,10 @@ check() {
 }
 
 cutlass=(-I"$tools/cutlass/include" --expt-relaxed-constexpr -DNDEBUG)
-check cutlass_sm90 sim:9.0 "${cutlass[@]}" -arch=sm_90a -lcuda &
-hopper=$!
+check cutlass_sm100 sim:10.0 "${cutlass[@]}" -gencode arch=compute_100a,code=compute_100a -lcuda &
+blackwell=$!
+check cutlass_sm90 sim:9.0 "${cutlass[@]}" -arch=sm_90a -lcuda
 check cutlass_sm80 sim:8.0,sim:8.6 "${cutlass[@]}" -arch=sm_80
 check thrust_cub sim:7.5,sim:9.0
 check nvrtc sim:8.6 -lcuda -Xlinker "-l:libnvrtc.so.13,-rpath,$cuda/lib64:$cuda/lib"
-wait "$hopper"
+wait "$blackwell"

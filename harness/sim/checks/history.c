@@ -168,6 +168,15 @@ static const char *const weak_orders[SIM_CERTAINTIES] = {
     [SIM_GLIMPSED] =
         " only through a flag that was stored with no release: put a fence before that store"};
 
+/* CUTLASS's kernels for pairs set up one mbarrier after their last fence. */
+static bool follows_unfenced_initialization(const check *now, const sim_record *earlier) {
+  const unsigned initialization = SIM_ACCESS_MBARRIER | SIM_ACCESS_WRITE;
+  const uint16_t arrived = now->warp->run->agents.arrived;
+  const uint32_t *times = now->warp->views[now->access->lane].known->times;
+  return arrived && (earlier->flags & initialization) == initialization &&
+         earlier->time <= times[arrived + earlier->agent / SIM_LANES];
+}
+
 /* For an access that the clock does not put after `earlier`. Returns the lanes that race. */
 static sim_lanes look_further(check now, const sim_record *earlier, uint16_t bytes) {
   bytes &= earlier->bytes;
@@ -180,6 +189,11 @@ static sim_lanes look_further(check now, const sim_record *earlier, uint16_t byt
     if (!is_ordered(&now, earlier, bytes, certainty)) continue;
     if (certainty != SIM_ACQUIRED)
       report_hazard(&now, earlier, bytes, "follows", weak_orders[certainty]);
+    return 0;
+  }
+  if (follows_unfenced_initialization(&now, earlier)) {
+    report_hazard(&now, earlier, bytes, "follows",
+                  " only through a relaxed barrier: put fence.mbarrier_init before that");
     return 0;
   }
   if (idiom.hazard) {

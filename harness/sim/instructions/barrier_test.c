@@ -98,7 +98,11 @@ TEST(an_exit_after_a_relaxed_arrival_publishes_nothing) {
 TEST(mbarriers_are_published_by_their_own_fence) {
   snippet_twins(
       in_pairs(PEER INIT(32) "fence.mbarrier_init.release.cluster;" RELAXED_SYNC ARRIVE("") WAIT),
-      "fence.mbarrier_init.release.cluster;", "", SIM_RACE, "mbarrier.init");
+      INIT(32) "fence.mbarrier_init.release.cluster;" RELAXED_SYNC,
+      "barrier.cluster.arrive.relaxed;" INIT(32) "barrier.cluster.wait;", SIM_RACE,
+      "mbarrier.init");
+  snippet_hazard(in_pairs(PEER INIT(32) RELAXED_SYNC ARRIVE("") WAIT), SIM_RACE,
+                 "put fence.mbarrier_init");
 }
 
 TEST(an_arrival_of_block_scope_frees_a_buffer_but_publishes_no_data) {

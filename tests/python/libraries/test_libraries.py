@@ -14,7 +14,7 @@ PROGRAMS = Path(__file__).parent / "programs"
     [
         ("gated_delta_rule.py", "9.0", ["chunk_fwd_kernel_o", "chunk_bwd_kernel_dv_local"]),
         ("liger.py", "12.0", ["_rms_norm_backward_kernel", "liger_cross_entropy_kernel"]),
-        ("chunked_scan.py", "8.0", ["_chunk_scan_fwd_kernel", "_state_passing_bwd_kernel"]),
+        ("chunked_scan.py", "10.0", ["_chunk_scan_fwd_kernel", "_state_passing_bwd_kernel"]),
     ],
 )
 def test_forward_and_backward(program, device, kernels):

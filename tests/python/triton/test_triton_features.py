@@ -34,7 +34,7 @@ def matrices():
     return x, torch.empty_like(x)
 
 
-@pytest.mark.parametrize("device", ["8.0", "9.0", "12.0"])
+@pytest.mark.parametrize("device", ["8.0", "9.0", "10.0", "12.0"])
 def test_host_descriptors(device):
     with hr.simulate(device):
         x, y = matrices()
@@ -46,7 +46,7 @@ def test_host_descriptors(device):
             double_tile[(2,)](TensorDescriptor(x, [21, 40], [40, 1], [16, 64]), target)
 
 
-@pytest.mark.parametrize("device", ["8.0", "9.0", "12.0"])
+@pytest.mark.parametrize("device", ["8.0", "9.0", "10.0", "12.0"])
 def test_device_descriptors(device):
     def launch():
         triton.set_allocator(lambda size, *_: torch.empty(size, device="cuda", dtype=torch.int8))
@@ -63,19 +63,14 @@ def test_scratch_needs_an_allocator():
         contextvars.Context().run(describe_and_double[(2,)], *matrices(), 20)
 
 
-def test_a_cluster():
-    with hr.simulate("9.0") as sim:
+@pytest.mark.parametrize("device", ["9.0", "10.0"])
+def test_a_cluster(device):
+    with hr.simulate(device) as sim:
         a, b = (torch.randn(128, 128, device="cuda").half() for _ in range(2))
         c = torch.empty(128, 128, device="cuda")
         multiply[(1,)](a, b, c, 128, 128, 64, num_ctas=2)
         torch.testing.assert_close(c, a.float() @ b.float(), atol=1e-3, rtol=1e-3)
     assert sorted(sim.launches[0].grid) == [1, 1, 2]
-
-
-def test_tcgen05_gives_no_verdict():
-    with hr.simulate("10.0"), pytest.raises(hr.Unchecked, match="tcgen05"):
-        a = torch.ones(64, 64, device="cuda").half()
-        multiply[(1,)](a, a, torch.empty(64, 64, device="cuda"), 64, 64, 64)
 
 
 def test_a_cooperative_grid():
