@@ -56,7 +56,7 @@ hr_library(
     name = "snippet",
     testonly = True,
     srcs = ["testing/snippet.c"],
-    hdrs = ["testing/snippet.h"],
+    hdrs = glob(["testing/*.h"]),
     deps = [
         ":sim",
         "//tests:unit",

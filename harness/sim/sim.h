@@ -292,7 +292,13 @@ typedef enum {
   SIM_ELEMENT_F32,
   SIM_ELEMENT_F64,
   SIM_ELEMENT_BF16,
+  SIM_ELEMENT_B4,        /* two to a byte */
+  SIM_ELEMENT_B4_PADDED, /* these two are packed too, but in shared memory 16 take 16 bytes */
+  SIM_ELEMENT_B6_PADDED,
 } sim_element;
+
+/* The bytes that a swizzle of 128 moves as one. */
+typedef enum { SIM_ATOM_16, SIM_ATOM_32, SIM_ATOM_32_FLIPPED, SIM_ATOM_64 } sim_swizzle_atom;
 
 /* As cuTensorMapEncodeTiled takes it: innermost first, with no stride for the innermost. */
 typedef struct {
@@ -305,6 +311,7 @@ typedef struct {
   uint32_t element_strides[SIM_TENSOR_MAP_RANK]; /* 0 stands for 1 */
   int swizzle_bytes;                             /* 0, 32, 64 or 128 */
   bool fill_nan;
+  sim_swizzle_atom swizzle_atom;
 } sim_tensor_map;
 
 /* Enforces the driver's documented preconditions. */

@@ -1,37 +1,23 @@
-/* Bulk copies and reductions, of plain ranges and of a tensor's boxes (TMA). As with cp.async, the
+/* Bulk copies and reductions. As with cp.async, the
  * data moves at once, as the work of an agent that only a wait makes known. */
-#include "harness/sim/checks/proxy.h"
-#include "harness/sim/context/tensor_map.h"
-#include "harness/sim/instructions/instructions.h"
+#include "harness/sim/instructions/bulk.h"
+
 #include "harness/sim/unwritten/padding.h"
 
-enum { SECTOR_BYTES = 32, BOX_ALIGNMENT = 128, MAP_ALIGNMENT = 64, SOURCE = 2, EXTENT = 4 };
+enum { SECTOR_BYTES = 32 };
 
-typedef struct {
-  sim_warp *warp;
-  uint32_t lane;
-  bool reduces;
-  sim_access read, write;
-  sim_mbarrier *barrier; /* NULL for a copy that belongs to a bulk group */
-  uint32_t rank;         /* of the block that a multicast is writing to */
-  bool counts;           /* a multicast reads global memory once */
-  uint64_t last_sector;
-  uint32_t pieces; /* moved so far */
-} transfer;
-
-/* The ranks that a multicast writes to. Any other copy is made once. */
-static uint32_t receivers(sim_warp *warp, const sim_instruction *op, uint32_t lane) {
+uint32_t sim_receivers(sim_warp *warp, const sim_instruction *op, uint32_t lane) {
   return op->multicasts ? sim_multicast_ranks(warp, lane, op->in[op->in_count - 1]) : 1;
 }
 
-static uint64_t in_receiver(const transfer *copy, uint64_t address) {
+uint64_t sim_in_receiver(const sim_bulk_copy *copy, uint64_t address) {
   return copy->warp->op->multicasts ? sim_address_in_block(copy->warp->run, address, copy->rank)
                                     : address;
 }
 
 /* With .cta_group::2 it may be in either block of the receiver's pair, and a multicast keeps its
  * parity. */
-static uint64_t barrier_address(const transfer *copy) {
+static uint64_t barrier_address(const sim_bulk_copy *copy) {
   sim_warp *warp = copy->warp;
   const sim_instruction *op = warp->op;
   const uint64_t address = sim_operand_address(warp, copy->lane, SIM_SHARED,
@@ -50,10 +36,11 @@ static uint64_t barrier_address(const transfer *copy) {
   return address;
 }
 
-/* The inputs are the target, the source, a size or the coordinates, any mbarrier and any mask. */
-static transfer begin(sim_warp *warp, const sim_instruction *op, uint32_t lane, uint32_t rank) {
-  transfer copy = {.warp = warp, .lane = lane, .rank = rank, .reduces = op->strength == SIM_STRONG};
-  copy.counts = (int)rank == sim_first_lane(receivers(warp, op, lane));
+sim_bulk_copy sim_begin_bulk(sim_warp *warp, const sim_instruction *op, uint32_t lane,
+                             uint32_t rank) {
+  sim_bulk_copy copy = {
+      .warp = warp, .lane = lane, .rank = rank, .reduces = op->strength == SIM_STRONG};
+  copy.counts = (int)rank == sim_first_lane(sim_receivers(warp, op, lane));
   const sim_agents *agents = &warp->run->agents;
   if (op->space == SIM_SHARED) {
     copy.barrier = sim_use_mbarrier_for_copy(warp, lane, barrier_address(&copy));
@@ -66,7 +53,7 @@ static transfer begin(sim_warp *warp, const sim_instruction *op, uint32_t lane, 
     warp->bulk_read_time[lane] = warp->time;
     warp->bulk_read_pc[lane] = sim_current_pc(warp);
     warp->bulk_read_address[lane] =
-        (uint32_t)sim_operand_address(warp, lane, SIM_SHARED, op->in + SOURCE, 1);
+        (uint32_t)sim_operand_address(warp, lane, SIM_SHARED, op->in + SIM_BULK_SOURCE, 1);
   }
   copy.read.record.flags |= SIM_ACCESS_NEEDS_FENCE;
   copy.write.record.flags |=
@@ -74,24 +61,24 @@ static transfer begin(sim_warp *warp, const sim_instruction *op, uint32_t lane, 
   return copy;
 }
 
-static void finish(transfer *copy, uint32_t bytes) {
+void sim_finish_bulk(sim_bulk_copy *copy, uint32_t bytes) {
   sim_leave_page(copy->warp->worker);
   if (copy->barrier) sim_complete_copy(copy->warp, copy->barrier, bytes);
 }
 
-static void count_sector(transfer *copy, uint64_t address, uint64_t *counter) {
+static void count_sector(sim_bulk_copy *copy, uint64_t address, uint64_t *counter) {
   if (!copy->counts || !sim_is_global(address) || address / SECTOR_BYTES == copy->last_sector)
     return;
   copy->last_sector = address / SECTOR_BYTES;
   ++*counter;
 }
 
-/* Neither range crosses a cell. */
-static void move(transfer *copy, uint64_t target, uint64_t source, uint32_t bytes, sim_type type) {
+void sim_move_piece(sim_bulk_copy *copy, uint64_t target, uint64_t source, uint32_t bytes,
+                    sim_type type) {
   sim_warp *warp = copy->warp;
   sim_piece piece;
   sim_piece old;
-  target = in_receiver(copy, target);
+  target = sim_in_receiver(copy, target);
   if (!sim_read_piece(warp, &copy->read, source, bytes, &piece) && sim_is_global(target)) {
     if (copy->reduces) sim_unwritten_store(warp, copy->lane, warp->last_read, target);
     sim_check_global_copy(warp, copy->lane, target, &piece, bytes, copy->pieces);
@@ -109,129 +96,18 @@ static void move(transfer *copy, uint64_t target, uint64_t source, uint32_t byte
 static void copy_range(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
   SIM_EACH_LANE(lane, lanes) {
     uint64_t target = sim_operand_address(warp, lane, op->space, op->in, 0);
-    uint64_t source = sim_operand_address(warp, lane, op->source_space, op->in + SOURCE, 1);
-    uint32_t bytes = warp->slots[op->in[EXTENT]][lane];
+    uint64_t source =
+        sim_operand_address(warp, lane, op->source_space, op->in + SIM_BULK_SOURCE, 1);
+    uint32_t bytes = warp->slots[op->in[SIM_BULK_EXTENT]][lane];
     sim_require_alignment(warp, lane, target, SIM_CELL_BYTES);
     sim_require_alignment(warp, lane, source, SIM_CELL_BYTES);
     if (bytes % SIM_CELL_BYTES)
       sim_fault(warp, lane, SIM_MISALIGNED, "the size %u is no multiple of 16", bytes);
-    SIM_EACH_LANE(rank, receivers(warp, op, lane)) {
-      transfer copy = begin(warp, op, lane, rank);
+    SIM_EACH_LANE(rank, sim_receivers(warp, op, lane)) {
+      sim_bulk_copy copy = sim_begin_bulk(warp, op, lane, rank);
       for (uint32_t at = 0; at < bytes; at += SIM_CELL_BYTES)
-        move(&copy, target + at, source + at, SIM_CELL_BYTES, op->type);
-      finish(&copy, bytes);
-    }
-  }
-}
-
-static sim_encoded_map read_map(sim_warp *warp, uint32_t lane, uint64_t address) {
-  union {
-    sim_encoded_map map;
-    uint8_t bytes[SIM_TENSOR_MAP_BYTES];
-  } encoded;
-  sim_require_alignment(warp, lane, address, MAP_ALIGNMENT);
-  if (!sim_is_global(address) && address >> SIM_WINDOW_SHIFT != SIM_PARAM) {
-    sim_fault(
-        warp, lane, SIM_TRAP,
-        "a tensor map must be in global or constant memory, or a __grid_constant__ parameter");
-  }
-  sim_access access = sim_thread_access(warp, lane, SIM_ACCESS_NEEDS_FENCE);
-  for (uint32_t at = 0; at < SIM_TENSOR_MAP_BYTES; at += SIM_CELL_BYTES) {
-    sim_piece piece;
-    if (!sim_read_piece(warp, &access, address + at, SIM_CELL_BYTES, &piece)) {
-      sim_unwritten_fault(warp, lane, sim_read_origin(warp, lane, address + at), "a tensor map");
-    }
-    memcpy(encoded.bytes + at, piece.data, SIM_CELL_BYTES);
-  }
-  if (sim_is_global(address) && !sim_nearest_allocation(warp->run->context, address)->read_only)
-    sim_check_tensor_map_acquired(warp, lane, address);
-  sim_text cause;
-  sim_text_clear(&cause);
-  if (!sim_map_is_valid(&encoded.map, &cause)) sim_fault(warp, lane, SIM_TRAP, "%s", cause.chars);
-  if (encoded.map.rank != warp->op->count)
-    sim_fault(warp, lane, SIM_TRAP, "the tensor map has %d dimensions", encoded.map.rank);
-  if (encoded.map.interleaved)
-    sim_fault(warp, lane, SIM_UNCHECKED, "the simulator does not know interleaved tensors");
-  return encoded.map;
-}
-
-static void fill(transfer *copy, const sim_encoded_map *map, uint64_t target, uint32_t bytes) {
-  sim_piece piece = {.data = {0}};
-  memset(piece.written, UINT8_MAX, sizeof piece.written);
-  if (map->fill_nan) memset(piece.data, UINT8_MAX, sizeof piece.data);
-  sim_write_piece(copy->warp, &copy->write, in_receiver(copy, target), bytes, &piece);
-}
-
-static uint32_t least(uint32_t a, int64_t b) { return b < a ? (uint32_t)b : a; }
-
-/* One row of the box, which starts `first` bytes into the tensor's row. `row` is 0 outside it. */
-static void copy_row(transfer *copy, const sim_encoded_map *map, uint32_t shared, uint64_t row,
-                     int64_t first) {
-  uint32_t row_bytes = map->box[0] * sim_bytes(map->type);
-  int64_t end = row ? (int64_t)map->dims[0] * sim_bytes(map->type) : 0;
-  for (uint32_t at = 0, bytes = 0; at < row_bytes; at += bytes) {
-    int64_t offset = first + at;
-    bool inside = offset >= 0 && offset < end;
-    bytes = SIM_CELL_BYTES - at % SIM_CELL_BYTES;
-    if (inside) bytes = least(bytes, end - offset);
-    uint64_t place =
-        sim_window(SIM_SHARED) | sim_swizzle(shared + at, map->swizzle_bytes, SIM_CELL_BYTES);
-    uint64_t global =
-        inside ? sim_generic_address(copy->warp, copy->lane, SIM_GLOBAL, row + (uint64_t)offset)
-               : 0;
-    if (inside) {
-      move(copy, copy->barrier ? place : global, copy->barrier ? global : place, bytes, map->type);
-    } else if (copy->barrier) {
-      fill(copy, map, place, bytes);
-    }
-  }
-}
-
-static uint32_t steps_along(const sim_encoded_map *map, int dimension) {
-  return (map->box[dimension] + map->steps[dimension] - 1) / map->steps[dimension];
-}
-
-static uint64_t row_address(const sim_encoded_map *map, const int32_t *start, uint64_t index) {
-  uint64_t address = map->address;
-  for (int i = 1; i < map->rank; index /= steps_along(map, i++)) {
-    int64_t coordinate = start[i] + (int64_t)(index % steps_along(map, i)) * map->steps[i];
-    if (coordinate < 0 || (uint64_t)coordinate >= map->dims[i]) return 0;
-    address += (uint64_t)coordinate * map->stride_bytes[i - 1];
-  }
-  return address;
-}
-
-static void copy_box(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
-  bool loads = op->space == SIM_SHARED;
-  SIM_EACH_LANE(lane, lanes) {
-    uint64_t shared =
-        sim_operand_address(warp, lane, SIM_SHARED, op->in + (loads ? 0 : SOURCE), !loads);
-    sim_encoded_map map = read_map(
-        warp, lane,
-        sim_operand_address(warp, lane, SIM_GENERIC, op->in + (loads ? SOURCE : 0), loads));
-    int32_t start[SIM_TENSOR_MAP_RANK] = {0};
-    uint64_t rows = 1;
-    for (int i = 0; i < map.rank; i++) start[i] = (int32_t)warp->slots[op->in[EXTENT + i]][lane];
-    for (int i = 1; i < map.rank; i++) rows *= steps_along(&map, i);
-    uint32_t row_bytes = map.box[0] * sim_bytes(map.type);
-    sim_require_alignment(warp, lane, shared, BOX_ALIGNMENT);
-    const int64_t first = (int64_t)start[0] * sim_bytes(map.type);
-    if (first % SIM_CELL_BYTES) {
-      sim_fault(warp, lane, SIM_MISALIGNED,
-                "the box's innermost coordinate is %d, or %ld bytes, which is no multiple of 16",
-                start[0], first);
-    }
-    if (rows * row_bytes > (uint64_t)warp->run->shared_cells * SIM_CELL_BYTES) {
-      sim_fault(warp, lane, SIM_OUT_OF_BOUNDS,
-                "the box's %lu bytes are more than the block's shared memory", rows * row_bytes);
-    }
-    SIM_EACH_LANE(rank, receivers(warp, op, lane)) {
-      transfer copy = begin(warp, op, lane, rank);
-      for (uint32_t row = 0; row < rows; row++) {
-        copy_row(&copy, &map, (uint32_t)shared + row * row_bytes, row_address(&map, start, row),
-                 first);
-      }
-      finish(&copy, (uint32_t)rows * row_bytes);
+        sim_move_piece(&copy, target + at, source + at, SIM_CELL_BYTES, op->type);
+      sim_finish_bulk(&copy, bytes);
     }
   }
 }
@@ -271,11 +147,15 @@ void sim_check_bulk_reads_done(sim_warp *warp) {
   }
 }
 
+static int coordinate_count(const sim_instruction *op) {
+  return op->tensor.four_rows ? 1 + SIM_GATHERED_ROWS : op->count;
+}
+
 static const sim_operand *map_coordinates(sim_decoder *decoder, const sim_operand *address) {
   const sim_operand *coordinates = address->items->next;
   int count = !coordinates ? 0 : coordinates->kind == SIM_OPERAND_VECTOR ? coordinates->count : 1;
-  if (!coordinates || count != decoder->op->count)
-    sim_malformed(decoder, "expected %d coordinates", decoder->op->count);
+  if (!coordinates || count != coordinate_count(decoder->op))
+    sim_malformed(decoder, "expected %d coordinates", coordinate_count(decoder->op));
   return coordinates->kind == SIM_OPERAND_VECTOR ? coordinates->items : coordinates;
 }
 
@@ -288,7 +168,7 @@ static void decode_operands(sim_decoder *decoder, bool is_box) {
       sim_address(decoder, &(sim_space){is_box && to_shared ? SIM_GENERIC : op->source_space});
   const sim_operand *coordinate =
       is_box ? map_coordinates(decoder, to_shared ? source : target) : NULL;
-  for (int i = 0; coordinate && i < op->count; i++, coordinate = coordinate->next)
+  for (int i = 0; coordinate && i < coordinate_count(op); i++, coordinate = coordinate->next)
     sim_use_input(decoder, coordinate, SIM_S32);
   if (!is_box) sim_input(decoder, SIM_U32);
   if (to_shared) sim_address(decoder, &(sim_space){SIM_SHARED});
@@ -301,6 +181,10 @@ static void decode_copy(sim_decoder *decoder, bool reduces) {
   if (is_box) {
     op->count = 1 + sim_need_one(decoder, "1d 2d 3d 4d 5d");
     sim_take(decoder, "tile");
+    op->tensor.four_rows =
+        op->count == 2 &&
+        sim_take(decoder, sim_has(decoder, "bulk_group") ? "tile::scatter4" : "tile::gather4");
+    if (op->tensor.four_rows) sim_require_target(decoder, 100);
   }
   bool has_policy = sim_take(decoder, "L2::cache_hint");
   if (sim_take(decoder, "prefetch")) {
@@ -330,7 +214,7 @@ static void decode_copy(sim_decoder *decoder, bool reduces) {
   if (decoder->modifier_count) sim_unknown(decoder);
   decode_operands(decoder, is_box);
   if (has_policy) sim_next_operand(decoder);
-  sim_effect(decoder, is_box ? copy_box : copy_range);
+  sim_effect(decoder, is_box ? sim_copy_box : copy_range);
 }
 
 void sim_decode_bulk(sim_decoder *decoder, bool reduces) {

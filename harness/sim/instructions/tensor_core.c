@@ -4,7 +4,6 @@
 #include <math.h>
 
 enum { FP8_FRACTION_BITS = 13, NO_LEAST_EXPONENT = -999 };
-enum { FP4_DEPTH = 64, FP4_GROUP = 16, FP4_FRACTION_BITS = 35 };
 
 static void set_fp8_path(sim_tensor_core *core, int cc, const sim_matrix_shape *shape) {
   if (cc < 90 || shape->instruction == SIM_WGMMA) {
@@ -109,16 +108,16 @@ static term scale_of(const sim_block_scales *scales, unsigned block) {
 
 float sim_scaled_dot(const sim_tensor_core *core, const float *a, const float *b, unsigned b_stride,
                      unsigned depth, const sim_block_scales *scales, float c) {
-  if (depth < FP4_DEPTH) return add_block(core, a, b, b_stride, scale_of(scales, 0), c);
-  term groups[FP4_DEPTH / FP4_GROUP];
+  if (depth < SIM_FP4_DEPTH) return add_block(core, a, b, b_stride, scale_of(scales, 0), c);
+  term groups[SIM_FP4_DEPTH / SIM_FP4_GROUP];
   for (unsigned group = 0; group < SIM_COUNT(groups); group++) {
     double sum = 0;
-    for (unsigned k = group * FP4_GROUP; k < (group + 1) * FP4_GROUP; k++)
+    for (unsigned k = group * SIM_FP4_GROUP; k < (group + 1) * SIM_FP4_GROUP; k++)
       sum += (double)a[k] * b[k * b_stride];
     groups[group] = scale_of(scales, group * scales->count / SIM_COUNT(groups));
     groups[group].value *= sum;
   }
   sim_tensor_core wider = *core;
-  wider.fraction_bits = FP4_FRACTION_BITS;
+  wider.fraction_bits = SIM_FP4_FRACTION_BITS;
   return add_terms(&wider, groups, SIM_COUNT(groups), c);
 }

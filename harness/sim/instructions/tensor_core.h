@@ -10,6 +10,7 @@
 #include "harness/sim/ptx/program.h"
 
 enum { SIM_TILE_SIDE = 8, SIM_MAX_N = 256, SIM_MAX_K = 32 };
+enum { SIM_FP4_DEPTH = 64, SIM_FP4_GROUP = 16, SIM_FP4_FRACTION_BITS = 35 };
 
 typedef struct {
   unsigned block;     /* products that are added at once */

@@ -4,7 +4,7 @@
 #include "harness/sim/context/tensor_map.h"
 #include "harness/sim/instructions/fragments.h"
 
-enum { ADDRESS, RANK, BOX, DIMENSION, STRIDE, STEP, ELEMENT, INTERLEAVE, SWIZZLE, FILL };
+enum { ADDRESS, RANK, BOX, DIMENSION, STRIDE, STEP, ELEMENT, INTERLEAVE, SWIZZLE, FILL, ATOM };
 enum { VALUE = 2, MAP_ALIGNMENT = 64 };
 
 static const struct {
@@ -20,12 +20,14 @@ static const struct {
     [INTERLEAVE] = {offsetof(sim_encoded_map, interleaved), 1, 1},
     [SWIZZLE] = {offsetof(sim_encoded_map, swizzle_bytes), 1, 1},
     [FILL] = {offsetof(sim_encoded_map, fill_nan), 1, 1},
+    [ATOM] = {offsetof(sim_encoded_map, swizzle_atom), 1, 1},
 };
 
 static uint64_t field_value(int field, uint64_t value) {
-  static const sim_type elements[] = {SIM_U8,   SIM_U16, SIM_U32, SIM_S32, SIM_U64,
-                                      SIM_S64,  SIM_F16, SIM_F32, SIM_F32, SIM_F64,
-                                      SIM_BF16, SIM_F32, SIM_F32};
+  static const sim_type elements[] = {SIM_U8,  SIM_U16,    SIM_U32,           SIM_S32,
+                                      SIM_U64, SIM_S64,    SIM_F16,           SIM_F32,
+                                      SIM_F32, SIM_F64,    SIM_BF16,          SIM_F32,
+                                      SIM_F32, SIM_MAP_B4, SIM_MAP_B4_PADDED, SIM_MAP_B6_PADDED};
   switch (field) {
     case RANK: return value + 1;
     case ELEMENT: return value < SIM_COUNT(elements) ? elements[value] : SIM_NO_TYPE;
@@ -97,7 +99,8 @@ static void decode_tensor_map(sim_decoder *decoder) {
   sim_need(decoder, "b1024");
   op->variant = sim_need_one(decoder,
                              "global_address rank box_dim global_dim global_stride element_stride "
-                             "elemtype interleave_layout swizzle_mode fill_mode");
+                             "elemtype interleave_layout swizzle_mode fill_mode swizzle_atomicity");
+  if (op->variant == ATOM) sim_require_target(decoder, 100);
   op->space = sim_take_space(decoder);
   op->type = sim_need_type(decoder, SIM_TYPE_BIT(SIM_B32) | SIM_TYPE_BIT(SIM_B64));
   sim_address(decoder, &op->space);

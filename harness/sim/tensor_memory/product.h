@@ -6,7 +6,7 @@
 #include "harness/sim/tensor_memory/shared_operand.h"
 #include "harness/sim/tensor_memory/tcgen05.h"
 
-enum { SIM_MAX_DEPTH = 64, SIM_FACTOR_BYTES = 32 /* of one row of A, or one column of B */ };
+enum { SIM_FACTOR_BYTES = 32 /* of one row of A, or one column of B */ };
 
 /* The instruction's `variant`. */
 #define SIM_KIND_NAMES \
@@ -45,7 +45,7 @@ void sim_read_instruction_descriptor(sim_product *product);
 
 /* Rows of A, or columns of B: each has k values, one after the other. */
 typedef struct {
-  _Alignas(32) float values[SIM_MAX_N * SIM_MAX_DEPTH];
+  _Alignas(32) float values[SIM_MAX_N * SIM_FP4_DEPTH];
   bool spoiled[SIM_MAX_N]; /* it has something unwritten */
   sim_origin origin;       /* of one of those; its `pc` is 0 if there is none */
 } sim_factor;
@@ -64,7 +64,7 @@ typedef struct {
 /* One quarter's part of a product. Its rows of A are transposed: they have k rows of 32 lanes. */
 typedef struct {
   sim_patch d;
-  _Alignas(32) float a[SIM_MAX_DEPTH][SIM_LANES];
+  _Alignas(32) float a[SIM_FP4_DEPTH][SIM_LANES];
   const float *b;
   sim_patch_scales scales;
   sim_lanes spoiled_lanes;

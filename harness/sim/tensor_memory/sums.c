@@ -1,6 +1,8 @@
 /* The arithmetic of tcgen05.mma. Tensor memory is kept by columns, so this computes the transposed
  * product, whose rows are D's columns. */
-#include "harness/sim/tensor_memory/product.h"
+#include <math.h>
+
+#include "harness/sim/tensor_memory/scales.h"
 
 enum { SIDE = SIM_TILE_SIDE, COLUMNS_AT_ONCE = 32 };
 
@@ -46,6 +48,36 @@ SIM_INLINE float *in_tiles(float *tiles, uint32_t columns, uint32_t column, uint
   return tiles + lane * columns + column * SIDE;
 }
 
+SIM_INLINE void multiply_columns(const sim_tensor_core *core, const sim_matrix_shape *shape,
+                                 const float *b, const sim_quarter_product *part,
+                                 sim_column *sums) {
+  _Alignas(32) float tiles[COLUMNS_AT_ONCE * SIM_LANES];
+  for (uint32_t column = 0; column < shape->m; column++) {
+    for (uint32_t lane = 0; lane < SIM_LANES; lane += SIDE)
+      memcpy(in_tiles(tiles, shape->m, column, lane), sums[column] + lane, SIDE * sizeof(float));
+  }
+  sim_tensor_multiply(core, shape, b, part->a[0], tiles);
+  for (uint32_t column = 0; column < shape->m; column++) {
+    for (uint32_t lane = 0; lane < SIM_LANES; lane += SIDE)
+      memcpy(sums[column] + lane, in_tiles(tiles, shape->m, column, lane), SIDE * sizeof(float));
+  }
+}
+
+/* The quick ways with scales leave NaN where they do not hold, and the model has the last word. */
+static void redo_scaled(const sim_product *product, const sim_tensor_core *core,
+                        const sim_quarter_product *part, uint32_t column, sim_column sums) {
+  const uint32_t depth = product->shape.k;
+  sim_column before;
+  read_sums(product, column_at(part, column), before);
+  for (uint32_t lane = 0; lane < SIM_LANES; lane++) {
+    if (!isnan(sums[lane])) continue;
+    const sim_block_scales scales = {product->shape.scale, product->warp->op->count,
+                                     part->scales.b[column], part->scales.a[lane]};
+    sums[lane] = sim_scaled_dot(core, part->b + column * depth, &part->a[0][lane], SIM_LANES, depth,
+                                &scales, before[lane]);
+  }
+}
+
 SIM_VECTORIZED static void multiply_floats(const sim_product *product,
                                            const sim_quarter_product *part) {
   sim_matrix_shape shape = product->shape;
@@ -56,18 +88,18 @@ SIM_VECTORIZED static void multiply_floats(const sim_product *product,
   for (uint32_t first = 0; first < part->d.columns; first += shape.m) {
     const uint32_t rest = part->d.columns - first;
     shape.m = (uint16_t)(rest < COLUMNS_AT_ONCE ? rest : COLUMNS_AT_ONCE);
-    _Alignas(32) float tiles[COLUMNS_AT_ONCE * SIM_LANES];
-    _Alignas(32) float sums[SIM_LANES];
-    for (uint32_t column = 0; column < shape.m; column++) {
-      read_sums(product, column_at(part, first + column), sums);
-      for (uint32_t lane = 0; lane < SIM_LANES; lane += SIDE)
-        memcpy(in_tiles(tiles, shape.m, column, lane), sums + lane, SIDE * sizeof *sums);
+    _Alignas(32) sim_column sums[COLUMNS_AT_ONCE];
+    for (uint32_t i = 0; i < shape.m; i++) read_sums(product, column_at(part, first + i), sums[i]);
+    if (shape.narrow_bits) {
+      sim_add_fp4_products(product, &core, part, first, shape.m, sums);
+    } else {
+      if (shape.scale) sim_take_scales_out(&part->scales, first, shape.m, sums);
+      multiply_columns(&core, &shape, part->b + first * shape.k, part, sums);
+      if (shape.scale) sim_put_scales_in(&part->scales, first, shape.m, sums);
     }
-    sim_tensor_multiply(&core, &shape, part->b + first * shape.k, part->a[0], tiles);
-    for (uint32_t column = 0; column < shape.m; column++) {
-      for (uint32_t lane = 0; lane < SIM_LANES; lane += SIDE)
-        memcpy(sums + lane, in_tiles(tiles, shape.m, column, lane), SIDE * sizeof *sums);
-      write_sums(product, sums, part->d.lanes, column_at(part, first + column));
+    for (uint32_t i = 0; i < shape.m; i++) {
+      if (shape.scale) redo_scaled(product, &core, part, first + i, sums[i]);
+      write_sums(product, sums[i], part->d.lanes, column_at(part, first + i));
     }
   }
 }
@@ -90,28 +122,8 @@ SIM_VECTORIZED static void multiply_integers(const sim_product *product,
   }
 }
 
-static void multiply_scaled(const sim_product *product, const sim_quarter_product *part) {
-  sim_matrix_shape shape = product->shape;
-  shape.a = product->shape.b;
-  shape.b = product->shape.a;
-  const sim_tensor_core core = sim_tensor_core_of(product->warp->run->context->config.cc, &shape);
-  for (uint32_t column = 0; column < part->d.columns; column++) {
-    float sums[SIM_LANES];
-    read_sums(product, column_at(part, column), sums);
-    for (uint32_t lane = 0; lane < SIM_LANES; lane++) {
-      const sim_block_scales scales = {shape.scale, product->warp->op->count,
-                                       part->scales.b[column], part->scales.a[lane]};
-      sums[lane] = sim_scaled_dot(&core, part->b + column * shape.k, &part->a[0][lane], SIM_LANES,
-                                  shape.k, &scales, sums[lane]);
-    }
-    write_sums(product, sums, part->d.lanes, column_at(part, column));
-  }
-}
-
 void sim_multiply_quarter(const sim_product *product, const sim_quarter_product *part) {
-  if (product->shape.scale) {
-    multiply_scaled(product, part);
-  } else if (product->shape.d == SIM_S32) {
+  if (product->shape.d == SIM_S32) {
     multiply_integers(product, part);
   } else {
     multiply_floats(product, part);

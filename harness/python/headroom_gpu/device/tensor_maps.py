@@ -7,8 +7,13 @@ from collections.abc import Sequence
 from headroom_gpu.device.connection import Connection
 
 _MAP_BYTES = 128
-# In the order of CUtensorMapDataType and CUtensorMapSwizzle.
-MAP_DTYPES = ("u8", "u16", "u32", "s32", "u64", "s64", "f16", "f32", "f64", "bf16")
+# By CUtensorMapDataType. Those of less than a byte have their names in PTX.
+MAP_DTYPES = {
+    **dict(enumerate(("u8", "u16", "u32", "s32", "u64", "s64", "f16", "f32", "f64", "bf16"))),
+    **{13: "b4x16", 14: "b4x16_p64", 15: "b6x16_p32"},
+}
+_CODES = {name: code for code, name in MAP_DTYPES.items()}
+# In the order of CUtensorMapSwizzle.
 _SWIZZLES = (0, 32, 64, 128)
 
 
@@ -34,9 +39,9 @@ class TensorMaps(Connection):
         fill_nan: bool = False,
     ) -> bytes:
         """As cuTensorMapEncodeTiled takes it: innermost first, with no stride for the innermost."""
-        if dtype not in MAP_DTYPES:
+        if dtype not in _CODES:
             raise ValueError(
-                f"a tensor map's dtype is one of {', '.join(MAP_DTYPES)}, not {dtype!r}"
+                f"a tensor map's dtype is one of {', '.join(_CODES)}, not {dtype!r}"
             )
         if swizzle_bytes not in _SWIZZLES:
             raise ValueError(f"swizzle_bytes is one of {_SWIZZLES}, not {swizzle_bytes!r}")
@@ -45,7 +50,7 @@ class TensorMaps(Connection):
         self._call(
             self._library.hr_py_tensor_map,
             address,
-            MAP_DTYPES.index(dtype),
+            _CODES[dtype],
             rank,
             _packed("dims", "Q", dims, rank),
             _packed("stride_bytes", "Q", stride_bytes, max(rank - 1, 0)),

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ..simulation import Simulation
 
 # By CUtensorMapDataType. The simulator moves the flush-to-zero kind of f32 as any other.
-_MAP_ELEMENTS = (*MAP_DTYPES, "f32")
+_MAP_ELEMENTS = {**MAP_DTYPES, 10: "f32"}
 
 
 class SimulatedDriver(CudaDriver):  # type: ignore[misc]
@@ -104,9 +104,9 @@ class _Utilities:
         strides: Sequence[int],
         nan_padding: int,
     ) -> bytes:
-        if element_type >= len(_MAP_ELEMENTS):
+        if element_type not in _MAP_ELEMENTS:
             self._device.fail(
-                Unchecked("tensor descriptors that round to tf32 or unpack fp4 are not simulated")
+                Unchecked("tensor descriptors that round to tf32 are not simulated")
             )
         try:
             return self._device.tensor_map(
