@@ -5,7 +5,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "harness/sim/testing/snippet.h"
+#include "harness/sim/testing/tcgen05.h"
 
 static const struct {
   const char *name, *step;
@@ -28,6 +28,7 @@ static const struct {
 };
 
 enum { ROUNDS = 20000, UNROLLED = 4, WARPS = 4, TINY_BLOCKS = 100000, LAUNCHES = 1000 };
+enum { PRODUCTS = 5000 };
 
 static double cpu_seconds(snippet_kernel kernel, sim_status expected) {
   clock_t start = clock();
@@ -50,6 +51,31 @@ static double time_loop(const char *step, bool endless) {
   return seconds;
 }
 
+/* Each has M 128 and N 32, and finds its scales in column 32. */
+static const struct {
+  const char *kind, *operands;
+} products[] = {
+    {"f16", "0x8080010"},
+    {"mxf8f6f4.block_scale", "0x8880000, [%r0 + 32], [%r0 + 32]"},
+    {"mxf4.block_scale", "0x8880480, [%r0 + 32], [%r0 + 32]"},
+};
+
+static void time_product(const char *kind, const char *operands) {
+  static uint32_t ones[SNIPPET_WORDS];
+  memset(ones, 0x3c, sizeof ones);
+  char *body = snippet_format(
+      "%s mov.b32 %%r3, 0; loop: setp.ne.u32 %%p2, %%r3, 0;"
+      "@%%first tcgen05.mma.cta_group::1.kind::%s [%%r0], %%d1, %%d1, %s, %%p2;"
+      "add.u32 %%r3, %%r3, 1; setp.lt.u32 %%p3, %%r3, %d; @%%p3 bra loop;%s",
+      ALLOCATE(1) FILL_TILE PROXY_FENCE DESCRIBE("%d1", 0, PLAIN_MATRIX)
+      "mov.b32 %r3, 0x7f7f7f7f; tcgen05.st.sync.aligned.32x32b.x4.b32 [%r1 + 32], {%r3, %r3, %r3, %r3};"
+      WAIT_ST MEET_1, kind, operands, PRODUCTS, COMMIT SNIPPET_WAIT(0) FREE(1));
+  snippet_kernel kernel = tensor_kernel(body);
+  kernel.input = ones;
+  printf("tcgen05.mma %-22s %6.1f us\n", kind, cpu_seconds(kernel, SIM_OK) * 1e6 / PRODUCTS);
+  free(body);
+}
+
 int main(int argc, char **argv) {
   bool endless = argc > 1 && strcmp(argv[1], "--endless") == 0;
   for (size_t i = 0; i < sizeof loops / sizeof loops[0]; i++) {
@@ -59,6 +85,8 @@ int main(int argc, char **argv) {
     if (endless) printf(", timeout after %.0f s", time_loop(loops[i].step, true));
     printf("\n");
   }
+  for (size_t i = 0; i < sizeof products / sizeof products[0]; i++)
+    time_product(products[i].kind, products[i].operands);
   snippet_kernel tiny = {.body = "st.shared.b32 [%s], %t; bar.sync 0;",
                          .threads = 128,
                          .blocks = TINY_BLOCKS,

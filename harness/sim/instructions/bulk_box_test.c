@@ -32,7 +32,8 @@ static const uint8_t *loaded(sim_tensor_map map, const char *form, const char *c
 }
 
 static sim_tensor_map rows_of(sim_element element, uint32_t width, uint32_t rows) {
-  return (sim_tensor_map){.element = element, .rank = 2, .dims = {256, 8}, .stride_bytes = {256}, .box = {width, rows}};
+  return (sim_tensor_map){
+      .element = element, .rank = 2, .dims = {256, 8}, .stride_bytes = {256}, .box = {width, rows}};
 }
 
 TEST(packed_elements) {
@@ -93,11 +94,13 @@ TEST(four_rows) {
 }
 
 /* Four blocks each get 128 bytes, and only the even one of each pair waits for them. */
-#define FOR_PAIRS(COPY) \
-  INIT MEET_2 "mov.b32 %r1, bar; and.b32 %r2, %r1, 0xfeffffff; setp.eq.u32 %p1, %r1, %r2;" COPY \
-  "@!%p1 bra over; @%first mbarrier.arrive.expect_tx.shared.b64 _, [bar], 256;" SNIPPET_WAIT(0) \
-  "over:" MEET_2 "@%first mbarrier.inval.shared.b64 [bar];" \
-  "ld.shared.b32 %r1, [%s]; st.global.b32 [%own], %r1;"
+#define FOR_PAIRS(COPY)                                                                           \
+  INIT MEET_2                                                                                     \
+      "mov.b32 %r1, bar; and.b32 %r2, %r1, 0xfeffffff; setp.eq.u32 %p1, %r1, %r2;" COPY           \
+      "@!%p1 bra over; @%first mbarrier.arrive.expect_tx.shared.b64 _, [bar], 256;" SNIPPET_WAIT( \
+          0) "over:" MEET_2                                                                       \
+             "@%first mbarrier.inval.shared.b64 [bar];"                                           \
+             "ld.shared.b32 %r1, [%s]; st.global.b32 [%own], %r1;"
 
 static snippet_kernel two_pairs(const char *body) {
   return (snippet_kernel){.body = body,
@@ -125,9 +128,11 @@ TEST(copies_signal_the_even_block) {
 }
 
 TEST(a_relaxed_cluster_barrier_ends_the_waits_before_it) {
-  snippet_twins(pair_kernel(INIT MEET_1 "@%first mbarrier.arrive.shared.b64 _, [bar];" SNIPPET_WAIT(0)
-    "barrier.cluster.arrive.relaxed; barrier.cluster.wait; @%first mbarrier.inval.shared.b64 [bar];"),
-    "barrier.cluster.arrive.relaxed; barrier.cluster.wait;", "", SIM_RACE, "mbarrier.inval");
+  snippet_twins(pair_kernel(INIT MEET_1 "@%first mbarrier.arrive.shared.b64 _, [bar];" SNIPPET_WAIT(
+                    0) "barrier.cluster.arrive.relaxed; barrier.cluster.wait; @%first "
+                       "mbarrier.inval.shared.b64 [bar];"),
+                "barrier.cluster.arrive.relaxed; barrier.cluster.wait;", "", SIM_RACE,
+                "mbarrier.inval");
 }
 
 int main(void) {

@@ -8,10 +8,10 @@
 
 #define EIGHT "{%r10, %r11, %r12, %r13, %r14, %r15, %r16, %r17}"
 /* Thread t's register r goes to word 8 t + r. */
-#define OUTPUT                                                                            \
-  WAIT_LD                                                                                 \
-      "mad.wide.u32 %d3, %t, 32, %out; st.global.v4.b32 [%d3], {%r10, %r11, %r12, %r13};" \
-      "st.global.v4.b32 [%d3 + 16], {%r14, %r15, %r16, %r17};\n"
+#define OUTPUT                                                                        \
+  WAIT_LD                                                                             \
+  "mad.wide.u32 %d3, %t, 32, %out; st.global.v4.b32 [%d3], {%r10, %r11, %r12, %r13};" \
+  "st.global.v4.b32 [%d3 + 16], {%r14, %r15, %r16, %r17};\n"
 #define READ_BACK "tcgen05.ld.sync.aligned.32x32b.x8.b32 " EIGHT ", [%r1];" OUTPUT
 /* Each word gets 256 times its lane, plus its column. */
 #define NUMBER                                                                 \
