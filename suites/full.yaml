@@ -267,3 +267,15 @@ sweeps:
     kv_dtype: [f16, e4m3]
     pool_pages: 1048577
   - {op: mla_decode, dtype: [f16, bf16], q_heads: [16, 128], kv_len: 130, pool_pages: 116510}
+
+  # The backward kernels' own paths: short first tiles, a group of heads in one block and in
+  # several, and the turns that blocks take at dq.
+  - op: prefill_backward
+    head_dim: 64
+    each:
+      - {q_len: 141, q_heads: 4, kv_heads: 2}
+      - {q_len: 261, q_heads: 5, kv_heads: 1}
+      - {q_len: 71, q_heads: 2, head_dim: 32, v_dim: 56, batch: 4, ragged: true, sinks: true}
+      - {q_len: 72, q_heads: 2, kv_len: 60, softcap: 2, alibi: true}
+      - {q_len: 73, q_heads: 4, causal: false, inputs: offset}
+      - {q_len: 500, q_heads: 1, window: 290, deterministic: true, inputs: edges}

@@ -148,8 +148,9 @@ hr_status backward_plan(const backward_kernel *kernel, const char *variant,
       !plan_check_count(plan_max(split.main_blocks, split.part_blocks), "tiles of keys", reason)) {
     return HR_UNSUPPORTED;
   }
-  hr_builder_set_tile(plan, "%dx%d, d%d, %d warps, %d heads a block", shape->rows, shape->keys,
-                      shape->head_dim, shape->warps, (int)split.part_heads);
+  hr_builder_set_tile(plan, "%dx%d, d%d, %d warps, %d of %d heads", shape->rows, shape->keys,
+                      shape->head_dim, shape->warps, (int)split.part_heads,
+                      (int)(p->q.shape[1] / p->k.shape[1]));
   if (status == HR_OK)
     status = image_find(&backward_prepare_images, "prepare", limits, &prepare, reason);
   if (status == HR_OK)

@@ -8,7 +8,11 @@ set -euo pipefail
 cd "$root"
 PATH=$tools/disassembler/bin:$PATH
 
-images=(//kernels/prefill:prefill_wgmma_images_files //kernels/mla:mla_wgmma_images_files)
+images=(
+  //kernels/prefill:prefill_wgmma_images_files
+  //kernels/prefill_backward:prefill_backward_wgmma_images_files
+  //kernels/mla:mla_wgmma_images_files
+)
 ./scripts/bazelw build "$@" "${images[@]}"
 cubins=$(./scripts/bazelw cquery "$@" --output=files "set(${images[*]})" | grep '\.cubin$')
 

@@ -1,6 +1,7 @@
 load("//scripts/bazel:cc.bzl", "hr_python_test")
 load(":bugs.bzl", "BUGS", "CONTROLS", "UNSWIZZLED")
 load(":plant.bzl", "mutant_plugin")
+load(":prefill_backward_bugs.bzl", "PREFILL_BACKWARD_BUGS", "PREFILL_BACKWARD_CONTROLS")
 
 package(
     default_testonly = True,
@@ -9,7 +10,7 @@ package(
 
 mutant_plugin(
     name = "planted",
-    mutants = BUGS | CONTROLS,
+    mutants = BUGS | CONTROLS | PREFILL_BACKWARD_BUGS | PREFILL_BACKWARD_CONTROLS,
 )
 
 mutant_plugin(

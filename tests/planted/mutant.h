@@ -5,6 +5,7 @@
 #include "kernels/decode/decode.h"
 #include "kernels/mla/mla.h"
 #include "kernels/prefill/prefill.h"
+#include "kernels/prefill_backward/prefill_backward.h"
 #include "kernels/ssd/ssd.h"
 
 typedef struct {

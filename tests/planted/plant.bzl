@@ -53,6 +53,7 @@ _mutant = rule(
             "//kernels/decode:device_headers",
             "//kernels/mla:device_headers",
             "//kernels/prefill:device_headers",
+            "//kernels/prefill_backward:device_headers",
             "//kernels/ssd:device_headers",
         ]),
         "_nvcc": attr.label(default = "@cuda//:bin/nvcc", allow_single_file = True, executable = True, cfg = "exec"),
@@ -101,5 +102,11 @@ def mutant_plugin(name, mutants):
         name = name + ".so",
         srcs = [name + "_table.c", "mutant.h", "plugin.c"],
         linkshared = True,
-        deps = ["//kernels/decode", "//kernels/mla", "//kernels/prefill", "//kernels/ssd"],
+        deps = [
+            "//kernels/decode",
+            "//kernels/mla",
+            "//kernels/prefill",
+            "//kernels/prefill_backward",
+            "//kernels/ssd",
+        ],
     )

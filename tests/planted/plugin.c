@@ -5,7 +5,7 @@
 #include "kernels/common/launch_plan.h"
 #include "tests/planted/mutant.h"
 
-enum { MAX_MUTANTS = 96 };
+enum { MAX_MUTANTS = 256 };
 
 static hr_kernel kernels[MAX_MUTANTS];
 static const hr_kernel *listed[MAX_MUTANTS + 1];
