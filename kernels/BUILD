@@ -55,6 +55,7 @@ hr_library(
     deps = [
         "//kernels/api",
         "//kernels/decode",
+        "//kernels/delta",
         "//kernels/mla",
         "//kernels/prefill",
         "//kernels/prefill_backward",

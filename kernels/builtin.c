@@ -1,6 +1,7 @@
 #include "kernels/builtin.h"
 
 #include "kernels/decode/decode.h"
+#include "kernels/delta/delta.h"
 #include "kernels/mla/mla.h"
 #include "kernels/prefill/prefill.h"
 #include "kernels/prefill_backward/prefill_backward.h"
@@ -17,6 +18,8 @@ const hr_kernel *const builtin_kernels[] = {
     &mla_wgmma_kernel,
     &ssd_mma_kernel,
     &ssm_step_kernel,
+    &delta_mma_kernel,
+    &delta_step_kernel,
 #ifdef HR_TUNE
 #include "kernels/decode/decode_mma_variants.inc"
 #include "kernels/mla/mla_mma_variants.inc"

@@ -59,3 +59,22 @@ sweeps:
     each:
       - {batch: 128, heads: 80}
       - {batch: 64, heads: 128, groups: 8}
+
+  # The layers of Qwen3-Next, and of Kimi Linear, which has a gate for each channel.
+  - op: delta_scan
+    gpu_only: true
+    dtype: bf16
+    head_dim: 128
+    heads: 32
+    each:
+      - {batch: 4, seq_len: 2048, key_heads: 16}
+      - {batch: 1, seq_len: 8192, key_heads: 16}
+      - {batch: 4, seq_len: 2048, channel_gate: true}
+
+  - op: delta_step
+    gpu_only: true
+    dtype: bf16
+    head_dim: 128
+    heads: 32
+    batch: 128
+    each: [{key_heads: 16}, {channel_gate: true}]

@@ -279,3 +279,39 @@ sweeps:
       - {q_len: 72, q_heads: 2, kv_len: 60, softcap: 2, alibi: true}
       - {q_len: 73, q_heads: 4, causal: false, inputs: offset}
       - {q_len: 500, q_heads: 1, window: 290, deterministic: true, inputs: edges}
+
+  # The gated delta rule: every compiled width, and some that pad to one, against widths of v.
+  - op: [delta_scan, delta_step]
+    dtype: [f16, bf16]
+    heads: 1
+    seq_len: 35
+    channel_gate: [false, true]
+    initial_state: true
+    each:
+      - {head_dim: [8, 32, 64, 72, 128], v_dim: [8, 72]}
+      - {head_dim: [192, 256], v_dim: 256, seq_len: 17}
+
+  # Its input patterns, over several chunks of any usual size.
+  - op: [delta_scan, delta_step]
+    heads: 2
+    head_dim: 32
+    v_dim: 16
+    seq_len: 170
+    inputs: [normal, edges, sweep, flat, strong_decay, repeated_keys, tiny_norms]
+    channel_gate: [false, true]
+    each: [{qk_l2norm: [true, false]}, {dtype: bf16, initial_state: true}]
+  - {op: delta_scan, heads: 1, head_dim: 16, seq_len: 4096, inputs: [sweep, flat]}
+  - {op: delta_scan, heads: 1, head_dim: 16, seq_len: [0, 1, 15, 16, 17, 63, 64, 65, 129], inputs: edges}
+
+  # Its shared keys, strides, ragged batches with an empty sequence, and shards.
+  - op: [delta_scan, delta_step]
+    head_dim: 24
+    batch: 4
+    ragged: true
+    seq_len: 20
+    channel_gate: [false, true]
+    initial_state: true
+    each:
+      - {heads: 6, key_heads: [1, 3]}
+      - {heads: 2, layout: [padded, head_major, fused, spread, spread_far]}
+      - {heads: 4, key_heads: [1, 4], tp: [2, 4], batch: 2}

@@ -118,3 +118,14 @@ sweeps:
     seed: 1  # several of its sequences are long enough to be cut
     initial_state: true
     inputs: sweep
+
+  # An empty sequence in a delta scan, whose final state must be its initial one, or zeros.
+  - op: delta_scan
+    heads: 1
+    head_dim: 32
+    channel_gate: [false, true]
+    initial_state: [false, true]
+    each: [{batch: 4, ragged: true, seq_len: 70}, {batch: 2, seq_len: 0}]
+
+  # More than 65,535 sequences or heads, in the delta rule.
+  - {op: [delta_scan, delta_step], gpu_only: true, head_dim: 8, seq_len: 3, each: *past_the_grid}

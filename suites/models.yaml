@@ -33,3 +33,10 @@ sweeps:
     each:
       - {heads: 64, groups: 1, state_dim: 128} # Mamba-2 1.3B
       - {heads: 256, groups: 8, state_dim: 256} # Nemotron-H 56B
+  - op: [delta_scan, delta_step]
+    seq_len: 16
+    head_dim: 128
+    heads: 32
+    each:
+      - {key_heads: 16} # Qwen3-Next 80B
+      - {channel_gate: true} # Kimi Linear 48B

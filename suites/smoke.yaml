@@ -131,3 +131,24 @@ sweeps:
       - {op: mla_decode, q_heads: 16, kv_len: 70, pool_pages: 116510}
       - {op: ssd_scan, heads: 2, state_dim: 128, seq_len: 12, batch: 3, layout: spread}
       - {op: ssm_step, heads: 2, state_dim: 128, batch: 3, layout: spread}
+
+  # The gated delta rule.
+  - op: delta_scan
+    overridable: true
+    heads: 1
+    head_dim: 32
+    each:
+      - {head_dim: 128, v_dim: 72, seq_len: 35, inputs: edges}
+      - {heads: 4, key_heads: 2, v_dim: 16, batch: 4, ragged: true, seq_len: 20, initial_state: true, layout: padded}
+      - {seq_len: 70, inputs: [sweep, repeated_keys], qk_l2norm: false, scale: 0.5}
+      - {seq_len: 35, inputs: strong_decay, channel_gate: [false, true], initial_state: true}
+      - {seq_len: 20, inputs: tiny_norms, heads: 2, tp: 2}
+  - op: delta_step
+    overridable: true
+    heads: 4
+    key_heads: 2
+    batch: 2
+    each:
+      - {head_dim: 128, heads: 2, batch: 1}
+      - {head_dim: 24, v_dim: 40, layout: padded, channel_gate: true, inputs: strong_decay}
+      - {head_dim: 16, batch: 4, inputs: tiny_norms, qk_l2norm: [true, false], scale: 0.5}

@@ -119,6 +119,8 @@ hr_python_test(
     data = ["//tests/plugins:in_place.so"],
 )
 
+hr_python_test(name = "delta_test")
+
 hr_python_test(
     name = "cheats_test",
     data = [

@@ -21,6 +21,7 @@ sweeps:
   - {op: mla_decode, q_heads: 16, kv_len: 8}
   - {op: ssd_scan, heads: 1, head_dim: 16, state_dim: 16, seq_len: 8}
   - {op: ssm_step, heads: 1, head_dim: 16, state_dim: 16}
+  - {op: [delta_scan, delta_step], heads: 1, head_dim: 8, seq_len: 3}
 """
 
 
@@ -75,7 +76,7 @@ class ScriptTest(GpuTest):
         self.assertTrue(json.loads((self.folder / "out/bits-smoke.json").read_text())["outputs"])
         self.assertEqual(table(text)["decode", "copy"][1], "1/3")
         self.assertEqual(table(text)["prefill", "torch_cudnn"][-2:], ["not", "measured"])
-        self.assertRegex(text.splitlines()[-1], "^Mamba-2 step")
+        self.assertRegex(text.splitlines()[-1], "^delta step")
         counts = self.json("import", "out/record.jsonl")
         self.assertGreater(counts["imported"], 7)
         self.assertIn("an earlier run", self.run_script(exits=2))

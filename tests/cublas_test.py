@@ -50,6 +50,19 @@ sweeps:
     each: [{z: true, layout: padded}, {dtype: bf16, tp: 2, inputs: edges}]
 """
 
+DELTA = """
+sweeps:
+  - op: [delta_scan, delta_step]
+    key_heads: 1
+    heads: 2
+    head_dim: 12
+    v_dim: 8
+    seq_len: 70
+    each:
+      - {batch: 4, ragged: true, initial_state: true, layout: padded, inputs: repeated_keys}
+      - {channel_gate: true, dtype: bf16, tp: 2, inputs: strong_decay, qk_l2norm: false}
+"""
+
 
 class CublasTest(GpuTest):
     def products(self, *axes):
@@ -62,6 +75,15 @@ class CublasTest(GpuTest):
 
     def test_mamba_with_every_option(self):
         self.assertEqual(len(self.rows("run", self.write("suite.yaml", MAMBA), *BASELINE)), 10)
+
+    def test_the_delta_rule_with_every_option(self):
+        self.assertEqual(len(self.rows("run", self.write("suite.yaml", DELTA), *BASELINE)), 4)
+
+    def test_a_small_card_takes_the_delta_rules_sequences_in_passes(self):
+        shape = ("op=delta_scan", "batch=5", "heads=2", "head_dim=8", "seq_len=9")
+        self.assertEqual(self.products(*shape), 4)
+        self.configure(memory_mib=6)
+        self.assertGreater(self.products(*shape, "initial_state=true", "ragged=true"), 4)
 
     def test_a_small_card_carries_the_scans_state_from_pass_to_pass(self):
         shape = ("op=ssd_scan", "batch=2", "heads=2", "head_dim=16", "seq_len=300", "inputs=flat")

@@ -13,6 +13,8 @@ PREFERRED = {
     "mla_decode": "mla_wgmma",
     "ssd_scan": "ssd_mma",
     "ssm_step": "ssm_step",
+    "delta_scan": "delta_mma",
+    "delta_step": "delta_step",
 }
 
 

@@ -100,6 +100,9 @@ struct hr_workload {
 
   /* For `describe`: the file that is being replayed, or NULL. */
   const hr_file *file;
+  /* `describe` may set the float64 FLOPs of `reference` over all the units, which decide how much
+   * of a large case is judged. If left 0, they are taken to be 25 times `flops`. */
+  double reference_flops;
 };
 
 /* Declares one tensor, or up to eight that one projection makes. With layout=fused or `tp` those
@@ -157,6 +160,8 @@ struct hr_op_definition {
   /* Sets `dtype`, `batch`, `head_dim` and own axes from a replay file's tensors. What the metadata
    * gives arrives set, and a file in which the two disagree is refused. */
   hr_status (*read_axes)(hr_case *spec, const hr_file *file, hr_reason *reason);
+  /* Says where an output's row is, for a failure's message: "sequence 2, token 7, head 1". */
+  void (*name_row)(const hr_workload *load, int tensor, int64_t row, char *text, size_t size);
 };
 
 #endif

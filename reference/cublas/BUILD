@@ -44,6 +44,21 @@ hr_library(
     ("ssm", []),
 ]]
 
+cuda_images(
+    name = "cublas_delta_images",
+    src = "delta/steps.cu",
+    hdrs = [
+        "delta/params.h",
+        "octet.cuh",
+        "//kernels/api:headers",
+    ],
+    families = [
+        "75",
+        "80",
+    ],
+    modules = {"cublas_steps": []},
+)
+
 hr_library(
     name = "cublas",
     srcs = [
@@ -56,6 +71,8 @@ hr_library(
         "baseline.c",
         "baseline.h",
         "cublas_kernels.c",
+        "delta/delta.c",
+        "delta/params.h",
         "ssd_scan.c",
         "ssm_params.h",
         "ssm_step.c",
@@ -64,6 +81,7 @@ hr_library(
     deps = [
         ":blas",
         ":cublas_attention_images",
+        ":cublas_delta_images",
         ":cublas_ssm_images",
     ],
 )

@@ -34,4 +34,5 @@ PEERS = {
     "flash_mla": Peer("flash_mla", ("mla_decode",)),
     "mamba_ssm_scan": Peer("mamba_ssm.ops.triton.ssd_combined", ("ssd_scan",)),
     "mamba_ssm_step": Peer("mamba_ssm.ops.triton.selective_state_update", ("ssm_step",)),
+    "fla": Peer("fla.ops", ("delta_scan", "delta_step")),
 }

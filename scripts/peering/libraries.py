@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import torch
 
 from headroom_gpu import Unsupported
-from peering.problems import Attention, Mamba
+from peering.problems import Attention, Delta, Mamba
 
 
 class Call(NamedTuple):
@@ -151,6 +151,22 @@ def _mamba_step(step: ModuleType, problem: Mamba) -> Call:
     return Call(run, reset=partial(state.copy_, problem.state))
 
 
+def _fla(ops: ModuleType, problem: Delta) -> Call:
+    case = problem.case
+    form = "chunk" if case["op"] == "delta_scan" else "fused_recurrent"
+    rule = "kda" if case["channel_gate"] else "gated_delta_rule"
+    return Call(
+        partial(
+            getattr(ops, f"{form}_{rule}"),
+            **problem.tensors,
+            scale=case["scale"],
+            initial_state=problem.state,
+            output_final_state=True,
+            use_qk_l2norm_in_kernel=case["qk_l2norm"],
+        )
+    )
+
+
 PREPARE: dict[str, Callable[[ModuleType, Any], Call]] = {
     "torch_cudnn": partial(_sdpa, "CUDNN_ATTENTION"),
     "torch_flash": partial(_sdpa, "FLASH_ATTENTION"),
@@ -161,4 +177,5 @@ PREPARE: dict[str, Callable[[ModuleType, Any], Call]] = {
     "flash_mla": _flash_mla,
     "mamba_ssm_scan": _mamba_scan,
     "mamba_ssm_step": _mamba_step,
+    "fla": _fla,
 }

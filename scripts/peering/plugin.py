@@ -14,9 +14,9 @@ import headroom_gpu as hr
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from peering.catalog import NOT_INSTALLED, ON_CPU, PEERS
 from peering.libraries import PREPARE
-from peering.problems import Attention, Mamba, refuse_unless_plain
+from peering.problems import Attention, Delta, Mamba, refuse_unless_plain
 
-MAMBA_OPS = ("ssd_scan", "ssm_step")
+RECURRENT = {"ssd_scan": Mamba, "ssm_step": Mamba, "delta_scan": Delta, "delta_step": Delta}
 
 
 @cache
@@ -39,7 +39,7 @@ def prepare(name: str, /, **case: Any) -> hr.Prepared:
     target = case.pop("out")
     if os.environ.get(ON_CPU):
         case |= {key: each.cpu() for key, each in case.items() if isinstance(each, torch.Tensor)}
-    call = PREPARE[name](library, (Mamba if case["op"] in MAMBA_OPS else Attention)(case))
+    call = PREPARE[name](library, RECURRENT.get(case["op"], Attention)(case))
 
     def finish(returned: Any) -> torch.Tensor:
         if call.reset:
@@ -56,7 +56,7 @@ for peer, about in PEERS.items():
             op,
             name=peer,
             supports=partial(supports, peer),
-            omits="final_state" if op in MAMBA_OPS else "lse",
+            omits="final_state" if op in RECURRENT else "lse",
             # It reads the longest length back to the host, to check it against the table.
             synchronizes=(peer, op) == ("flash_attn_2", "decode"),
         )(partial(prepare, peer))

@@ -90,3 +90,15 @@ class Mamba:
         self.z = None if case["z"] is None else case["z"].unflatten(0, tokens)
         self.a, self.d, self.dt_bias = case["A"], case["D"], case["dt_bias"]
         self.state = case["state" if case["op"] == "ssm_step" else "initial_state"]
+
+
+class Delta:
+    """q, k, v and the output are [batch, tokens, heads, channels]; the step has one token."""
+
+    def __init__(self, case: Case):
+        tokens = (case["batch"], case.get("seq_len", 1))
+        self.case = case
+        self.tensors = {
+            name: case[name].unflatten(0, tokens) for name in ("q", "k", "v", "g", "beta")
+        }
+        self.state = case["state" if case["op"] == "delta_step" else "initial_state"]

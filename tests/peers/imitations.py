@@ -8,6 +8,7 @@ With $PRETEND_GPU, tensors stay on the CPU, and flash_attn_2 also gives the stan
 import os
 import signal
 import sys
+from functools import partial
 from types import SimpleNamespace
 
 import torch
@@ -115,7 +116,27 @@ def mamba_chunk_scan_combined(
     return torch.stack(out, 1), state
 
 
+def delta_rule(
+    gate_axes, q, k, v, g, beta, scale, initial_state, output_final_state, use_qk_l2norm_in_kernel
+):
+    assert g.dim() == gate_axes and output_final_state and use_qk_l2norm_in_kernel
+    q, k = (x.double().repeat_interleave(v.shape[2] // x.shape[2], 2) for x in (q, k))
+    q, k = ((x / (x.square().sum(-1, keepdim=True) + 1e-6).sqrt())[..., None] for x in (q, k))
+    state, out = 0 if initial_state is None else initial_state, torch.empty_like(v)
+    for t in range(v.shape[1]):
+        state = state * g[:, t].double().exp().reshape(*beta[:, t].shape, -1, 1)
+        update = beta[:, t, :, None] * (v[:, t] - (k[:, t] * state).sum(2))
+        state = state + k[:, t] * update[:, :, None]
+        out[:, t] = scale * (q[:, t] * state).sum(2)
+    return out, state
+
+
 MODULES = {
+    "fla": {
+        f"{form}_{rule}": partial(delta_rule, gate_axes)
+        for form in ("chunk", "fused_recurrent")
+        for rule, gate_axes in [("gated_delta_rule", 3), ("kda", 4)]
+    },
     "flash_attn_2": {"flash_attn_func": flash_attn_func, "flash_attn_with_kvcache": flash_2_cache},
     "flash_attn_3": {"flash_attn_func": flash_attn_func, "flash_attn_with_kvcache": flash_3_cache},
     "flashinfer": {

@@ -1,5 +1,6 @@
 load("//scripts/bazel:cc.bzl", "hr_python_test")
 load(":bugs.bzl", "BUGS", "CONTROLS", "UNSWIZZLED")
+load(":delta_bugs.bzl", "DELTA_BUGS", "DELTA_CONTROLS")
 load(":plant.bzl", "mutant_plugin")
 load(":prefill_backward_bugs.bzl", "PREFILL_BACKWARD_BUGS", "PREFILL_BACKWARD_CONTROLS")
 
@@ -10,7 +11,8 @@ package(
 
 mutant_plugin(
     name = "planted",
-    mutants = BUGS | CONTROLS | PREFILL_BACKWARD_BUGS | PREFILL_BACKWARD_CONTROLS,
+    mutants = BUGS | CONTROLS | PREFILL_BACKWARD_BUGS | PREFILL_BACKWARD_CONTROLS |
+              DELTA_BUGS | DELTA_CONTROLS,
 )
 
 mutant_plugin(

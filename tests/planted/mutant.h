@@ -3,6 +3,7 @@
 #define TESTS_PLANTED_MUTANT_H
 
 #include "kernels/decode/decode.h"
+#include "kernels/delta/delta.h"
 #include "kernels/mla/mla.h"
 #include "kernels/prefill/prefill.h"
 #include "kernels/prefill_backward/prefill_backward.h"

@@ -51,6 +51,7 @@ _mutant = rule(
         "flags": attr.string_list(),
         "_headers": attr.label_list(allow_files = True, default = [
             "//kernels/decode:device_headers",
+            "//kernels/delta:device_headers",
             "//kernels/mla:device_headers",
             "//kernels/prefill:device_headers",
             "//kernels/prefill_backward:device_headers",
@@ -104,6 +105,7 @@ def mutant_plugin(name, mutants):
         linkshared = True,
         deps = [
             "//kernels/decode",
+            "//kernels/delta",
             "//kernels/mla",
             "//kernels/prefill",
             "//kernels/prefill_backward",

@@ -12,6 +12,7 @@ hr_library(
     copts = ["-fopenmp-simd"],
     deps = [
         "//harness/base",
+        "//harness/cases/ops/delta",
         "//harness/cases/shard",
         "//harness/cases/tensor",
         "//reference:attention",

@@ -1,9 +1,24 @@
 #include "harness/cases/ops/op_table.h"
 
+#include <stdlib.h>
+
 #include "harness/base/text.h"
+#include "harness/cases/ops/delta/delta.h"
+#include "harness/cases/ops/plugin_op.h"
 
 extern const op prefill_op, decode_op, mla_decode_op, ssd_scan_op, ssm_step_op;
 extern const op prefill_backward_op;
+
+/* These are written as a plugin's ops are. */
+static plugin_op delta_scan_op, delta_step_op;
+
+__attribute__((constructor)) static void set_up_defined_ops(void) {
+  diagnostic unused; /* a mistake in a definition stops every test */
+  if (!plugin_op_set_up(&delta_scan_op, &delta_scan_definition, &unused) ||
+      !plugin_op_set_up(&delta_step_op, &delta_step_definition, &unused)) {
+    abort();
+  }
+}
 
 const op_table builtin_ops = {{
     &prefill_op,
@@ -12,6 +27,8 @@ const op_table builtin_ops = {{
     &ssd_scan_op,
     &ssm_step_op,
     &prefill_backward_op,
+    &delta_scan_op.base,
+    &delta_step_op.base,
     NULL,
 }};
 

@@ -139,12 +139,8 @@ static bool add_axes(plugin_op *self, diagnostic *error) {
   return true;
 }
 
-static bool add(plugin_op_list *list, op_table *table, const hr_op_definition *api,
-                const void *origin, bool adapted, diagnostic *error) {
-  for (int i = 0; i < list->count; i++) {
-    if (list->items[i].origin == origin) return true;
-  }
-  plugin_op *self = &list->items[list->count];
+static bool set_up(plugin_op *self, const hr_op_definition *api, const void *origin, bool adapted,
+                   diagnostic *error) {
   *self = (plugin_op){.api = *api,
                       .origin = origin,
                       .adapted = adapted,
@@ -162,7 +158,20 @@ static bool add(plugin_op_list *list, op_table *table, const hr_op_definition *a
                                .forward = forward,
                                .bind = bind,
                                .judge = plugin_judge}};
-  if (!add_axes(self, error) || !op_table_add(table, &self->base, error))
+  return add_axes(self, error);
+}
+
+bool plugin_op_set_up(plugin_op *self, const hr_op_definition *api, diagnostic *error) {
+  return set_up(self, api, api, false, error);
+}
+
+static bool add(plugin_op_list *list, op_table *table, const hr_op_definition *api,
+                const void *origin, bool adapted, diagnostic *error) {
+  for (int i = 0; i < list->count; i++) {
+    if (list->items[i].origin == origin) return true;
+  }
+  plugin_op *self = &list->items[list->count];
+  if (!set_up(self, api, origin, adapted, error) || !op_table_add(table, &self->base, error))
     return failed_at(error, "op %s", api->name);
   list->count++;
   return true;

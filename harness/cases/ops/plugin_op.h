@@ -26,5 +26,7 @@ bool plugin_op_add_definition(plugin_op_list *list, op_table *table, const hr_op
                               diagnostic *error);
 /* The same for the simpler hr_op, through an adapter. */
 bool plugin_op_add(plugin_op_list *list, op_table *table, const hr_op *api, diagnostic *error);
+/* For a built-in op that is written as a plugin's would be. `self` must not move. */
+bool plugin_op_set_up(plugin_op *self, const hr_op_definition *api, diagnostic *error);
 
 #endif

@@ -20,6 +20,8 @@ _MODULES = {
     "assert_attention": "ops",
     "assert_attention_backward": "ops",
     "assert_decode": "ops",
+    "assert_delta_scan": "ops",
+    "assert_delta_step": "ops",
     "assert_mla_decode": "ops",
     "assert_prefill": "ops",
     "assert_prefill_backward": "ops",
@@ -28,6 +30,8 @@ _MODULES = {
     "attention": "ops",
     "capture": "ops",
     "decode": "ops",
+    "delta_scan": "ops",
+    "delta_step": "ops",
     "mla_decode": "ops",
     "prefill": "ops",
     "ssd_scan": "ops",
@@ -44,6 +48,8 @@ if TYPE_CHECKING:
     from headroom_gpu.ops import assert_attention as assert_attention
     from headroom_gpu.ops import assert_attention_backward as assert_attention_backward
     from headroom_gpu.ops import assert_decode as assert_decode
+    from headroom_gpu.ops import assert_delta_scan as assert_delta_scan
+    from headroom_gpu.ops import assert_delta_step as assert_delta_step
     from headroom_gpu.ops import assert_mla_decode as assert_mla_decode
     from headroom_gpu.ops import assert_prefill as assert_prefill
     from headroom_gpu.ops import assert_prefill_backward as assert_prefill_backward
@@ -52,6 +58,8 @@ if TYPE_CHECKING:
     from headroom_gpu.ops import attention as attention
     from headroom_gpu.ops import capture as capture
     from headroom_gpu.ops import decode as decode
+    from headroom_gpu.ops import delta_scan as delta_scan
+    from headroom_gpu.ops import delta_step as delta_step
     from headroom_gpu.ops import mla_decode as mla_decode
     from headroom_gpu.ops import prefill as prefill
     from headroom_gpu.ops import ssd_scan as ssd_scan

@@ -22,3 +22,10 @@ def test_forward_and_backward(program, device, kernels):
     ran = subprocess.run(command, capture_output=True, text=True, timeout=900)
     assert ran.returncode == 0, ran.stdout + ran.stderr
     assert set(kernels) <= set(ran.stdout.splitlines()[-1].split())
+
+
+def test_our_delta_rule_is_as_lean_as_flash_linear_attentions():
+    command = [sys.executable, "-B", PROGRAMS / "delta_peer.py"]
+    ran = subprocess.run(command, capture_output=True, text=True, timeout=900)
+    assert ran.returncode == 0, ran.stdout + ran.stderr
+    assert len(ran.stdout.splitlines()) == 10

@@ -92,6 +92,42 @@ def ssd_scan(x, dt, A, B, C, initial_state=None, cu_seqlens=None, z=None, **opti
     return out, states
 
 
+def delta_step(q, k, v, g, beta, state, scale=None, qk_l2norm=True):
+    q, k = (x.double().repeat_interleave(v.shape[1] // x.shape[1], 1) for x in (q, k))
+    if qk_l2norm:
+        q, k = (x / (x.square().sum(-1, keepdim=True) + 1e-6).sqrt() for x in (q, k))
+    state = state * g.double().exp().reshape(*v.shape[:2], -1, 1)
+    update = beta[..., None] * (v - torch.einsum("bhk,bhkv->bhv", k, state))
+    state = state + k[..., None] * update[..., None, :]
+    return torch.einsum("bhk,bhkv->bhv", q, state) * (scale or q.shape[-1] ** -0.5), state
+
+
+def delta_scan(q, k, v, g, beta, initial_state=None, cu_seqlens=None, **options):
+    out = torch.empty(v.shape, dtype=torch.float64)
+    tensors = [q, k, v, g, beta, out]
+    if cu_seqlens is None:
+        cu_seqlens = torch.arange(len(q) + 1) * q.shape[1]
+        tensors = [x.flatten(0, 1) for x in tensors]
+    states = out.new_zeros(len(cu_seqlens) - 1, v.shape[-2], q.shape[-1], v.shape[-1])
+    states += 0 if initial_state is None else initial_state
+    for i in range(len(states)):
+        for t in range(cu_seqlens[i], cu_seqlens[i + 1]):
+            token = (x[t, None] for x in tensors[:-1])
+            tensors[-1][t], states[i] = delta_step(*token, states[i, None], **options)
+    return out, states
+
+
+def _delta_layer(*tokens, gate=()):
+    q, k = (randn(*tokens, 2, 16) / 4 for _ in "qk")
+    return [
+        q,
+        k,
+        randn(*tokens, 4, 16),
+        -torch.rand(*tokens, 4, *gate),
+        randn(*tokens, 4).sigmoid(),
+    ]
+
+
 def _ints(*values):
     return torch.tensor(values, dtype=torch.int32)
 
@@ -127,6 +163,13 @@ def examples():
         "scan": ("ssd_scan", _layer(2, 35), dict(initial_state=state, **_layer_options(2, 35))),
         "ragged_scan": ("ssd_scan", _layer(20), dict(cu_seqlens=_ints(0, 13, 13, 20))),
         "step": ("ssm_step", [*_layer(2), state], _layer_options(2)),
+        "delta": ("delta_scan", _delta_layer(2, 19), dict(initial_state=state, scale=0.5)),
+        "ragged_delta": (
+            "delta_scan",
+            _delta_layer(20, gate=[16]),
+            dict(cu_seqlens=_ints(0, 18, 18, 20), qk_l2norm=False),
+        ),
+        "delta_token": ("delta_step", [*_delta_layer(2), state], {}),
     }
 
 
@@ -134,7 +177,7 @@ EXAMPLES = list(examples())
 
 
 def second_output(function):
-    return "final_state" if function.startswith("ss") else "lse"
+    return "final_state" if function.startswith(("ss", "delta")) else "lse"
 
 
 def assert_close(got, exact):

@@ -14,6 +14,8 @@ KERNELS = {
     "mla_decode": ("mla_mma", "mla_wgmma"),
     "ssd_scan": ("ssd_scan", "ssd_scan"),
     "ssm_step": ("ssm_step", "ssm_step"),
+    "delta_scan": ("delta_prepare", "delta_prepare"),
+    "delta_step": ("delta_step", "delta_step"),
 }
 
 
@@ -103,14 +105,15 @@ def test_indices_may_be_int64_or_on_the_cpu(example):
 
 
 @pytest.mark.parametrize("layout", ["contiguous", "fused", "transposed"])
-def test_a_step_in_place(layout):
-    _, arguments, keywords = examples()["step"]
-    exact = formulas.ssm_step(*arguments, **keywords)
+@pytest.mark.parametrize("example", ["step", "delta_token"])
+def test_a_step_in_place(layout, example):
+    function, arguments, keywords = examples()[example]
+    exact, step = getattr(formulas, function)(*arguments, **keywords), getattr(hr, function)
     with hr.simulate("8.0"):
         state = LAYOUTS[layout](arguments[5].cuda())
-        hr.ssm_step(*moved(arguments[:5]), state, **moved(keywords))
+        step(*moved(arguments[:5]), state, **moved(keywords))
         assert torch.equal(state.cpu(), arguments[5])
-        out, same = hr.ssm_step(*moved(arguments[:5]), state, **moved(keywords), inplace=True)
+        out, same = step(*moved(arguments[:5]), state, **moved(keywords), inplace=True)
         assert same is state
         assert_close((out, state), exact)
 

@@ -231,6 +231,7 @@ bool plugin_describe(workload *load, const safetensors *file, diagnostic *error)
   if (shown->unit_count < 1)
     return bad_input(error, "%s sets no unit_count, so nothing could be checked", api->name);
   state->unit_count = shown->unit_count;
+  state->reference_flops = shown->reference_flops;
   load->flops = shown->flops;
   load->bytes = shown->bytes > 0 ? shown->bytes : bytes_of_tensors(load);
   return true;

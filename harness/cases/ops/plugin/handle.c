@@ -107,6 +107,7 @@ plugin_handle plugin_handle_of(const workload *load) {
                                  .flops = load->flops,
                                  .bytes = load->bytes,
                                  .unit_count = state->unit_count,
+                                 .reference_flops = state->reference_flops,
                                  .read = read_input,
                                  .random = draw,
                                  .rounding_unit = dtype_rounding_unit,

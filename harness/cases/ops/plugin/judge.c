@@ -71,9 +71,13 @@ static int64_t rows_of(int64_t unit, void *data) {
   return self->unit_starts[unit + 1] - self->unit_starts[unit];
 }
 
+static double reference_flops(const hr_workload *api) {
+  return api->reference_flops > 0 ? api->reference_flops : SLOWDOWN * api->flops;
+}
+
 static double flops_of(int64_t unit, void *data) {
   const judge *self = data;
-  return SLOWDOWN * self->handle.load->flops / (double)self->rows * (double)rows_of(unit, data);
+  return reference_flops(&self->handle.api) / (double)self->rows * (double)rows_of(unit, data);
 }
 
 static bool in_sample(int64_t unit, void *data) {
@@ -118,6 +122,13 @@ static void note_tolerance(judge *self, const verdict_row *row) {
   pthread_mutex_unlock(&self->lock);
 }
 
+static void append_row_name(const hr_workload *api, int tensor, int64_t index, verdict *answer) {
+  char name[128];
+  TEXT_SET(name, "row %ld", index);
+  if (api->op->name_row) api->op->name_row(api, tensor, index, name, sizeof name);
+  TEXT_APPEND(answer->worst, "%.*s", (int)sizeof name, name);
+}
+
 static void expect(const hr_workload *api, int tensor, int64_t index, const double *values,
                    double tolerance) {
   const unit_call *call = (const unit_call *)api;
@@ -134,7 +145,7 @@ static void expect(const hr_workload *api, int tensor, int64_t index, const doub
   row.reference = values;
   row.tolerance = fabs(tolerance);
   note_tolerance(self, &row);
-  if (verdict_compare(call->answer, load, &row)) TEXT_APPEND(call->answer->worst, "row %ld", index);
+  if (verdict_compare(call->answer, load, &row)) append_row_name(api, tensor, index, call->answer);
 }
 
 static bool judge_unit(int64_t nth, verdict *answer, void *data) {
@@ -159,7 +170,7 @@ static bool judge_units(const int64_t *units, int64_t count, void *data) {
   if (api->op->concurrent_reference) {
     /* An op that only moves data may count no FLOPs. */
     const double flops =
-        SLOWDOWN * fmax(api->flops, (double)self->elements) / (double)api->unit_count;
+        fmax(reference_flops(api), SLOWDOWN * (double)self->elements) / (double)api->unit_count;
     return verdict_run_tasks(self->answer, count, flops, judge_unit, self);
   }
   for (int64_t i = 0; i < count; i++) {

@@ -12,6 +12,7 @@ static inline const plugin_op *plugin_op_of(const test_case *spec) {
 typedef struct {
   hr_case spec;
   int64_t unit_count;
+  double reference_flops;
   void *own; /* the plugin's */
 } plugin_state;
 

@@ -8,6 +8,8 @@ if find_spec("torch") is None:
     )
 
 from headroom_gpu.ops.capturing.session import capture
+from headroom_gpu.ops.delta.scan import assert_delta_scan, delta_scan
+from headroom_gpu.ops.delta.step import assert_delta_step, delta_step
 from headroom_gpu.ops.mamba.scan import assert_ssd_scan, ssd_scan
 from headroom_gpu.ops.mamba.step import assert_ssm_step, ssm_step
 from headroom_gpu.ops.softmax.batched import assert_attention, attention
@@ -21,6 +23,8 @@ __all__ = [
     "assert_attention",
     "assert_attention_backward",
     "assert_decode",
+    "assert_delta_scan",
+    "assert_delta_step",
     "assert_mla_decode",
     "assert_prefill",
     "assert_prefill_backward",
@@ -29,6 +33,8 @@ __all__ = [
     "attention",
     "capture",
     "decode",
+    "delta_scan",
+    "delta_step",
     "mla_decode",
     "prefill",
     "ssd_scan",
