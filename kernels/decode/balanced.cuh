@@ -3,7 +3,8 @@
 // The sequences' tiles are laid end to end, each sequence followed by a gap for its fixed cost, and
 // the line is cut into equal shares. Only a sequence that a cut falls in needs merging. Each block
 // finds its own share from the lengths on the device, so a captured graph stays balanced as they
-// change, and no launch has to come first.
+// change, and no launch has to come first. Where one whole sequence for each block ends no later,
+// nothing is cut.
 #ifndef KERNELS_DECODE_BALANCED_CUH
 #define KERNELS_DECODE_BALANCED_CUH
 
@@ -15,6 +16,7 @@ class Share {
   const decode_params &p;
   const int share = blockIdx.x / (p.row_tiles.value * p.kv_heads.value);
   int size;                     // of each share, on the line
+  int past = p.sequences;       // no sequence from this one on is the share's
   int sequence = 0, start = 0;  // the next sequence, and its place on the line
 
   // All that any of a sequence's queries sees, from the start of a tile.
@@ -52,18 +54,28 @@ class Share {
   merge_cut cut = {};  // the sequence that starts in this share and ends in a later one
 
   DEVICE explicit Share(const decode_params &p) : p(p) {
-    int line = 0;
+    int line = 0, longest = 0;
 #pragma unroll 4
-    for (int first = 0; first < p.sequences; first += 32) line += room_from(first);
+    for (int first = 0; first < p.sequences; first += 32) {
+      const int room = room_from(first);
+      line += room;
+      longest = max(longest, room);
+    }
+    longest = __reduce_max_sync(kAllLanes, longest);
     line = __reduce_add_sync(kAllLanes, line);
     size = max((line + p.shares - 1) / p.shares, int(BALANCED_LEAST_SHARE));
-    skip_earlier_sequences();
+    if (p.sequences <= p.shares && longest <= size + BALANCED_CUT) {
+      size = longest, sequence = share, start = share * size;
+      past = min(share + 1, past);
+    } else {
+      skip_earlier_sequences();
+    }
   }
 
   // False after the last piece.
   DEVICE bool next(DecodePiece &piece) {
     const int begin = share * size, end = begin + size;
-    if (sequence >= p.sequences || start >= end) return false;
+    if (sequence >= past || start >= end) return false;
     const KeyRange keys = keys_of(sequence);
     const int stop = start + places(keys);
     const int first_share = start < begin ? start / size : share;

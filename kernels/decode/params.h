@@ -29,8 +29,8 @@ typedef struct {
 enum { DECODE_LOADER_WARPS = 4, DECODE_MAX_WARPS = 8, DECODE_MAX_STAGES = 6 };
 
 /* In the time that a block takes for one tile of keys: what a sequence costs besides its tiles,
- * and the least work that is worth a partial result. */
-enum { BALANCED_GAP = 1, BALANCED_LEAST_SHARE = 3 };
+ * what cutting sequences costs, and the least work that is worth a partial result. */
+enum { BALANCED_GAP = 1, BALANCED_CUT = 1, BALANCED_LEAST_SHARE = 3 };
 
 /* A stage is a tile of K, then one of V unless `v_dim` is 0. */
 PLAN_AND_KERNEL int decode_stage_bytes(int keys, int head_dim, int v_dim, int element_bytes) {

@@ -96,14 +96,15 @@ static int64_t choose_splits(const hr_decode_problem *p, split_tiling tiling, in
   return best;
 }
 
-/* How many equal shares of the keys to make, or 0 where splits do as well: where one round of
- * whole sequences is known to be best, or where the rows alone need many blocks. */
+/* How many equal shares of the keys to make, or 0 where splits do as well: where sequences are
+ * too short to cut, or where the rows alone need many blocks. The host's lengths play no part,
+ * since a captured graph outlives them. */
 static int choose_shares(const hr_decode_problem *p, split_tiling tiling, int64_t copies,
-                         int64_t splits, const hr_limits *limits) {
+                         const hr_limits *limits) {
   const int64_t slots = (int64_t)limits->multiprocessors * tiling.resident, batch = p->q.shape[0];
   const int64_t longest = tiles_of(p, p->max_kv_len, tiling.keys);
-  const bool known = p->host_kv_lens || longest <= BALANCED_LEAST_SHARE;
-  if ((known && splits == 1 && copies * batch <= slots) || slots / copies < FEWEST_SHARES) return 0;
+  const bool one_short_round = longest <= BALANCED_LEAST_SHARE && copies * batch <= slots;
+  if (one_short_round || slots / copies < FEWEST_SHARES) return 0;
   /* A window that starts inside a tile reaches into one more. */
   const int64_t line = plan_product(batch, longest + (p->options.window > 0) + BALANCED_GAP);
   if (line > INT32_MAX / 2) return 0;
@@ -161,7 +162,7 @@ bool split_set_up(const hr_decode_problem *p, split_tiling tiling, const hr_limi
   if (!plan_check_count(unsplit, "blocks", reason)) return false;
   const int64_t splits = p->splits > 0 ? p->splits : choose_splits(p, tiling, copies, limits);
   const int shares =
-      tiling.balances && p->splits <= 0 ? choose_shares(p, tiling, copies, splits, limits) : 0;
+      tiling.balances && p->splits <= 0 ? choose_shares(p, tiling, copies, limits) : 0;
   const int64_t blocks = shares ? shares * copies : unsplit * splits;
   if (!plan_check_count(blocks, "blocks", reason)) return false;
   setup->blocks = blocks;

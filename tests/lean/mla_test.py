@@ -28,6 +28,11 @@ class MlaTest(CliTest):
     def test_many_heads(self):
         self.beside_flashmla("q_heads=128 kv_len=1024 batch=66", instructions=(9.13e6, 1))
 
+    def test_sequences_that_nearly_fill_the_device_are_not_cut(self):
+        [row] = self.passes("q_heads=1 kv_len=193 batch=128")
+        self.assertIn("shares", row["resources"]["tile"])
+        self.assertLess(row["counters"]["global_write_sectors"] * 32, 1.1 * 128 * 512 * 2)
+
     def test_shares(self):
         for case in (
             "batch=200 kv_len=3 q_heads=1 ragged=true",  # many sequences in a share

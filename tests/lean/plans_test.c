@@ -156,16 +156,13 @@ TEST(splits_fill_the_device_and_no_more) {
   assert_true(plan.launches[0]->launch.grid[0] >= 32 * 256);
 }
 
-TEST(mla_on_hopper_balances_unless_whole_sequences_are_known_to_be_best) {
+TEST(mla_on_hopper_balances_whatever_the_hosts_lengths) {
   int32_t lengths[128];
   for (int i = 0; i < 128; i++) lengths[i] = 4096;
   hr_decode_problem problem = decode(128, 1, 16, 4096, 576);
   assert_fits(&mla_wgmma_kernel, &problem, 90);
   assert_contains(plan.tile, "shares 132");
   problem.host_kv_lens = lengths;
-  assert_fits(&mla_wgmma_kernel, &problem, 90);
-  assert_int_equal(plan.launch_count, 1);
-  for (int i = 1; i < 128; i++) lengths[i] = 32 * i;
   assert_fits(&mla_wgmma_kernel, &problem, 90);
   assert_int_equal(plan.launches[0]->launch.grid[0], 132);
   problem.splits = 3;
@@ -227,7 +224,7 @@ int main(void) {
       cmocka_unit_test(chosen_shapes_up_to_128_never_spill),
       cmocka_unit_test(large_counts_go_to_the_first_grid_dimension_or_are_refused),
       cmocka_unit_test(splits_fill_the_device_and_no_more),
-      cmocka_unit_test(mla_on_hopper_balances_unless_whole_sequences_are_known_to_be_best),
+      cmocka_unit_test(mla_on_hopper_balances_whatever_the_hosts_lengths),
       cmocka_unit_test(a_merge_is_a_dependent_launch_where_its_code_waits),
       cmocka_unit_test(refusals_give_the_need_and_the_limit),
       cmocka_unit_test(fast_division_is_exact_below_2_to_the_31),
