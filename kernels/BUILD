@@ -59,6 +59,7 @@ hr_library(
         "//kernels/mla",
         "//kernels/prefill",
         "//kernels/prefill_backward",
+        "//kernels/sparse_mla",
         "//kernels/ssd",
     ],
 )

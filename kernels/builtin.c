@@ -5,6 +5,7 @@
 #include "kernels/mla/mla.h"
 #include "kernels/prefill/prefill.h"
 #include "kernels/prefill_backward/prefill_backward.h"
+#include "kernels/sparse_mla/sparse_mla.h"
 #include "kernels/ssd/ssd.h"
 
 const hr_kernel *const builtin_kernels[] = {
@@ -16,6 +17,8 @@ const hr_kernel *const builtin_kernels[] = {
     &decode_mma_kernel,
     &mla_mma_kernel,
     &mla_wgmma_kernel,
+    &sparse_mla_mma_kernel,
+    &sparse_mla_wgmma_kernel,
     &ssd_mma_kernel,
     &ssm_step_kernel,
     &delta_mma_kernel,
@@ -29,6 +32,8 @@ const hr_kernel *const builtin_kernels[] = {
 #include "kernels/prefill/tcgen05/prefill_tcgen05_variants.inc"
 #include "kernels/prefill_backward/prefill_backward_mma_variants.inc"
 #include "kernels/prefill_backward/prefill_backward_wgmma_variants.inc"
+#include "kernels/sparse_mla/sparse_mla_mma_variants.inc"
+#include "kernels/sparse_mla/sparse_mla_wgmma_variants.inc"
 #endif
     NULL,
 };

@@ -31,12 +31,15 @@ hr_library(
         "attention.c",
         "attention_batch.c",
         "attention_tolerance.c",
+        "packed_cache.c",
     ],
     hdrs = [
         "attention.h",
         "attention_batch.h",
         "attention_tolerance.h",
+        "packed_cache.h",
     ],
+    copts = ["-fopenmp-simd"],
     deps = [
         ":element",
         "//scripts/bazel:openblas",

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "reference/element.h"
+#include "reference/packed_cache.h"
 
 enum { CHUNK_KEYS = 256 };
 
@@ -69,7 +70,7 @@ static void widen_chunk(block *self, const hr_tensor *tensor, double scale) {
   const int kv_head = place.head / (batch->q_heads / batch->kv_heads);
   for (int j = 0; j < self->keys; j++) {
     double *row = self->widened + (size_t)j * width;
-    element_load_row(
+    attention_load_key(
         tensor, attention_key_offset(batch, tensor, place.sequence, self->first_key + j, kv_head),
         row);
     self->norms[j] = fabs(scale) * norm(row, width);
@@ -117,6 +118,12 @@ static void add_weighted_values(block *self) {
     for (int j = 0; j < self->keys; j++)
       s[j] = j >= begin && j < end && s[j] != -INFINITY ? exp(s[j] - row->top) : 0;
     attention_sums_add(&row->sums, s + begin, self->norms + begin, end - begin);
+    /* The channels that are packed are those of the value. */
+    for (int j = begin; row->sums.packed && j < end; j++) {
+      const double *q = self->q + (size_t)i * batch->head_dim;
+      row->sums.unpacking += s[j] * batch->options.scale * batch->options.scale *
+                             packed_rounded_squares(q, self->widened + (size_t)j * dim);
+    }
   }
   cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, self->count, dim, self->keys,
               batch->v_scale, self->weights, self->keys, self->widened, dim, 1, self->out, dim);
@@ -125,11 +132,12 @@ static void add_weighted_values(block *self) {
 static void start_row(const block *self, int index, attention_place place) {
   const attention_batch *batch = self->batch;
   const double sink = per_head(&batch->options.sinks, place.head, -INFINITY);
-  self->rows[index] = (row_state){.place = place,
-                                  .visible = attention_visible(batch, place),
-                                  .sink = sink,
-                                  .top = sink,
-                                  .sums = {.dtype = batch->q.dtype}};
+  self->rows[index] =
+      (row_state){.place = place,
+                  .visible = attention_visible(batch, place),
+                  .sink = sink,
+                  .top = sink,
+                  .sums = {.dtype = batch->q.dtype, .packed = batch->k.dtype == HR_U8}};
   element_load_row(&batch->q, attention_query_offset(batch, &batch->q, place),
                    self->q + (size_t)index * batch->head_dim);
 }

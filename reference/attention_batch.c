@@ -1,6 +1,7 @@
 #include "reference/attention_batch.h"
 
 #include "reference/element.h"
+#include "reference/packed_cache.h"
 
 static attention_batch with_sizes(attention_batch batch) {
   const int heads = batch.q.rank - 2;
@@ -44,7 +45,7 @@ attention_batch attention_batch_of_decode(const hr_decode_problem *problem) {
 }
 
 int32_t attention_q_len(const attention_batch *batch, int32_t sequence) {
-  if (batch->kv_lens) return (int32_t)batch->q.shape[1];
+  if (!batch->cu_seqlens_q) return (int32_t)batch->q.shape[1];
   return batch->cu_seqlens_q[sequence + 1] - batch->cu_seqlens_q[sequence];
 }
 
@@ -70,7 +71,7 @@ attention_range attention_visible(const attention_batch *batch, attention_place 
 int64_t attention_query_offset(const attention_batch *batch, const hr_tensor *tensor,
                                attention_place place) {
   const int64_t *stride = tensor->stride;
-  if (batch->kv_lens) {
+  if (!batch->cu_seqlens_q) {
     return place.sequence * stride[0] + place.query * stride[1] + place.head * stride[2];
   }
   return (batch->cu_seqlens_q[place.sequence] + place.query) * stride[0] + place.head * stride[1];
@@ -83,5 +84,18 @@ int64_t attention_key_offset(const attention_batch *batch, const hr_tensor *tens
     return (batch->cu_seqlens_k[sequence] + key) * stride[0] + kv_head * stride[1];
   const int64_t page_size = tensor->shape[1];
   const int32_t *pages = element_at(&batch->page_table, sequence * batch->page_table.stride[0]);
+  if (batch->lists_slots) return attention_slot_offset(tensor, pages[key]);
   return pages[key / page_size] * stride[0] + key % page_size * stride[1] + kv_head * stride[2];
+}
+
+int64_t attention_slot_offset(const hr_tensor *cache, int64_t slot) {
+  return slot / cache->shape[1] * cache->stride[0] + slot % cache->shape[1] * cache->stride[1];
+}
+
+void attention_load_key(const hr_tensor *tensor, int64_t offset, double *row) {
+  if (tensor->dtype == HR_U8) {
+    packed_load(element_at(tensor, offset), (int)tensor->shape[tensor->rank - 1], row);
+  } else {
+    element_load_row(tensor, offset, row);
+  }
 }

@@ -9,10 +9,13 @@ typedef struct {
   hr_tensor q, k, v, out, lse;
   double k_scale, v_scale;
   hr_attention_options options;
-  const int32_t *cu_seqlens_q; /* these two where packed */
-  const int32_t *cu_seqlens_k;
-  const int32_t *kv_lens; /* these two where paged */
+  const int32_t *cu_seqlens_q; /* where queries lie end to end */
+  const int32_t *cu_seqlens_k; /* where keys do */
+  const int32_t *kv_lens;      /* these two where paged */
   hr_tensor page_table;
+  /* Sparse MLA: the table has each key's slot in the pool, and a sequence is one token. A cache of
+   * u8 is packed, and its last dimension here counts channels. */
+  bool lists_slots;
 } attention_batch;
 
 attention_batch attention_batch_of_prefill(const hr_prefill_problem *problem);
@@ -40,5 +43,10 @@ int64_t attention_query_offset(const attention_batch *batch, const hr_tensor *te
                                attention_place place);
 int64_t attention_key_offset(const attention_batch *batch, const hr_tensor *tensor,
                              int32_t sequence, int64_t key, int32_t kv_head);
+/* Of a slot, counted through all the pages of a cache. */
+int64_t attention_slot_offset(const hr_tensor *cache, int64_t slot);
+
+/* Loads the row of k or v at that offset. */
+void attention_load_key(const hr_tensor *tensor, int64_t offset, double *row);
 
 #endif

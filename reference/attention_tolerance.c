@@ -4,6 +4,9 @@
 
 #include "reference/dtype.h"
 
+/* With more error than this left in logits by unpacking a cache, nearly any output would pass. */
+static const double MOST_UNPACKING_ERROR = 0.25;
+
 void attention_sums_add(attention_sums *self, const double *weights, const double *v_norms,
                         int count) {
   const double eta = dtype_underflow_unit(self->dtype);
@@ -33,15 +36,18 @@ attention_tolerance attention_tolerance_of(const attention_sums *sums,
   const double p_max = row->total_weight > 0 ? 1 / row->total_weight : 0;
   const double size = hypot(row->out_norm, p_max * sqrt(sums->squares));
   const double eps = 0x1p-22 * (1 + row->scaled_q_norm * sums->largest_k);
-  if (eps > ATTENTION_MOST_LOGIT_ERROR && row->total_weight > 0)
+  const double unpacking = u * sqrt(p_max * sums->unpacking);
+  if ((eps > ATTENTION_MOST_LOGIT_ERROR || unpacking > MOST_UNPACKING_ERROR) &&
+      row->total_weight > 0)
     return (attention_tolerance){INFINITY, INFINITY};
   const double logit_truncation = ATTENTION_CUT * row->head_dim * sums->largest_logit;
   const double truncation =
       fmin(ATTENTION_CUT * later_keys(sums) + logit_truncation, ATTENTION_MOST_TRUNCATION);
+  const double rounding = (sums->packed ? 3 : 2) * u + 1.5 * unpacking;
   return (attention_tolerance){
-      .out = (2 * u + truncation) * size + p_max * (eps * sums->spread + sums->underflow) +
+      .out = (rounding + truncation) * size + p_max * (eps * sums->spread + sums->underflow) +
              dtype_underflow_unit(sums->dtype) * sqrt(row->v_dim),
-      .lse = 2 * u + 4 * eps + logit_truncation +
+      .lse = 2 * u + 3 * unpacking + 4 * eps + logit_truncation +
              fmin(p_max * sums->absorbed, ATTENTION_MOST_TRUNCATION),
   };
 }

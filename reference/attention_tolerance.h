@@ -15,9 +15,10 @@
 #define ATTENTION_MOST_LOGIT_ERROR 0.5
 
 /* Sums over the keys that a row sees. A key's weight w is exp(logit - top), where `top` is the
- * largest logit or the sink. Set `dtype`, and start the rest from zero. */
+ * largest logit or the sink. Set `dtype` and `packed`, and start the rest from zero. */
 typedef struct {
   hr_dtype dtype;
+  bool packed; /* the cache is unpacked to `dtype` before the products */
   double keys;
   double largest_k;     /* max |k| */
   double largest_logit; /* in magnitude, before ALiBi */
@@ -27,6 +28,7 @@ typedef struct {
   double squares;       /* sum (w |v|)^2 */
   double underflow;     /* sum min(w, eta) |v| */
   double absorbed;      /* sum min(w, 2^-25) */
+  double unpacking;     /* sum w scale^2 packed_rounded_squares(q, k), which the caller adds */
 } attention_sums;
 
 /* Adds the row's next `count` keys. */

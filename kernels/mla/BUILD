@@ -44,16 +44,22 @@ attention_shapes(
 )
 
 hr_library(
+    name = "params",
+    hdrs = ["params.h"],
+    deps = ["//kernels/decode:plans"],
+)
+
+hr_library(
     name = "mla",
     srcs = [
         "mla_mma.c",
         "mla_wgmma.c",
-        "params.h",
     ],
     hdrs = ["mla.h"],
     deps = [
         ":mla_mma_shapes",
         ":mla_wgmma_shapes",
+        ":params",
         "//kernels/decode:plans",
     ],
 )

@@ -59,8 +59,9 @@ class Consumer {
   // In the order in which the parts were freed, and so refilled.
   DEVICE void start_scoring(Scores &s, int tile) const {
     start_part<1>(s, loaded + tile, kRotary, false);
-    start_part<kHalfPanels>(s, loaded + tile, half, true);
-    start_part<kHalfPanels>(s, loaded + tile, 1 - half, true);
+    const int own = recomputed(half);
+    start_part<kHalfPanels>(s, loaded + tile, own, true);
+    start_part<kHalfPanels>(s, loaded + tile, 1 - own, true);
     wgmma_commit();
   }
 

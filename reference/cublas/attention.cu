@@ -1,7 +1,18 @@
 // The steps of attention round its two products. Packing gives cuBLAS dense, aligned matrices
 // whatever the strides or pages, with zeros past each length, where a cache may hold NaN.
+#include "kernels/api/hr_sparse_attention.h"
 #include "reference/cublas/attention_backward/steps.cuh"
 #include "reference/cublas/attention_rows.cuh"
+
+INLINE Octet load_packed(hr_address slot, int column) {
+  const int rotary = column - HR_PACKED_E4M3_CHANNELS;
+  if (rotary >= 0) return load16(slot + HR_PACKED_ROTARY_OFFSET + 2 * rotary, HR_BF16, 8);
+  const float scale =
+      global<float>(slot + HR_PACKED_SCALES_OFFSET)[column / HR_PACKED_GROUP_CHANNELS];
+  Octet values = load_e4m3(slot + column, 8);
+  EACH_OF_EIGHT(i) { values.at[i] *= scale; }
+  return values;
+}
 
 extern "C" __global__ void cublas_attention_pack(const attention_copy_params p) {
   uint32_t index = thread_index();
@@ -15,8 +26,9 @@ extern "C" __global__ void cublas_attention_pack(const attention_copy_params p) 
   Octet values = {};
   if (source) {
     const int count = p.view.width - column;
-    values = p.view.dtype == HR_E4M3 ? load_e4m3(source + column, count)
-                                     : load16(source + 2 * column, p.view.dtype, count);
+    values = p.view.dtype == HR_U8     ? load_packed(source, column)
+             : p.view.dtype == HR_E4M3 ? load_e4m3(source + column, count)
+                                       : load16(source + 2 * column, p.view.dtype, count);
   }
   store16(target, p.layout.dtype, 8, values);
 }

@@ -21,6 +21,7 @@ typedef struct {
   hr_address cu_seqlens_q, cu_seqlens_k; /* 0 in decode */
   hr_address kv_lens, page_table;
   int64_t page_table_stride;
+  int32_t topk; /* in sparse MLA, where a token is a sequence and its table lists slots; else 0 */
   int64_t first_unit;
   int32_t page_size, q_len; /* in decode */
   int32_t kv_heads, group, window;

@@ -60,6 +60,39 @@ attention_job attention_job_of_decode(const hr_decode_problem *problem) {
   return job;
 }
 
+/* Of a tensor [token, head, ...], with each token a sequence. */
+static attention_view view_of_tokens(const hr_tensor *tensor) {
+  attention_view view = attention_view_of(tensor, false);
+  view.outer = view.token;
+  return view;
+}
+
+attention_job attention_job_of_sparse_mla(const hr_sparse_mla_problem *problem) {
+  attention_job job = {
+      .layout = {.page_table = problem->indices.data,
+                 .page_table_stride = problem->indices.stride[0],
+                 .topk = (int32_t)problem->indices.shape[1],
+                 .page_size = (int32_t)problem->kv_cache.shape[1],
+                 .q_len = 1,
+                 .kv_heads = 1,
+                 .group = (int32_t)problem->q.shape[1],
+                 .dtype = problem->q.dtype},
+      .q = view_of_tokens(&problem->q),
+      .k = attention_view_of(&problem->kv_cache, true),
+      .out = view_of_tokens(&problem->out),
+      .lse = view_of_tokens(&problem->lse),
+      .options = problem->options,
+      .k_scale = problem->k_scale,
+      .v_scale = problem->k_scale,
+      .v_in_k = true,
+      .batch = problem->q.shape[0],
+  };
+  job.k.width = job.q.width;
+  job.v = job.k;
+  job.v.width = job.out.width;
+  return job;
+}
+
 /* Sizes the buffers for the pass's units, queries and keys. */
 static void lay_out(const attention_job *job, int64_t budget, hr_address workspace,
                     attention_pass *pass) {
@@ -101,7 +134,7 @@ static int64_t add_unit(const attention_job *job, attention_pass *pass) {
   const int64_t i = (pass->first_unit + pass->units++) / job->layout.kv_heads;
   const int32_t *q = job->host_cu_seqlens_q, *k = job->host_cu_seqlens_k;
   const int32_t q_len = q ? q[i + 1] - q[i] : job->layout.q_len;
-  int32_t kv_len = q ? k[i + 1] - k[i] : job->host_kv_lens[i];
+  int32_t kv_len = q ? k[i + 1] - k[i] : job->layout.topk ?: job->host_kv_lens[i];
   kv_len -= attention_hidden_keys(q_len, kv_len, job->layout.window);
   pass->queries = baseline_max(pass->queries, q_len);
   pass->keys = baseline_max(pass->keys, baseline_round_up(kv_len, 8));

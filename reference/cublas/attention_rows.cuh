@@ -19,11 +19,15 @@ INLINE Unit unit_of(const attention_layout &layout, uint32_t index) {
     unit.q_start = q[0], unit.q_len = q[1] - q[0];
     unit.kv_start = k[0], unit.kv_len = k[1] - k[0];
   } else {
-    unit.kv_len = global<int>(layout.kv_lens)[unit.sequence];
+    unit.kv_len = layout.topk ? layout.topk : global<int>(layout.kv_lens)[unit.sequence];
   }
   const int hidden = attention_hidden_keys(unit.q_len, unit.kv_len, layout.window);
   unit.kv_start += hidden, unit.kv_len -= hidden;
   return unit;
+}
+
+INLINE const int *table_of(const attention_layout &layout, const Unit &unit) {
+  return global<int>(layout.page_table) + unit.sequence * layout.page_table_stride;
 }
 
 // These two are 0 for a row of padding.
@@ -41,8 +45,9 @@ INLINE hr_address key_row(const attention_layout &layout, const attention_view &
   uint32_t token = unit.kv_start + row;
   int page = 0;
   if (!layout.cu_seqlens_q) {
-    const int *pages = global<int>(layout.page_table) + unit.sequence * layout.page_table_stride;
-    page = pages[token / layout.page_size];
+    const int *table = table_of(layout, unit);
+    if (layout.topk && int(token = table[token]) < 0) return 0;
+    page = layout.topk ? token / layout.page_size : table[token / layout.page_size];
     token %= layout.page_size;
   }
   return view.data + page * view.outer + token * view.token + unit.kv_head * view.head;
@@ -65,6 +70,7 @@ struct Row {
   hr_address scores;
   int position, first, last;  // counted from the tile's first key; `first` to `last` are visible
   float slope;
+  const int *slots;  // in sparse MLA, where a -1 hides its key; else null
 };
 
 // `start` is the index of the row's first score.
@@ -76,6 +82,7 @@ INLINE Row row_of(const attention_softmax_params &p, const Unit &unit, uint32_t 
       p.layout.window && row.position >= p.layout.window ? row.position - p.layout.window + 1 : 0;
   row.last = p.causal ? row.position : unit.kv_len - 1 - p.first_key;
   row.slope = p.alibi_slopes ? global<float>(p.alibi_slopes)[head] : 0;
+  row.slots = p.layout.topk ? table_of(p.layout, unit) + p.first_key : nullptr;
   return row;
 }
 
@@ -90,7 +97,8 @@ INLINE Octet logits(const attention_softmax_params &p, const Row &row, int key) 
     EACH_OF_EIGHT(i) { values.at[i] -= row.slope * abs(row.position - key - i); }
   }
   EACH_OF_EIGHT(i) {
-    if (key + i < row.first || key + i > row.last) values.at[i] = -INFINITY;
+    if (key + i < row.first || key + i > row.last || (row.slots && row.slots[key + i] < 0))
+      values.at[i] = -INFINITY;
   }
   return values;
 }

@@ -7,7 +7,7 @@
 /* Ends with NULL. */
 extern const hr_kernel *const cublas_kernels[];
 
-extern const hr_kernel cublas_prefill, cublas_decode, cublas_mla_decode;
+extern const hr_kernel cublas_prefill, cublas_decode, cublas_mla_decode, cublas_sparse_mla;
 extern const hr_kernel cublas_delta_scan, cublas_delta_step;
 extern const hr_kernel cublas_prefill_backward;
 extern const hr_kernel cublas_ssd_scan, cublas_ssm_step;

@@ -61,7 +61,7 @@ BUGS = {
     "merge_drops_last_split": (_MERGE, "smoke splits=3", _MERGE.source, {"base + i < splits ?": "base + i < splits - 1 ?"}),
     "merge_reads_empty_splits": (_MERGE, "known-faults splits=8", _MERGE.source, {"weight[i] != 0 ?": "base + i < splits ?"}),
     "merge_does_not_wait": (_DEPENDENT_MERGE, "smoke splits=3", _MERGE.source, {"wait_for_launch_ahead();": ""}),
-    "cut_sequences_share_a_slot": (_HOPPER_MLA, "smoke ragged=true", "decode/balanced.cuh", {"merge_first_slot(first_share) +": "first_share +"}),
+    "cut_sequences_share_a_slot": (_HOPPER_MLA, "full batch=9", "decode/balanced.cuh", {"merge_first_slot(first_share) +": "first_share +"}),
 
     # Synchronization.
     "no_barrier_before_v": (_PREFILL_128, "smoke kv_heads=1", _PREFILL.source, {"__syncthreads();  // V is here": "//"}),

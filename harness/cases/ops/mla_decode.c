@@ -1,27 +1,36 @@
 /* Decode in DeepSeek's absorbed form: one KV head, whose value is the start of its key. */
 #include "harness/cases/ops/attention/paged.h"
 
-static const axis latent_axis = {
+const axis latent_dim_axis = {
     .name = "head_dim", .fallback = 576, .min = 1, .max = 1 << 16, .in_name = true};
-static const axis value_axis = {
+const axis latent_v_dim_axis = {
     .name = "v_dim", .fallback = 512, .min = 1, .max = 1 << 16, .in_name = true};
-static const axis one_head_axis = {.name = "kv_heads",
-                                   .fallback = 1,
-                                   .min = 1,
-                                   .max = MAX_HEADS,
-                                   .sharding = HR_SHARD_GROUPS,
-                                   .in_name = true};
-static const axis page_size_axis = {
+const axis latent_heads_axis = {.name = "kv_heads",
+                                .fallback = 1,
+                                .min = 1,
+                                .max = MAX_HEADS,
+                                .sharding = HR_SHARD_GROUPS,
+                                .in_name = true};
+const axis latent_page_size_axis = {
     .name = "page_size", .fallback = 64, .min = 1, .max = MAX_LENGTH};
 
-static const axis *const axes[] = {
-    COMMON_AXES,       &latent_axis,       &q_heads_axis, &one_head_axis,  &value_axis,
-    &paged_q_len_axis, &paged_kv_len_axis, OPTION_AXES,   &page_size_axis, &kv_dtype_axis,
-    &splits_axis,      &pool_pages_axis,   NULL};
+static const axis *const axes[] = {COMMON_AXES,
+                                   &latent_dim_axis,
+                                   &q_heads_axis,
+                                   &latent_heads_axis,
+                                   &latent_v_dim_axis,
+                                   &paged_q_len_axis,
+                                   &paged_kv_len_axis,
+                                   OPTION_AXES,
+                                   &latent_page_size_axis,
+                                   &kv_dtype_axis,
+                                   &splits_axis,
+                                   &pool_pages_axis,
+                                   NULL};
 
-static bool validate(const test_case *self, diagnostic *error) {
+bool latent_validate(const test_case *self, diagnostic *error) {
   if (case_get(self, KV_HEADS) != 1) {
-    return bad_input(error, "mla_decode has one KV head, not kv_heads=%ld",
+    return bad_input(error, "%s has one KV head, not kv_heads=%ld", self->op->name,
                      case_get(self, KV_HEADS));
   }
   if (case_get(self, V_DIM) > case_get(self, HEAD_DIM)) {
@@ -53,7 +62,7 @@ const op mla_decode_op = {
     .state_bytes = sizeof(paged_state),
     .metadata_keys = paged_metadata_keys,
     .metadata_value = paged_metadata_value,
-    .validate = validate,
+    .validate = latent_validate,
     .append_name = attention_append_name,
     .draw = draw,
     .describe = describe,

@@ -7,6 +7,7 @@
 #include "harness/cases/ops/plugin_op.h"
 
 extern const op prefill_op, decode_op, mla_decode_op, ssd_scan_op, ssm_step_op;
+extern const op sparse_mla_op;
 extern const op prefill_backward_op;
 
 /* These are written as a plugin's ops are. */
@@ -29,6 +30,7 @@ const op_table builtin_ops = {{
     &prefill_backward_op,
     &delta_scan_op.base,
     &delta_step_op.base,
+    &sparse_mla_op,
     NULL,
 }};
 

@@ -56,6 +56,10 @@ void attention_count_work(workload *self, int64_t q_len, int64_t kv_len, int64_t
 
 /* patterns.c: fills q, the optional tensors, and the keys and values that sequences own. */
 bool attention_generate(const workload *self, const attention_batch *batch);
+/* Its parts, for an op that fills its own cache: what the values are drawn from, and then the rest.
+ */
+initializer attention_values(const workload *self, const attention_batch *batch);
+bool attention_generate_queries(const workload *self, const attention_batch *batch);
 
 /* judge.c */
 bool attention_judge(const workload *self, const attention_batch *batch,

@@ -96,7 +96,10 @@ static void compare(const block_judge *self, int tensor_index, attention_place p
   verdict_row row = row_at(self->judge, tensor_index, place);
   row.reference = reference;
   row.tolerance = tolerance;
-  if (verdict_compare(self->part, self->judge->load, &row)) {
+  if (!verdict_compare(self->part, self->judge->load, &row)) return;
+  if (self->judge->batch->lists_slots) {
+    TEXT_APPEND(self->part->worst, "token %d, head %d", place.sequence, place.head);
+  } else {
     TEXT_APPEND(self->part->worst, "sequence %d, query %d, head %d", place.sequence, place.query,
                 place.head);
   }
@@ -178,8 +181,8 @@ bool attention_judge(const workload *self, const attention_batch *batch,
                  .answer = answer,
                  .group = batch->q_heads / batch->kv_heads,
                  .even_q_len = even_q_len_of(batch)};
-  const int64_t tokens =
-      batch->kv_lens ? batch->sequences * batch->q.shape[1] : batch->cu_seqlens_q[batch->sequences];
+  const int64_t tokens = batch->cu_seqlens_q ? batch->cu_seqlens_q[batch->sequences]
+                                             : batch->sequences * batch->q.shape[1];
   const coverage_units units = {.count = tokens * batch->q_heads,
                                 .comparison_nanoseconds = 100 + batch->v_dim,
                                 .data = &state,

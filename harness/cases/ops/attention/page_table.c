@@ -3,8 +3,7 @@
 #include "harness/base/random.h"
 #include "harness/cases/ops/attention/paged.h"
 
-/* One page from each of `used` equal parts of the pool, in order. The last is the pool's last. */
-static void choose_pages(uint64_t seed, int64_t pool, int64_t used, int32_t *pages) {
+void page_table_choose(uint64_t seed, int64_t pool, int64_t used, int32_t *pages) {
   for (int64_t i = 0; i < used; i++) {
     const int64_t begin = i * pool / used;
     const int64_t end = (i + 1) * pool / used;
@@ -27,7 +26,7 @@ static bool mark_touched(workload *self, int64_t pool, const int32_t *pages, int
   return true;
 }
 
-static void shuffle(uint64_t seed, int32_t *pages, int64_t count) {
+void page_table_shuffle(uint64_t seed, int32_t *pages, int64_t count) {
   for (int64_t i = count - 1; i > 0; i--) {
     const int64_t other = random_below(seed, i, i + 1);
     const int32_t page = pages[i];
@@ -50,9 +49,9 @@ bool page_table_make(workload *self, int64_t columns) {
   int32_t *pages = calloc(used + 1, sizeof *pages);
   bool ok = table && pages;
   if (ok) {
-    choose_pages(seed, pool, used, pages);
+    page_table_choose(seed, pool, used, pages);
     ok = mark_touched(self, pool, pages, used);
-    shuffle(random_bits(seed, 0), pages, used);
+    page_table_shuffle(random_bits(seed, 0), pages, used);
   }
   const int32_t *next = pages;
   for (int64_t entry = 0; ok && entry < batch * columns; entry++) {

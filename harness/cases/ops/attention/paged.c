@@ -129,7 +129,11 @@ void paged_declare(workload *self, bool shared_cache, int64_t table_columns) {
 
 op_kv_cache paged_kv_cache(const workload *self) { return paged_state_of(self)->cache; }
 
-bool paged_describe(workload *self, bool shared_cache) {
+int64_t paged_table_columns(const test_case *self) {
+  return longest_in_pages(self) ? longest_in_pages(self) : 1;
+}
+
+bool paged_make_sequences(workload *self, bool shared_cache) {
   const test_case *spec = &self->spec;
   const int64_t batch = case_get(spec, BATCH);
   paged_state *state = paged_state_of(self);
@@ -144,10 +148,12 @@ bool paged_describe(workload *self, bool shared_cache) {
   const double e4m3_v_scale = case_get(spec, INPUTS) == INPUTS_FLAT ? 12 : 5.0 / 256;
   state->v_scale = e4m3 ? e4m3_v_scale : 1;
   state->k_scale = e4m3 && !shared_cache ? 3.0 / 128 : state->v_scale;
+  return page_table_make(self, paged_table_columns(spec));
+}
 
-  const int64_t columns = longest_in_pages(spec) ? longest_in_pages(spec) : 1;
-  if (!page_table_make(self, columns)) return false;
-  paged_declare(self, shared_cache, columns);
+bool paged_describe(workload *self, bool shared_cache) {
+  if (!paged_make_sequences(self, shared_cache)) return false;
+  paged_declare(self, shared_cache, paged_table_columns(&self->spec));
   return true;
 }
 

@@ -1,4 +1,4 @@
-/* What the two ops with a paged cache share. `shared_cache` is MLA's form, where a value is the
+/* What the ops with a paged cache share. `shared_cache` is MLA's form, where a value is the
  * start of its key. */
 #ifndef HARNESS_CASES_OPS_ATTENTION_PAGED_H
 #define HARNESS_CASES_OPS_ATTENTION_PAGED_H
@@ -24,6 +24,9 @@ extern const axis paged_q_len_axis, paged_kv_len_axis, kv_dtype_axis, splits_axi
 /* paged.c */
 bool paged_validate(const test_case *self, diagnostic *error);
 void paged_draw(test_case *self, op_dice *dice, int64_t longest);
+int64_t paged_table_columns(const test_case *self);
+/* Sets the state's lengths, scales and page table. paged_describe then declares the tensors too. */
+bool paged_make_sequences(workload *self, bool shared_cache);
 bool paged_describe(workload *self, bool shared_cache);
 void paged_declare(workload *self, bool shared_cache, int64_t table_columns);
 bool paged_generate(const workload *self);
@@ -33,9 +36,18 @@ op_kv_cache paged_kv_cache(const workload *self);
 
 /* page_table.c: gives each sequence shuffled pages from all over the pool. False: out of memory. */
 bool page_table_make(workload *self, int64_t columns);
+/* One number from each of `used` equal parts of 0 to `pool`, in order. The last is `pool` - 1. */
+void page_table_choose(uint64_t seed, int64_t pool, int64_t used, int32_t *pages);
+void page_table_shuffle(uint64_t seed, int32_t *pages, int64_t count);
+
+/* ../mla_decode.c: for one KV head, whose value is the start of its key. */
+extern const axis latent_dim_axis, latent_v_dim_axis, latent_heads_axis, latent_page_size_axis;
+bool latent_validate(const test_case *self, diagnostic *error);
 
 /* paged_file.c */
 double paged_metadata_value(const workload *self, int index);
+bool paged_read_scale(const safetensors *file, const char *name, double otherwise, double *scale,
+                      diagnostic *error);
 /* describe_file, once the op has set kv_heads and v_dim. */
 bool paged_describe_file(workload *self, const safetensors *file, const safetensors_entry *cache,
                          bool shared_cache, diagnostic *error);

@@ -51,8 +51,8 @@ static bool read_sequences(workload *self, const safetensors_entry *table,
   return (state->kv_lens && state->page_table) || out_of_memory(error);
 }
 
-static bool read_scale(const safetensors *file, const char *name, double otherwise, double *scale,
-                       diagnostic *error) {
+bool paged_read_scale(const safetensors *file, const char *name, double otherwise, double *scale,
+                      diagnostic *error) {
   const axis scale_range = {.name = name, .kind = AXIS_REAL, .min = 1e-12, .max = 1e12};
   const char *text = safetensors_metadata(file, name);
   *scale = otherwise;
@@ -74,8 +74,9 @@ bool paged_describe_file(workload *self, const safetensors *file, const safetens
       !case_file_set_dtype(cache, spec, KV_DTYPE, error) ||
       !case_file_set_axis(file, spec, SPLITS, error) ||
       !read_sequences(self, table, lens, cache, error) ||
-      !read_scale(file, "k_scale", 1, &state->k_scale, error) ||
-      !read_scale(file, "v_scale", shared_cache ? state->k_scale : 1, &state->v_scale, error) ||
+      !paged_read_scale(file, "k_scale", 1, &state->k_scale, error) ||
+      !paged_read_scale(file, "v_scale", shared_cache ? state->k_scale : 1, &state->v_scale,
+                        error) ||
       !case_complete(spec, error)) {
     return false;
   }

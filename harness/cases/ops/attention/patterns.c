@@ -77,8 +77,8 @@ static void write_needles(const attention_batch *batch, attention_place place, c
   double *q = scratch + dim;
   for (int i = 0; i < dim; i++) q[i] = 0;
   for (int n = 0; n < count; n++) {
-    element_load_row(&batch->k,
-                     attention_key_offset(batch, &batch->k, place.sequence, keys[n], kv_head), k);
+    attention_load_key(&batch->k,
+                       attention_key_offset(batch, &batch->k, place.sequence, keys[n], kv_head), k);
     double squares = 0x1p-20; /* keeps an all-zero key from dividing by zero */
     for (int i = 0; i < dim; i++) squares += k[i] * k[i];
     for (int i = 0; i < dim; i++)
@@ -112,16 +112,24 @@ static bool aim_queries(const workload *self, const attention_batch *batch, bool
   return true;
 }
 
+initializer attention_values(const workload *self, const attention_batch *batch) {
+  const bool flat = case_get(&self->spec, INPUTS) == INPUTS_FLAT;
+  return (initializer){INITIALIZE_NORMAL, workload_seed(self, TENSOR_V),
+                       (flat ? 2048 : 0) / batch->v_scale, (flat ? 512 : 1) / batch->v_scale};
+}
+
 bool attention_generate(const workload *self, const attention_batch *batch) {
+  const bool v_is_k = !self->tensors[TENSOR_V].spec.rank;
+  const initializer k = {INITIALIZE_NORMAL, workload_seed(self, TENSOR_K), 0, 1 / batch->k_scale};
+  const initializer v = attention_values(self, batch);
+  return fill_keys(batch, &batch->k, v_is_k ? &v : &k) &&
+         (v_is_k || fill_keys(batch, &batch->v, &v)) && attention_generate_queries(self, batch);
+}
+
+bool attention_generate_queries(const workload *self, const attention_batch *batch) {
   const int64_t pattern = case_get(&self->spec, INPUTS);
   const bool flat = pattern == INPUTS_FLAT;
   const bool v_is_k = !self->tensors[TENSOR_V].spec.rank;
-  const initializer k = {INITIALIZE_NORMAL, workload_seed(self, TENSOR_K), 0, 1 / batch->k_scale};
-  const initializer v = {INITIALIZE_NORMAL, workload_seed(self, TENSOR_V),
-                         (flat ? 2048 : 0) / batch->v_scale, (flat ? 512 : 1) / batch->v_scale};
-  if (!fill_keys(batch, &batch->k, v_is_k ? &v : &k)) return false;
-  if (!v_is_k && !fill_keys(batch, &batch->v, &v)) return false;
-
   /* Where the large values are also the keys, the queries shrink to keep the weights flat. */
   const double flat_spread = v_is_k ? 1.0 / 8 / 512 : 1.0 / 8;
   workload_fill(self, TENSOR_Q, INITIALIZE_NORMAL, 0, flat ? flat_spread : 1);
