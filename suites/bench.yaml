@@ -21,6 +21,18 @@ sweeps:
       - {batch: 4, q_len: 4096, q_heads: 32, head_dim: 64}
       - {batch: 4, q_len: 4096, q_heads: 8, head_dim: 256}
 
+  # Short queries with long keys, a softcap, and the other shapes whose counters docs/kernels.md
+  # compares with FlashAttention's. Their seed keeps them out of the targets.
+  - op: prefill
+    gpu_only: true
+    seed: 1
+    head_dim: 128
+    each:
+      - {q_heads: 32, kv_heads: 4, q_len: 16, kv_len: [4096, 65536]}
+      - {batch: 2, q_len: 8192, q_heads: 16, softcap: 30}
+      - {q_heads: 2, q_len: 2048, softcap: 30}
+      - {q_heads: 2, q_len: 2048, causal: [false, true]}
+
   - op: decode
     gpu_only: true
     batch: 64

@@ -42,6 +42,7 @@ sweeps:
     q_len: 4
     kv_len: 8192
     inputs: [sweep, flat]
+  - {op: prefill, q_heads: 4, q_len: 2, kv_len: 4096, sinks: true}
 
   # Sums so long that the tensor cores' truncation outweighs all rounding.
   - q_heads: 1

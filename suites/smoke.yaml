@@ -17,6 +17,13 @@ sweeps:
       - {causal: false, q_len: 33, kv_len: 200, inputs: sweep}
       - {head_dim: 64, q_len: 20, kv_len: 700, inputs: flat, tp: 2}
       - {head_dim: 64, q_len: 130, window: 40, softcap: 8, alibi: true, sinks: true}
+  # Small forms of the shapes whose counters docs/kernels.md compares with FlashAttention's.
+  - op: prefill
+    q_heads: 1
+    each:
+      - {q_heads: 4, kv_heads: 1, q_len: 16, kv_len: 1024, sinks: true, inputs: sweep}
+      - {q_len: 256, softcap: 30}
+      - {q_len: 264, kv_len: 520, causal: false, scale: 2}
   - op: decode
     head_dim: [64, 128, 256]
     q_heads: 4

@@ -38,7 +38,7 @@ class RatiosTest(HistoryTest):
         planned = self.rows("plan", "bench", "--device", "sim:9.0")
         keys = ("name", "key", "case", "flops", "bytes")
         self.cases = list({row["key"]: {key: row[key] for key in keys} for row in planned}.values())
-        self.prefill = [case for case in self.cases if case["case"]["op"] == "prefill"]
+        self.prefill = [case for case in self.cases if case["case"]["op"] == "prefill"][:24]
         self.case = self.prefill[0]
 
     def ours(self, *rows, label="bench@abc"):
@@ -80,7 +80,7 @@ class RatiosTest(HistoryTest):
             "24/24 2.10 2.10 met",
             "24/24 1.05 1.05 met",
             "3/3 0.96 0.96 met",
-            "2/2 0.96 0.96 met",
+            "3/3 0.96 0.96 met",
             "2/2 0.70 0.70 missed",
             "2/2 4.00 4.00 met",
             "2/2 0.96 0.96 met",

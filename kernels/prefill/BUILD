@@ -9,7 +9,7 @@ package(default_visibility = [
 # For the tests that plant bugs in them.
 exports_files(glob([
     "*.cu*",
-    "params.h",
+    "*params.h",
 ]))
 
 filegroup(
@@ -49,7 +49,11 @@ attention_shapes(
 # A producer warpgroup, and a consumer for each 64 rows.
 attention_shapes(
     name = "prefill_wgmma",
-    hdrs = [":device_headers"],
+    hdrs = [
+        "wgmma_params.h",
+        ":device_headers",
+        "//kernels/wgmma_attention:device_headers",
+    ],
     families = ["90a"],
     op = "prefill",
     shapes = [
@@ -77,9 +81,12 @@ hr_library(
         "prefill_plan.h",
         "prefill_tcgen05.c",
         "prefill_wgmma.c",
+        "sharing.c",
+        "sharing.h",
         "tma_plan.c",
         "tma_plan.h",
         "//kernels/prefill/tcgen05:params.h",
+        "wgmma_params.h",
     ],
     hdrs = ["prefill.h"],
     deps = [
@@ -87,5 +94,6 @@ hr_library(
         ":prefill_wgmma_shapes",
         "//kernels/common:plans",
         "//kernels/prefill/tcgen05:prefill_tcgen05_shapes",
+        "//kernels/wgmma_attention:plan",
     ],
 )

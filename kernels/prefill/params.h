@@ -22,19 +22,12 @@ PLAN_AND_KERNEL int prefill_mma_shared_bytes(int head_dim, int v_dim, int rows, 
          (slices > 1 ? slices * rows * keys * 4 : 0);
 }
 
-/* The order in which the blocks of prefill_wgmma take tiles. A head here is one of one sequence. */
+/* The order in which persistent blocks take tiles. A head here is one of one sequence. */
 typedef struct {
   uint64_t counter; /* of the tiles claimed after each block's first */
   uint32_t tiles;
   fast_divisor section_tiles, heads, last_heads; /* the last section may have fewer */
   int32_t last_section;
 } prefill_schedule;
-
-/* Q, the stages of K and V, then barriers and the tile's description. */
-PLAN_AND_KERNEL int prefill_wgmma_shared_bytes(int head_dim, int v_dim, int rows, int keys,
-                                               int stages) {
-  return tile_bytes(rows + stages * keys, 2 * head_dim) + tile_bytes(stages * keys, 2 * v_dim) +
-         256;
-}
 
 #endif

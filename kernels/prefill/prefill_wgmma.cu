@@ -1,216 +1,142 @@
 // Prefill for Hopper: the FlashAttention-3 algorithm on TMA and wgmma.
 //
 // One block stays on each multiprocessor. A single producer thread claims tiles of queries, longest
-// first, and streams Q, K and V into shared memory. Each consumer warpgroup owns 64 queries. It
-// starts Q K^T for one tile of keys and P V for the previous one together, and does the softmax
-// while P V runs. The consumers also take turns at starting their products, so one's softmax hides
-// behind another's.
+// first, and streams Q, K and V into shared memory, for the consumers of wgmma_attention/.
+//
+// Blocks may share a tile, as a cluster. Without a mask, all rows walk the same keys, so a pair
+// takes a tile of twice the height, and each key is read once for both. Where few queries have many
+// keys, several blocks split the keys, so that the card is filled. Teams of them read Q once and
+// add up their results in shared memory, and a second launch merges the teams.
 //
 // A box that ran past a sequence's end would bring in its neighbour's rows, which may hold NaN. So
 // tiles are counted back from the last visible key, and only the earliest can be short. The maps of
 // K and V have an extra dimension, one tile long, with the same stride as the tokens; a negative
 // coordinate in it makes the hardware fill the start of that tile with zeros.
-#include "kernels/common/tma.cuh"
-#include "kernels/common/wgmma.cuh"
 #include "kernels/prefill/schedule.cuh"
+#include "kernels/prefill/wgmma_params.h"
+#include "kernels/wgmma_attention/consumer.cuh"
 
 namespace {
 
-constexpr int kConsumers = ROWS / 64;
-constexpr int kThreads = WARPS * 32;
-static_assert(kThreads == (kConsumers + 1) * kWarpgroupThreads);
 constexpr int kProducerRegisters = kConsumers == 2 ? 24 : 32;
 constexpr int kConsumerRegisters = kConsumers == 2 ? 240 : 160;
 
-constexpr int kQBytes = tile_bytes(ROWS, 2 * HEAD_DIM);
-constexpr int kKBytes = tile_bytes(KEYS, 2 * HEAD_DIM);
-constexpr int kVBytes = tile_bytes(KEYS, 2 * V_DIM);
-constexpr int kRingsOffset = kQBytes + STAGES * (kKBytes + kVBytes);
-constexpr int kTileOffset = kRingsOffset + Ring<1>::kBytes + 2 * Ring<STAGES>::kBytes;
-static_assert(kTileOffset + sizeof(QueryTile) <=
-              prefill_wgmma_shared_bytes(HEAD_DIM, V_DIM, ROWS, KEYS, STAGES));
-
-struct Buffers {
-  Ring<1> q{shared_base() + kRingsOffset};
-  Ring<STAGES> k{q.barriers + q.kBytes}, v{k.barriers + k.kBytes};
-
-  DEVICE uint32_t q_tile() const { return shared_base(); }
-  DEVICE uint32_t k_tile() const { return shared_base() + kQBytes + k.stage() * kKBytes; }
-  DEVICE uint32_t v_tile() const {
-    return shared_base() + kQBytes + STAGES * kKBytes + v.stage() * kVBytes;
-  }
-  // Travels with Q. A tile with no rows ends the block.
-  DEVICE QueryTile &tile() const { return shared_at<QueryTile>(shared_base() + kTileOffset); }
-};
-
-// Fills the ring's next buffer, which must be empty, a panel at a time.
-template <int kRows, int kBytes, class AnyRing>
-DEVICE void load(AnyRing &ring, uint32_t target, const TensorMap &map, int y, int z, int w) {
-  ring.full().arrive_expecting(kBytes);
-#pragma unroll
-  for (int panel = 0; panel < kBytes / (kRows * 128); panel++) {
-    tma_load(target + panel * kRows * 128, map, ring.full(), panel * 64, y, z, w);
-  }
-  ring.turn++;
-}
-
-DEVICE void produce(const prefill_params &p, const prefill_schedule &schedule,
-                    const TensorMap &q_map, const TensorMap &k_map, const TensorMap &v_map) {
+struct Producer {
+  const prefill_wgmma_params &p;
+  const TensorMap &q_map, &k_map, &v_map;
   Buffers buffers;
-  for (uint32_t index = blockIdx.x; index < schedule.tiles; index = claim_tile(schedule)) {
-    const QueryTile tile = tile_at<ROWS>(p, schedule, index);
-    if (tile.rows <= 0) continue;
-    const int kv_head = fast_divide(tile.head, p.group);
-    const KeyRange keys = tile.visibility(p.options, 0, ROWS).any;
+
+  // Fills the ring's next buffer, which must be empty, with a box for each panel. Where several
+  // blocks share it, only the one of rank `loader` loads.
+  template <int kRows, int kPanels, class AnyRing>
+  static DEVICE void load(AnyRing &ring, uint32_t target, const TensorMap &map, int box_rows,
+                          int blocks, uint32_t loader, int y, int z, int w) {
+    ring.full().arrive_expecting(kPanels * box_rows * 128);
+#pragma unroll
+    for (int panel = 0; panel < kPanels; panel++, target += kRows * 128) {
+      if (blocks == 1) {
+        tma_load(target, map, ring.full(), panel * 64, y, z, w);
+      } else if (cluster_rank() == loader) {
+        tma_multicast(target, map, ring.full(), blocks, panel * 64, y, z, w);
+      }
+    }
+    ring.turn++;
+  }
+
+  // The part of `whole` that falls to one of the blocks that share it.
+  DEVICE PackedTile share_of(const QueryTile &whole, int share, int &kv_head) const {
+    const consumer_params &c = p.consumers;
+    const int skipped = c.paired ? share * p.box_tokens : 0, split = c.paired ? 0 : share;
+    const int tokens = max(min(whole.rows - skipped, p.box_tokens), 0);
+    kv_head = fast_divide(whole.head, p.tiles.group);
+    PackedTile tile = {};
+    tile.head = whole.head * c.pack.value;
+    tile.token = whole.token + skipped;
+    tile.position = whole.position + skipped;
+    tile.rows = tokens * c.pack.value;
+    tile.kv_len = whole.kv_len;
+    if (whole.rows > 0) tile.keys = whole.visibility(c.options, 0, whole.rows).any;
+    tile.split = split;
+    tile.part = split >> c.team / 2;  // divides by 1, 2 or 4
+    if (!c.paired) tile.split_keys(p.shares.value, p.split_keys);
+    return tile;
+  }
+
+  DEVICE void stream(const PackedTile &tile, int kv_head, int kv_token) {
+    const KeyRange keys = tile.keys;
+    const int readers = 1 + p.consumers.paired;
     const auto load_keys = [&](int key) {
       buffers.k.wait_until_empty();
-      load<KEYS, kKBytes>(buffers.k, buffers.k_tile(), k_map, min(key, 0), kv_head,
-                          tile.kv_token + max(key, 0));
+      load<KEYS, kKBytes / (KEYS * 128)>(buffers.k, buffers.k_tile(), k_map, KEYS, readers, 0,
+                                         min(key, 0), kv_head, kv_token + max(key, 0));
     };
     if (keys.count() > 0) load_keys(keys.end - KEYS);
     buffers.q.wait_until_empty();
     buffers.tile() = tile;
-    load<ROWS, kQBytes>(buffers.q, buffers.q_tile(), q_map, tile.token, tile.head, 0);
+    load<ROWS, kQBytes / (ROWS * 128)>(buffers.q, buffers.q_tile(), q_map, p.box_rows,
+                                       p.consumers.team, 0, tile.head, tile.token, 0);
 #pragma unroll 1
     for (int key = keys.end - KEYS; key + KEYS > keys.begin; key -= KEYS) {
       if (key > keys.begin) load_keys(key - KEYS);
       buffers.v.wait_until_empty();
-      load<KEYS, kVBytes>(buffers.v, buffers.v_tile(), v_map, min(key, 0), kv_head,
-                          tile.kv_token + max(key, 0));
+      load<KEYS, kVBytes / (KEYS * 128)>(buffers.v, buffers.v_tile(), v_map, KEYS, readers, 1,
+                                         min(key, 0), kv_head, kv_token + max(key, 0));
     }
   }
-  buffers.q.wait_until_empty();
-  buffers.tile().rows = 0;
-  buffers.q.full().arrive();
-}
 
-template <class T>
-struct Consumer {
-  using Scores = float[KEYS / 8][4];
-  const prefill_params &p;
-  const int warp;  // among the consumers'
-  const int index = warp / 4, first_row = warp * 16;
-  Buffers buffers;
-
-  DEVICE void wait_for_turn() const { barrier_sync(1 + index, 2 * kWarpgroupThreads); }
-  DEVICE void pass_turn() const {
-    barrier_arrive(index + 1 == kConsumers ? 1 : index + 2, 2 * kWarpgroupThreads);
-  }
-
-  DEVICE void start_keys(Scores &s) const {
-    start_scores<T, HEAD_DIM, ROWS>(s, recomputed(buffers.q_tile() + index * 64 * 128),
-                                    buffers.k_tile(), [](int) {});
-  }
-
-  // Releases Q too, once its last product is done.
-  DEVICE void attend(const QueryTile &tile, KeyRange keys, OnlineSoftmax &softmax,
-                     float (&out)[V_DIM / 8][4]) {
-    const KeyRange unmasked = tile.visibility(p.options, first_row, 16).all;
-    int key = keys.end - KEYS;
-    float rescale[2];
-    const auto weigh = [&](Scores &s) {
-      buffers.k.release();
-      if (key <= keys.begin) buffers.q.release();
-      if (p.options.rewritten) rewrite_scores(s, p.options, tile.queries(first_row), KeysFrom(key));
-      if (!unmasked.covers(key, KEYS)) {
-        mask_scores(s, p.options, tile.queries(first_row), tile.kv_len, KeysFrom(key));
-      }
-      softmax.update(s, p.options.multiplier, rescale);
-      // The branch also keeps ptxas from moving the wait for P V above the exponentials.
-      pin(s);
-      if (key > keys.begin) buffers.k.wait_until_full();
-    };
-
-    uint32_t weights[KEYS / 16][4];
-    Scores first;
-    buffers.k.wait_until_full();
-    start_keys(first);
-    wgmma_wait<0>(first);
-    weigh(first);
-    to_operands<T>(weights, first);
-#pragma unroll 1
-    while (key > keys.begin) {
-      key -= KEYS;
-      Scores s;
-      wait_for_turn();
-      start_keys(s);
-      buffers.v.wait_until_full();
-      start_values<T>(out, weights, buffers.v_tile());
-      pass_turn();
-      wgmma_wait<1>(s);
-      weigh(s);
-      wgmma_wait<0>(out);
-      buffers.v.release();
-      scale_rows(out, rescale);
-      to_operands<T>(weights, s);
-    }
-    buffers.v.wait_until_full();
-    start_values<T>(out, weights, buffers.v_tile());
-    wgmma_wait<0>(out);
-    buffers.v.release();
-  }
-
-  // A consumer with no rows in a short tile only keeps the buffers and the turns moving.
-  DEVICE void sit_out(KeyRange keys) {
-    buffers.q.release();
-#pragma unroll 1
-    for (int key = keys.end; key > keys.begin; key -= KEYS) {
-      buffers.k.wait_until_full();
-      buffers.k.release();
-      if (key < keys.end) {
-        wait_for_turn();
-        pass_turn();
-      }
-      buffers.v.wait_until_full();
-      buffers.v.release();
-    }
+  // The blocks of a pair must take the same tiles, so they claim none. All are equally long.
+  DEVICE uint32_t next_after(uint32_t index) const {
+    return p.consumers.paired ? index + gridDim.x : claim_tile(p.schedule);
   }
 
   DEVICE void run() {
-    if (index + 1 == kConsumers) pass_turn();
-    for (;;) {
-      buffers.q.wait_until_full();
-      const QueryTile tile = buffers.tile();
-      if (tile.rows == 0) break;
-      const KeyRange keys = tile.visibility(p.options, 0, ROWS).any;
-      if (index * 64 >= tile.rows) {
-        sit_out(keys);
-        continue;
-      }
-      OnlineSoftmax softmax;
-      softmax.start_with_sinks(p.options, tile.queries(0));
-      float out[V_DIM / 8][4];
-      clear(out);
-      if (keys.count() > 0) {
-        attend(tile, keys, softmax, out);
-      } else {
-        buffers.q.release();
-      }
-      tile.store<T, 1>(p, first_row, 0, softmax, out);
+    for (uint32_t index = blockIdx.x; index < p.schedule.tiles; index = next_after(index)) {
+      const int number = fast_divide(index, p.shares);
+      const QueryTile whole = tile_at<ROWS>(p.tiles, p.schedule, number, p.tile_tokens);
+      if (whole.rows <= 0 && p.consumers.team == 1) continue;  // a team must still meet
+      int kv_head;
+      const PackedTile tile = share_of(whole, index - number * p.shares.value, kv_head);
+      stream(tile, kv_head, whole.kv_token);
     }
-    if (index == 0) wait_for_turn();  // leaves no barrier half reached
+    buffers.q.wait_until_empty();
+    buffers.tile().rows = kNoMoreTiles;
+    buffers.q.full().arrive();
   }
 };
 
+// The products read all of Q's buffer, of which a box may fill only a part.
+DEVICE void clear_queries() {
+  for (int offset = threadIdx.x * 16; offset < kQBytes; offset += kThreads * 16) {
+    shared_at<uint4>(Buffers().q_tile() + offset) = {};
+  }
+  fence_for_async_units();
+}
+
 template <class T>
-DEVICE void prefill(const prefill_params &p, const prefill_schedule &schedule,
-                    const TensorMap &q_map, const TensorMap &k_map, const TensorMap &v_map) {
+DEVICE void prefill(const prefill_wgmma_params &p, const TensorMap &q_map, const TensorMap &k_map,
+                    const TensorMap &v_map) {
+  const bool paired = p.consumers.paired, in_team = p.consumers.team > 1;
+  if (p.box_rows < ROWS) clear_queries();
   if (threadIdx.x == 0) {
-    const Buffers buffers;
-    buffers.q.init(4 * kConsumers);
-    buffers.k.init(4 * kConsumers);
-    buffers.v.init(4 * kConsumers);
+    Buffers().init(1, paired ? 2 * kConsumerWarps : kConsumerWarps);
     fence_for_async_units();
   }
-  __syncthreads();
+  if (paired || in_team) {
+    cluster_sync();
+  } else {
+    __syncthreads();
+  }
   const int warp = warp_id();
   if (warp < 4) {
     shrink_registers<kProducerRegisters>();
-    if (warp == 0 && is_elected()) produce(p, schedule, q_map, k_map, v_map);
+    if (warp == 0 && is_elected()) Producer{p, q_map, k_map, v_map}.run();
+    __syncwarp();
+    if (in_team) wait_for_team();
   } else {
     grow_registers<kConsumerRegisters>();
-    Consumer<T>{p, warp - 4}.run();
+    Consumer<T, false>{p.consumers, warp - 4}.run();
   }
+  if (paired) cluster_sync();  // until then, the other block may still arrive at these barriers
 }
 
 }  // namespace
@@ -218,9 +144,8 @@ DEVICE void prefill(const prefill_params &p, const prefill_schedule &schedule,
 #define PREFILL_WGMMA_ENTRY(name, T)                                                         \
   extern "C" __global__ void __launch_bounds__(kThreads, 1)                                  \
       name(const __grid_constant__ TensorMap q_map, const __grid_constant__ TensorMap k_map, \
-           const __grid_constant__ TensorMap v_map, const prefill_params p,                  \
-           const prefill_schedule schedule) {                                                \
-    prefill<T>(p, schedule, q_map, k_map, v_map);                                            \
+           const __grid_constant__ TensorMap v_map, const prefill_wgmma_params p) {          \
+    prefill<T>(p, q_map, k_map, v_map);                                                      \
   }
 
 PREFILL_WGMMA_ENTRY(prefill_wgmma_f16, F16)

@@ -17,14 +17,15 @@ struct QueryTile {
   // Tiles are counted back from the sequence's end. Under a causal mask, rank 0 then has the most
   // work, and the short tile the least.
   template <int kRows>
-  static DEVICE QueryTile find(const prefill_params &p, int sequence_and_head, int rank) {
+  static DEVICE QueryTile find(const prefill_params &p, int sequence_and_head, int rank,
+                               int height = kRows) {
     const int sequence = fast_divide(sequence_and_head, p.q_heads);
     const auto bound = [&](uint64_t bounds, int i) {
       return load_global<int>(bounds + 4ll * sequence + 4 * i);
     };
     const int q_token = bound(p.cu_seqlens_q, 0), q_len = bound(p.cu_seqlens_q, 1) - q_token;
     const int kv_token = bound(p.cu_seqlens_k, 0), kv_len = bound(p.cu_seqlens_k, 1) - kv_token;
-    const int end = q_len - rank * kRows, first = max(end - kRows, 0);
+    const int end = q_len - rank * height, first = max(end - height, 0);
     return {sequence_and_head - sequence * int(p.q_heads.value),
             q_token + first,
             first + kv_len - q_len,

@@ -5,9 +5,17 @@ bool prefill_check_mappable(const hr_prefill_problem *p, hr_reason *reason) {
          plan_check_mappable(&p->v, "v", reason);
 }
 
+void prefill_add_key_maps(hr_launch *launch, const hr_prefill_problem *p, int keys) {
+  const bool no_keys = p->k.shape[0] == 0; /* a map cannot be empty, so Q stands in, unread */
+  const hr_tensor_map k_map = plan_tile_map(no_keys ? &p->q : &p->k, keys);
+  const hr_tensor_map v_map = plan_tile_map(no_keys ? &p->q : &p->v, keys);
+  hr_launch_add_tensor_map(launch, &k_map);
+  hr_launch_add_tensor_map(launch, &v_map);
+}
+
 /* Two sections overlap in time, and each half of the L2 cache may hold its own copy of a key. */
-static prefill_schedule schedule_of(const hr_prefill_problem *p, const prefill_setup *setup,
-                                    const hr_limits *limits, hr_address counter) {
+prefill_schedule prefill_schedule_of(const hr_prefill_problem *p, const prefill_setup *setup,
+                                     const hr_limits *limits, hr_address counter) {
   const prefill_params *params = &setup->params;
   const int64_t all_heads = (int64_t)p->batch * params->q_heads.value;
   const int64_t head_bytes = plan_max(p->max_kv_len, 1) * (params->head_dim + params->v_dim) * 2;
@@ -32,14 +40,10 @@ void prefill_add_persistent(const hr_prefill_problem *p, const prefill_setup *se
   if (blocks < setup->tiles) hr_builder_set_workspace(plan, sizeof(uint32_t), sizeof(uint32_t));
   hr_launch *launch = hr_builder_add(plan, setup->image, entry, blocks, setup->shape->warps * 32,
                                      setup->shared_bytes);
-  const bool no_keys = p->k.shape[0] == 0; /* a map cannot be empty, so Q stands in, unread */
-  const hr_tensor_map maps[] = {
-      plan_token_map(&p->q, setup->shape->rows),
-      plan_tile_map(no_keys ? &p->q : &p->k, setup->shape->keys),
-      plan_tile_map(no_keys ? &p->q : &p->v, setup->shape->keys),
-  };
-  for (int i = 0; i < 3; i++) hr_launch_add_tensor_map(launch, &maps[i]);
-  const prefill_schedule schedule = schedule_of(p, setup, limits, workspace);
+  const hr_tensor_map q_map = plan_token_map(&p->q, setup->shape->rows);
+  hr_launch_add_tensor_map(launch, &q_map);
+  prefill_add_key_maps(launch, p, setup->shape->keys);
+  const prefill_schedule schedule = prefill_schedule_of(p, setup, limits, workspace);
   hr_launch_add(launch, &setup->params, sizeof setup->params);
   hr_launch_add(launch, &schedule, sizeof schedule);
 }

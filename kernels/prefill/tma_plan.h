@@ -6,7 +6,14 @@
 
 bool prefill_check_mappable(const hr_prefill_problem *problem, hr_reason *reason);
 
-/* Adds the launch. Its arguments are the maps of Q, K and V, the parameters and the schedule. */
+/* Adds the maps of K and V, for tiles of `keys` keys. */
+void prefill_add_key_maps(hr_launch *launch, const hr_prefill_problem *problem, int keys);
+
+prefill_schedule prefill_schedule_of(const hr_prefill_problem *problem, const prefill_setup *setup,
+                                     const hr_limits *limits, hr_address counter);
+
+/* Adds a launch whose blocks take whole tiles of one head. Its arguments are the maps of Q, K and
+ * V, the parameters and the schedule. */
 void prefill_add_persistent(const hr_prefill_problem *problem, const prefill_setup *setup,
                             const char *entry, const hr_limits *limits, hr_address workspace,
                             hr_builder *plan);

@@ -7,26 +7,28 @@ from tests.cli import ROOT, CliTest
 
 PLUGIN = ROOT / "tests/barriers/without_barrier.so"
 # With zero, one, three and five tiles of keys: each makes other waits for a free buffer redundant.
-# With 40 queries, one Hopper consumer works and the other sits the tile out.
-CASES = ("op=prefill", "q_heads=2", "kv_heads=1", "q_len=40", "kv_len=0,100,300,600")
+# With 40 queries, one Hopper consumer works and the other sits the tile out. The third head's
+# tile is described in the place of the first's.
+CASES = ("op=prefill", "q_heads=3", "q_len=40", "kv_len=0,100,300,600")
 
 # The Hopper kernel's removals that go unreported: an opcode, its number among the entry's
 # statements with that opcode, and why.
 EXCUSED = {
-    ("fence.proxy", 1): "it follows mbarrier.init, and a bulk copy needs no fence for its mbarrier",
+    ("fence.proxy", 2): "it follows mbarrier.init, and a bulk copy needs no fence for its mbarrier",
     ("wgmma.fence", 3): "P V's registers were set before the fence of the Q K^T just ahead of it",
-    ("bar.sync", 2): "a working consumer waits for its turn at the tensor cores for speed alone",
+    ("bar.sync", 3): "a working consumer waits for its turn at the tensor cores for speed alone",
     ("bar.sync", 4): "it only takes the last turn, so that no barrier is left half reached",
-    ("bar.warp", 1): "only a wgmma read the first K, and the wait for it covers the whole warp",
-    ("bar.warp", 2): "before Q is freed after one tile, the warp has just met to free that K",
-    ("bar.warp", 3): "only a wgmma read a later K, and the wait for it covers the whole warp",
-    ("bar.warp", 4): "before Q is freed after several tiles, the warp has met to free each K",
-    ("bar.warp", 5): "only a wgmma read V in the loop, and the wait for it covers the whole warp",
-    ("bar.warp", 6): "only a wgmma read the last V, and the wait for it covers the whole warp",
-    ("bar.warp", 8): "an idle consumer frees a K that none of its lanes has read",
-    ("bar.warp", 9): "an idle consumer frees a V that none of its lanes has read",
-    ("mbarrier.try_wait", 12): "an idle consumer has waited for Q or a V, loaded after this K",
-    ("mbarrier.try_wait", 13): "an idle consumer reads no V, and never gets a lap ahead here",
+    ("bar.warp", 1): "it only keeps the producer's idle lanes from waiting at a cluster's barrier",
+    ("bar.warp", 2): "only a wgmma read the first K, and the wait for it covers the whole warp",
+    ("bar.warp", 3): "before Q is freed after one tile, the warp has just met to free that K",
+    ("bar.warp", 5): "an idle consumer frees a K that none of its lanes has read",
+    ("bar.warp", 6): "an idle consumer frees a V that none of its lanes has read",
+    ("bar.warp", 8): "only a wgmma read a later K, and the wait for it covers the whole warp",
+    ("bar.warp", 9): "before Q is freed after several tiles, the warp has met to free each K",
+    ("bar.warp", 10): "only a wgmma read V in the loop, and the wait for it covers the whole warp",
+    ("bar.warp", 11): "only a wgmma read the last V, and the wait for it covers the whole warp",
+    ("mbarrier.try_wait", 8): "an idle consumer has waited for Q or a V, loaded after this K",
+    ("mbarrier.try_wait", 9): "an idle consumer reads no V, and never gets a lap ahead here",
 }
 
 

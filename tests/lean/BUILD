@@ -20,6 +20,11 @@ hr_python_test(
     tags = ["no-asan"],
 )
 
+hr_python_test(
+    name = "prefill_test",
+    tags = ["no-asan"],
+)
+
 hr_test(
     name = "plans_test",
     deps = [

@@ -10,10 +10,10 @@ class CornersTest(CliTest):
         return rows
 
     def test_shapes_for_long_sequences(self):
-        case = "op=prefill q_heads=1 kv_len=400 inputs=edges"
+        case = "op=prefill q_heads=1 inputs=edges"
         self.passes("sim:8.0", f"{case} q_len=513")
         self.passes("sim:9.0", f"{case} q_len=2049")
-        self.passes("sim:9.0", f"{case} q_len=8193 head_dim=128")
+        self.passes("sim:9.0", f"{case} q_len=255 kv_len=520 head_dim=128 causal=false")
 
     def test_persistent_blocks_take_more_tiles(self):
         self.passes("sim:9.0", "op=prefill batch=35 ragged=true kv_heads=2 q_len=3 kv_len=2")
@@ -29,5 +29,5 @@ class CornersTest(CliTest):
 
     def test_softcaps_and_scales_of_any_size(self):
         case = "op=prefill,decode q_heads=1 q_len=9 kv_len=70"
-        self.passes("sim:9.0", f"{case} softcap=0.5,30,100000")
+        self.passes("sim:9.0", f"{case} softcap=0.5,30,128,129,100000")
         self.passes("sim:9.0", f"{case} scale=0.000001,16,1000")

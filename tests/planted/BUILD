@@ -1,6 +1,7 @@
 load("//scripts/bazel:cc.bzl", "hr_python_test")
 load(":bugs.bzl", "BUGS", "CONTROLS", "UNSWIZZLED")
 load(":delta_bugs.bzl", "DELTA_BUGS", "DELTA_CONTROLS")
+load(":hopper_prefill_bugs.bzl", "HOPPER_PREFILL_BUGS")
 load(":plant.bzl", "mutant_plugin")
 load(":prefill_backward_bugs.bzl", "PREFILL_BACKWARD_BUGS", "PREFILL_BACKWARD_CONTROLS")
 
@@ -12,7 +13,7 @@ package(
 mutant_plugin(
     name = "planted",
     mutants = BUGS | CONTROLS | PREFILL_BACKWARD_BUGS | PREFILL_BACKWARD_CONTROLS |
-              DELTA_BUGS | DELTA_CONTROLS,
+              DELTA_BUGS | DELTA_CONTROLS | HOPPER_PREFILL_BUGS,
 )
 
 mutant_plugin(

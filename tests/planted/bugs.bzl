@@ -69,7 +69,7 @@ BUGS = {
     "slices_not_awaited": (_MLA, "smoke", _WARP, {"      sync_slices(group);": ""}),
 
     # Hopper.
-    "v_released_while_read": (_HOPPER, "smoke inputs=flat", _HOPPER.source, {"      wgmma_wait<0>(out);\n      buffers.v.release();": "buffers.v.release(); wgmma_wait<0>(out);"}),
+    "v_released_while_read": (_HOPPER, "smoke op=prefill kv_len=520", "wgmma_attention/consumer.cuh", {"      wgmma_wait<0>(out);\n      release(buffers.v);": "release(buffers.v); wgmma_wait<0>(out);"}),
     "short_tile_unmasked": (_HOPPER, "full causal=false inputs=normal", _MASKS, {"key >= begin && key + keys <= end": "key + keys <= end"}),
     "box_reaches_nan_slots": (_HOPPER_MLA, "smoke", _HOPPER_MLA.source, {" - max(box_rows - remaining, 0)": "", "distance((key - block.keys.end) & (block.p.box_rows - 1))": "distance(0)"}),
     "halves_keep_own_sums": (_HOPPER_MLA, "smoke", "mla/consumer.cuh", {"softmax.sum[0] = sums.x, softmax.sum[1] = sums.y;": ""}),

@@ -1,0 +1,37 @@
+"""The bugs planted where Hopper's prefill shares its work, in the form of bugs.bzl."""
+
+load("//kernels/common:shapes.bzl", "shape")
+
+_DENSE = struct(
+    kernel = "prefill_wgmma",
+    source = "prefill/prefill_wgmma.cu",
+    shape = shape(64, rows = 128, keys = 128, warps = 12, stages = 3),
+    family = "90a",
+)
+
+_CONSUMER = "wgmma_attention/consumer.cuh"
+_TEAM = "wgmma_attention/team.cuh"
+_TILE = "wgmma_attention/packed_tile.cuh"
+
+_PAIRS = "smoke op=prefill kv_len=520"
+_SPLITS = "smoke op=prefill kv_len=1024"
+
+HOPPER_PREFILL_BUGS = {
+    # Packed heads.
+    "packed_heads_share_a_sink": (_DENSE, _SPLITS, _TILE, {"{upper.head, lower.head}": "{head, head}"}),
+
+    # Splits.
+    "sink_in_every_block": (_DENSE, _SPLITS, _CONSUMER, {" && tile.split == 0": ""}),
+    "splits_overlap": (_DENSE, _SPLITS, _TILE, {"keys.end - keys_each)": "keys.end - keys_each - 1)"}),
+    "letters_not_awaited": (_DENSE, _SPLITS, _TEAM, {"cluster_sync();  // the letters are here": "", "  cluster_sync();\n  cluster_sync();": "cluster_sync();"}),
+    "letters_not_rescaled": (_DENSE, _SPLITS, _TEAM, {"factor[i / 2] * part[i]": "part[i]"}),
+    "teams_share_a_part": (_DENSE, "full op=prefill kv_len=4096", _DENSE.source, {"split >> c.team / 2": "split >> c.team"}),
+
+    # Pairs.
+    "pair_frees_only_its_own": (_DENSE, _PAIRS, _CONSUMER, {"cluster_rank() ^ 1": "cluster_rank()"}),
+    "pair_leaves_early": (_DENSE, _PAIRS, _DENSE.source, {"if (paired) cluster_sync();": ""}),
+
+    # The lazy softmax.
+    "peak_lags_past_f16": (_DENSE, _PAIRS, "common/softmax.cuh", {"kLazySlack = 8": "kLazySlack = 24"}),
+    "raised_peak_not_applied": (_DENSE, _PAIRS, _CONSUMER, {"rescale_if_raised(out, rescale);": ""}),
+}
