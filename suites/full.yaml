@@ -44,6 +44,9 @@ sweeps:
     inputs: [sweep, flat]
   - {op: prefill, q_heads: 4, q_len: 2, kv_len: 4096, sinks: true}
 
+  # Logits that leap from tile to tile by more than f16 can hold: a lazy rescale must not be late.
+  - {op: prefill, q_heads: 1, q_len: 140, kv_len: 500, scale: 2}
+
   # Sums so long that the tensor cores' truncation outweighs all rounding.
   - q_heads: 1
     head_dim: 32

@@ -31,12 +31,33 @@ EXCUSED = {
     ("mbarrier.try_wait", 9): "an idle consumer reads no V, and never gets a lap ahead here",
 }
 
+# Blackwell's: three tiles in turn, with peaks that rise; a first half that skips the first keys; and
+# more keys than the slots hold. Its tcgen05.fence are left in, as the simulator does not need them.
+BLACKWELL_CASES = (
+    ("op=prefill", "q_heads=3", "q_len=130", "kv_len=0,100,300", "scale=1"),
+    ("op=prefill", "q_heads=1", "q_len=256"),
+    ("op=prefill", "q_heads=1", "q_len=1", "kv_len=900"),
+)
+BLACKWELL_EXCUSED = {
+    ("fence.proxy", 1): "it follows mbarrier.init, and a bulk copy needs no fence for its mbarrier",
+    ("bar.warp", 2): "the wait for the first weights' stores covers the whole warp",
+    ("bar.warp", 3): "the wait for the last weights' stores covers the whole warp",
+    ("bar.warp", 8): "it only gathers the issuing warp's lanes for the barrier that follows",
+}
+
 
 class BarriersTest(CliTest):
+    case_sets = (CASES,)
+
     def run_cases(self, kernel, device):
+        """Stops at the first set of cases that does not all pass."""
         arguments = ("--kernel", kernel, "--device", device, "--plugin", PLUGIN, "--pedantic")
-        rows = self.rows("run", *CASES, *arguments, exits=None)
-        return rows[0], {row["fault"] or row["status"] for row in rows}
+        for cases in self.case_sets:
+            rows = self.rows("run", *cases, *arguments, exits=None)
+            outcomes = {row["fault"] or row["status"] for row in rows}
+            if outcomes != {"pass"}:
+                break
+        return rows[0], outcomes
 
     def removals(self, kernel, device):
         """Says for each statement, named as in EXCUSED, whether its removal was reported."""
@@ -71,3 +92,7 @@ class BarriersTest(CliTest):
 
     def test_hopper(self):
         self.check("prefill_wgmma", "sim:9.0", least=15, excused=EXCUSED)
+
+    def test_blackwell(self):
+        self.case_sets = BLACKWELL_CASES
+        self.check("prefill_tcgen05", "sim:10.0", least=38, excused=BLACKWELL_EXCUSED)

@@ -18,6 +18,7 @@ static const struct {
     {"cp.async.bulk.wait_group", 1},
     {"wgmma.wait_group", 1},
     {"wgmma.fence", 1},
+    {"tcgen05.wait", 1},
     {"fence.proxy.async", 1},
     {"mbarrier.try_wait", 2},
 };
@@ -96,6 +97,7 @@ static hr_status plan_without(const hr_kernel *self, const void *problem, const 
 static const hr_kernel *const kernels[] = {
     WITHOUT_BARRIER("prefill_mma", prefill_mma_kernel),
     WITHOUT_BARRIER("prefill_wgmma", prefill_wgmma_kernel),
+    WITHOUT_BARRIER("prefill_tcgen05", prefill_tcgen05_kernel),
     NULL,
 };
 

@@ -17,6 +17,7 @@ hr_python_test(
 
 hr_python_test(
     name = "tcgen05_test",
+    data = ["//suites"],
     tags = ["no-asan"],
 )
 

@@ -124,6 +124,24 @@ TEST(chosen_shapes_up_to_128_never_spill) {
   }
 }
 
+TEST(blackwell_takes_every_size_up_to_its_limit_without_spills) {
+  for (int cc = 100; cc <= 103; cc += 3) {
+    for (int dim = 8; dim <= 192; dim += 8) {
+      hr_prefill_problem p = prefill(1, 300, 2, dim, plan_min(dim, 128));
+      for (int bf16 = 0; bf16 < 2; bf16++) {
+        if (bf16) p.q.dtype = p.k.dtype = p.v.dtype = p.out.dtype = HR_BF16;
+        assert_fits(&prefill_tcgen05_kernel, &p, cc);
+        image_resources used;
+        image_resources_of(plan.launches[0]->launch.image, plan.launches[0]->launch.entry, &used);
+        assert_int_equal(used.spill_bytes, 0);
+        assert_int_equal(used.registers, 128); /* what its warps share out by setmaxnreg */
+      }
+    }
+    const hr_prefill_problem wide = prefill(1, 300, 2, 136, 136);
+    assert_refused(&prefill_tcgen05_kernel, &wide, cc, "past the limit of 192 with 128");
+  }
+}
+
 TEST(large_counts_go_to_the_first_grid_dimension_or_are_refused) {
   hr_prefill_problem many = prefill(70000, 16, 1, 64, 64);
   assert_fits(&prefill_mma_kernel, &many, 80);
@@ -222,6 +240,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(every_size_fits_every_architecture),
       cmocka_unit_test(chosen_shapes_up_to_128_never_spill),
+      cmocka_unit_test(blackwell_takes_every_size_up_to_its_limit_without_spills),
       cmocka_unit_test(large_counts_go_to_the_first_grid_dimension_or_are_refused),
       cmocka_unit_test(splits_fill_the_device_and_no_more),
       cmocka_unit_test(mla_on_hopper_balances_whatever_the_hosts_lengths),

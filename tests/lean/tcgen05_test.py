@@ -1,6 +1,6 @@
 """prefill_tcgen05: its counters, and the paths that only particular sizes or values reach."""
 
-from tests.cli import CliTest
+from tests.cli import ROOT, CliTest
 
 SIZES = ("head_dim=64", "head_dim=96", "head_dim=128", "head_dim=192 v_dim=128")
 
@@ -41,6 +41,12 @@ class Tcgen05Test(CliTest):
     def test_softcaps_and_scales_of_any_size(self):
         self.passes("q_heads=1 q_len=9 kv_len=200 softcap=0.5,30,100000")
         self.passes("q_heads=1 q_len=9 kv_len=200 scale=0.000001,16,1000")
+
+    def test_the_known_faults_whose_own_devices_lack_it(self):
+        suite = ROOT / "suites/known-faults.yaml"
+        where = ("--kernel", "prefill_tcgen05", "--device", "sim:10.0", "--pedantic")
+        rows = self.rows("run", suite, "op=prefill", *where)
+        self.assertGreaterEqual(sum(row["status"] == "pass" for row in rows), 6)
 
     def test_it_comes_first_on_its_family_and_runs_nowhere_else(self):
         for device in ("sim:10.0", "sim:10.3"):

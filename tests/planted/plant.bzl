@@ -53,6 +53,7 @@ _mutant = rule(
             "//kernels/decode:device_headers",
             "//kernels/delta:device_headers",
             "//kernels/mla:device_headers",
+            "//kernels/prefill/tcgen05:device_headers",
             "//kernels/prefill:device_headers",
             "//kernels/prefill_backward:device_headers",
             "//kernels/prefill:wgmma_params.h",
@@ -64,7 +65,10 @@ _mutant = rule(
 )
 
 def _label(path):
-    return "//kernels/" + path.replace("/", ":")
+    return "//kernels/" + ":".join(path.rsplit("/", 1))
+
+def _cc(host):
+    return int(host.family.rstrip("af"))
 
 def mutant_plugin(name, mutants):
     """A plugin, <name>.so, with a kernel for each mutant, and <name>.txt, which lists them.
@@ -81,7 +85,7 @@ def mutant_plugin(name, mutants):
             source = _label(host.source),
             file = _label(file),
             edits = edits,
-            head = _HEAD.format(kernel = host.kernel, name = kernel, module = module, cc = host.family[:2]),
+            head = _HEAD.format(kernel = host.kernel, name = kernel, module = module, cc = _cc(host)),
             flags = ["-arch=compute_" + host.family] + ["-D" + d for d in (shape_defines(host.shape) if host.shape else [])],
             tags = ["manual"],
         )
@@ -99,7 +103,7 @@ def mutant_plugin(name, mutants):
         name = name + "_list",
         outs = [name + ".txt"],
         cmd = r"printf '%%s\n' %s >$@" %
-              " ".join(["'%s sim:%s.0 %s'" % (kernel, host.family[0], cases) for kernel, (host, cases, _, _) in mutants.items()]),
+              " ".join(["'%s sim:%d.0 %s'" % (kernel, _cc(host) // 10, cases) for kernel, (host, cases, _, _) in mutants.items()]),
     )
     hr_binary(
         name = name + ".so",
