@@ -20,3 +20,8 @@ hr_library(
         "//reference:element",
     ],
 )
+
+hr_test(
+    name = "gradients_test",
+    deps = [":attention_backward"],
+)

@@ -61,6 +61,12 @@ static term rounded(double x, hr_dtype dtype, double eta) {
                 .bias = size < eta ? size : 0};
 }
 
+/* The relative error of a weight. A kernel's own forward pass would also have put some in lse. */
+static double tanh_error(const attention_batch *batch, double logit, double lse) {
+  const double softcap = batch->options.softcap;
+  return softcap != 0 ? TANH_ERROR * (fabs(logit) + fmin(fabs(lse), softcap)) : 0;
+}
+
 /* Adds what an error in the pair's logit does to a term that is proportional to p. */
 static void add_logit_error(gradient_sum *self, term *of_p, const attention_batch *batch,
                             const backward_query *i, const backward_key *j,
@@ -71,7 +77,7 @@ static void add_logit_error(gradient_sum *self, term *of_p, const attention_batc
   const double drift = ATTENTION_CUT * batch->head_dim * fabs(pair->logit);
   self->unanswerable |= !(eps <= ATTENTION_MOST_LOGIT_ERROR);
   of_p->bias += (eps + drift) * fabs(of_p->x);
-  if (batch->options.softcap != 0) of_p->noise += TANH_ERROR * fabs(pair->logit * of_p->x);
+  of_p->noise += tanh_error(batch, pair->logit, i->lse) * fabs(of_p->x);
 }
 
 /* float32's error in dot(dout, row). */
@@ -84,8 +90,10 @@ static double dot_error(const backward_batch *batch, const backward_query *i, do
  * weight, and `weight_squares` is what that adds. */
 static double delta_allowance(const backward_batch *batch, const backward_query *i,
                               double weight_squares) {
-  return MARGIN * (dtype_rounding_unit(batch->dtype) * sqrt(i->delta_squares + weight_squares) +
-                   dtype_underflow_unit(batch->dtype) * i->dout_norm);
+  const double rate =
+      MARGIN * dtype_rounding_unit(batch->dtype) + tanh_error(&batch->forward, 0, i->lse);
+  return rate * sqrt(i->delta_squares + weight_squares) +
+         MARGIN * dtype_underflow_unit(batch->dtype) * i->dout_norm;
 }
 
 void tolerance_add_ds(gradient_sum *self, const backward_batch *batch, const backward_query *i,
@@ -98,14 +106,14 @@ void tolerance_add_ds(gradient_sum *self, const backward_batch *batch, const bac
   term ds =
       rounded(scale * pair->ds, batch->dtype, either_scale * dtype_underflow_unit(batch->dtype));
   add_logit_error(self, &ds, &batch->forward, i, j, pair);
-  if (batch->forward.options.softcap != 0) {
-    const double factor_error = 2 * (TANH_ERROR * capped + FLOAT_ERROR);
-    ds.noise += factor_error * scale * pair->p * fabs(pair->dp - i->delta);
-  }
+  /* Equal logits give the softcap's derivative equal errors, so those shift the row too. */
+  const double factor_error = batch->forward.options.softcap ? 2 * (TANH_ERROR * capped + FLOAT_ERROR) : 0;
+  const double through_factor = factor_error * scale * pair->p * (pair->dp - i->delta);
+  ds.noise += fabs(through_factor);
   ds.bias += weight * (dot_error(batch, i, pair->dp, j->v_norm) +
                        dot_error(batch, i, i->delta, i->out_norm));
   ds.wobble = weight * delta_allowance(batch, i, pair->p * pair->dp * pair->dp);
-  gradient_add(self->shift, ds.wobble, y, self->width);
+  gradient_add(self->shift, ds.wobble + through_factor, y, self->width);
   self->unanswerable |= !(either_scale * fabs(pair->ds) < dtype_largest(batch->dtype));
   add_term(self, ds, y_norm);
 }
@@ -123,7 +131,9 @@ void tolerance_add_sink(gradient_sum *self, const backward_batch *batch, const b
   term added = rounded(p * i->delta, batch->dtype, dtype_underflow_unit(HR_F32));
   added.bias += FLOAT_ERROR * (1 + fabs(sink) + fabs(i->lse)) * fabs(added.x) +
                 p * dot_error(batch, i, i->delta, i->out_norm);
-  added.wobble = p * delta_allowance(batch, i, 0);
+  added.noise += tanh_error(&batch->forward, 0, i->lse) * fabs(added.x);
+  added.wobble = p * delta_allowance(batch, i, i->delta_squares);
+  self->shift[0] += added.wobble;
   add_term(self, added, 1);
 }
 
@@ -165,7 +175,7 @@ double tolerance_of(const gradient_sum *self, hr_dtype dtype) {
   const double shift = gradient_norm(self->shift, self->width);
   return sqrt(rate * size * rate * size + self->noise_squares + shift * shift) + self->bias +
          truncation((double)self->terms) * fmax(norm, self->peak) +
-         dtype_underflow_unit(dtype) * sqrt(self->width) * (1 + self->parts);
+         dtype_underflow_unit(dtype) * sqrt(self->width) * (2 + self->parts);
 }
 
 double tolerance_least(hr_dtype dtype, int width, double terms, double norm) {
