@@ -221,24 +221,29 @@ bool case_file_describe(const op_table *ops, const safetensors *file, workload *
          load->spec.op->describe_file(load, file, error);
 }
 
-static bool fill(const safetensors *file, workload *load, bool may_round, diagnostic *error) {
-  bool needs_forward = false;
-  for (int i = 0; i < load->tensor_count; i++) {
-    if (!check_input(file, load, i, may_round, error) ||
-        !take_expected(file, &load->tensors[i], error)) {
-      return false;
-    }
-    needs_forward |= is_left_to_forward(file, &load->tensors[i].spec);
-  }
-  if (!workload_allocate(load, error)) return false;
-  for (int i = 0; i < load->tensor_count; i++) take_input(file, load, i);
-  if (!needs_forward) return true;
-  if (!load->spec.op->forward(load)) return out_of_memory(error);
+bool case_file_complete_forward(const safetensors *file, const workload *load) {
+  bool needed = false;
+  for (int i = 0; i < load->tensor_count; i++)
+    needed |= is_left_to_forward(file, &load->tensors[i].spec);
+  if (!needed) return true;
+  if (!load->spec.op->forward(load)) return false;
   /* That has also overwritten those of its tensors that the file gives. */
   for (int i = 0; i < load->tensor_count; i++) {
     if (load->tensors[i].spec.role == HR_TENSOR_FROM_FORWARD) take_input(file, load, i);
   }
   return true;
+}
+
+static bool fill(const safetensors *file, workload *load, bool may_round, diagnostic *error) {
+  for (int i = 0; i < load->tensor_count; i++) {
+    if (!check_input(file, load, i, may_round, error) ||
+        !take_expected(file, &load->tensors[i], error)) {
+      return false;
+    }
+  }
+  if (!workload_allocate(load, error)) return false;
+  for (int i = 0; i < load->tensor_count; i++) take_input(file, load, i);
+  return case_file_complete_forward(file, load) || out_of_memory(error);
 }
 
 bool case_file_load_as(const op_table *ops, const safetensors *file, hr_dtype dtype, workload *load,

@@ -13,6 +13,9 @@ bool case_file_load(const op_table *ops, const safetensors *file, workload *load
 bool case_file_load_as(const op_table *ops, const safetensors *file, hr_dtype dtype, workload *load,
                        diagnostic *error);
 
+/* Computes what the file leaves to the op's forward pass. False: out of memory. */
+bool case_file_complete_forward(const safetensors *file, const workload *load);
+
 /* Only describes the workload. Of the tensors' data, that reads just lengths and page tables. */
 bool case_file_describe(const op_table *ops, const safetensors *file, workload *load,
                         diagnostic *error);

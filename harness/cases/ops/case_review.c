@@ -58,17 +58,29 @@ bool case_review_has_expected(const workload *load) {
   return false;
 }
 
-bool case_review_judge_expected(const safetensors *file, workload *load,
-                                const judge_request *request, verdict *answer) {
+/* Of the inputs that were rounded, either those that a forward pass makes or the others. Returns
+ * whether there are any. */
+static bool read_unrounded(const safetensors *file, workload *load, bool from_forward) {
+  bool any = false;
   for (int i = 0; i < load->tensor_count; i++) {
     const safetensors_entry *entry = case_file_rounded(file, load, i);
     workload_tensor *tensor = &load->tensors[i];
-    if (!entry) continue;
+    if (!entry || (tensor->spec.role == HR_TENSOR_FROM_FORWARD) != from_forward) continue;
     tensor->unrounded =
         view_dense(entry->data, entry->type->hr_dtype, tensor->spec.rank, tensor->spec.shape);
+    any = true;
   }
+  return any;
+}
+
+bool case_review_judge_expected(const safetensors *file, workload *load,
+                                const judge_request *request, verdict *answer) {
+  /* What the file leaves to a forward pass must come from the inputs that the reference reads. */
+  const bool changed = read_unrounded(file, load, false);
+  if (changed && !case_file_complete_forward(file, load)) return false;
+  read_unrounded(file, load, true);
   *answer = (verdict){.of_file = true};
   const bool ok = load->spec.op->judge(load, request, answer);
   for (int i = 0; i < load->tensor_count; i++) load->tensors[i].unrounded = (hr_tensor){0};
-  return ok;
+  return ok && (!changed || case_file_complete_forward(file, load));
 }
