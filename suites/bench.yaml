@@ -33,6 +33,17 @@ sweeps:
       - {q_heads: 2, q_len: 2048, softcap: 30}
       - {q_heads: 2, q_len: 2048, causal: [false, true]}
 
+  # Fewer, since the host first computes each forward pass in float64.
+  - op: prefill_backward
+    gpu_only: true
+    dtype: bf16
+    causal: [false, true]
+    each:
+      - {batch: 4, q_len: 4096, q_heads: 16, head_dim: 128}
+      - {batch: 4, q_len: 4096, q_heads: 32, head_dim: 64}
+      - {batch: 4, q_len: 4096, q_heads: 8, head_dim: 256}
+      - {batch: 2, q_len: 8192, q_heads: 16, head_dim: 128}
+
   - op: decode
     gpu_only: true
     batch: 64

@@ -17,6 +17,7 @@ SMALL = "sweeps: [{op: prefill, q_heads: 1, q_len: [1, 8, 16]}]"
 BENCH = """
 sweeps:
   - {op: prefill, q_heads: 1, q_len: 16}
+  - {op: prefill_backward, q_heads: 1, q_len: 16}
   - {op: decode, q_heads: 1, kv_len: 16}
   - {op: mla_decode, q_heads: 16, kv_len: 8}
   - {op: ssd_scan, heads: 1, head_dim: 16, state_dim: 16, seq_len: 8}
@@ -27,8 +28,10 @@ sweeps:
 
 def table(text):
     """The words after each line's work, by (work, against)."""
-    lines = text.rpartition("mean lowest\n")[2].splitlines()
-    return {(line[:17].strip(), line[17:].split()[0]): line[17:].split()[1:] for line in lines}
+    before, _, lines = text.rpartition("mean lowest\n")
+    start = before.splitlines()[-1].index("against")
+    cells = [(line[:start].strip(), line[start:].split()) for line in lines.splitlines()]
+    return {(work, words[0]): words[1:] for work, words in cells}
 
 
 class ScriptTest(GpuTest):
@@ -72,6 +75,7 @@ class ScriptTest(GpuTest):
         text = self.run_script(exits=0)
         self.assertRegex(text, r"qualify +passed")
         self.assertRegex(text, r"peers prefill +skipped")
+        self.assertRegex(text, r"bench prefill_backward +passed")
         self.assertRegex(text, r"bits of dot products +passed")
         self.assertTrue(json.loads((self.folder / "out/bits-smoke.json").read_text())["outputs"])
         self.assertEqual(table(text)["decode", "copy"][1], "1/3")

@@ -21,15 +21,16 @@ class Peer(NamedTuple):
 
 
 _ATTENTION = ("prefill", "decode")
-_SDPA = Peer("torch.nn.attention", (*_ATTENTION, "mla_decode"))
+_TRAINING = (*_ATTENTION, "prefill_backward")
+_SDPA = Peer("torch.nn.attention", (*_TRAINING, "mla_decode"))
 
 PEERS = {
     "torch_cudnn": _SDPA,
     "torch_flash": _SDPA,
     "torch_efficient": _SDPA,
     # flash-attn-4 installs a `flash_attn` too, which holds only `flash_attn.cute`.
-    "flash_attn_2": Peer("flash_attn", _ATTENTION, "flash_attn_with_kvcache"),
-    "flash_attn_3": Peer("flash_attn_interface", _ATTENTION),
+    "flash_attn_2": Peer("flash_attn", _TRAINING, "flash_attn_with_kvcache"),
+    "flash_attn_3": Peer("flash_attn_interface", _TRAINING),
     "flashinfer": Peer("flashinfer", _ATTENTION),
     "flash_mla": Peer("flash_mla", ("mla_decode",)),
     "mamba_ssm_scan": Peer("mamba_ssm.ops.triton.ssd_combined", ("ssd_scan",)),

@@ -12,11 +12,13 @@ import torch
 import headroom_gpu as hr
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+from peering.backward import prepare_backward
 from peering.catalog import NOT_INSTALLED, ON_CPU, PEERS
 from peering.libraries import PREPARE
 from peering.problems import Attention, Delta, Mamba, refuse_unless_plain
 
 RECURRENT = {"ssd_scan": Mamba, "ssm_step": Mamba, "delta_scan": Delta, "delta_step": Delta}
+OMITTED = dict.fromkeys(RECURRENT, "final_state") | {"prefill_backward": "dsinks"}
 
 
 @cache
@@ -36,9 +38,16 @@ def supports(name: str, /, **case: Any) -> None:
 def prepare(name: str, /, **case: Any) -> hr.Prepared:
     library = library_of(name)
     assert not isinstance(library, str)
-    target = case.pop("out")
+    backward = case["op"] == "prefill_backward"
+    targets = {key: case.pop(key) for key in (("dq", "dk", "dv") if backward else ("out",))}
     if os.environ.get(ON_CPU):
         case |= {key: each.cpu() for key, each in case.items() if isinstance(each, torch.Tensor)}
+    if backward:
+        forward = case | {"op": "prefill"}
+        return prepare_backward(
+            lambda own: PREPARE[name](library, Attention(own)), forward, targets
+        )
+    target = targets["out"]
     call = PREPARE[name](library, RECURRENT.get(case["op"], Attention)(case))
 
     def finish(returned: Any) -> torch.Tensor:
@@ -56,7 +65,7 @@ for peer, about in PEERS.items():
             op,
             name=peer,
             supports=partial(supports, peer),
-            omits="final_state" if op in RECURRENT else "lse",
+            omits=OMITTED.get(op, "lse"),
             # It reads the longest length back to the host, to check it against the table.
             synchronizes=(peer, op) == ("flash_attn_2", "decode"),
         )(partial(prepare, peer))

@@ -18,7 +18,7 @@ BRIEFLY = ("--min-time", "1e-6", "--max-time", "3600")
 
 ATTENTION = """
 sweeps:
-  - op: prefill
+  - op: [prefill, prefill_backward]
     batch: 2
     q_len: 70
     each: [{causal: false}, {kv_heads: 2, dtype: bf16}, {window: 9}, {kv_len: 100, scale: 0.3}]
