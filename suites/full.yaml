@@ -319,3 +319,55 @@ sweeps:
       - {heads: 6, key_heads: [1, 3]}
       - {heads: 2, layout: [padded, head_major, fused, spread, spread_far]}
       - {heads: 4, key_heads: [1, 4], tp: [2, 4], batch: 2}
+
+  # Attention's backward pass: sizes, patterns, lengths, options, strides and shards.
+  - op: prefill_backward
+    dtype: [f16, bf16]
+    head_dim: [32, 64, 80, 128, 256]
+    q_heads: 4
+    kv_heads: [1, 2, 4]
+    q_len: 66
+    kv_len: 130
+    inputs: edges
+  - op: prefill_backward
+    dtype: [f16, bf16]
+    head_dim: 128
+    q_heads: 2
+    kv_heads: 1
+    q_len: 100
+    kv_len: 270
+    causal: [true, false]
+    inputs: [normal, sweep, flat, offset]
+  - op: prefill_backward
+    q_heads: 1
+    inputs: edges
+    causal: [true, false]
+    each:
+      - {q_len: [1, 63, 64, 65, 127, 128, 129, 257]}
+      - {q_len: 130, kv_len: [0, 1, 70]}
+      - {q_len: [0, 1], kv_len: 193}
+      - {q_len: 40, head_dim: [192, 72], v_dim: 128}
+  - op: prefill_backward
+    q_heads: 2
+    q_len: 70
+    kv_len: 200
+    inputs: [normal, edges]
+    each: *options
+  - op: prefill_backward
+    q_heads: 4
+    kv_heads: 2
+    batch: 5
+    ragged: true
+    q_len: 20
+    kv_len: 50
+    sinks: true
+    each:
+      - {layout: [packed, padded, head_major, fused, spread]}
+      - {tp: [2, 4], alibi: true}
+      - {kv_heads: 1, tp: 2, dtype: bf16, deterministic: true}
+  - op: prefill_backward
+    q_heads: 1
+    head_dim: 32
+    inputs: [flat, sweep]
+    each: [{q_len: 2, kv_len: 8192}, {q_len: 8192, kv_len: 2, causal: false}]
+  - {op: prefill_backward, q_heads: 2, q_len: 20, layout: spread_far, gpu_memory_gb: 96}

@@ -129,3 +129,20 @@ sweeps:
 
   # More than 65,535 sequences or heads, in the delta rule.
   - {op: [delta_scan, delta_step], gpu_only: true, head_dim: 8, seq_len: 3, each: *past_the_grid}
+
+  # The same kinds of fault in attention's backward pass: offsets past 2^31, the widest tiles,
+  # 192/128, a group of 7, one KV head under tensor parallelism, and more than 65,535 blocks a side.
+  - {op: prefill_backward, gpu_memory_gb: 48, q_heads: 2, kv_heads: 1, batch: 3, q_len: 17, layout: spread}
+  - op: prefill_backward
+    q_heads: 1
+    q_len: 17
+    each:
+      - {head_dim: [128, 256], q_len: 129}
+      - {head_dim: 192, v_dim: 128}
+      - {q_heads: 14, kv_heads: 2}
+      - {q_heads: 8, kv_heads: 1, tp: [2, 8]}
+  - op: prefill_backward
+    gpu_only: true
+    head_dim: 16
+    q_len: 10
+    each: [{batch: 65537, q_heads: 1}, {q_heads: 65537}]

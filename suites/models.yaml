@@ -22,6 +22,9 @@ sweeps:
       - {q_heads: 32, kv_heads: 16, head_dim: 128, scale: 0.077151675, window: [0, 1024]} # Gemma 3 27B
       - {q_heads: 64, kv_heads: 8, head_dim: 64, sinks: true, window: [0, 128]} # gpt-oss 20B
       - {q_heads: 128, head_dim: 192, v_dim: 128, scale: 0.135233779} # DeepSeek-V3, expanded
+  - op: prefill_backward
+    q_len: 12
+    each: *attention
   - op: decode
     kv_len: 150
     each: *attention

@@ -24,6 +24,13 @@ sweeps:
       - {q_heads: 4, kv_heads: 1, q_len: 16, kv_len: 1024, sinks: true, inputs: sweep}
       - {q_len: 256, softcap: 30}
       - {q_len: 264, kv_len: 520, causal: false, scale: 2}
+  - op: prefill_backward
+    q_len: 20
+    kv_len: 60
+    inputs: edges
+    each:
+      - {head_dim: [64, 128], q_heads: 2, kv_heads: [1, 2]}
+      - {head_dim: 256, q_heads: 1}
   - op: decode
     head_dim: [64, 128, 256]
     q_heads: 4
@@ -82,6 +89,21 @@ sweeps:
       - {q_heads: 1, q_len: 2, kv_len: 700, inputs: flat}
       - {q_heads: 1, head_dim: 80}
       - {q_heads: 1, head_dim: 128, v_dim: 64}
+  - op: prefill_backward
+    overridable: true
+    q_heads: 1
+    q_len: 20
+    each:
+      - {q_len: 130, inputs: edges}
+      - {q_heads: 6, kv_heads: 2, layout: padded}
+      - {q_len: 40, kv_len: 20}  # the first queries see no key
+      - {batch: 3, ragged: true}
+      - {causal: false, inputs: offset}
+      - {kv_len: 80, window: 24, inputs: edges}
+      - {softcap: 30, inputs: offset}
+      - {alibi: true}
+      - {sinks: true}
+      - {head_dim: 40, v_dim: 56, scale: 0.5}
   - op: decode
     overridable: true
     head_dim: [64, 128]

@@ -6,7 +6,7 @@ BASELINE = ("--kernel", "cublas", "--timing", "off", "--strict")
 
 ATTENTION = """
 sweeps:
-  - op: prefill
+  - op: [prefill, prefill_backward]
     q_heads: 4
     kv_heads: 2
     head_dim: 24
@@ -71,7 +71,7 @@ class CublasTest(GpuTest):
 
     def test_attention_with_every_option(self):
         self.configure(memory_mib=1 << 20)
-        self.assertEqual(len(self.rows("run", self.write("suite.yaml", ATTENTION), *BASELINE)), 16)
+        self.assertEqual(len(self.rows("run", self.write("suite.yaml", ATTENTION), *BASELINE)), 26)
 
     def test_mamba_with_every_option(self):
         self.assertEqual(len(self.rows("run", self.write("suite.yaml", MAMBA), *BASELINE)), 10)
@@ -101,6 +101,20 @@ class CublasTest(GpuTest):
         self.configure(memory_mib=6)
         for options in [("causal=false",), ("ragged=true",), ("window=70", "kv_len=333")]:
             self.assertGreater(self.products(*shape, *options), 8)
+
+    def test_a_small_card_sums_dk_and_dv_over_tiles(self):
+        shape = (
+            "op=prefill_backward",
+            "batch=2",
+            "q_heads=2",
+            "kv_heads=1",
+            "head_dim=8",
+            "q_len=200",
+        )
+        self.assertEqual(self.products(*shape, "causal=false"), 5)
+        self.configure(memory_mib=6)
+        for options in [("ragged=true",), ("window=70", "kv_len=333")]:
+            self.assertGreater(self.products(*shape, *options), 10)
 
     def test_bf16_is_refused_where_the_card_lacks_it(self):
         self.configure(cards="7.5")

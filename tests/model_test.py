@@ -53,6 +53,20 @@ class ModelTest(CliTest):
                         self.layers(config, op, "q_heads", "kv_heads", "head_dim"), [expected]
                     )
 
+    def test_training_adds_a_backward_case_for_each_prefill_and_scan(self):
+        config = PLAIN | {"sliding_window": 32, "sliding_window_pattern": 6, "sinks": True}
+        config |= {"encoder_attention_heads": 4, "mamba_num_heads": 4, "mamba_head_dim": 64}
+        config |= {"ssm_state_size": 128}
+        usual = [row["case"] for row in self.plan(config)]
+        cases = [row["case"] for row in self.plan(config, "--training")]
+        self.assertEqual([case for case in cases if "backward" not in case["op"]], usual)
+        for forward, backward in (("prefill", "prefill_backward"), ("ssd_scan", "ssd_backward")):
+            shapes = [case | {"op": backward} for case in usual if case["op"] == forward]
+            found = [case for case in cases if case["op"] == backward]
+            self.assertEqual(len(found), 3 if forward == "prefill" else 1)
+            self.assertEqual([a | b for a, b in zip(found, shapes, strict=True)], found)
+        self.assertIn("needs --model", self.headroom("plan", "smoke", "--training", exits=2).stderr)
+
     def test_windows_that_are_on_off_or_alternate(self):
         for extra, windows in [
             ({}, [32]),

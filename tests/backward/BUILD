@@ -11,3 +11,8 @@ hr_test(
     ],
     deps = ["//harness/cases/ops"],
 )
+
+hr_python_test(
+    name = "backward_test",
+    data = ["//tests/standin:gpu"],
+)

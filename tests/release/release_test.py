@@ -137,6 +137,14 @@ class ReleaseTest(cli.CliTest):
     def test_the_flash_attention_example(self):
         self.assert_runs_smoke("flash_attention_plugin", "prefill", "flash_attention_2")
 
+    def test_flash_attentions_backward_pass_is_within_the_tolerance(self):
+        plugin = self.build_example("flash_attention_plugin", "backward.cu")
+        chosen = ("--plugin", plugin, "--kernel", "flash_attention_2", "--device", "sim:8.0")
+        shape = ("op=prefill_backward", "q_heads=4", "kv_heads=2", "batch=2", "ragged=true")
+        patterns = "inputs=normal,edges,sweep,flat,offset"
+        for variant in ("head_dim=128", "softcap=20 window=50", "dtype=bf16 causal=false"):
+            self.rows("run", *shape, "q_len=150", patterns, *variant.split(), *chosen, "--strict")
+
     def test_the_flashinfer_example(self):
         self.assert_runs_smoke("flashinfer_plugin", "decode", "flashinfer_decode")
 

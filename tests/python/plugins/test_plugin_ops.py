@@ -18,6 +18,11 @@ sweeps:
       - {batch: 5, ragged: true, window: 4, softcap: 3, alibi: true, sinks: true, dtype: bf16}
       - {tp: 2}
   - {op: prefill, q_len: 0}
+  - op: prefill_backward
+    head_dim: 16
+    kv_heads: 1
+    q_len: 5
+    each: [{layout: padded, window: 4, softcap: 3, sinks: true}, {tp: 2, deterministic: true}]
   - {op: decode, q_heads: 2, kv_len: 40, kv_dtype: e4m3}
   - {op: decode, q_heads: 2, kv_len: 40, pool_pages: 2097153}
   - {op: mla_decode, q_heads: 2, kv_len: 9, pool_pages: 116510}
@@ -61,9 +66,35 @@ def test_every_op_and_layout_and_a_c_plugins_op(tmp_path):
     plugins = (*FORMULAS, "--plugin", "rmsnorm.py", "--plugin", "rmsnorm.so")
     chosen = ("--kernel", "formula,mine,rmsnorm_warp", "-j", "1")
     run = Run(tmp_path, "run", "suite.yaml", *plugins, *chosen, *ON_8_0, exits=0)
-    assert [row["status"] for row in run.rows] == ["pass"] * 22
+    assert [row["status"] for row in run.rows] == ["pass"] * 24
     assert (
         run["mine"]["counters"]["instructions"]
         == 0
         < run["rmsnorm_warp"]["counters"]["instructions"]
     )
+
+
+UNSTEADY = """
+import sys
+sys.path.insert(0, {samples!r})
+from formulas import prefill_backward
+
+import headroom_gpu as hr
+
+@hr.kernel(op="prefill_backward")
+def unsteady(**case):
+    dq, dk, dv = prefill_backward(**case)
+    with open("calls.txt", "a") as log:
+        dv[0, 0, 0] *= 1 + (log.tell() % 4 >= 2) * 2**-10
+        log.write(".")
+    return dq, dk, dv
+"""
+
+
+def test_a_last_bit_that_varies_fails_only_a_deterministic_case(tmp_path):
+    (tmp_path / "unsteady.py").write_text(UNSTEADY.format(samples=str(SAMPLES)))
+    case = ("op=prefill_backward", "q_heads=1", "q_len=5", "deterministic=false,true")
+    chosen = ("--plugin", "unsteady.py", "--kernel", "unsteady", "--schedules", "2", "-j", "1")
+    loose, strict = Run(tmp_path, "run", *case, *chosen, *ON_8_0, exits=1).rows
+    assert (loose["status"], strict["status"]) == ("pass", "wrong")
+    assert "its bits differ from the first run's" in strict["reason"]

@@ -32,6 +32,14 @@ def prefill(q, k, v, cu_seqlens_q, cu_seqlens_k, **others):
     return torch.cat(outs), torch.cat(lses)
 
 
+@hr.kernel(op="prefill_backward", name="formula")
+def prefill_backward(q, k, v, sinks, dout, **others):
+    inputs = {"q": q, "k": k, "v": v} | ({} if sinks is None else {"sinks": sinks})
+    leaves = {name: each.detach().float().requires_grad_() for name, each in inputs.items()}
+    found = torch.autograd.grad(prefill(**leaves, **others)[0], list(leaves.values()), dout.float())
+    return [gradient.to(each.dtype) for gradient, each in zip(found, inputs.values(), strict=True)]
+
+
 @hr.kernel(op=["decode", "mla_decode"], name="formula")
 def decode(q, page_table, kv_lens, out, lse, k_scale, v_scale, page_size, v_dim, **others):
     keys = others.get("k_cache", others.get("kv_cache"))
