@@ -30,6 +30,7 @@ sim_agents sim_lay_out_agents(const sim_function *function, uint32_t blocks, uin
     agents.initialized = add_agents(&agents, synchronous - threads);
   if (blocks > 1) agents.arrived = add_agents(&agents, synchronous - threads);
   if (function->uses_tensor_memory) {
+    agents.tensor_use = add_agents(&agents, synchronous - threads);
     agents.tensor_load = add_agents(&agents, synchronous - threads);
     agents.tensor_store = add_agents(&agents, synchronous - threads);
     agents.issuer = add_agents(&agents, 2 * SIM_ISSUERS * blocks);

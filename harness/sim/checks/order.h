@@ -44,8 +44,8 @@ typedef struct {
   uint16_t started;     /* for each block, 1 if it is known to exist */
   uint16_t initialized; /* for each warp, its time at a fence.mbarrier_init; 0 if there is none */
   uint16_t arrived;     /* for each warp, its time at a relaxed arrival at the cluster's barrier */
-  uint16_t tensor_load, tensor_store, issuer; /* see tensor_memory/access.h */
-  uint32_t count;                             /* the others hold only if this fits 16 bits */
+  uint16_t tensor_use, tensor_load, tensor_store, issuer; /* see tensor_memory/access.h */
+  uint32_t count; /* the others hold only if this fits 16 bits */
 } sim_agents;
 
 typedef struct sim_clock {

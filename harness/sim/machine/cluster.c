@@ -66,6 +66,8 @@ static void build_warp(sim_cluster *cluster, uint32_t index) {
     warp->holds = sim_worker_allocate(worker, function->slot_count * sizeof *warp->holds);
     warp->touches = sim_worker_allocate(worker, function->slot_count * sizeof *warp->touches);
   }
+  if (function->uses_tensor_memory)
+    warp->load_times = sim_worker_allocate(worker, function->slot_count * sizeof(uint32_t));
   fill_presets(warp);
 }
 
@@ -120,6 +122,9 @@ static void start_asynchronous_state(sim_warp *warp) {
   if (warp->holds) memset(warp->holds, 0, warp->run->function->slot_count * sizeof *warp->holds);
   if (warp->touches)
     memset(warp->touches, 0, warp->run->function->slot_count * sizeof *warp->touches);
+  if (warp->load_times)
+    memset(warp->load_times, 0, warp->run->function->slot_count * sizeof(uint32_t));
+  warp->open_load = warp->used_load = 0;
   warp->wgmmas_issued = warp->wgmmas_done = warp->wgmma_fences = 0;
 }
 

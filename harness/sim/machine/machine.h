@@ -149,6 +149,7 @@ struct sim_warp {
   sim_lanes active, live, gathering, yielded;
   bool reschedule, turn_over, inputs_unwritten;
   uint32_t wgmmas_issued, wgmmas_done, wgmma_fences, wgmmas_before_fence;
+  uint32_t open_load; /* the time of its latest tcgen05.ld, until that is waited for or used */
   sim_worker *worker;
   sim_cluster *cluster;
   sim_block *block;
@@ -158,6 +159,7 @@ struct sim_warp {
   sim_taint *taints; /* NULL until one is needed */
   sim_hold *holds;
   sim_touch *touches;
+  uint32_t *load_times, used_load; /* see tensor_memory/loaded.h */
 
   sim_wait wait;
   uint32_t awaited; /* a barrier, a wgmma, or a count of registers or columns */

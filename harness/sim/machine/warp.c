@@ -6,6 +6,7 @@
 #include "harness/sim/checks/remote.h"
 #include "harness/sim/machine/lines.h"
 #include "harness/sim/tensor_memory/allocation.h"
+#include "harness/sim/tensor_memory/loaded.h"
 #include "harness/sim/unwritten/padding.h"
 #include "harness/sim/unwritten/unwritten.h"
 
@@ -32,6 +33,7 @@ SIM_INLINE void execute(sim_warp *warp, const sim_instruction *op, sim_lanes lan
                         sim_lanes unsure) {
   sim_mark *marks = warp->marks;
   if (warp->wgmma_fences && lanes) sim_follow_registers(warp, op, lanes);
+  if (__builtin_expect(warp->open_load, 0) && lanes) sim_follow_loaded_registers(warp, op);
   sim_lanes unwritten = 0;
   for (int i = 0; i < op->in_count; i++) unwritten |= marks[op->in[i]].unwritten;
   if (__builtin_expect((unwritten & lanes) | unsure, 0)) {

@@ -71,7 +71,7 @@ static bool is_pipelined(const visit *now, const sim_record *earlier) {
           knows(now, earlier, sim_fenced_agent(run, earlier->agent)));
 }
 
-/* CUTLASS leaves out tcgen05.wait::ld where the loaded values have surely been used, and its
+/* CUTLASS leaves out tcgen05.wait::ld where the loaded values have been used, and its
  * examples free a pair's columns with no word between the two blocks. */
 static bool is_only_hazard(const visit *now, const sim_record *earlier) {
   const sim_warp *warp = now->warp;
@@ -79,8 +79,9 @@ static bool is_only_hazard(const visit *now, const sim_record *earlier) {
   if (kind == FREE && now->block != warp->block) return true;
   if (kind_of(warp->run, earlier) != LOAD) return false;
   const sim_warp *loader = &warp->cluster->warps[earlier->thread / SIM_LANES];
-  return (kind == STORE && loader == warp) || knows(now, earlier, sim_store_agent(loader)) ||
-         (kind == FREE && (loader == warp || knows(now, earlier, loader->collective_agent)));
+  if (kind == STORE && loader == warp) return true;
+  return knows(now, earlier, sim_use_agent(loader)) &&
+         (kind == FREE || knows(now, earlier, sim_store_agent(loader)));
 }
 
 static void report(const visit *now, const sim_record *earlier, uint16_t columns) {

@@ -12,6 +12,10 @@
 static inline uint32_t sim_load_agent(const sim_warp *warp) {
   return warp->run->agents.tensor_load + warp->index;
 }
+/* Its time is that of the latest load whose registers were used; see loaded.h. */
+static inline uint32_t sim_use_agent(const sim_warp *warp) {
+  return warp->run->agents.tensor_use + warp->index;
+}
 static inline uint32_t sim_store_agent(const sim_warp *warp) {
   return warp->run->agents.tensor_store + warp->index;
 }

@@ -6,6 +6,7 @@ enum { MASK = 2, WAIT_WORK = 8 };
 
 static void wait_for_accesses(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
   sim_require_whole_warp(warp, lanes);
+  if (!op->variant) warp->open_load = 0;
   sim_lanes_learn(warp, lanes, op->variant ? sim_store_agent(warp) : sim_load_agent(warp),
                   warp->time++);
   warp->worker->extra_work += WAIT_WORK;

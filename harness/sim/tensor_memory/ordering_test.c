@@ -65,6 +65,17 @@ TEST(loads_that_cutlass_does_not_wait_for) {
   snippet_hazard(tensor_kernel(START STORE(0) WAIT_ST LOAD FREE(1)), SIM_RACE, "release|wait::ld");
 }
 
+#define UNUSED_LOAD "tcgen05.ld.sync.aligned.32x32b.x1.b32 {%r3}, [%r1]; mov.b32 %r4, %r3;"
+
+TEST(a_load_that_is_used_later_still_needs_its_wait) {
+  needs(tensor_kernel(START STORE(0)
+                          WAIT_ST UNUSED_LOAD WAIT_LD FREE(1) "st.global.b32 [%own], %r4;"),
+        WAIT_LD, "", "release|wait::ld");
+  needs(tensor_kernel(START STORE(0) WAIT_ST LOAD UNUSED_LOAD WAIT_LD STORE(32)
+                          WAIT_ST MEET_1 FIRST_MMA DONE FREE(1)),
+        WAIT_LD, "", "tcgen05.mma|wait::ld");
+}
+
 TEST(one_thread_works_in_order) {
   snippet_passes(
       tensor_kernel(START "@%first tcgen05.cp.cta_group::1.128x256b [%r0 + 32], %d1;" MMA(
@@ -169,6 +180,7 @@ int main(void) {
       cmocka_unit_test(a_store_lasts_until_its_wait),
       cmocka_unit_test(a_load_lasts_until_its_wait),
       cmocka_unit_test(loads_that_cutlass_does_not_wait_for),
+      cmocka_unit_test(a_load_that_is_used_later_still_needs_its_wait),
       cmocka_unit_test(one_thread_works_in_order),
       cmocka_unit_test(fences_put_two_threads_in_order),
       cmocka_unit_test(relaxed_mbarriers_order_tensor_memory),

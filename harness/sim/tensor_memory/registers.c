@@ -1,6 +1,7 @@
 /* tcgen05.ld and st, between a warp's registers and its quarter of tensor memory. */
 #include <math.h>
 
+#include "harness/sim/tensor_memory/loaded.h"
 #include "harness/sim/tensor_memory/tcgen05.h"
 
 /* In the order of SHAPES. */
@@ -139,6 +140,7 @@ static void load(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
       load_word(warp, op, place_of(op, start, thread, i), op->out[i], thread);
   }
   if (op->tensor.reduction & REDUCES) reduce(warp, op);
+  sim_note_tensor_load(warp);
 }
 
 /* The ISA does not say what unpacking leaves in a column's upper half, so that is unwritten. */
