@@ -5,12 +5,15 @@
 #include "harness/sim/machine/report.h"
 
 typedef enum { LOAD, STORE, ISSUED, FREE } access_kind;
+enum { STATISTICS_INPUTS = 4 };               /* an address, and two registers */
+enum { TOOK_STATISTICS = SIM_ACCESS_REPEAT }; /* marks a load; tensor memory has no repeats */
 
 /* An access on its way through the cells of a patch. */
 typedef struct {
   sim_warp *warp;
   sim_access access;
   const sim_block *block;
+  sim_cell *cell;
   uint32_t lane, column; /* the first of the cell's */
 } visit;
 
@@ -71,15 +74,32 @@ static bool is_pipelined(const visit *now, const sim_record *earlier) {
           knows(now, earlier, sim_fenced_agent(run, earlier->agent)));
 }
 
+/* CUTLASS's attention hands two words a row to another warp, and takes the columns back, with
+ * mbarriers and no tcgen05.wait on either side. */
+static bool passes_statistics(const visit *now, const sim_record *store) {
+  const sim_warp *warp = now->warp;
+  const sim_warp *storer = &warp->cluster->warps[store->thread / SIM_LANES];
+  if (warp->run->function->code[store->pc].in_count > STATISTICS_INPUTS || storer == warp ||
+      !knows(now, store, storer->collective_agent))
+    return false;
+  if (kind_of(warp->run, &now->access.record) == LOAD) return true;
+  SIM_EACH_RECORD(read, &warp->cluster->history, now->cell->reads) {
+    if ((read->flags & TOOK_STATISTICS) && (read->bytes & store->bytes)) return true;
+  }
+  return false;
+}
+
 /* CUTLASS leaves out tcgen05.wait::ld where the loaded values have been used, and its
  * examples free a pair's columns with no word between the two blocks. */
 static bool is_only_hazard(const visit *now, const sim_record *earlier) {
   const sim_warp *warp = now->warp;
   const access_kind kind = kind_of(warp->run, &now->access.record);
   if (kind == FREE && now->block != warp->block) return true;
+  if (kind_of(warp->run, earlier) == STORE) return passes_statistics(now, earlier);
   if (kind_of(warp->run, earlier) != LOAD) return false;
   const sim_warp *loader = &warp->cluster->warps[earlier->thread / SIM_LANES];
   if (kind == STORE && loader == warp) return true;
+  if (earlier->flags & TOOK_STATISTICS) return knows(now, earlier, loader->collective_agent);
   return knows(now, earlier, sim_use_agent(loader)) &&
          (kind == FREE || knows(now, earlier, sim_store_agent(loader)));
 }
@@ -112,30 +132,37 @@ static void report(const visit *now, const sim_record *earlier, uint16_t columns
   sim_hazard(warp, now->access.lane, SIM_RACE, "%s", text.chars);
 }
 
-static void check_list(const visit *now, uint32_t list, uint16_t columns) {
+/* Returns whether it found a hazard, or a race that is suppressed. */
+static bool check_list(const visit *now, uint32_t list, uint16_t columns) {
+  bool found = false;
   SIM_EACH_RECORD(earlier, &now->warp->cluster->history, list) {
-    if ((earlier->bytes & columns) && !is_pipelined(now, earlier) &&
-        !knows(now, earlier, earlier->agent))
-      report(now, earlier, earlier->bytes & columns);
+    if (!(earlier->bytes & columns) || is_pipelined(now, earlier) ||
+        knows(now, earlier, earlier->agent))
+      continue;
+    report(now, earlier, earlier->bytes & columns);
+    found = true;
   }
+  return found;
 }
 
 /* A write has been checked against all that came before, and so can stand for it. */
-static void visit_cell(const visit *now, sim_cell *cell, uint16_t columns) {
+static void visit_cell(const visit *now, uint16_t columns) {
+  sim_cell *cell = now->cell;
   sim_history *history = &now->warp->cluster->history;
-  const sim_record *record = &now->access.record;
-  const bool writes = record->flags & SIM_ACCESS_WRITE;
-  check_list(now, cell->writes, columns);
-  if (writes) check_list(now, cell->reads, columns);
-  if (kind_of(now->warp->run, record) == FREE) return;
-  if (writes && !(record->flags & SIM_ACCESS_SUPPRESSED)) {
-    sim_forget_bytes(history, &cell->reads, columns, 0);
-    if (!cell->reads) cell->read_excess = 0;
+  sim_record record = now->access.record;
+  const access_kind kind = kind_of(now->warp->run, &record);
+  if (check_list(now, cell->writes, columns) && kind == LOAD) record.flags |= TOOK_STATISTICS;
+  if (!(record.flags & SIM_ACCESS_WRITE)) {
+    if (!sim_add_read(history, cell, &record, columns)) sim_out_of_memory(now->warp->worker);
+    return;
   }
-  if (writes)
-    sim_forget_bytes(history, &cell->writes, columns, record->flags & SIM_ACCESS_SUPPRESSED);
-  if (writes ? !sim_push_record(history, &cell->writes, record, columns)
-             : !sim_add_read(history, cell, record, columns))
+  check_list(now, cell->reads, columns);
+  if (kind == FREE) return;
+  const uint16_t suppressed = record.flags & SIM_ACCESS_SUPPRESSED;
+  if (!suppressed) sim_forget_bytes(history, &cell->reads, columns, 0);
+  if (!cell->reads) cell->read_excess = 0;
+  sim_forget_bytes(history, &cell->writes, columns, suppressed);
+  if (!sim_push_record(history, &cell->writes, &record, columns))
     sim_out_of_memory(now->warp->worker);
 }
 
@@ -165,8 +192,8 @@ static void visit_patch(sim_warp *warp, const sim_access *access, sim_patch patc
     sim_cell *cells = patch.block->tensor_memory->cells[now.lane / SIM_HALF_QUARTER];
     for (uint32_t at = patch.column; at < end; at = now.column + SIM_CELL_BYTES) {
       now.column = at - at % SIM_CELL_BYTES;
-      visit_cell(&now, &cells[at / SIM_CELL_BYTES],
-                 (uint16_t)(sim_low_bits(end - now.column) & ~sim_low_bits(at - now.column)));
+      now.cell = &cells[at / SIM_CELL_BYTES];
+      visit_cell(&now, (uint16_t)(sim_low_bits(end - now.column) & ~sim_low_bits(at - now.column)));
     }
   }
 }

@@ -65,6 +65,25 @@ TEST(loads_that_cutlass_does_not_wait_for) {
   snippet_hazard(tensor_kernel(START STORE(0) WAIT_ST LOAD FREE(1)), SIM_RACE, "release|wait::ld");
 }
 
+#define PAIR_OF_WORDS "@%p0 tcgen05.st.sync.aligned.32x32b.x2.b32 [%r1], {%t, %t};"
+
+/* The fifth warp shares the first one's lanes. */
+static snippet_kernel five_warps(const char *body) {
+  return (snippet_kernel){.body = body, .target = "100a", .threads = 160};
+}
+#define HAND_OVER(FIRST, READER)                                  \
+  five_warps(ALLOCATE(1) "setp.ge.u32 %p1, %t, 128;" FIRST READER \
+                         " tcgen05.ld.sync.aligned.32x32b.x1.b32 {%r3}, [%r1];" WAIT_ST FREE(1))
+
+TEST(statistics_that_cutlass_does_not_wait_for) {
+  snippet_hazard(HAND_OVER(PAIR_OF_WORDS MEET_1, "@%p1"), SIM_RACE, "wait::st");
+  snippet_faults(tensor_kernel(START PAIR_OF_WORDS MEET_1 MMA("@%p4", "%d1", "%p3")), SIM_RACE,
+                 "wait::st");
+  snippet_faults(HAND_OVER(PAIR_OF_WORDS, "@%p1"), SIM_RACE, "tensor memory");
+  snippet_faults(HAND_OVER(PAIR_OF_WORDS MEET_1, "@%p0"), SIM_RACE, "wait::st");
+  snippet_faults(HAND_OVER("@%p0 " STORE(0) MEET_1, "@%p1"), SIM_RACE, "wait::st");
+}
+
 #define UNUSED_LOAD "tcgen05.ld.sync.aligned.32x32b.x1.b32 {%r3}, [%r1]; mov.b32 %r4, %r3;"
 
 TEST(a_load_that_is_used_later_still_needs_its_wait) {
@@ -180,6 +199,7 @@ int main(void) {
       cmocka_unit_test(a_store_lasts_until_its_wait),
       cmocka_unit_test(a_load_lasts_until_its_wait),
       cmocka_unit_test(loads_that_cutlass_does_not_wait_for),
+      cmocka_unit_test(statistics_that_cutlass_does_not_wait_for),
       cmocka_unit_test(a_load_that_is_used_later_still_needs_its_wait),
       cmocka_unit_test(one_thread_works_in_order),
       cmocka_unit_test(fences_put_two_threads_in_order),
