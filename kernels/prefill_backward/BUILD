@@ -14,7 +14,7 @@ filegroup(
     name = "device_headers",
     srcs = glob(["*.cuh"]) + [
         "params.h",
-        "//kernels/ssd:device_headers",
+        "//kernels/common/recurrent:device_headers",
     ],
 )
 

@@ -1,5 +1,5 @@
-// What both backward kernels do with their accumulators: the step from dP to dS, and the stores of
-// dK and dV.
+// What both backward kernels do with their accumulators: the options of the scores, and the stores
+// of a group's parts.
 #ifndef KERNELS_PREFILL_BACKWARD_GRADIENTS_CUH
 #define KERNELS_PREFILL_BACKWARD_GRADIENTS_CUH
 
@@ -37,22 +37,16 @@ DEVICE void rewrite_with_gradient(float (&s)[kBlocks][4], float (&dp)[kBlocks][4
   }
 }
 
-// Writes `factor` times an accumulator of dK or dV, which starts at row `row` of the tile and at
-// channel `channel`. Where the group has several parts, it goes unrounded to `parts`.
-template <class T, int kBlocks, class Tile>
-DEVICE void store_key_gradient(const backward_params &p, const Tile &tile, int row, int channel,
-                               float (&c)[kBlocks][4], float factor, const tensor_view &whole,
-                               const tensor_view &parts, int channels) {
-  scale_rows(c, {factor, factor});
+// Where a group is cut into parts, writes one part's accumulator of dK or dV, unrounded. It starts
+// at row `row` of the tile and at channel `channel`.
+template <int kBlocks, class Tile>
+DEVICE void store_part(const Tile &tile, int row, int channel, const float (&c)[kBlocks][4],
+                       const tensor_view &parts, int channels) {
 #pragma unroll
   for (int half = 0; half < 2; half++) {
     const int key = tile.key + row + 8 * half + lane_id() / 4;
-    const int token = tile.sequence.kv_token + key, left = key >= 0 ? channels - channel : 0;
-    if (p.parts.value > 1) {
-      store_row_f32(c, half, view_at(parts, token, tile.kv_head, tile.part) + 4 * channel, left);
-    } else {
-      store_row<T>(c, half, view_at(whole, token, tile.kv_head, 0) + 2 * channel, left);
-    }
+    const uint64_t target = view_at(parts, tile.sequence.kv_token + key, tile.kv_head, tile.part);
+    store_row_f32(c, half, target + 4 * channel, key >= 0 ? channels - channel : 0);
   }
 }
 

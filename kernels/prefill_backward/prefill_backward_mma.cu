@@ -12,6 +12,7 @@
 #include "kernels/prefill_backward/block_product.cuh"
 #include "kernels/prefill_backward/dq_sums.cuh"
 #include "kernels/prefill_backward/gradients.cuh"
+#include "kernels/prefill_backward/row_mover.cuh"
 
 namespace {
 
@@ -28,21 +29,6 @@ constexpr int kDsOffset = kPOffset + tile_bytes(ROWS, 2 * KEYS);
 static_assert(kDsOffset + tile_bytes(ROWS, 2 * KEYS) ==
               backward_mma_shared_bytes(HEAD_DIM, V_DIM, ROWS, KEYS, STAGES));
 
-// Fills a tile with a sequence's rows from `first`, and with zeros for those that are negative.
-template <int kRows, int kDim>
-DEVICE void load_rows(uint32_t tile, const tensor_view &view, int token, int first, int head,
-                      int channels) {
-  constexpr int kStep = kThreads / 8;
-  static_assert(kRows % kStep == 0);
-  const RowCopier<kRows> copier(tile, recomputed(threadIdx.x));
-  const int own = first + copier.row;
-  uint64_t source = view_at(view, token + own, head, 0);
-#pragma unroll
-  for (int down = 0; down < kRows; down += kStep, source += kStep * view.stride[0]) {
-    copier.template copy<2 * kDim>(down, source, 2 * channels, own >= -down);
-  }
-}
-
 template <class T>
 struct Block {
   template <int kM, int kN>
@@ -54,11 +40,16 @@ struct Block {
   const uint32_t k_tile = shared_base(), v_tile = k_tile + kVOffset;
   const uint32_t p_tile = k_tile + kPOffset, ds_tile = k_tile + kDsOffset;
 
+  DEVICE RowMover<kThreads, KEYS> key_rows() const {
+    return {sequence.kv_token, keys.key, keys.kv_head};
+  }
+
   DEVICE void load_queries(QueryTile tile, uint32_t q_tile) const {
     if (!keys.has(tile)) return;
-    const int token = sequence.q_token, first = tile.first_query(sequence, ROWS);
-    load_rows<ROWS, HEAD_DIM>(q_tile, p.q, token, first, tile.head, p.head_dim);
-    load_rows<ROWS, V_DIM>(q_tile + kQBytes, p.dout, token, first, tile.head, p.v_dim);
+    const RowMover<kThreads, ROWS> rows(sequence.q_token, tile.first_query(sequence, ROWS),
+                                        tile.head);
+    rows.template load<HEAD_DIM>(q_tile, p.q, p.head_dim);
+    rows.template load<V_DIM>(q_tile + kQBytes, p.dout, p.v_dim);
     const int byte = 16 * threadIdx.x;
     if (byte < 8 * ROWS) {
       copy_async<16>(q_tile + kTermsOffset + byte, tile.row_terms(p, sequence, ROWS) + byte, true);
@@ -87,15 +78,14 @@ struct Block {
   // Leaves P and dS in shared memory.
   DEVICE void weigh(QueryTile tile, uint32_t q_tile, int warp) const {
     Scores s(warp), dp(warp);
-    s.template add<HEAD_DIM, Summed::kAcross, Summed::kAcross>(q_tile, k_tile);
-    dp.template add<V_DIM, Summed::kAcross, Summed::kAcross>(q_tile + kQBytes, v_tile);
     const uint32_t terms = q_tile + kTermsOffset + 4 * (s.row + lane_id() / 4);
+    float minus_delta[2 * s.kTiles];
 #pragma unroll
     for (int half = 0; half < 2 * s.kTiles; half++) {
-      const float minus_delta = shared_at<float>(terms + 4 * ROWS + 32 * half);
-#pragma unroll
-      for (int i = 0; i < 2 * s.kBlocks; i++) dp.at(half, i) += minus_delta;
+      minus_delta[half] = shared_at<float>(terms + 4 * ROWS + 32 * half);
     }
+    dp.template set<V_DIM, Summed::kAcross, Summed::kAcross>(q_tile + kQBytes, v_tile, minus_delta);
+    s.template set<HEAD_DIM, Summed::kAcross, Summed::kAcross>(q_tile, k_tile);
     adjust(tile, s, dp);
 #pragma unroll
     for (int half = 0; half < 2 * s.kTiles; half++) {
@@ -114,27 +104,52 @@ struct Block {
     const uint32_t slot = tile.slot(p, sequence, ROWS);
     if (p.deterministic) Turn::of(p, slot, warp).wait(keys.earlier_tiles(p.options, tile));
     Product<ROWS, HEAD_DIM> dq(warp);
-    dq.template add<KEYS, Summed::kAcross, Summed::kDown>(ds_tile, k_tile);
+    dq.template set<KEYS, Summed::kAcross, Summed::kDown>(ds_tile, k_tile);
     const uint64_t sums =
         dq_block(p, slot, ROWS, HEAD_DIM, dq.row, dq.column) + recomputed(threadIdx.x) % 32u * 4;
-#pragma unroll
-    for (int m = 0; m < dq.kTiles; m++) {
-#pragma unroll
-      for (int i = 0; i < dq.kBlocks * 4; i++) {
-        asm volatile("red.global.add.f32 [%0], %1;" ::"l"(sums + 64 * HEAD_DIM * m + 128 * i),
-                     "f"(dq.c[m][i / 4][i % 4]));
-      }
-    }
+    constexpr int kValues = 4 * dq.kBlocks;  // of a lane, in 16 rows
+    unrolled<dq.kTiles * kValues>([&](auto index) {
+      constexpr int m = decltype(index)::value / kValues, i = decltype(index)::value % kValues;
+      add_global<64 * HEAD_DIM * m + 128 * i>(sums, dq.c[m][i / 4][i % 4]);
+    });
     if (p.deterministic) Turn::of(p, slot, warp).pass();
+  }
+
+  // Rounded gradients leave through the tiles of K and V, in whole rows.
+  DEVICE void store(Product<KEYS, HEAD_DIM> &dk, Product<KEYS, V_DIM> &dv) const {
+    static_assert(HEAD_DIM == V_DIM);
+    const int warp = warp_id();
+    dk.place(warp);
+    dv.place(warp);
+#pragma unroll
+    for (int m = 0; m < dk.kTiles; m++) scale_rows(dk.c[m], {p.scale, p.scale});
+    if (p.parts.value > 1) {
+#pragma unroll
+      for (int m = 0; m < dk.kTiles; m++) {
+        store_part(keys, dk.row + 16 * m, dk.column, dk.c[m], p.work.dk_parts, p.head_dim);
+        store_part(keys, dv.row + 16 * m, dv.column, dv.c[m], p.work.dv_parts, p.v_dim);
+      }
+      return;
+    }
+    __syncthreads();
+    dk.store(k_tile);
+    dv.store(v_tile);
+    __syncthreads();
+    const auto rows = key_rows();
+    rows.template store<HEAD_DIM>(k_tile, p.dk, p.head_dim);
+    rows.template store<V_DIM>(v_tile, p.dv, p.v_dim);
   }
 
   DEVICE void run() const {
     Product<KEYS, HEAD_DIM> dk(warp_id());
     Product<KEYS, V_DIM> dv(warp_id());
+    dk.clear();
+    dv.clear();
     uint32_t q_tile = k_tile + kQOffset;
     if (keys.has(keys.first())) {
-      load_rows<KEYS, HEAD_DIM>(k_tile, p.k, sequence.kv_token, keys.key, keys.kv_head, p.head_dim);
-      load_rows<KEYS, V_DIM>(v_tile, p.v, sequence.kv_token, keys.key, keys.kv_head, p.v_dim);
+      const auto rows = key_rows();
+      rows.template load<HEAD_DIM>(k_tile, p.k, p.head_dim);
+      rows.template load<V_DIM>(v_tile, p.v, p.v_dim);
     }
     load_queries(keys.first(), q_tile);
 #pragma unroll 1
@@ -159,19 +174,7 @@ struct Block {
       }
       add_dq(tile, warp);
     }
-    store(dk, p.scale, p.dk, p.work.dk_parts, p.head_dim);
-    store(dv, 1, p.dv, p.work.dv_parts, p.v_dim);
-  }
-
-  template <class Gradient>
-  DEVICE void store(Gradient &g, float factor, const tensor_view &whole, const tensor_view &parts,
-                    int channels) const {
-    g.place(warp_id());
-#pragma unroll
-    for (int m = 0; m < g.kTiles; m++) {
-      store_key_gradient<T>(p, keys, g.row + 16 * m, g.column, g.c[m], factor, whole, parts,
-                            channels);
-    }
+    store(dk, dv);
   }
 };
 
@@ -183,13 +186,13 @@ DEVICE void backward(const backward_params &p) {
 
 }  // namespace
 
-extern "C" __global__ void __launch_bounds__(kThreads)
+extern "C" __global__ void __launch_bounds__(kThreads, 1)
     prefill_backward_mma_f16(const backward_params p) {
   backward<F16>(p);
 }
 
 #ifdef HAS_BF16
-extern "C" __global__ void __launch_bounds__(kThreads)
+extern "C" __global__ void __launch_bounds__(kThreads, 1)
     prefill_backward_mma_bf16(const backward_params p) {
   backward<BF16>(p);
 }

@@ -202,6 +202,19 @@ struct Consumer {
     buffers.queries.release();
   }
 
+  template <int kBlocks>
+  DEVICE void store(const float (&gradient)[kBlocks][4], const tensor_view &whole,
+                    const tensor_view &parts, int channels) const {
+    const int channel = slice * 8 * kBlocks;
+    if (p.parts.value > 1) return store_part(keys, row, channel, gradient, parts, channels);
+#pragma unroll
+    for (int half = 0; half < 2; half++) {
+      const int key = keys.key + row + 8 * half + lane_id() / 4;
+      const uint64_t target = view_at(whole, sequence.kv_token + key, keys.kv_head, 0);
+      store_row<T>(gradient, half, target + 2 * channel, key >= 0 ? channels - channel : 0);
+    }
+  }
+
   DEVICE void run() {
     float dk[HEAD_DIM / SLICES / 8][4], dv[V_DIM / SLICES / 8][4];
     clear(dk);
@@ -210,9 +223,9 @@ struct Consumer {
 #pragma unroll 1
     for (QueryTile tile = keys.first(); keys.has(tile); tile = keys.after(tile)) step(tile, dk, dv);
     pass_turn();
-    store_key_gradient<T>(p, keys, row, slice * HEAD_DIM / 2, dk, p.scale, p.dk, p.work.dk_parts,
-                          p.head_dim);
-    store_key_gradient<T>(p, keys, row, slice * V_DIM / 2, dv, 1, p.dv, p.work.dv_parts, p.v_dim);
+    scale_rows(dk, {p.scale, p.scale});
+    store(dk, p.dk, p.work.dk_parts, p.head_dim);
+    store(dv, p.dv, p.work.dv_parts, p.v_dim);
     adder.complete();  // shared memory must outlive its readers
   }
 };

@@ -1,8 +1,8 @@
 // The launch before the main one. A block fills one slot of the workspace: each row's base-2 lse
 // and delta = dO . O, laid out so that the main kernel reads whole tiles and tests no lengths. It
 // also clears the slot's sums, and forms its rows' share of the sinks' gradient.
+#include "kernels/common/recurrent/scalars.cuh"
 #include "kernels/prefill_backward/dq_sums.cuh"
-#include "kernels/ssd/elementwise.cuh"
 
 namespace {
 

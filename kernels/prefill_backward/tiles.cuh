@@ -89,7 +89,7 @@ struct KeyTile {
     kv_head = sequence_and_head - index * p.kv_heads.value;
     part = unit - sequence_and_head * p.parts.value;
     first_head = kv_head * p.group + part * p.part_heads;
-    end_head = min(first_head + p.part_heads, (kv_head + 1) * p.group);
+    end_head = recomputed(min(first_head + p.part_heads, (kv_head + 1) * p.group));
     const int begin = seen_from(p.options, max(key, 0), sequence).begin;
     const int end = seen_from(p.options, key + kKeys - 1, sequence).end;
     first_rank = unsigned(sequence.kv_len - end) / kRows;

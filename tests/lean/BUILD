@@ -4,6 +4,11 @@ load("//scripts/bazel:cc.bzl", "hr_python_test", "hr_test")
 package(default_testonly = True)
 
 hr_python_test(
+    name = "backward_test",
+    tags = ["no-asan"],
+)
+
+hr_python_test(
     name = "counters_test",
     tags = ["no-asan"],
 )
