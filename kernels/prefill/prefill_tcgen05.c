@@ -23,12 +23,17 @@ hr_status prefill_tcgen05_plan(const hr_kernel *self, const void *problem, const
       prefill_set_up(self, &prefill_tcgen05_shapes, shared_bytes, p, limits, &setup, plan, reason);
   if (status != HR_OK || setup.tiles == 0) return status;
 
-  /* A tile takes several loads, so the maps get smaller boxes. */
-  const tile_shape boxes = {
-      .rows = TCGEN05_BOX_ROWS, .keys = TCGEN05_BOX_KEYS, .warps = setup.shape->warps};
-  setup.shape = &boxes;
+  const uint32_t blocks = plan_min(setup.tiles, limits->multiprocessors);
+  if (blocks < setup.tiles) hr_builder_set_workspace(plan, sizeof(uint32_t), sizeof(uint32_t));
   const char *entry = p->q.dtype == HR_BF16 ? "prefill_tcgen05_bf16" : "prefill_tcgen05_f16";
-  prefill_add_persistent(p, &setup, entry, limits, workspace, plan);
+  hr_launch *launch =
+      hr_builder_add(plan, setup.image, entry, blocks, setup.shape->warps * 32, setup.shared_bytes);
+  const hr_tensor_map q_map = plan_token_map(&p->q, TCGEN05_BOX_ROWS);
+  hr_launch_add_tensor_map(launch, &q_map);
+  prefill_add_key_maps(launch, p, TCGEN05_BOX_KEYS);
+  const prefill_schedule schedule = prefill_schedule_of(p, &setup, limits, workspace);
+  hr_launch_add(launch, &setup.params, sizeof setup.params);
+  hr_launch_add(launch, &schedule, sizeof schedule);
   return HR_OK;
 }
 

@@ -32,18 +32,3 @@ prefill_schedule prefill_schedule_of(const hr_prefill_problem *p, const prefill_
       .last_section = last_section,
   };
 }
-
-void prefill_add_persistent(const hr_prefill_problem *p, const prefill_setup *setup,
-                            const char *entry, const hr_limits *limits, hr_address workspace,
-                            hr_builder *plan) {
-  const uint32_t blocks = plan_min(setup->tiles, limits->multiprocessors);
-  if (blocks < setup->tiles) hr_builder_set_workspace(plan, sizeof(uint32_t), sizeof(uint32_t));
-  hr_launch *launch = hr_builder_add(plan, setup->image, entry, blocks, setup->shape->warps * 32,
-                                     setup->shared_bytes);
-  const hr_tensor_map q_map = plan_token_map(&p->q, setup->shape->rows);
-  hr_launch_add_tensor_map(launch, &q_map);
-  prefill_add_key_maps(launch, p, setup->shape->keys);
-  const prefill_schedule schedule = prefill_schedule_of(p, setup, limits, workspace);
-  hr_launch_add(launch, &setup->params, sizeof setup->params);
-  hr_launch_add(launch, &schedule, sizeof schedule);
-}

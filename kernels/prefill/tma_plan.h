@@ -12,10 +12,4 @@ void prefill_add_key_maps(hr_launch *launch, const hr_prefill_problem *problem, 
 prefill_schedule prefill_schedule_of(const hr_prefill_problem *problem, const prefill_setup *setup,
                                      const hr_limits *limits, hr_address counter);
 
-/* Adds a launch whose blocks take whole tiles of one head. Its arguments are the maps of Q, K and
- * V, the parameters and the schedule. */
-void prefill_add_persistent(const hr_prefill_problem *problem, const prefill_setup *setup,
-                            const char *entry, const hr_limits *limits, hr_address workspace,
-                            hr_builder *plan);
-
 #endif
