@@ -57,6 +57,7 @@ hr_library(
         "//kernels/decode",
         "//kernels/delta",
         "//kernels/mla",
+        "//kernels/paged_prefill",
         "//kernels/prefill",
         "//kernels/prefill_backward",
         "//kernels/sparse_mla",

@@ -3,6 +3,7 @@
 #include "kernels/decode/decode.h"
 #include "kernels/delta/delta.h"
 #include "kernels/mla/mla.h"
+#include "kernels/paged_prefill/paged_prefill.h"
 #include "kernels/prefill/prefill.h"
 #include "kernels/prefill_backward/prefill_backward.h"
 #include "kernels/sparse_mla/sparse_mla.h"
@@ -23,10 +24,12 @@ const hr_kernel *const builtin_kernels[] = {
     &ssm_step_kernel,
     &delta_mma_kernel,
     &delta_step_kernel,
+    &paged_wgmma_kernel,
 #ifdef HR_TUNE
 #include "kernels/decode/decode_mma_variants.inc"
 #include "kernels/mla/mla_mma_variants.inc"
 #include "kernels/mla/mla_wgmma_variants.inc"
+#include "kernels/paged_prefill/paged_wgmma_variants.inc"
 #include "kernels/prefill/prefill_mma_variants.inc"
 #include "kernels/prefill/prefill_wgmma_variants.inc"
 #include "kernels/prefill/tcgen05/prefill_tcgen05_variants.inc"

@@ -81,6 +81,7 @@ static void find_logits(block *self) {
   const attention_batch *batch = self->batch;
   const hr_attention_options *options = &batch->options;
   const int dim = batch->head_dim;
+  const bool has_tree = hr_present(&batch->tree_mask);
   widen_chunk(self, &batch->k, batch->k_scale);
   cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, self->count, self->keys, dim,
               batch->k_scale * options->scale, self->q, dim, self->widened, dim, 0, self->weights,
@@ -92,6 +93,10 @@ static void find_logits(block *self) {
     const double slope = per_head(&options->alibi_slopes, row.place.head, 0);
     const int end = clamp_to_chunk(self, row.visible.end);
     for (int j = clamp_to_chunk(self, row.visible.begin); j < end; j++) {
+      if (has_tree && attention_tree_hides(batch, row.place, self->first_key + j)) {
+        s[j] = -INFINITY;
+        continue;
+      }
       if (options->softcap != 0) s[j] = options->softcap * tanh(s[j] / options->softcap);
       if (fabs(s[j]) > row.sums.largest_logit) row.sums.largest_logit = fabs(s[j]);
       if (self->norms[j] > row.sums.largest_k) row.sums.largest_k = self->norms[j];

@@ -4,11 +4,10 @@
 #include "reference/packed_cache.h"
 
 static attention_batch with_sizes(attention_batch batch) {
-  const int heads = batch.q.rank - 2;
-  batch.q_heads = (int32_t)batch.q.shape[heads];
-  batch.kv_heads = (int32_t)batch.k.shape[heads];
-  batch.head_dim = (int32_t)batch.q.shape[heads + 1];
-  batch.v_dim = (int32_t)batch.v.shape[heads + 1];
+  batch.q_heads = (int32_t)batch.q.shape[batch.q.rank - 2];
+  batch.kv_heads = (int32_t)batch.k.shape[batch.k.rank - 2];
+  batch.head_dim = (int32_t)batch.q.shape[batch.q.rank - 1];
+  batch.v_dim = (int32_t)batch.v.shape[batch.v.rank - 1];
   return batch;
 }
 
@@ -44,6 +43,25 @@ attention_batch attention_batch_of_decode(const hr_decode_problem *problem) {
   });
 }
 
+attention_batch attention_batch_of_paged_prefill(const hr_paged_prefill_problem *problem) {
+  return with_sizes((attention_batch){
+      .sequences = problem->batch,
+      .q = problem->q,
+      .k = problem->k_cache,
+      .v = problem->v_cache,
+      .out = problem->out,
+      .lse = problem->lse,
+      .k_scale = problem->k_scale,
+      .v_scale = problem->v_scale,
+      .options = problem->options,
+      .cu_seqlens_q = problem->host_cu_seqlens_q,
+      .kv_lens = problem->host_kv_lens,
+      .page_table = problem->page_table,
+      .chunk = problem->chunk,
+      .tree_mask = problem->tree_mask,
+  });
+}
+
 int32_t attention_q_len(const attention_batch *batch, int32_t sequence) {
   if (!batch->cu_seqlens_q) return (int32_t)batch->q.shape[1];
   return batch->cu_seqlens_q[sequence + 1] - batch->cu_seqlens_q[sequence];
@@ -63,9 +81,18 @@ attention_range attention_visible(const attention_batch *batch, attention_place 
   const int64_t position = attention_position(batch, place);
   const int64_t window = batch->options.window;
   attention_range range = {0, attention_kv_len(batch, place.sequence)};
+  if (hr_present(&batch->tree_mask)) return range;
   if (batch->options.causal) range.end = position < 0 ? 0 : position + 1;
   if (window && position >= window) range.begin = position - window + 1;
+  if (batch->chunk) range.begin = position - position % batch->chunk;
   return range;
+}
+
+bool attention_tree_hides(const attention_batch *batch, attention_place place, int64_t key) {
+  const int64_t draft = key - (attention_position(batch, place) - place.query);
+  const int64_t row = batch->cu_seqlens_q[place.sequence] + place.query;
+  const hr_tensor *mask = &batch->tree_mask;
+  return draft >= 0 && !*(const uint8_t *)element_at(mask, row * mask->stride[0] + draft);
 }
 
 int64_t attention_query_offset(const attention_batch *batch, const hr_tensor *tensor,

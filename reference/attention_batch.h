@@ -2,7 +2,7 @@
 #ifndef REFERENCE_ATTENTION_BATCH_H
 #define REFERENCE_ATTENTION_BATCH_H
 
-#include "kernels/api/hr_attention.h"
+#include "kernels/api/hr_paged_prefill.h"
 
 typedef struct {
   int32_t sequences, q_heads, kv_heads, head_dim, v_dim;
@@ -16,10 +16,13 @@ typedef struct {
   /* Sparse MLA: the table has each key's slot in the pool, and a sequence is one token. A cache of
    * u8 is packed, and its last dimension here counts channels. */
   bool lists_slots;
+  int32_t chunk; /* these two as in hr_paged_prefill_problem */
+  hr_tensor tree_mask;
 } attention_batch;
 
 attention_batch attention_batch_of_prefill(const hr_prefill_problem *problem);
 attention_batch attention_batch_of_decode(const hr_decode_problem *problem);
+attention_batch attention_batch_of_paged_prefill(const hr_paged_prefill_problem *problem);
 
 typedef struct {
   int32_t sequence, query, head;
@@ -37,6 +40,8 @@ typedef struct {
 } attention_range;
 
 attention_range attention_visible(const attention_batch *batch, attention_place place);
+/* Whether a tree mask hides this key of the visible ones. */
+bool attention_tree_hides(const attention_batch *batch, attention_place place, int64_t key);
 
 /* Element offsets: of a row in a tensor shaped like q, out or lse, and of one in k or v. */
 int64_t attention_query_offset(const attention_batch *batch, const hr_tensor *tensor,

@@ -7,7 +7,7 @@
 
 typedef struct op op;
 
-enum { CASE_MAX_AXES = 24 };
+enum { CASE_MAX_AXES = 25 };
 
 typedef struct {
   const op *op;

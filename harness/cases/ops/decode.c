@@ -1,9 +1,6 @@
 /* A few new tokens attend to a paged cache of keys and values. */
 #include "harness/cases/ops/attention/paged.h"
 
-static const axis page_size_axis = {
-    .name = "page_size", .fallback = 16, .min = 1, .max = MAX_LENGTH};
-
 static const axis *const axes[] = {
     COMMON_AXES,       &head_dim_axis,     &q_heads_axis, &kv_heads_axis,  &v_dim_axis,
     &paged_q_len_axis, &paged_kv_len_axis, OPTION_AXES,   &page_size_axis, &kv_dtype_axis,

@@ -20,6 +20,7 @@ __attribute__((constructor)) static void set_up_defined_ops(void) {
     abort();
   }
 }
+extern const op paged_prefill_op;
 
 const op_table builtin_ops = {{
     &prefill_op,
@@ -31,6 +32,7 @@ const op_table builtin_ops = {{
     &delta_scan_op.base,
     &delta_step_op.base,
     &sparse_mla_op,
+    &paged_prefill_op,
     NULL,
 }};
 

@@ -53,6 +53,9 @@ void attention_declare_results(workload *self, const hr_tensor_spec *q, hr_tenso
 hr_attention_options attention_bind_options(const workload *self, const hr_tensor *views);
 /* Adds one sequence's FLOPs and bytes. `key_bytes` is what one key and value of one head take. */
 void attention_count_work(workload *self, int64_t q_len, int64_t kv_len, int64_t key_bytes);
+/* The same under another mask, given the (query, key) pairs of a head and the keys among them. */
+void attention_count_pairs(workload *self, int64_t q_len, double pairs, double keys_read,
+                           int64_t key_bytes);
 
 /* patterns.c: fills q, the optional tensors, and the keys and values that sequences own. */
 bool attention_generate(const workload *self, const attention_batch *batch);

@@ -20,6 +20,7 @@ const axis paged_q_len_axis = {
     .name = "q_len", .fallback = 1, .min = 1, .max = MAX_LENGTH, .in_name = true};
 const axis paged_kv_len_axis = {
     .name = "kv_len", .fallback = 256, .max = MAX_LENGTH, .in_name = true};
+const axis page_size_axis = {.name = "page_size", .fallback = 16, .min = 1, .max = MAX_LENGTH};
 const axis kv_dtype_axis = {.name = "kv_dtype",
                             .kind = AXIS_CHOICE,
                             .derive = same_as_dtype,
@@ -29,8 +30,12 @@ const axis pool_pages_axis = {
     .name = "pool_pages", .derive = pages_needed, .min = 1, .max = INT32_MAX};
 
 bool paged_validate(const test_case *self, diagnostic *error) {
+  if (!self->values[CAUSAL]) return bad_input(error, "%s is always causal", self->op->name);
+  return paged_validate_cache(self, error);
+}
+
+bool paged_validate_cache(const test_case *self, diagnostic *error) {
   const double *value = self->values;
-  if (!value[CAUSAL]) return bad_input(error, "%s is always causal", self->op->name);
   if (value[KV_DTYPE] != value[DTYPE] && value[KV_DTYPE] != HR_E4M3) {
     return bad_input(error, "kv_dtype must be the same as dtype, or e4m3");
   }
@@ -92,21 +97,13 @@ static int64_t declare_cache(workload *self, bool shared_cache) {
   return channels * hr_dtype_bytes(caches[0].dtype);
 }
 
-void paged_declare(workload *self, bool shared_cache, int64_t table_columns) {
+int64_t paged_declare_with(workload *self, const hr_tensor_spec *q, bool shared_cache,
+                           int64_t table_columns) {
   const test_case *spec = &self->spec;
   const int64_t batch = case_get(spec, BATCH);
-  const hr_tensor_spec q = {
-      .name = "q",
-      .index = TENSOR_Q,
-      .dtype = (hr_dtype)case_get(spec, DTYPE),
-      .rank = 4,
-      .shape = {batch, case_get(spec, Q_LEN), case_get(spec, Q_HEADS), case_get(spec, HEAD_DIM)},
-      .sharding = q_heads_axis.sharding,
-      .head_axis = 2,
-  };
-  workload_add(self, &q);
+  workload_add(self, q);
   const int64_t key_bytes = declare_cache(self, shared_cache);
-  attention_declare_rest(self, &q);
+  attention_declare_rest(self, q);
   workload_add(self, &(hr_tensor_spec){.name = "page_table",
                                        .index = TENSOR_PAGE_TABLE,
                                        .dtype = HR_I32,
@@ -119,12 +116,28 @@ void paged_declare(workload *self, bool shared_cache, int64_t table_columns) {
                                        .rank = 1,
                                        .shape = {batch},
                                        .contents = paged_state_of(self)->kv_lens});
-  for (int64_t i = 0; i < batch; i++) {
-    attention_count_work(self, case_get(spec, Q_LEN), paged_state_of(self)->kv_lens[i], key_bytes);
-  }
   const int64_t heads = case_get(spec, KV_HEADS);
   paged_state_of(self)->cache = (op_kv_cache){
       heads, case_get(spec, POOL_PAGES) * case_get(spec, PAGE_SIZE) * heads * key_bytes};
+  return key_bytes;
+}
+
+void paged_declare(workload *self, bool shared_cache, int64_t table_columns) {
+  const test_case *spec = &self->spec;
+  const int64_t batch = case_get(spec, BATCH);
+  const hr_tensor_spec q = {
+      .name = "q",
+      .index = TENSOR_Q,
+      .dtype = (hr_dtype)case_get(spec, DTYPE),
+      .rank = 4,
+      .shape = {batch, case_get(spec, Q_LEN), case_get(spec, Q_HEADS), case_get(spec, HEAD_DIM)},
+      .sharding = q_heads_axis.sharding,
+      .head_axis = 2,
+  };
+  const int64_t key_bytes = paged_declare_with(self, &q, shared_cache, table_columns);
+  for (int64_t i = 0; i < batch; i++) {
+    attention_count_work(self, case_get(spec, Q_LEN), paged_state_of(self)->kv_lens[i], key_bytes);
+  }
 }
 
 op_kv_cache paged_kv_cache(const workload *self) { return paged_state_of(self)->cache; }

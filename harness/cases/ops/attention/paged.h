@@ -19,16 +19,22 @@ typedef struct {
 static inline paged_state *paged_state_of(const workload *self) { return self->state; }
 
 extern const char *const paged_metadata_keys[];
-extern const axis paged_q_len_axis, paged_kv_len_axis, kv_dtype_axis, splits_axis, pool_pages_axis;
+extern const axis paged_q_len_axis, paged_kv_len_axis, page_size_axis, kv_dtype_axis, splits_axis,
+    pool_pages_axis;
 
 /* paged.c */
 bool paged_validate(const test_case *self, diagnostic *error);
+/* The same, for an op that need not be causal. */
+bool paged_validate_cache(const test_case *self, diagnostic *error);
 void paged_draw(test_case *self, op_dice *dice, int64_t longest);
 int64_t paged_table_columns(const test_case *self);
 /* Sets the state's lengths, scales and page table. paged_describe then declares the tensors too. */
 bool paged_make_sequences(workload *self, bool shared_cache);
 bool paged_describe(workload *self, bool shared_cache);
 void paged_declare(workload *self, bool shared_cache, int64_t table_columns);
+/* Declares them for any form of q, but counts no work. Returns the bytes of a key and its value. */
+int64_t paged_declare_with(workload *self, const hr_tensor_spec *q, bool shared_cache,
+                           int64_t table_columns);
 bool paged_generate(const workload *self);
 void paged_bind(const workload *self, const hr_tensor *views, op_problem *problem);
 bool paged_judge(const workload *self, const judge_request *request, verdict *answer);
@@ -47,6 +53,10 @@ bool latent_validate(const test_case *self, diagnostic *error);
 /* paged_file.c */
 double paged_metadata_value(const workload *self, int index);
 bool paged_read_scale(const safetensors *file, const char *name, double otherwise, double *scale,
+                      diagnostic *error);
+/* Completes the case and sets the state, once the op has set batch, q_len, kv_heads and v_dim. */
+bool paged_read_cache(workload *self, const safetensors *file, const safetensors_entry *q,
+                      const safetensors_entry *cache, bool shared_cache, int64_t *table_columns,
                       diagnostic *error);
 /* describe_file, once the op has set kv_heads and v_dim. */
 bool paged_describe_file(workload *self, const safetensors *file, const safetensors_entry *cache,

@@ -59,16 +59,14 @@ bool paged_read_scale(const safetensors *file, const char *name, double otherwis
   return !text || axis_parse(&scale_range, text, scale, error) || failed_at(error, "metadata");
 }
 
-bool paged_describe_file(workload *self, const safetensors *file, const safetensors_entry *cache,
-                         bool shared_cache, diagnostic *error) {
-  const safetensors_entry *q = case_file_tensor(file, "q", 4, error);
-  const safetensors_entry *table = q ? case_file_integers(file, "page_table", 2, error) : NULL;
+bool paged_read_cache(workload *self, const safetensors *file, const safetensors_entry *q,
+                      const safetensors_entry *cache, bool shared_cache, int64_t *table_columns,
+                      diagnostic *error) {
+  const safetensors_entry *table = case_file_integers(file, "page_table", 2, error);
   const safetensors_entry *lens = table ? case_file_integers(file, "kv_lens", 1, error) : NULL;
   if (!lens) return false;
   test_case *spec = &self->spec;
   paged_state *state = paged_state_of(self);
-  case_set(spec, BATCH, (double)q->shape[0]);
-  case_set(spec, Q_LEN, (double)q->shape[1]);
   case_set(spec, PAGE_SIZE, (double)cache->shape[1]);
   if (!attention_read_axes(file, q, spec, error) ||
       !case_file_set_dtype(cache, spec, KV_DTYPE, error) ||
@@ -82,6 +80,18 @@ bool paged_describe_file(workload *self, const safetensors *file, const safetens
   }
   /* Set last: a file's sequences may be short, or share pages, and so need a smaller pool. */
   case_set(spec, POOL_PAGES, (double)cache->shape[0]);
-  paged_declare(self, shared_cache, table->shape[1]);
+  *table_columns = table->shape[1];
+  return true;
+}
+
+bool paged_describe_file(workload *self, const safetensors *file, const safetensors_entry *cache,
+                         bool shared_cache, diagnostic *error) {
+  const safetensors_entry *q = case_file_tensor(file, "q", 4, error);
+  if (!q) return false;
+  case_set(&self->spec, BATCH, (double)q->shape[0]);
+  case_set(&self->spec, Q_LEN, (double)q->shape[1]);
+  int64_t table_columns = 0;
+  if (!paged_read_cache(self, file, q, cache, shared_cache, &table_columns, error)) return false;
+  paged_declare(self, shared_cache, table_columns);
   return true;
 }

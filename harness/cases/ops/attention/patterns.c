@@ -50,7 +50,9 @@ static int aim_at_edges(const attention_batch *batch, attention_place place, int
   const attention_range visible = attention_visible(batch, place);
   const int64_t edges[] = {visible.begin, visible.end, visible.begin - 1};
   keys[0] = clamp(attention_position(batch, place), 0, kv_len);
-  keys[1] = clamp(edges[turn % (batch->options.window ? 3 : 2)], 0, kv_len);
+  keys[1] = clamp(edges[turn % (batch->options.window || batch->chunk ? 3 : 2)], 0, kv_len);
+  /* A tree's edges lie between neighbours: the token before, often a sibling, and the one after. */
+  if (hr_present(&batch->tree_mask)) keys[1] = clamp(keys[0] + (turn % 3 ? -1 : 1), 0, kv_len);
   return 2;
 }
 

@@ -60,8 +60,14 @@ void attention_count_work(workload *self, int64_t q_len, int64_t kv_len, int64_t
       value[CAUSAL] ? causal_pairs(keys, window) - causal_pairs(fmax(keys - queries, 0), window)
                     : queries * keys;
   const double keys_read = q_len ? fmin(keys, queries - 1 + window) : 0;
+  attention_count_pairs(self, q_len, pairs, keys_read, key_bytes);
+}
+
+void attention_count_pairs(workload *self, int64_t q_len, double pairs, double keys_read,
+                           int64_t key_bytes) {
+  const double *value = self->spec.values;
   const double width = value[HEAD_DIM] + value[V_DIM];
   self->flops += 2 * pairs * value[Q_HEADS] * width;
-  self->bytes += queries * value[Q_HEADS] * (2 * width + sizeof(float)) +
+  self->bytes += (double)q_len * value[Q_HEADS] * (2 * width + sizeof(float)) +
                  keys_read * value[KV_HEADS] * (double)key_bytes;
 }

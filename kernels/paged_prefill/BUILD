@@ -1,0 +1,53 @@
+load("//kernels/common:shapes.bzl", "attention_shapes", "shape")
+load("//scripts/bazel:cc.bzl", "hr_library")
+
+package(default_visibility = [
+    "//kernels:__subpackages__",
+    "//tests:__subpackages__",
+])
+
+# For the tests that plant bugs in them.
+exports_files(glob(["*.cu*"]))
+
+filegroup(
+    name = "wgmma_headers",
+    srcs = [
+        "row_loader.cuh",
+        "tile_slots.cuh",
+        "wgmma_params.h",
+        "//kernels/wgmma_attention:device_headers",
+    ],
+)
+
+attention_shapes(
+    name = "paged_wgmma",
+    hdrs = [":wgmma_headers"],
+    families = ["90a"],
+    op = "paged_prefill",
+    shapes = [
+        shape(64, rows = 128, keys = 128, warps = 12, stages = 4),
+        shape(128, rows = 128, keys = 128, warps = 12, stages = 3),
+        shape(128, rows = 128, keys = 128, warps = 12, stages = 2, default = False),
+        shape(192, v_dim = 128, rows = 128, keys = 128, warps = 12, stages = 2),
+        shape(256, rows = 128, keys = 64, warps = 12, stages = 2),
+        shape(256, rows = 128, keys = 80, warps = 12, stages = 2, default = False),
+    ],
+)
+
+hr_library(
+    name = "paged_prefill",
+    srcs = [
+        "checks.c",
+        "checks.h",
+        "paged_wgmma.c",
+        "splits.c",
+        "splits.h",
+        "wgmma_params.h",
+    ],
+    hdrs = ["paged_prefill.h"],
+    deps = [
+        ":paged_wgmma_shapes",
+        "//kernels/decode:plans",
+        "//kernels/wgmma_attention:plan",
+    ],
+)
