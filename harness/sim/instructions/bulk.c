@@ -121,6 +121,7 @@ static void commit(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
 static void wait_group(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
   const sim_agents *agents = &warp->run->agents;
   SIM_EACH_LANE(lane, lanes) {
+    if (op->count && warp->bulk_read_time[lane]) warp->pipelining_lanes |= sim_lane_bit(lane);
     uint32_t time =
         warp->bulk_read_time[lane] ? sim_awaited_time(warp->bulk_groups, lane, op->count) : 0;
     if (!time) continue;
@@ -138,6 +139,11 @@ void sim_check_bulk_reads_done(sim_warp *warp) {
       continue;
     warp->op = &warp->run->function->code[warp->bulk_read_pc[lane]];
     if (sim_is_suppressed(warp, SIM_RACE, NULL)) continue;
+    if (warp->pipelining_lanes >> lane & 1) { /* as in CUTLASS's epilogues */
+      sim_hazard(warp, lane, SIM_RACE,
+                 "the block exits, and no cp.async.bulk.wait_group has covered this last store");
+      continue;
+    }
     sim_text *report = sim_begin_report(warp, lane);
     sim_text_add(report,
                  "the block exits, and gives up its shared memory, with no "

@@ -139,7 +139,7 @@ static void start_warp(sim_warp *warp, const sim_view *first) {
   warp->cluster_arrivals = warp->cluster_waits = 0;
   warp->idle_barriers = 0;
   warp->launched_dependents = warp->saw_cancel_refused = false;
-  warp->waited_lanes = warp->locking_lanes = 0;
+  warp->pipelining_lanes = warp->waited_lanes = warp->locking_lanes = 0;
   warp->time = 1;
   memset(warp->observations, 0, sizeof warp->observations);
   memset(warp->recent_polls, 0, sizeof warp->recent_polls);

@@ -181,6 +181,7 @@ struct sim_warp {
   sim_view views[SIM_LANES];
   uint64_t observations[SIM_LANES]; /* each lane's latest strong read; see sim_observe */
   sim_vector copies_done, bulk_read_time, bulk_read_pc, bulk_read_address;
+  sim_lanes pipelining_lanes; /* they have waited for all but their latest bulk stores */
   sim_groups *copy_groups, *bulk_groups, *wgmma_groups;
 
   sim_call_frame *frames[SIM_LANES];

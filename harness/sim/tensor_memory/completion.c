@@ -46,10 +46,20 @@ static void arrive_when_done(sim_warp *warp, uint32_t lane, uint64_t address) {
   sim_complete_copy(warp, barrier, 0);
 }
 
+/* Triton 3.5 gives a shared address where a generic one is due, and cards take its low word. */
+static uint64_t barrier_address(sim_warp *warp, const sim_instruction *op, uint32_t lane) {
+  const uint64_t given = sim_wide_input(warp, op->in, lane) + (uint64_t)op->offsets[0];
+  if (op->space == SIM_SHARED || given > UINT32_MAX)
+    return sim_operand_address(warp, lane, op->space, op->in, 0);
+  sim_hazard(warp, lane, SIM_OUT_OF_BOUNDS,
+             "0x%lx is no generic address: add .shared::cluster, or convert it", given);
+  return sim_operand_address(warp, lane, SIM_SHARED, op->in, 0);
+}
+
 static void commit(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
   SIM_EACH_LANE(lane, lanes) {
     sim_group_of(warp, lane);
-    const uint64_t address = sim_operand_address(warp, lane, op->space, op->in, 0);
+    const uint64_t address = barrier_address(warp, op, lane);
     if (!op->multicasts) arrive_when_done(warp, lane, address);
     SIM_EACH_LANE(rank, op->multicasts ? sim_multicast_ranks(warp, lane, op->in[MASK]) : 0)
     arrive_when_done(warp, lane, sim_address_in_block(warp->run, address, rank));

@@ -193,8 +193,23 @@ TEST(descriptors_keep_their_rules) {
   }
 }
 
+TEST(what_triton_3_5_emits_is_a_hazard) {
+  snippet_hazard(tensor_kernel(START "xor.b64 %d1, %d1, 0x400000000000;" FIRST_MMA DONE FREE(1)),
+                 SIM_TRAP, "bits 46 to 48");
+  snippet_faults(tensor_kernel(START "xor.b64 %d1, %d1, 0x800000000000;" FIRST_MMA DONE FREE(1)),
+                 SIM_TRAP, "bits 46 to 48");
+  snippet_hazard(
+      tensor_kernel(
+          START FIRST_MMA
+          "mov.b64 %d3, bar;"
+          "@%first tcgen05.commit.cta_group::1.mbarrier::arrive::one.b64 [%d3];" SNIPPET_WAIT(0)
+              FREE(1)),
+      SIM_OUT_OF_BOUNDS, "no generic address");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
+      cmocka_unit_test(what_triton_3_5_emits_is_a_hazard),
       cmocka_unit_test(a_product_lasts_until_its_commit_is_awaited),
       cmocka_unit_test(a_store_lasts_until_its_wait),
       cmocka_unit_test(a_load_lasts_until_its_wait),

@@ -4,16 +4,17 @@
 
 enum { VERSION = 1, WIDE_ATOMS = 1 };
 
+#define WRONG_VERSION \
+  "bits 46 to 48 of the descriptor 0x%lx must hold 1; wgmma's descriptors do not"
+
 sim_shared_matrix sim_read_descriptor(sim_warp *warp, uint32_t lane, const sim_slot *slots,
                                       bool mn_major, uint32_t element_bytes) {
   static const uint32_t widths[] = {0, 128, 128, 0, 64, 0, 32, 0};
   const uint64_t bits = sim_wide_input(warp, slots, lane);
   const uint32_t mode = bits >> 61;
-  if ((bits >> 46 & 7) != VERSION) {
-    sim_fault(warp, lane, SIM_TRAP,
-              "bits 46 to 48 of the descriptor 0x%lx must hold 1; wgmma's descriptors do not",
-              bits);
-  }
+  const uint32_t version = bits >> 46 & 7;
+  if (version > VERSION) sim_fault(warp, lane, SIM_TRAP, WRONG_VERSION, bits);
+  if (!version) sim_hazard(warp, lane, SIM_TRAP, WRONG_VERSION, bits); /* as under Triton 3.5 */
   if (mode && !widths[mode])
     sim_fault(warp, lane, SIM_TRAP, "the descriptor's swizzle is %u, which is none", mode);
   if (mn_major && (mode == WIDE_ATOMS) != (element_bytes == 4)) {

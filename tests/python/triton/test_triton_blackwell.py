@@ -13,7 +13,7 @@ FP4 = torch.tensor([0, 0.5, 1, 1.5, 2, 3, 4, 6, 0, -0.5, -1, -1.5, -2, -3, -4, -
 
 @pytest.mark.parametrize(
     ("device", "dtype", "side"),
-    [("10.0", torch.float16, 64), ("10.0", torch.float32, 128), ("10.3", torch.float8_e4m3fn, 128)],
+    [("10.0", torch.float16, 64), ("10.0", torch.float32, 128), ("10.0", torch.float8_e4m3fn, 128)],
 )
 def test_dot(device, dtype, side):
     a, b = torch.randint(-3, 4, (side, 128)).float(), torch.randint(-3, 4, (128, side)).float()

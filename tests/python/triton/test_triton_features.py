@@ -65,6 +65,8 @@ def test_scratch_needs_an_allocator():
 
 @pytest.mark.parametrize("device", ["9.0", "10.0"])
 def test_a_cluster(device):
+    if device == "10.0" and triton.__version__.startswith("3.5."):
+        pytest.skip("Triton 3.5 mixes two .cta_groups in one kernel")
     with hr.simulate(device) as sim:
         a, b = (torch.randn(128, 128, device="cuda").half() for _ in range(2))
         c = torch.empty(128, 128, device="cuda")
