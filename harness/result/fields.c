@@ -48,6 +48,7 @@ const result_field result_fields[] = {
     MEMBER(resources, tile, TABLE_DETAILS, FIELD_TEXT, NULL_IF_ZERO),
     MEMBER(resources, occupancy, TABLE_DETAILS, FIELD_REAL, NULL_IF_ZERO),
     MEMBER(resources, occupancy_bound, TABLE_DETAILS, FIELD_TEXT, NULL_IF_ZERO),
+    MEMBER(resources, workspace_bytes, TABLE_DETAILS, FIELD_INT64, NULL_IF_ZERO),
 
     RESULT_COUNTERS(COUNTER)
 

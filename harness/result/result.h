@@ -64,6 +64,7 @@ typedef struct {
   char tile[64];
   double occupancy; /* of the launch with the most shared memory: its warps over the limit */
   char occupancy_bound[16];
+  int64_t workspace_bytes; /* of the whole plan */
 } result_resources;
 
 /* The value of a counter that an imported row left out; -1 as a signed number. */

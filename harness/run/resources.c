@@ -36,6 +36,7 @@ result_resources resources_of(const launch_plan *plan, const hr_limits *limits) 
     footprint_add(&planned, planned_footprint(&plan->launches[i]->launch));
   result_resources self = resources_of_footprint(planned, limits);
   TEXT_SET(self.tile, "%s", plan->tile);
+  self.workspace_bytes = (int64_t)plan->workspace_bytes;
   return self;
 }
 

@@ -13,6 +13,9 @@ ALTER TABLE details ADD COLUMN ptx_target TEXT;
 -- The part of tensor_flops that went through tensor memory.
 ALTER TABLE figures ADD COLUMN tcgen05_flops INTEGER;
 
+-- What a plan asks for, or NULL for none.
+ALTER TABLE details ADD COLUMN workspace_bytes INTEGER;
+
 DROP VIEW results;
 CREATE VIEW results AS
 SELECT details.id AS result_id, figures.run_id, runs.started_at, runs.label, runs.commit_hash,
@@ -26,7 +29,7 @@ SELECT details.id AS result_id, figures.run_id, runs.started_at, runs.label, run
        time_us, time_mode, noise, flops / time_us / 1e6 AS tflops, bytes / time_us / 1e3 AS gbps,
        speedup, roofline_share, peak_tflops, peak_gbps, clock_mhz, dropped_samples,
        throttle_reasons, flops, bytes, kv_heads_per_rank, kv_cache_bytes_per_rank, reproducer,
-       samples_us, judged_share, hazards, suppressed, ptx_target, tcgen05_flops
+       samples_us, judged_share, hazards, suppressed, ptx_target, tcgen05_flops, workspace_bytes
 FROM figures
 JOIN details USING (run_id, position, series_id)
 JOIN runs ON runs.id = figures.run_id

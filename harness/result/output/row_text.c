@@ -57,8 +57,11 @@ void row_print_planned(const result *row, bool first, plan_widths widths, FILE *
   } else if (!used->known) {
     fputs("supported; it shows no launches\n", out);
   } else {
-    fprintf(out, "%8d/%-6d %4d %5d %8.0f%% %-13s %s\n", used->shared_bytes, used->shared_limit,
+    fprintf(out, "%8d/%-6d %4d %5d %8.0f%% %-13s %s", used->shared_bytes, used->shared_limit,
             used->registers, used->spill_bytes, 100 * used->occupancy, used->occupancy_bound,
             used->tile);
+    if (used->workspace_bytes)
+      fprintf(out, "%s%ld bytes of workspace", *used->tile ? "; " : "", used->workspace_bytes);
+    fputc('\n', out);
   }
 }
