@@ -62,5 +62,6 @@ hr_library(
         "//kernels/prefill_backward",
         "//kernels/sparse_mla",
         "//kernels/ssd",
+        "//kernels/ssd_backward",
     ],
 )

@@ -8,6 +8,7 @@
 #include "kernels/prefill_backward/prefill_backward.h"
 #include "kernels/sparse_mla/sparse_mla.h"
 #include "kernels/ssd/ssd.h"
+#include "kernels/ssd_backward/ssd_backward.h"
 
 const hr_kernel *const builtin_kernels[] = {
     &prefill_mma_kernel,
@@ -25,6 +26,7 @@ const hr_kernel *const builtin_kernels[] = {
     &delta_mma_kernel,
     &delta_step_kernel,
     &paged_wgmma_kernel,
+    &ssd_backward_mma_kernel,
 #ifdef HR_TUNE
 #include "kernels/decode/decode_mma_variants.inc"
 #include "kernels/mla/mla_mma_variants.inc"

@@ -57,12 +57,12 @@ hr_library(
         "ssm.c",
         "ssm_head.c",
         "ssm_tolerance.c",
-        "ssm_tolerance.h",
         "ssm_unrolled.c",
     ],
     hdrs = [
         "ssm.h",
         "ssm_head.h",
+        "ssm_tolerance.h",
         "ssm_unrolled.h",
     ],
     copts = ["-fopenmp-simd"],

@@ -1,9 +1,7 @@
 #include "reference/ssm.h"
 
-#include <math.h>
 #include <stdlib.h>
 
-#include "reference/element.h"
 #include "reference/ssm_tolerance.h"
 
 int64_t ssm_row_offset(const hr_ssm_problem *problem, const hr_tensor *tensor, int32_t sequence,
@@ -11,21 +9,6 @@ int64_t ssm_row_offset(const hr_ssm_problem *problem, const hr_tensor *tensor, i
   const int64_t *stride = tensor->stride;
   if (row->of_state) return sequence * stride[0] + head * stride[1] + row->index * stride[2];
   return (ssm_first_token(problem, sequence) + row->index) * stride[0] + head * stride[1];
-}
-
-ELEMENT_VECTORIZED static void advance(ssm_head *self) {
-  const double decay = exp(self->log_decay);
-  for (int p = 0; p < self->head_dim; p++) {
-    double *state = self->state + (size_t)p * self->state_dim;
-    const double input = self->step * self->x[p];
-    double y = 0;
-#pragma omp simd reduction(+ : y)
-    for (int n = 0; n < self->state_dim; n++) {
-      state[n] = decay * state[n] + input * self->b[n];
-      y += state[n] * self->c[n];
-    }
-    self->out[p] = (y + self->skip * self->x[p]) * self->gate[p];
-  }
 }
 
 static void run(ssm_head *self, ssm_tolerance *tolerance, const hr_ssm_problem *problem,
@@ -36,7 +19,7 @@ static void run(ssm_head *self, ssm_tolerance *tolerance, const hr_ssm_problem *
   for (int32_t t = 0; first + t < ssm_first_token(problem, sequence + 1); t++) {
     ssm_head_load_input(self, problem, first + t, head);
     ssm_head_load_readout(self, problem, first + t, head);
-    advance(self);
+    ssm_head_advance(self);
     ssm_tolerance_advance(tolerance, self);
     visit(&(ssm_row){false, t, self->out, ssm_tolerance_of_output(tolerance, self)}, data);
   }
@@ -51,8 +34,8 @@ bool ssm_reference(const hr_ssm_problem *problem, int32_t sequence, int32_t head
                    ssm_visitor *visit, void *data) {
   ssm_head self = ssm_head_create(problem);
   if (!self.state) return false;
-  ssm_tolerance *tolerance =
-      ssm_tolerance_create(&self, problem->x.dtype, problem->host_cu_seqlens != NULL);
+  ssm_tolerance *tolerance = ssm_tolerance_create(
+      &self, problem->x.dtype, problem->host_cu_seqlens ? SSM_CHUNKED : SSM_STEPPED);
   const bool made = tolerance != NULL;
   if (made) run(&self, tolerance, problem, sequence, head, visit, data);
   ssm_tolerance_free(tolerance);

@@ -18,8 +18,10 @@ static int32_t group_of(const hr_ssm_problem *problem, int32_t head) {
 }
 
 ssm_head ssm_head_create(const hr_ssm_problem *problem) {
-  const size_t head_dim = problem->x.shape[2];
-  const size_t state_dim = problem->b.shape[2];
+  return ssm_head_of_size(problem->x.shape[2], problem->b.shape[2]);
+}
+
+ssm_head ssm_head_of_size(size_t head_dim, size_t state_dim) {
   ssm_head self = {.head_dim = (int)head_dim, .state_dim = (int)state_dim};
   self.state = calloc(head_dim * state_dim + 3 * head_dim + 2 * state_dim, sizeof(double));
   if (!self.state) return self;
@@ -59,5 +61,20 @@ void ssm_head_load_readout(ssm_head *self, const hr_ssm_problem *problem, int64_
   if (gated) element_load_row(&problem->z, offset_of(&problem->z, token, head), self->gate);
   for (int p = 0; p < self->head_dim; p++) {
     self->gate[p] = gated ? self->gate[p] / (1 + exp(-self->gate[p])) : 1;
+  }
+}
+
+ELEMENT_VECTORIZED void ssm_head_advance(ssm_head *self) {
+  const double decay = exp(self->log_decay);
+  for (int p = 0; p < self->head_dim; p++) {
+    double *state = self->state + (size_t)p * self->state_dim;
+    const double input = self->step * self->x[p];
+    double y = 0;
+#pragma omp simd reduction(+ : y)
+    for (int n = 0; n < self->state_dim; n++) {
+      state[n] = decay * state[n] + input * self->b[n];
+      y += state[n] * self->c[n];
+    }
+    self->out[p] = (y + self->skip * self->x[p]) * self->gate[p];
   }
 }

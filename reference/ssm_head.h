@@ -16,6 +16,7 @@ typedef struct {
 
 /* All zeros. Free `state` afterwards, which is NULL where memory ran out. */
 ssm_head ssm_head_create(const hr_ssm_problem *problem);
+ssm_head ssm_head_of_size(size_t head_dim, size_t state_dim);
 
 /* Leaves the state as it is where the problem has no initial one. */
 void ssm_head_load_initial_state(ssm_head *self, const hr_ssm_problem *problem, int32_t sequence,
@@ -26,5 +27,8 @@ void ssm_head_load_input(ssm_head *self, const hr_ssm_problem *problem, int64_t 
 /* What reads the state out at a token: c, the skip and the gate. */
 void ssm_head_load_readout(ssm_head *self, const hr_ssm_problem *problem, int64_t token,
                            int32_t head);
+
+/* Takes the state through the loaded token, and sets `out`. */
+void ssm_head_advance(ssm_head *self);
 
 #endif

@@ -65,7 +65,7 @@ sweeps:
       - {kv_len: 1024, q_heads: 128, batch: 66}
 
   # The layers of Mamba-2 2.7B, and of a model with eight groups.
-  - op: ssd_scan
+  - op: [ssd_scan, ssd_backward]
     gpu_only: true
     dtype: bf16
     head_dim: 64

@@ -149,6 +149,33 @@ sweeps:
       - {page_size: [1, 16, 100]}
       - {splits: [1, 2, 9]}
 
+  # The gradients of Mamba-2: whole and partial tiles of both dims.
+  - op: ssd_backward
+    heads: 1
+    seq_len: 70
+    inputs: edges
+    z: true
+    initial_state: true
+    dfinal_state: true
+    each:
+      - {head_dim: [8, 64, 80], state_dim: [8, 128, 256], dtype: [f16, bf16]}
+      - {head_dim: 512, state_dim: [16, 128]}
+      - {head_dim: 16, state_dim: 16, seq_len: [0, 1, 16, 17, 63, 64, 65, 128, 129, 255, 257]}
+  - {op: ssd_backward, heads: 1, seq_len: 200, dtype: [f16, bf16], inputs: [normal, edges, sweep, flat]}
+  - {op: ssd_backward, heads: 1, head_dim: 16, state_dim: 16, seq_len: 2100, inputs: [sweep, flat]}
+  - op: ssd_backward
+    heads: 1
+    head_dim: 24
+    state_dim: 24
+    seq_len: 20
+    each:
+      - {z: [false, true], d_skip: [false, true], dt_bias: [false, true], dt_softplus: [false, true]}
+      - {initial_state: [false, true], dfinal_state: [false, true], batch: 4, ragged: true, seq_len: 70}
+      - {heads: 6, groups: [1, 2, 3, 6]}
+      - {heads: 4, groups: 2, batch: 2, z: true, initial_state: true, dfinal_state: true,
+         layout: [padded, head_major, fused, spread, spread_far]}
+      - {heads: 8, groups: [1, 2, 8], tp: [2, 8], z: true}
+
   # Mamba-2: every compiled state size, and some that pad to one, against head dims.
   - op: [ssd_scan, ssm_step]
     dtype: [f16, bf16]

@@ -105,8 +105,11 @@ sweeps:
   # A head dim of 512, whose tiles would need 663,808 bytes of shared memory (mamba #387).
   - {op: [ssd_scan, ssm_step], heads: 1, head_dim: 512, state_dim: 128, seq_len: 65}
 
+  # A backward pass that overflows shared memory at that head dim, where the forward pass fits.
+  - {op: ssd_backward, heads: 1, head_dim: 512, state_dim: 128, seq_len: 65}
+
   # A partial last chunk (mamba #352).
-  - {op: ssd_scan, heads: 1, seq_len: [255, 257]}
+  - {op: [ssd_scan, ssd_backward], heads: 1, seq_len: [255, 257]}
 
   # Packed sequences with initial states, which start inside a chunk (vllm #23279).
   - op: ssd_scan

@@ -36,6 +36,7 @@ sweeps:
     each:
       - {heads: 64, groups: 1, state_dim: 128} # Mamba-2 1.3B
       - {heads: 256, groups: 8, state_dim: 256} # Nemotron-H 56B
+  - {op: ssd_backward, seq_len: 24, head_dim: 64, heads: 64, state_dim: 128} # Mamba-2 1.3B
   - op: [delta_scan, delta_step]
     seq_len: 16
     head_dim: 128

@@ -66,6 +66,16 @@ sweeps:
     each:
       - {head_dim: [64, 256], state_dim: 128}
       - {head_dim: 24, state_dim: 40, layout: padded, inputs: edges}
+  - op: ssd_backward
+    head_dim: 16
+    state_dim: 16
+    heads: 1
+    each:
+      - {head_dim: 72, state_dim: 72, seq_len: 70, inputs: edges, z: true}
+      - {head_dim: 512, seq_len: 9, inputs: flat}
+      - {heads: 6, groups: 2, seq_len: 9, initial_state: true}
+      - {heads: 2, tp: 2, batch: 4, ragged: true, seq_len: 9, dfinal_state: true}
+      - {seq_len: 200, inputs: sweep, initial_state: true, dfinal_state: true}
 
   # Mistakes that ordinary shapes forgive. Each row has one feature, at both usual head dims, so
   # that a kernel which refuses another feature still meets it.
@@ -149,6 +159,14 @@ sweeps:
       - {batch: 4, ragged: true, seq_len: 20}
       - {seq_len: 300, inputs: sweep}  # more than one chunk of 256
       - {seq_len: 64, inputs: flat}
+  - op: ssd_backward
+    overridable: true
+    heads: 1
+    state_dim: 128
+    seq_len: 12
+    each:
+      - {z: true}
+      - {batch: 2, layout: padded, dt_softplus: false, d_skip: false, dt_bias: false}
 
   # Offsets that 32 bits do not hold. Each pool's last page starts at or past element 2^32.
   - overridable: true

@@ -121,6 +121,8 @@ hr_python_test(
 
 hr_python_test(name = "delta_test")
 
+hr_python_test(name = "mamba_backward_test")
+
 hr_python_test(
     name = "cheats_test",
     data = [

@@ -63,6 +63,18 @@ sweeps:
       - {channel_gate: true, dtype: bf16, tp: 2, inputs: strong_decay, qk_l2norm: false}
 """
 
+MAMBA_BACKWARD = """
+sweeps:
+  - op: ssd_backward
+    heads: 2
+    head_dim: 20
+    state_dim: 12
+    inputs: [normal, edges, flat]
+    each:
+      - {batch: 4, ragged: true, seq_len: 140, initial_state: true, z: true, layout: padded}
+      - {seq_len: 257, dtype: bf16, d_skip: false, dt_softplus: false, dfinal_state: true, tp: 2}
+"""
+
 
 class CublasTest(GpuTest):
     def products(self, *axes):
@@ -90,6 +102,16 @@ class CublasTest(GpuTest):
         self.assertEqual(self.products(*shape), 4)
         self.configure(memory_mib=8)
         self.assertEqual(self.products(*shape, "initial_state=true"), 2 * 2 * 4)
+
+    def test_mambas_backward_pass_with_every_option(self):
+        suite = self.write("suite.yaml", MAMBA_BACKWARD)
+        self.assertEqual(len(self.rows("run", suite, *BASELINE)), 6)
+
+    def test_a_small_card_sums_the_scans_gradients_from_pass_to_pass(self):
+        shape = ("op=ssd_backward", "batch=2", "heads=2", "head_dim=16", "seq_len=130")
+        self.assertEqual(self.products(*shape), 12)
+        self.configure(memory_mib=16)
+        self.assertEqual(self.products(*shape, "inputs=flat"), 2 * 12)
 
     def test_drawn_cases(self):
         self.configure(memory_mib=1 << 20)

@@ -10,7 +10,7 @@ filegroup(
     name = "device_headers",
     srcs = glob(["*.cuh"]) + [
         "params.h",
-        "//kernels/common:device_headers",
+        "//kernels/common/recurrent:device_headers",
     ],
 )
 
@@ -51,13 +51,15 @@ cuda_images(
 hr_library(
     name = "ssd",
     srcs = [
-        "params.h",
         "ssd_mma.c",
         "ssm_plan.c",
-        "ssm_plan.h",
         "ssm_step.c",
     ],
-    hdrs = ["ssd.h"],
+    hdrs = [
+        "params.h",
+        "ssd.h",
+        "ssm_plan.h",
+    ],
     deps = [
         ":ssd_carry_images",
         ":ssd_mma_images",

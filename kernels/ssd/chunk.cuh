@@ -14,21 +14,6 @@
 
 using ChunkCursor = TileCursor<SCAN_CHUNK>;
 
-// The largest of a non-negative value among each kLanes lanes.
-template <int kLanes>
-DEVICE float lanes_max(float value) {
-  if constexpr (kLanes == 32 && __CUDA_ARCH__ >= 800) {
-    asm volatile("{.reg .b32 r; mov.b32 r, %0; redux.sync.max.u32 r, r, -1; mov.b32 %0, r;}"
-                 : "+f"(value));
-  } else {
-#pragma unroll
-    for (int bit = 1; bit < kLanes; bit *= 2) {
-      value = fmaxf(value, __shfl_xor_sync(kAllLanes, value, bit));
-    }
-  }
-  return value;
-}
-
 // A power of two, and its reciprocal.
 struct Unit {
   float size = 1, inverse = 1;

@@ -2,31 +2,8 @@
 #ifndef KERNELS_SSD_ELEMENTWISE_CUH
 #define KERNELS_SSD_ELEMENTWISE_CUH
 
-#include "kernels/common/mma.cuh"
+#include "kernels/common/recurrent/scalars.cuh"
 #include "kernels/ssd/params.h"
-
-template <class T>
-constexpr bool kIsBf16 = T::kName[0] == 'b';
-
-// For a state, which is read once. Unlike load_global, it lets the kernel write the same memory.
-template <class Value>
-DEVICE Value load_state(uint64_t address) {
-  return __ldcs(reinterpret_cast<const Value *>(address));
-}
-
-// The inverse of T::pack.
-template <class T>
-DEVICE float2 unpack(uint32_t pair) {
-  if constexpr (kIsBf16<T>) {
-    return {__uint_as_float(pair << 16), __uint_as_float(pair & 0xffff0000u)};
-  } else {
-    float2 values;
-    asm("{.reg .b16 l, h; mov.b32 {l, h}, %2; cvt.f32.f16 %0, l; cvt.f32.f16 %1, h;}"
-        : "=f"(values.x), "=f"(values.y)
-        : "r"(pair));
-    return values;
-  }
-}
 
 DEVICE float per_head(uint64_t tensor, int head) {
   return tensor ? load_global<float>(tensor + 4ll * head) : 0;
@@ -52,13 +29,6 @@ DEVICE uint32_t finish_pair(float2 y, float skip, uint32_t x_pair, bool gated, u
   y = {fmaf(skip, x.x, y.x), fmaf(skip, x.y, y.y)};
   if (gated) y = {y.x * silu(z.x), y.y * silu(z.y)};
   return T::pack(y.x, y.y);
-}
-
-// Returns index % by, and leaves the quotient in `index`.
-DEVICE int peel(int &index, fast_divisor by) {
-  const int whole = index;
-  index = fast_divide(whole, by);
-  return whole - index * by.value;
 }
 
 #endif

@@ -9,7 +9,6 @@ enum {
   SHORTEST_TO_CUT = 512, /* below this, two more launches cost more than they save */
   SHORTEST_SEGMENT = 128,
   MOST_SEGMENTS = 128, /* the carry takes them one after another */
-  OVERRUN = 4096,      /* kernels count a little past the last token, in 32 bits */
 };
 
 typedef struct {
@@ -104,9 +103,7 @@ static hr_status plan_scan(const hr_kernel *self, const void *problem, const hr_
                            hr_address workspace, hr_builder *plan, hr_reason *reason) {
   (void)self;
   const hr_ssm_problem *p = problem;
-  if (!ssm_plan_check(p, limits, reason) ||
-      !plan_check_tensor(&p->cu_seqlens, "cu_seqlens", HR_I32, 1, 4, reason) ||
-      !plan_check_count(p->x.shape[0] + OVERRUN, "tokens, with padding", reason)) {
+  if (!ssm_plan_check(p, limits, reason) || !ssm_plan_check_lengths(p, reason)) {
     return HR_UNSUPPORTED;
   }
   scan_setup setup = {.problem = p, .limits = limits};

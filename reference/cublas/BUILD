@@ -41,7 +41,10 @@ hr_library(
         "attention_backward/steps.cuh",
         "attention_rows.cuh",
     ]),
-    ("ssm", []),
+    ("ssm", [
+        "ssm_backward/params.h",
+        "ssm_backward/steps.cuh",
+    ]),
 ]]
 
 cuda_images(
@@ -73,7 +76,11 @@ hr_library(
         "cublas_kernels.c",
         "delta/delta.c",
         "delta/params.h",
+        "ssd_pass.c",
+        "ssd_pass.h",
         "ssd_scan.c",
+        "ssm_backward/params.h",
+        "ssm_backward/ssd_backward.c",
         "ssm_params.h",
         "ssm_step.c",
     ],

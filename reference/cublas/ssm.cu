@@ -21,16 +21,25 @@ INLINE Octet load_token(const hr_tensor &tensor, int64_t token, uint32_t head, i
                 tensor.shape[2] - column);
 }
 
+INLINE void store_token(const hr_tensor &tensor, int64_t token, uint32_t head, int column,
+                        const Octet &values) {
+  store16(token_row(tensor, token, head) + 2 * column, tensor.dtype, tensor.shape[2] - column,
+          values);
+}
+
 INLINE hr_address state_row(const hr_tensor &state, uint32_t sequence, uint32_t head,
                             uint32_t row) {
   return state.data +
          4 * (sequence * state.stride[0] + head * state.stride[1] + row * state.stride[2]);
 }
 
+INLINE float biased_dt(const hr_ssm_problem &problem, int64_t token, uint32_t head) {
+  return widen(*global<uint16_t>(token_row(problem.dt, token, head)), problem.dt.dtype) +
+         head_value(problem.dt_bias, head);
+}
+
 INLINE float step_of(const hr_ssm_problem &problem, int64_t token, uint32_t head) {
-  const float step =
-      widen(*global<uint16_t>(token_row(problem.dt, token, head)), problem.dt.dtype) +
-      head_value(problem.dt_bias, head);
+  const float step = biased_dt(problem, token, head);
   return problem.dt_softplus ? fmaxf(step, 0) + log1pf(expf(-fabsf(step))) : step;
 }
 
@@ -46,8 +55,7 @@ INLINE void finish(const hr_ssm_problem &problem, int64_t token, uint32_t head, 
     const Octet z = load_token(problem.z, token, head, column);
     EACH_OF_EIGHT(i) { y.at[i] *= __fdividef(z.at[i], 1 + __expf(-z.at[i])); }
   }
-  store16(token_row(problem.out, token, head) + 2 * column, problem.out.dtype,
-          problem.out.shape[2] - column, y);
+  store_token(problem.out, token, head, column, y);
 }
 
 // -1 for padding.
@@ -130,8 +138,22 @@ extern "C" __global__ void cublas_ssd_pack_bc(const ssd_params p) {
   store16(p.c + target, p.problem.x.dtype, 8, load_token(p.problem.c, token, group, column));
 }
 
-// mixer[to, from] = (C[to] . B[from]) * decay * step[from], for from <= to.
-extern "C" __global__ void cublas_ssd_mixer(const ssd_params p) {
+// The decays to token `to` from eight tokens, or 0 from a later one. `first` is their item's and
+// head's place in `steps`.
+INLINE Octet decays_to(const ssd_params &p, uint64_t first, uint32_t from, uint32_t to) {
+  const Octet high = load32(p.log_high + 4 * (first + from));
+  const Octet low = load32(p.log_low + 4 * (first + from));
+  const float to_high = global<float>(p.log_high)[first + to];
+  const float to_low = global<float>(p.log_low)[first + to];
+  Octet decays;
+  EACH_OF_EIGHT(i) {
+    decays.at[i] = from + i <= to ? __expf((to_high - high.at[i]) + (to_low - low.at[i])) : 0;
+  }
+  return decays;
+}
+
+// mixer[to, from] = (C[to] . B[from]) * decay, for from <= to, and if `stepped`, * step[from].
+INLINE void write_mixer(const ssd_params &p, bool stepped) {
   uint32_t index = thread_index();
   if (index >= p.count) return;
   const hr_address target = p.mixer + uint64_t{index} * 16;
@@ -142,17 +164,16 @@ extern "C" __global__ void cublas_ssd_mixer(const ssd_params p) {
     const uint64_t row = index / (p.heads / p.groups) * Q + to, first = index * Q;
     const Octet scores = load32(p.scores + 4 * (row * Q + from));
     const Octet steps = load32(p.steps + 4 * (first + from));
-    const Octet high = load32(p.log_high + 4 * (first + from));
-    const Octet low = load32(p.log_low + 4 * (first + from));
-    const float to_high = global<float>(p.log_high)[first + to];
-    const float to_low = global<float>(p.log_low)[first + to];
+    const Octet decays = decays_to(p, first, from, to);
     EACH_OF_EIGHT(i) {
-      const float weight = steps.at[i] * __expf((to_high - high.at[i]) + (to_low - low.at[i]));
+      const float weight = stepped ? steps.at[i] * decays.at[i] : decays.at[i];
       if (from + i <= to) values.at[i] = scores.at[i] * weight;
     }
   }
   store16(target, p.problem.x.dtype, 8, values);
 }
+
+extern "C" __global__ void cublas_ssd_mixer(const ssd_params p) { write_mixer(p, true); }
 
 // Carries the state from chunk to chunk, and through final_state from pass to pass.
 extern "C" __global__ void cublas_ssd_carry(const ssd_params p) {
@@ -179,7 +200,7 @@ extern "C" __global__ void cublas_ssd_carry(const ssd_params p) {
     store16(p.entry_states + 16 * octet, p.problem.x.dtype, 8, state);
     EACH_OF_EIGHT(i) { state.at[i] = kept * state.at[i] + added.at[i]; }
   }
-  store32(last, count, state);
+  if (has(p.problem.final_state)) store32(last, count, state);
 }
 
 extern "C" __global__ void cublas_ssd_finish(const ssd_params p) {
@@ -228,3 +249,5 @@ extern "C" __global__ void cublas_step_finish(const ssm_step_params p) {
   const uint32_t head = take(index, p.problem.x.shape[1]);
   finish(p.problem, index, head, column, y);
 }
+
+#include "reference/cublas/ssm_backward/steps.cuh"

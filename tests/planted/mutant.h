@@ -8,6 +8,7 @@
 #include "kernels/prefill/prefill.h"
 #include "kernels/prefill_backward/prefill_backward.h"
 #include "kernels/ssd/ssd.h"
+#include "kernels/ssd_backward/ssd_backward.h"
 
 typedef struct {
   const hr_kernel *real;

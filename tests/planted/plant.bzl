@@ -58,6 +58,7 @@ _mutant = rule(
             "//kernels/prefill_backward:device_headers",
             "//kernels/prefill:wgmma_params.h",
             "//kernels/ssd:device_headers",
+            "//kernels/ssd_backward:device_headers",
             "//kernels/wgmma_attention:device_headers",
         ]),
         "_nvcc": attr.label(default = "@cuda//:bin/nvcc", allow_single_file = True, executable = True, cfg = "exec"),
@@ -116,5 +117,6 @@ def mutant_plugin(name, mutants):
             "//kernels/prefill",
             "//kernels/prefill_backward",
             "//kernels/ssd",
+            "//kernels/ssd_backward",
         ],
     )

@@ -7,6 +7,7 @@ from tests.shared.data import SHARED, read_table
 
 OPS = [
     "prefill_backward",
+    "ssd_backward",
 ]
 
 

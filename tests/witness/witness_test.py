@@ -43,10 +43,11 @@ class WitnessTest(GpuTest):
               - {op: decode, batch: 16, q_heads: 2, head_dim: 32, kv_len: 40, ragged: true}
               - {op: mla_decode, batch: 8, kv_len: 20}
               - {op: [ssd_scan, ssm_step], heads: 12, head_dim: 16, state_dim: 16, seq_len: 150}
+              - {op: ssd_backward, heads: 12, head_dim: 16, state_dim: 16, seq_len: 70}
             """,
         )
         rows = self.rows("run", suite, "--reference-flops", "1e4", "--timing", "off")
-        self.assertEqual([row["status"] for row in rows], ["pass"] * 12)
+        self.assertEqual([row["status"] for row in rows], ["pass"] * 14)
         for row in rows:
             self.assertLess(row["judged_share"], 1, row["name"])
 

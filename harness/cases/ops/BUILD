@@ -17,6 +17,7 @@ hr_library(
         "//harness/cases/tensor",
         "//reference:attention",
         "//reference:ssm",
+        "//reference/ssm_backward",
         "//reference/attention_backward",
     ],
 )
@@ -24,6 +25,12 @@ hr_library(
 hr_test(
     name = "ssm_judge_test",
     srcs = ["ssm/judge_test.c"],
+    deps = [":ops"],
+)
+
+hr_test(
+    name = "ssm_backward_test",
+    srcs = ["ssm_backward/judge_test.c"],
     deps = [":ops"],
 )
 

@@ -8,7 +8,7 @@
 
 extern const op prefill_op, decode_op, mla_decode_op, ssd_scan_op, ssm_step_op;
 extern const op sparse_mla_op;
-extern const op prefill_backward_op;
+extern const op prefill_backward_op, ssd_backward_op;
 
 /* These are written as a plugin's ops are. */
 static plugin_op delta_scan_op, delta_step_op;
@@ -29,6 +29,7 @@ const op_table builtin_ops = {{
     &ssd_scan_op,
     &ssm_step_op,
     &prefill_backward_op,
+    &ssd_backward_op,
     &delta_scan_op.base,
     &delta_step_op.base,
     &sparse_mla_op,

@@ -1,4 +1,4 @@
-/* What the two Mamba-2 ops share. The step is a scan with one token a sequence and no lengths. */
+/* What the Mamba-2 ops share. The step is a scan with one token a sequence and no lengths. */
 #ifndef HARNESS_CASES_OPS_SSM_SSM_H
 #define HARNESS_CASES_OPS_SSM_SSM_H
 
@@ -13,14 +13,17 @@ enum {
   HAS_D,
   HAS_DT_BIAS,
   DT_SOFTPLUS,
-  FIRST_SCAN_AXIS,
+  SEQ_LEN, /* the step has none from here on */
+  HAS_INITIAL_STATE,
+  FIRST_BACKWARD_AXIS,
 };
 
 extern const axis ssm_heads_axis, ssm_groups_axis, ssm_state_dim_axis, ssm_z_axis, ssm_d_axis,
-    ssm_dt_bias_axis, ssm_dt_softplus_axis;
+    ssm_dt_bias_axis, ssm_dt_softplus_axis, ssm_seq_len_axis, ssm_initial_state_axis;
 #define SSM_AXES                                                                       \
   &head_dim_axis, &ssm_heads_axis, &ssm_groups_axis, &ssm_state_dim_axis, &ssm_z_axis, \
       &ssm_d_axis, &ssm_dt_bias_axis, &ssm_dt_softplus_axis
+#define SSM_SCAN_AXES SSM_AXES, &ssm_seq_len_axis, &ssm_initial_state_axis
 
 enum {
   TENSOR_Z,
@@ -63,8 +66,22 @@ typedef struct {
 
 /* Declares the tensors and counts the work. A scan has set its lengths first. */
 void ssm_declare(workload *self, ssm_form form);
+/* Its parts: the inputs, and an f32 [batch, heads, head_dim, state_dim]. */
+void ssm_declare_inputs(workload *self, ssm_form form);
+void ssm_declare_state(workload *self, const char *name, int tensor_index);
+hr_ssm_problem ssm_problem_of(const workload *self, const hr_tensor *views);
 void ssm_bind(const workload *self, const hr_tensor *views, op_problem *problem);
 hr_ssm_problem ssm_host_problem(const workload *self);
+
+/* scan.c */
+typedef void ssm_declarer(workload *self, ssm_form form);
+
+bool ssm_scan_validate(const test_case *self, diagnostic *error);
+void ssm_scan_append_name(const test_case *self, char *text, size_t size);
+void ssm_scan_draw(test_case *self, op_dice *dice);
+bool ssm_scan_describe(workload *self, ssm_declarer *declare);
+bool ssm_scan_describe_file(workload *self, const safetensors *file, ssm_declarer *declare,
+                            diagnostic *error);
 
 /* patterns.c */
 bool ssm_generate(const workload *self);

@@ -33,7 +33,7 @@ static void declare_per_head(workload *self, const char *name, int tensor_index)
                                        .sharding = HR_SHARD_SPLIT});
 }
 
-static void declare_state(workload *self, const char *name, int tensor_index) {
+void ssm_declare_state(workload *self, const char *name, int tensor_index) {
   const test_case *spec = &self->spec;
   workload_add(
       self,
@@ -62,7 +62,7 @@ static void count_work(workload *self, ssm_form form) {
       2 * tokens * elements + states * value[BATCH] * channels * value[STATE_DIM] * sizeof(float);
 }
 
-void ssm_declare(workload *self, ssm_form form) {
+void ssm_declare_inputs(workload *self, ssm_form form) {
   const test_case *spec = &self->spec;
   const int64_t head_dim = case_get(spec, HEAD_DIM);
   const int64_t state_dim = case_get(spec, STATE_DIM);
@@ -84,15 +84,20 @@ void ssm_declare(workload *self, ssm_form form) {
                                          .shape = {case_get(spec, BATCH) + 1},
                                          .contents = ssm_sequences_of(self)->ends});
   }
-  if (form.initial_state) declare_state(self, form.initial_state, TENSOR_INITIAL_STATE);
-  const hr_tensor_spec out = per_token(self, form, "out", TENSOR_OUT, HEADS, head_dim);
-  workload_add(self, &out);
-  declare_state(self, "final_state", TENSOR_FINAL_STATE);
+  if (form.initial_state) ssm_declare_state(self, form.initial_state, TENSOR_INITIAL_STATE);
   ssm_sequences_of(self)->longest = form.longest;
+}
+
+void ssm_declare(workload *self, ssm_form form) {
+  ssm_declare_inputs(self, form);
+  const hr_tensor_spec out =
+      per_token(self, form, "out", TENSOR_OUT, HEADS, case_get(&self->spec, HEAD_DIM));
+  workload_add(self, &out);
+  ssm_declare_state(self, "final_state", TENSOR_FINAL_STATE);
   count_work(self, form);
 }
 
-static hr_ssm_problem problem_of(const workload *self, const hr_tensor *views) {
+hr_ssm_problem ssm_problem_of(const workload *self, const hr_tensor *views) {
   return (hr_ssm_problem){
       .size = sizeof(hr_ssm_problem),
       .batch = (int32_t)case_get(&self->spec, BATCH),
@@ -115,12 +120,12 @@ static hr_ssm_problem problem_of(const workload *self, const hr_tensor *views) {
 }
 
 void ssm_bind(const workload *self, const hr_tensor *views, op_problem *problem) {
-  const hr_ssm_problem bound = problem_of(self, views);
+  const hr_ssm_problem bound = ssm_problem_of(self, views);
   OP_STORE_PROBLEM(problem, bound);
 }
 
 hr_ssm_problem ssm_host_problem(const workload *self) {
   hr_tensor views[SSM_TENSOR_COUNT];
-  workload_views(self, NULL, views);
-  return problem_of(self, views);
+  for (int i = 0; i < SSM_TENSOR_COUNT; i++) views[i] = workload_host_view(self, i);
+  return ssm_problem_of(self, views);
 }
