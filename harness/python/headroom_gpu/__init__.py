@@ -25,6 +25,7 @@ _MODULES = {
     "assert_mla_decode": "ops",
     "assert_prefill": "ops",
     "assert_prefill_backward": "ops",
+    "assert_ssd_backward": "ops",
     "assert_ssd_scan": "ops",
     "assert_ssm_step": "ops",
     "attention": "ops",
@@ -53,6 +54,7 @@ if TYPE_CHECKING:
     from headroom_gpu.ops import assert_mla_decode as assert_mla_decode
     from headroom_gpu.ops import assert_prefill as assert_prefill
     from headroom_gpu.ops import assert_prefill_backward as assert_prefill_backward
+    from headroom_gpu.ops import assert_ssd_backward as assert_ssd_backward
     from headroom_gpu.ops import assert_ssd_scan as assert_ssd_scan
     from headroom_gpu.ops import assert_ssm_step as assert_ssm_step
     from headroom_gpu.ops import attention as attention

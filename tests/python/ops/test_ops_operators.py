@@ -43,16 +43,10 @@ def test_meta_tensors_give_shapes():
     assert (out.shape, lse.shape, lse.dtype) == ((2, 4, 9, 8), (2, 4, 9), torch.float32)
 
 
-@pytest.mark.parametrize("example", ["paged", "latent", "scan", "step"])
+@pytest.mark.parametrize("example", ["paged", "latent", "step"])
 def test_backward_raises(example):
     function, arguments, keywords = examples()[example]
-    keywords |= (
-        {"inplace": True}
-        if example == "step"
-        else {"return_lse": True}
-        if example != "scan"
-        else {}
-    )
+    keywords |= {"inplace": True} if example == "step" else {"return_lse": True}
     with hr.simulate("8.0"):
         arguments = moved(arguments)
         arguments[0].requires_grad_()

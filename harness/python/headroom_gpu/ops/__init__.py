@@ -11,6 +11,7 @@ from headroom_gpu.ops.capturing.session import capture
 from headroom_gpu.ops.delta.scan import assert_delta_scan, delta_scan
 from headroom_gpu.ops.delta.step import assert_delta_step, delta_step
 from headroom_gpu.ops.mamba.scan import assert_ssd_scan, ssd_scan
+from headroom_gpu.ops.mamba.scan_backward import assert_ssd_backward
 from headroom_gpu.ops.mamba.step import assert_ssm_step, ssm_step
 from headroom_gpu.ops.softmax.batched import assert_attention, attention
 from headroom_gpu.ops.softmax.batched_backward import assert_attention_backward
@@ -28,6 +29,7 @@ __all__ = [
     "assert_mla_decode",
     "assert_prefill",
     "assert_prefill_backward",
+    "assert_ssd_backward",
     "assert_ssd_scan",
     "assert_ssm_step",
     "attention",

@@ -3,11 +3,12 @@
 from torch import Tensor
 
 from headroom_gpu.ops.calls.arguments import checks_arguments
-from headroom_gpu.ops.calls.call import Call, batch_of, even_ends, ragged_ends
 from headroom_gpu.ops.calls.judge import hollow, judge, require_outputs
 from headroom_gpu.ops.calls.launch import launch
 from headroom_gpu.ops.calls.operator import operator
-from headroom_gpu.ops.mamba.layer import Layer, check_layer, new_outputs
+from headroom_gpu.ops.mamba.layer import Layer, new_outputs
+from headroom_gpu.ops.mamba.scan_backward import BACKWARD
+from headroom_gpu.ops.mamba.sequences import checked_batch, scan_call
 
 __tracebackhide__ = True
 
@@ -31,7 +32,7 @@ def ssd_scan(
 
     With `cu_seqlens`, every tensor has [tokens] in place of [batch, length].
     """
-    _checked_batch(x, B, cu_seqlens)
+    checked_batch(x, B, cu_seqlens)
     return _ssd_scan(
         x, dt, A, B, C, D, z, dt_bias, dt_softplus, initial_state, cu_seqlens, max_seqlen
     )
@@ -58,30 +59,13 @@ def assert_ssd_scan(
     reference_flops: float | None = None,
 ) -> float:
     """`assert_attention` for the results of `ssd_scan`."""
-    batch = _checked_batch(x, B, cu_seqlens)
+    batch = checked_batch(x, B, cu_seqlens)
     require_outputs({"out": out, "final_state": final_state}, new_outputs(hollow(x), B, batch))
-    call = _call(
+    call = scan_call(
         Layer(x, dt, A, B, C, D, z, dt_bias, dt_softplus), initial_state, cu_seqlens, max_seqlen
     )
     outputs = {"out": out.flatten(0, -3), "final_state": final_state}
     return judge(call, outputs, tolerance, reference_flops)
-
-
-def _checked_batch(x: Tensor, B: Tensor, cu_seqlens: Tensor | None) -> int:
-    check_layer(x, B, "batch, length" if cu_seqlens is None else "tokens")
-    return x.shape[0] if cu_seqlens is None else batch_of("cu_seqlens", cu_seqlens)
-
-
-def _call(
-    layer: Layer, state: Tensor | None, cu_seqlens: Tensor | None, longest: int | None
-) -> Call:
-    x = layer.x
-    if cu_seqlens is None:
-        ends = even_ends(x.shape[0], x.shape[1], x.device)
-    else:
-        ends = ragged_ends("cu_seqlens", cu_seqlens, x.shape[0], "max_seqlen", longest)
-    inputs = layer.inputs() | {"initial_state": state}
-    return Call("ssd_scan", inputs, {"dt_softplus": layer.dt_softplus}, {"cu_seqlens": ends})
 
 
 def _new_outputs(
@@ -98,11 +82,11 @@ def _new_outputs(
     cu_seqlens: Tensor | None = None,
     max_seqlen: int | None = None,
 ) -> tuple[Tensor, Tensor]:
-    outputs = new_outputs(x, B, _checked_batch(x, B, cu_seqlens))
+    outputs = new_outputs(x, B, checked_batch(x, B, cu_seqlens))
     return outputs["out"], outputs["final_state"]
 
 
-@operator("ssd_scan", _new_outputs)
+@operator("ssd_scan", _new_outputs, backward=BACKWARD)
 def _ssd_scan(
     x: Tensor,
     dt: Tensor,
@@ -119,7 +103,7 @@ def _ssd_scan(
 ) -> tuple[Tensor, Tensor]:
     out, final_state = _new_outputs(x, dt, A, B, C, cu_seqlens=cu_seqlens)
     if final_state.shape[0] > 0:
-        call = _call(
+        call = scan_call(
             Layer(x, dt, A, B, C, D, z, dt_bias, dt_softplus), initial_state, cu_seqlens, max_seqlen
         )
         launch(call, {"out": out.flatten(0, -3), "final_state": final_state})
