@@ -33,7 +33,7 @@ PEERS = {
     "flash_attn_3": Peer("flash_attn_interface", _TRAINING),
     "flashinfer": Peer("flashinfer", _ATTENTION),
     "flash_mla": Peer("flash_mla", ("mla_decode",)),
-    "mamba_ssm_scan": Peer("mamba_ssm.ops.triton.ssd_combined", ("ssd_scan",)),
+    "mamba_ssm_scan": Peer("mamba_ssm.ops.triton.ssd_combined", ("ssd_scan", "ssd_backward")),
     "mamba_ssm_step": Peer("mamba_ssm.ops.triton.selective_state_update", ("ssm_step",)),
     "fla": Peer("fla.ops", ("delta_scan", "delta_step")),
 }

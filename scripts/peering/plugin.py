@@ -14,11 +14,19 @@ import headroom_gpu as hr
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from peering.backward import prepare_backward
 from peering.catalog import NOT_INSTALLED, ON_CPU, PEERS
-from peering.libraries import PREPARE
-from peering.problems import Attention, Delta, Mamba, refuse_unless_plain
+from peering.libraries import PREPARE, Call
+from peering.problems import Attention, Case, Delta, Mamba, refuse_unless_plain
 
 RECURRENT = {"ssd_scan": Mamba, "ssm_step": Mamba, "delta_scan": Delta, "delta_step": Delta}
-OMITTED = dict.fromkeys(RECURRENT, "final_state") | {"prefill_backward": "dsinks"}
+OMITTED = dict.fromkeys(RECURRENT, "final_state") | {
+    "prefill_backward": "dsinks",
+    "ssd_backward": (),
+}
+# The forward op, and the gradients.
+BACKWARD = {
+    "prefill_backward": ("prefill", "dq dk dv"),
+    "ssd_backward": ("ssd_scan", "dx ddt dA dB dC dD dz ddt_bias dinitial_state"),
+}
 
 
 @cache
@@ -38,17 +46,18 @@ def supports(name: str, /, **case: Any) -> None:
 def prepare(name: str, /, **case: Any) -> hr.Prepared:
     library = library_of(name)
     assert not isinstance(library, str)
-    backward = case["op"] == "prefill_backward"
-    targets = {key: case.pop(key) for key in (("dq", "dk", "dv") if backward else ("out",))}
+    op, outputs = BACKWARD.get(case["op"], (case["op"], "out"))
+    targets = {key: each for key in outputs.split() if (each := case.pop(key)) is not None}
     if os.environ.get(ON_CPU):
         case |= {key: each.cpu() for key, each in case.items() if isinstance(each, torch.Tensor)}
-    if backward:
-        forward = case | {"op": "prefill"}
-        return prepare_backward(
-            lambda own: PREPARE[name](library, Attention(own)), forward, targets
-        )
+
+    def forward(own: Case) -> Call:
+        return PREPARE[name](library, RECURRENT.get(op, Attention)(own | {"op": op}))
+
+    if op != case["op"]:
+        return prepare_backward(forward, case, targets)
     target = targets["out"]
-    call = PREPARE[name](library, RECURRENT.get(case["op"], Attention)(case))
+    call = forward(case)
 
     def finish(returned: Any) -> torch.Tensor:
         if call.reset:

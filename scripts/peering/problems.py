@@ -10,7 +10,7 @@ Case = dict[str, Any]
 
 # The axes that the peers are given at one value only.
 _PLAIN = {"ragged": False, "tp": 1, "layout": "packed", "softcap": 0, "alibi": False}
-_PLAIN |= {"deterministic": False}
+_PLAIN |= {"deterministic": False, "dfinal_state": False}
 _PLAIN |= {"sinks": False, "d_skip": True, "dt_bias": True, "dt_softplus": True}
 
 

@@ -104,16 +104,17 @@ def mamba_chunk_scan_combined(
     x, dt, A, B, C, chunk_size, D, z, dt_bias, initial_states, dt_softplus, return_final_states
 ):
     shape = (x.shape[0], *x.shape[2:], B.shape[3])
-    state = torch.zeros(shape) if initial_states is None else initial_states.clone()
-    out = [
-        selective_state_update(
-            *(state, x[:, t], dt[:, t, :, None].expand(shape[:3])),
+    state = torch.zeros(shape) if initial_states is None else initial_states
+    wide, out = x.float(), []
+    for t in range(x.shape[1]):
+        state = state.clone()  # autograd keeps the last one
+        y = selective_state_update(
+            *(state, wide[:, t], dt[:, t, :, None].float().expand(shape[:3])),
             *(A[:, None, None].expand(shape[1:]), B[:, t], C[:, t], D[:, None]),
             *(None if z is None else z[:, t], dt_bias[:, None], dt_softplus),
         )
-        for t in range(x.shape[1])
-    ]
-    return torch.stack(out, 1), state
+        out.append(y)
+    return torch.stack(out, 1).to(x.dtype), state
 
 
 def delta_rule(

@@ -79,7 +79,7 @@ class PeersTest(CliTest):
     def test_each_library_gets_the_layout_that_it_documents(self):
         extra = """
   - {op: mla_decode, batch: 2, q_len: 2, kv_len: 70}
-  - {op: ssd_scan, batch: 2, seq_len: 30, groups: 2}
+  - {op: [ssd_scan, ssd_backward], batch: 2, seq_len: 30, groups: 2}
   - {op: ssm_step, batch: 3, groups: 2, dtype: bf16}
   - {op: [delta_scan, delta_step], batch: 2, seq_len: 5, key_heads: 2, channel_gate: [false, true]}
 """
