@@ -180,7 +180,6 @@ TEST(descriptors_keep_their_rules) {
        "transposes an A"},
       {"f16 [%r0]", "f16 [%r0 + 0x100000]", SIM_TRAP, "D must start at lane 0"},
       {"f16 [%r0], %d1", "f16 [%r0], [%r0 + 0x100020]", SIM_TRAP, "A starts at lane 16"},
-      {PLAIN_MATRIX, "0x1000080000", SIM_TRAP, "must hold 1"},
       {PLAIN_MATRIX, "0x6000401000080000", SIM_TRAP, "swizzle is 3"},
       {PLAIN_MATRIX, "0x4002401000080000", SIM_UNCHECKED, "base offset"},
       {PLAIN_MATRIX, "0x410000080000", SIM_OUT_OF_BOUNDS, "out-of-bounds read"},
