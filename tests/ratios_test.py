@@ -79,6 +79,7 @@ class RatiosTest(HistoryTest):
             "24/24 0.90 0.90 missed",
             "24/24 2.10 2.10 met",
             "24/24 1.05 1.05 met",
+            "0/16 - - not measured",
             "3/3 0.96 0.96 met",
             "3/3 0.96 0.96 met",
             "2/2 0.70 0.70 missed",
@@ -117,6 +118,14 @@ class RatiosTest(HistoryTest):
         self.assertEqual(self.left_out(), ["prefill_wgmma did not pass (timeout)"])
         self.ours(timed(self.case, "prefill_wgmma", 10))
         self.assertAlmostEqual(self.first_target()["mean"], 3)
+
+    def test_a_b200_has_a_target_for_its_own_kernel(self):
+        small = [case for case in self.prefill if case["case"]["head_dim"] <= 128]
+        self.ours(*(timed(case, "prefill_tcgen05", 10, cc="10.0") for case in small))
+        self.peers(*(timed(case, "torch_cudnn", 11, cc="10.0") for case in self.prefill))
+        figures = self.figures()
+        self.assertEqual(figures[0], "16/24 1.10 1.10 met, so far")
+        self.assertEqual(figures[3], "16/16 1.10 1.10 met")
 
     def test_the_preferred_kernel_follows_the_card(self):
         for cc, kernel in [("8.0", "prefill_mma"), ("12.0", "prefill_mma"), ("7.0", None)]:
@@ -165,7 +174,9 @@ class RatiosTest(HistoryTest):
         self.assertIn("no run of commit 33 is labelled mine", stderr)
 
     def test_with_nothing_measured_the_table_says_so(self):
-        self.assertEqual([line[-12:] for line in self.figures(exits=3)], ["not measured"] * 8)
+        targets = [line for line in TARGETS.read_text().splitlines() if line[0] != "#"]
+        verdicts = [line[-12:] for line in self.figures(exits=3)]
+        self.assertEqual(verdicts, ["not measured"] * len(targets))
         self.assertFalse(self.db.exists())
         decode = next(case for case in self.cases if case["case"]["op"] == "decode")
         self.ours(
