@@ -70,6 +70,7 @@ static bool find_ops(const expansion *self, const sweep *from, const setting_gro
 }
 
 static bool select_values(const expansion *self, product *work) {
+  work->filter.narrows = true;
   const char *origin = self->source->origin;
   if (!selection_set_all(&work->values, &work->from->settings, origin, self->error) ||
       !selection_set_all(&work->values, work->row, origin, self->error)) {

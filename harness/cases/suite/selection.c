@@ -46,6 +46,17 @@ bool selection_check_names(const op_table *table, const setting_group *group, op
   return true;
 }
 
+static bool is_some_ops_choice(const op_table *table, const char *name, const char *text) {
+  for (const op *const *each = table->items; *each; each++) {
+    const int index = op_find_axis(*each, name);
+    if (index >= 0 && (*each)->axes[index]->kind == AXIS_CHOICE &&
+        axis_parse((*each)->axes[index], text, &(double){0}, &(diagnostic){0})) {
+      return true;
+    }
+  }
+  return false;
+}
+
 bool selection_set(selection *self, const setting *from, const char *origin, diagnostic *error) {
   if (strcmp(from->name, "op") == 0) {
     op_set ops = 0;
@@ -61,9 +72,10 @@ bool selection_set(selection *self, const setting *from, const char *origin, dia
   *list = (value_list){from->count, calloc(from->count, sizeof(double))};
   if (!list->values) return out_of_memory(error);
   for (int i = 0; i < from->count; i++) {
-    if (!axis_parse(self->op->axes[index], from->values[i], &list->values[i], error)) {
+    if (axis_parse(self->op->axes[index], from->values[i], &list->values[i], error)) continue;
+    if (!self->narrows || !is_some_ops_choice(self->table, from->name, from->values[i]))
       return failed_in(from, origin, error);
-    }
+    list->values[i] = -1; /* no case has it */
   }
   return true;
 }

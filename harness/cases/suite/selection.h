@@ -15,6 +15,7 @@ typedef struct {
   const op_table *table;
   const op *op;
   value_list axes[CASE_MAX_AXES];
+  bool narrows; /* it only filters cases, so it may name a choice that only other ops have */
   bool foreign; /* a setting named another op, or an axis that this one lacks */
 } selection;
 
