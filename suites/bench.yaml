@@ -64,6 +64,17 @@ sweeps:
       - {kv_len: 4096, q_heads: 16, ragged: true}
       - {kv_len: 1024, q_heads: 128, batch: 66}
 
+  # DeepSeek-V3.2's decode with one draft token, and a chunk of its prefill.
+  - op: sparse_mla
+    gpu_only: true
+    dtype: bf16
+    q_heads: 128
+    kv_len: 8192
+    topk: 2048
+    each:
+      - {batch: 128, q_len: 2, kv_dtype: packed}
+      - {q_len: 512}
+
   # The layers of Mamba-2 2.7B, and of a model with eight groups.
   - op: [ssd_scan, ssd_backward]
     gpu_only: true

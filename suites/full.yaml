@@ -398,3 +398,25 @@ sweeps:
     inputs: [flat, sweep]
     each: [{q_len: 2, kv_len: 8192}, {q_len: 8192, kv_len: 2, causal: false}]
   - {op: prefill_backward, q_heads: 2, q_len: 20, layout: spread_far, gpu_memory_gb: 96}
+
+  # Sparse MLA: every cache and pattern, rows with many -1s and with none, and empty ones.
+  - op: sparse_mla
+    kv_len: 150
+    topk: 200
+    splits: 1
+    inputs: [normal, edges, sweep, flat]
+    each: [{kv_dtype: [f16, e4m3]}, {dtype: bf16, kv_dtype: [bf16, packed]}]
+  - op: sparse_mla
+    dtype: bf16
+    kv_dtype: [bf16, packed]
+    kv_len: 70
+    topk: 40
+    each:
+      - {q_heads: [1, 33, 65], topk: 65}
+      - {batch: 4, ragged: true, q_len: 2, sinks: [false, true]}
+      - {page_size: [1, 7], softcap: 4}
+      - {topk: [1, 130], splits: 3}
+      - {layout: [padded, head_major, spread, spread_far], batch: 2}
+      - {tp: 2, sinks: true}
+      - {pool_pages: 116510}
+  - {op: sparse_mla, head_dim: 48, v_dim: 24, kv_dtype: [f16, e4m3], kv_len: 40}

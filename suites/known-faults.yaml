@@ -149,3 +149,11 @@ sweeps:
     head_dim: 16
     q_len: 10
     each: [{batch: 65537, q_heads: 1}, {q_heads: 65537}]
+
+  # The first 16 indices are all -1, with valid ones after.
+  - op: sparse_mla
+    kv_len: 112
+    topk: 128
+    inputs: edges
+    splits: [1, 0]
+    each: [{dtype: f16}, {dtype: bf16, kv_dtype: packed}]

@@ -30,6 +30,7 @@ sweeps:
     each: *attention
   - {op: prefill, q_len: 24, q_heads: 20, causal: false} # Whisper large-v3's encoder
   - {op: mla_decode, kv_len: 150, q_heads: 128, scale: 0.135233779} # DeepSeek-V3, absorbed
+  - {op: sparse_mla, kv_len: 150, q_heads: 128, scale: 0.135233779} # DeepSeek-V3.2, with a shorter topk
   - op: [ssd_scan, ssm_step]
     seq_len: 24
     head_dim: 64

@@ -52,6 +52,12 @@ sweeps:
     each:
       - {kv_len: 130}
       - {kv_len: 270, batch: 2, ragged: true}
+  - op: sparse_mla
+    overridable: true
+    q_heads: 16
+    each:
+      - {kv_len: 50, topk: 70, sinks: true, splits: 2}
+      - {q_len: 2, kv_len: 36, topk: 40, scale: 4, inputs: edges, splits: 1}
   - op: ssd_scan
     heads: 2
     each:
@@ -176,6 +182,7 @@ sweeps:
       - {op: decode, head_dim: 64, q_heads: 2, kv_len: 80, pool_pages: 2097153}
       - {op: decode, head_dim: 128, q_heads: 2, kv_len: 80, pool_pages: 1048577}
       - {op: mla_decode, q_heads: 16, kv_len: 70, pool_pages: 116510}
+      - {op: sparse_mla, q_heads: 16, kv_len: 20, topk: 32, pool_pages: 116510}
       - {op: ssd_scan, heads: 2, state_dim: 128, seq_len: 12, batch: 3, layout: spread}
       - {op: ssm_step, heads: 2, state_dim: 128, batch: 3, layout: spread}
 

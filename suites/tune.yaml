@@ -15,3 +15,4 @@ sweeps:
     batch: 64
     kv_len: 4096
     each: [{q_heads: 16}, {q_heads: 128, q_len: 2}]
+  - {op: sparse_mla, gpu_only: true, batch: 128, q_heads: 128, kv_len: 4096, topk: 2048}

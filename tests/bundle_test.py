@@ -19,7 +19,7 @@ sweeps:
   - {op: prefill, q_heads: 1, q_len: 16}
   - {op: prefill_backward, q_heads: 1, q_len: 16}
   - {op: decode, q_heads: 1, kv_len: 16}
-  - {op: mla_decode, q_heads: 16, kv_len: 8}
+  - {op: [mla_decode, sparse_mla], q_heads: 16, kv_len: 8, topk: 8}
   - {op: [ssd_scan, ssd_backward], heads: 1, head_dim: 16, state_dim: 16, seq_len: 8}
   - {op: ssm_step, heads: 1, head_dim: 16, state_dim: 16}
   - {op: [delta_scan, delta_step], heads: 1, head_dim: 8, seq_len: 3}

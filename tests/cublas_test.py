@@ -113,6 +113,11 @@ class CublasTest(GpuTest):
         self.configure(memory_mib=16)
         self.assertEqual(self.products(*shape, "inputs=flat"), 2 * 12)
 
+    def test_sparse_mla_with_every_cache(self):
+        case = "op=sparse_mla dtype=bf16 q_heads=3 batch=4 ragged=true kv_len=40 topk=37 sinks=true"
+        variants = ("kv_dtype=bf16,e4m3,packed", "inputs=normal,edges", "layout=packed,padded")
+        self.assertEqual(len(self.rows("run", *case.split(), *variants, *BASELINE)), 12)
+
     def test_drawn_cases(self):
         self.configure(memory_mib=1 << 20)
         self.assertEqual(len(self.rows("run", "--random", "40", *BASELINE)), 40)

@@ -11,6 +11,7 @@ PREFERRED = {
     "prefill": "prefill_wgmma",
     "decode": "decode_mma",
     "mla_decode": "mla_wgmma",
+    "sparse_mla": "sparse_mla_wgmma",
     "ssd_scan": "ssd_mma",
     "ssm_step": "ssm_step",
     "delta_scan": "delta_mma",
@@ -83,6 +84,7 @@ class RatiosTest(HistoryTest):
             "3/3 0.96 0.96 met",
             "3/3 0.96 0.96 met",
             "2/2 0.70 0.70 missed",
+            "2/2 0.70 0.70 met",
             "2/2 4.00 4.00 met",
             "2/2 0.96 0.96 met",
         ]

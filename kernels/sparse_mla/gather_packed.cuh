@@ -47,7 +47,7 @@ class PackedGather {
   }
 
   DEVICE void load_step(int step, int part, uint32_t wanted) {
-    const uint64_t slot = keys.slot_of(2 * step + lane_id() / 16);
+    const uint64_t slot = keys.slot_of(2 * step + recomputed(lane_id() / 16));
     if (wanted >> 4 * step & 1) raw[step] = load_global<uint4>(slot + 16 * chunk_in(part));
   }
 
@@ -111,7 +111,7 @@ class PackedGather {
                                      chunk_in(part));
 #pragma unroll
     for (int step = 0; step < kSteps; step++) {
-      const Scaling own = {__shfl_sync(kAllLanes, scale, 4 * step + lane_id() / 8)};
+      const Scaling own = {__shfl_sync(kAllLanes, scale, 4 * step + recomputed(lane_id() / 8))};
       if (!(done >> 4 * step & 1)) target.store(raw[step], own, 2 * step);
       load_step(step, next, wanted);
     }

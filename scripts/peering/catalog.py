@@ -33,6 +33,7 @@ PEERS = {
     "flash_attn_3": Peer("flash_attn_interface", _TRAINING),
     "flashinfer": Peer("flashinfer", _ATTENTION),
     "flash_mla": Peer("flash_mla", ("mla_decode",)),
+    "flash_mla_sparse": Peer("flash_mla", ("sparse_mla",), "flash_mla_sparse_fwd"),
     "mamba_ssm_scan": Peer("mamba_ssm.ops.triton.ssd_combined", ("ssd_scan", "ssd_backward")),
     "mamba_ssm_step": Peer("mamba_ssm.ops.triton.selective_state_update", ("ssm_step",)),
     "fla": Peer("fla.ops", ("delta_scan", "delta_step")),

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import torch
 
 from headroom_gpu import Unsupported
-from peering.problems import Attention, Delta, Mamba
+from peering.problems import Attention, Delta, Mamba, Sparse
 
 
 class Call(NamedTuple):
@@ -119,6 +119,21 @@ def _flash_mla(mla: ModuleType, problem: Attention) -> Call:
     )
 
 
+def _flash_mla_sparse(mla: ModuleType, problem: Sparse) -> Call:
+    """Its decode kernel takes the packed cache, and its prefill kernel the other."""
+    case = problem.case
+    shape = (case["dtype"], case["head_dim"], case["v_dim"], case["q_heads"] % 64)
+    _need(shape == ("bf16", 576, 512, 0), "bf16, 576/512 channels and a multiple of 64 heads")
+    _need(case["topk"] % 128 == 0, "a topk that is a multiple of 128")
+    if case["kv_dtype"] != "packed":
+        tensors = problem.q, problem.cache.flatten(0, 1), problem.indices[:, None]
+        return Call(partial(mla.flash_mla_sparse_fwd, *tensors, case["scale"]))
+    q, indices = (each.unflatten(0, (case["batch"], -1)) for each in (problem.q, problem.indices))
+    arguments = (q, problem.cache, None, None, case["v_dim"], *mla.get_mla_metadata())
+    options = {"softmax_scale": case["scale"], "is_fp8_kvcache": True, "indices": indices}
+    return Call(partial(mla.flash_mla_with_kvcache, *arguments, **options))
+
+
 def _mamba_scan(scan: ModuleType, problem: Mamba) -> Call:
     return Call(
         partial(
@@ -175,6 +190,7 @@ PREPARE: dict[str, Callable[[ModuleType, Any], Call]] = {
     "flash_attn_3": partial(_flash_attn, 3),
     "flashinfer": _flashinfer,
     "flash_mla": _flash_mla,
+    "flash_mla_sparse": _flash_mla_sparse,
     "mamba_ssm_scan": _mamba_scan,
     "mamba_ssm_step": _mamba_step,
     "fla": _fla,

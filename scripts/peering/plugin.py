@@ -15,9 +15,10 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from peering.backward import prepare_backward
 from peering.catalog import NOT_INSTALLED, ON_CPU, PEERS
 from peering.libraries import PREPARE, Call
-from peering.problems import Attention, Case, Delta, Mamba, refuse_unless_plain
+from peering.problems import Attention, Case, Delta, Mamba, Sparse, refuse_unless_plain
 
 RECURRENT = {"ssd_scan": Mamba, "ssm_step": Mamba, "delta_scan": Delta, "delta_step": Delta}
+PROBLEMS = {**RECURRENT, "sparse_mla": Sparse}
 OMITTED = dict.fromkeys(RECURRENT, "final_state") | {
     "prefill_backward": "dsinks",
     "ssd_backward": (),
@@ -52,7 +53,7 @@ def prepare(name: str, /, **case: Any) -> hr.Prepared:
         case |= {key: each.cpu() for key, each in case.items() if isinstance(each, torch.Tensor)}
 
     def forward(own: Case) -> Call:
-        return PREPARE[name](library, RECURRENT.get(op, Attention)(own | {"op": op}))
+        return PREPARE[name](library, PROBLEMS.get(op, Attention)(own | {"op": op}))
 
     if op != case["op"]:
         return prepare_backward(forward, case, targets)

@@ -15,7 +15,8 @@ _PLAIN |= {"sinks": False, "d_skip": True, "dt_bias": True, "dt_softplus": True}
 
 
 def refuse_unless_plain(case: Case) -> None:
-    for axis, plain in (_PLAIN | {"kv_dtype": case["dtype"]}).items():
+    cache = "packed" if case.get("kv_dtype") == "packed" else case["dtype"]
+    for axis, plain in (_PLAIN | {"kv_dtype": cache}).items():
         value = case.get(axis, plain)
         if value is None or isinstance(value, torch.Tensor):
             value = value is not None
@@ -78,6 +79,19 @@ class Attention:
 
     def offsets(self, length: int) -> torch.Tensor:
         return length * torch.arange(self.case["batch"] + 1, dtype=torch.int32, device=self.device)
+
+
+class Sparse:
+    """q is [tokens, heads, channels], and the cache [page, slot, 1, channels or bytes]."""
+
+    def __init__(self, case: Case):
+        self.case, self.q, self.indices = case, case["q"], case["indices"]
+        pool, size = case["kv_cache"], case["page_size"]
+        # The other slots hold NaN, which no peer promises to leave unread.
+        selected = self.indices[self.indices >= 0].long().unique()
+        places = selected // size, selected % size
+        self.cache = pool.new_zeros(pool.shape)
+        self.cache[places] = pool[places]
 
 
 class Mamba:

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Checks the machine code of the Hopper and Blackwell kernels. Every entry uses TMA loads, setmaxnreg
 # and no local memory; on Hopper HGMMA, and on Blackwell UTCHMMA with loads and stores of tensor
-# memory. ptxas had nothing to say about wgmma or setmaxnreg.
+# memory. Sparse MLA gathers without TMA. ptxas had nothing to say about wgmma or setmaxnreg.
 # Arguments go to Bazel, such as --config=tune. Needs `scripts/setup --ci`.
 set -euo pipefail
 # shellcheck source=scripts/tools.sh
@@ -14,6 +14,7 @@ images=(
   //kernels/prefill/tcgen05:prefill_tcgen05_images_files
   //kernels/prefill_backward:prefill_backward_wgmma_images_files
   //kernels/mla:mla_wgmma_images_files
+  //kernels/sparse_mla:sparse_mla_wgmma_images_files
 )
 ./scripts/bazelw build "$@" "${images[@]}"
 cubins=$(./scripts/bazelw cquery "$@" --output=files "set(${images[*]})" | grep '\.cubin$')
@@ -33,7 +34,7 @@ for cubin in $cubins; do
     /[ \t](LDL|STL)[ .]/ { spills[count]++ }
     END {
       for (i = 1; i <= count; i++) {
-        good = products[i] && tma[i] && setmaxnreg[i] >= 2 && !spills[i]
+        good = products[i] && (tma[i] || entries[i] ~ /^sparse/) && setmaxnreg[i] >= 2 && !spills[i]
         if (blackwell) good = good && loads[i] && stores[i]
         tensor = blackwell ? sprintf(" %d LDTM, %d STTM,", loads[i], stores[i]) : ""
         printf "%s %s %s: %d %s,%s %d TMA loads, %d setmaxnreg, %d local accesses\n",

@@ -2,11 +2,13 @@
 #include "kernels/common/plans.h"
 
 #include "harness/devices/backends/catalog.h"
+#include "kernels/api/hr_sparse_attention.h"
 #include "kernels/common/images.h"
 #include "kernels/common/launch_plan.h"
 #include "kernels/decode/decode.h"
 #include "kernels/mla/mla.h"
 #include "kernels/prefill/prefill.h"
+#include "kernels/sparse_mla/sparse_mla.h"
 #include "tests/unit.h"
 
 static const int all_ccs[] = {75, 80, 86, 87, 89, 90, 100, 103, 110, 120, 121, 0};
@@ -188,6 +190,25 @@ TEST(mla_on_hopper_balances_whatever_the_hosts_lengths) {
   assert_int_equal(plan.launches[0]->launch.grid[0], 3 * 128);
 }
 
+TEST(sparse_mla_fits_every_architecture_with_every_cache) {
+  hr_sparse_mla_problem problem = {.k_scale = 1,
+                                   .indices = dense(HR_I32, 2, 70000, 2048, 0, 0),
+                                   .lse = dense(HR_F32, 2, 70000, 128, 0, 0),
+                                   .options = {.scale = 1}};
+  for (const int *cc = all_ccs; *cc; cc++) {
+    const hr_dtype dtype = *cc == 75 ? HR_F16 : HR_BF16, caches[] = {dtype, HR_E4M3, HR_U8};
+    problem.q = dense(dtype, 3, 70000, 128, 576, 0);
+    problem.out = dense(dtype, 3, 70000, 128, 512, 0);
+    for (int i = 0; i < (*cc == 75 ? 2 : 3); i++) {
+      problem.kv_cache = dense(caches[i], 3, 1000, 64, i == 2 ? HR_PACKED_BYTES : 576, 0);
+      assert_fits(&sparse_mla_mma_kernel, &problem, *cc);
+      if (*cc == 90 && i != 1) assert_fits(&sparse_mla_wgmma_kernel, &problem, *cc);
+    }
+  }
+  problem.kv_cache.stride[1] = 664;
+  assert_refused(&sparse_mla_wgmma_kernel, &problem, 90, "kv_cache has a stride of 664 bytes");
+}
+
 TEST(a_merge_is_a_dependent_launch_where_its_code_waits) {
   hr_decode_problem problem = decode(1, 1, 8, 4096, 128);
   for (const int *cc = all_ccs; *cc; cc++) {
@@ -244,6 +265,7 @@ int main(void) {
       cmocka_unit_test(large_counts_go_to_the_first_grid_dimension_or_are_refused),
       cmocka_unit_test(splits_fill_the_device_and_no_more),
       cmocka_unit_test(mla_on_hopper_balances_whatever_the_hosts_lengths),
+      cmocka_unit_test(sparse_mla_fits_every_architecture_with_every_cache),
       cmocka_unit_test(a_merge_is_a_dependent_launch_where_its_code_waits),
       cmocka_unit_test(refusals_give_the_need_and_the_limit),
       cmocka_unit_test(fast_division_is_exact_below_2_to_the_31),

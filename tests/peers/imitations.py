@@ -91,6 +91,36 @@ def flash_mla_with_kvcache(q, k_cache, table, lengths, v_dim, tiles, splits, sof
     return attend(q, k, k[..., :v_dim], softmax_scale, causal), None
 
 
+def flash_mla_sparse_fwd(q, kv, indices, sm_scale):
+    assert kv.shape[1] == indices.shape[1] == 1 and not kv.isnan().any()
+    keys = [kv[None, row[row >= 0]] for row in indices]
+    out = [attend(x[None, None], k, k[..., :512], sm_scale) for x, k in zip(q, keys, strict=True)]
+    return torch.cat(out)[:, 0], None, None
+
+
+def flash_mla_packed(
+    q, k_cache, table, lengths, v_dim, tiles, splits, softmax_scale, is_fp8_kvcache, indices
+):
+    assert is_fp8_kvcache and indices.shape[:2] == q.shape[:2]
+    e4m3, scales, rotary = k_cache.flatten(0, 1).split([512, 16, 128], 2)
+    scales = scales.view(torch.float32).bfloat16().repeat_interleave(128, 2)
+    parts = e4m3.view(torch.float8_e4m3fn).bfloat16() * scales, rotary.view(torch.bfloat16)
+    tensors = q.flatten(0, 1), torch.cat(parts, 2), indices.flatten(0, 1)[:, None]
+    return flash_mla_sparse_fwd(*tensors, softmax_scale)[0].unflatten(0, q.shape[:2]), None
+
+
+def flash_mla_either(*arguments, **options):
+    chosen = flash_mla_packed if "indices" in options else flash_mla_with_kvcache
+    return chosen(*arguments, **options)
+
+
+FLASH_MLA = {
+    "get_mla_metadata": lambda *lengths_and_heads: (None, None),
+    "flash_mla_with_kvcache": flash_mla_either,
+    "flash_mla_sparse_fwd": flash_mla_sparse_fwd,
+}
+
+
 def selective_state_update(state, x, dt, A, B, C, D, z, dt_bias, dt_softplus):
     assert dt_softplus and A.shape == state.shape[1:] and dt.shape == x.shape
     B, C = (tensor.float().repeat_interleave(x.shape[1] // B.shape[1], 1) for tensor in (B, C))
@@ -144,10 +174,8 @@ MODULES = {
         "BatchPrefillWithRaggedKVCacheWrapper": RaggedPrefill,
         "BatchDecodeWithPagedKVCacheWrapper": PagedDecode,
     },
-    "flash_mla": {
-        "get_mla_metadata": lambda lengths, rows_per_kv_head, kv_heads: (None, None),
-        "flash_mla_with_kvcache": flash_mla_with_kvcache,
-    },
+    "flash_mla": FLASH_MLA,
+    "flash_mla_sparse": FLASH_MLA,
     "mamba_ssm_scan": {"mamba_chunk_scan_combined": mamba_chunk_scan_combined},
     "mamba_ssm_step": {"selective_state_update": selective_state_update},
 }

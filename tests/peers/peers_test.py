@@ -79,13 +79,15 @@ class PeersTest(CliTest):
     def test_each_library_gets_the_layout_that_it_documents(self):
         extra = """
   - {op: mla_decode, batch: 2, q_len: 2, kv_len: 70}
+  - {op: sparse_mla, dtype: bf16, kv_dtype: [bf16, packed], q_heads: 64, q_len: 2, kv_len: 70}
   - {op: [ssd_scan, ssd_backward], batch: 2, seq_len: 30, groups: 2}
   - {op: ssm_step, batch: 3, groups: 2, dtype: bf16}
   - {op: [delta_scan, delta_step], batch: 2, seq_len: 5, key_heads: 2, channel_gate: [false, true]}
 """
         _, rows = self.peers(IMITATED, self.write("suite.yaml", ATTENTION + extra), *CPU)
         others = {pair for pair in self.statuses(rows) if not pair[0].startswith("torch")}
-        names = "flash_attn_2 flash_attn_3 flashinfer flash_mla mamba_ssm_scan mamba_ssm_step fla"
+        names = "flash_attn_2 flash_attn_3 flashinfer flash_mla flash_mla_sparse"
+        names += " mamba_ssm_scan mamba_ssm_step fla"
         self.assertEqual(others, {(name, "pass") for name in names.split()})
 
     def test_a_bad_peer_is_a_finding(self):

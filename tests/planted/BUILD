@@ -4,6 +4,7 @@ load(":delta_bugs.bzl", "DELTA_BUGS", "DELTA_CONTROLS")
 load(":hopper_prefill_bugs.bzl", "HOPPER_PREFILL_BUGS")
 load(":plant.bzl", "mutant_plugin")
 load(":prefill_backward_bugs.bzl", "PREFILL_BACKWARD_BUGS", "PREFILL_BACKWARD_CONTROLS")
+load(":sparse_mla_bugs.bzl", "SPARSE_MLA_BUGS", "SPARSE_MLA_CONTROLS")
 load(":ssd_backward_bugs.bzl", "SSD_BACKWARD_BUGS", "SSD_BACKWARD_CONTROLS")
 load(":tcgen05_bugs.bzl", "TCGEN05_BUGS")
 
@@ -16,7 +17,7 @@ mutant_plugin(
     name = "planted",
     mutants = BUGS | CONTROLS | PREFILL_BACKWARD_BUGS | PREFILL_BACKWARD_CONTROLS |
               DELTA_BUGS | DELTA_CONTROLS | HOPPER_PREFILL_BUGS | TCGEN05_BUGS |
-              SSD_BACKWARD_BUGS | SSD_BACKWARD_CONTROLS,
+              SSD_BACKWARD_BUGS | SSD_BACKWARD_CONTROLS | SPARSE_MLA_BUGS | SPARSE_MLA_CONTROLS,
 )
 
 mutant_plugin(

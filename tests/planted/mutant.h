@@ -7,6 +7,7 @@
 #include "kernels/mla/mla.h"
 #include "kernels/prefill/prefill.h"
 #include "kernels/prefill_backward/prefill_backward.h"
+#include "kernels/sparse_mla/sparse_mla.h"
 #include "kernels/ssd/ssd.h"
 #include "kernels/ssd_backward/ssd_backward.h"
 

@@ -6,6 +6,7 @@ from tests.cli import CliTest
 from tests.shared.data import SHARED, read_table
 
 OPS = [
+    "sparse_mla",
     "prefill_backward",
     "ssd_backward",
 ]

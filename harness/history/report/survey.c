@@ -91,7 +91,7 @@ static void read_axes(survey *self, const result *row, report_point *point) {
     point->heads = json_object_get_int(json_get(axes, heads_axes[i][0]));
     point->heads_axis = heads_axes[i][1];
   }
-  json_object *length = json_get(axes, "kv_len");
+  json_object *length = json_get(axes, "topk") ?: json_get(axes, "kv_len");
   point->length = json_object_get_double(length ? length : json_get(axes, "seq_len"));
 
   const char *dtype = json_get_text(axes, "dtype");

@@ -25,6 +25,7 @@ _MODULES = {
     "assert_mla_decode": "ops",
     "assert_prefill": "ops",
     "assert_prefill_backward": "ops",
+    "assert_sparse_mla": "ops",
     "assert_ssd_backward": "ops",
     "assert_ssd_scan": "ops",
     "assert_ssm_step": "ops",
@@ -35,6 +36,7 @@ _MODULES = {
     "delta_step": "ops",
     "mla_decode": "ops",
     "prefill": "ops",
+    "sparse_mla": "ops",
     "ssd_scan": "ops",
     "ssm_step": "ops",
 }
@@ -54,6 +56,7 @@ if TYPE_CHECKING:
     from headroom_gpu.ops import assert_mla_decode as assert_mla_decode
     from headroom_gpu.ops import assert_prefill as assert_prefill
     from headroom_gpu.ops import assert_prefill_backward as assert_prefill_backward
+    from headroom_gpu.ops import assert_sparse_mla as assert_sparse_mla
     from headroom_gpu.ops import assert_ssd_backward as assert_ssd_backward
     from headroom_gpu.ops import assert_ssd_scan as assert_ssd_scan
     from headroom_gpu.ops import assert_ssm_step as assert_ssm_step
@@ -64,6 +67,7 @@ if TYPE_CHECKING:
     from headroom_gpu.ops import delta_step as delta_step
     from headroom_gpu.ops import mla_decode as mla_decode
     from headroom_gpu.ops import prefill as prefill
+    from headroom_gpu.ops import sparse_mla as sparse_mla
     from headroom_gpu.ops import ssd_scan as ssd_scan
     from headroom_gpu.ops import ssm_step as ssm_step
     from headroom_gpu.plugins import Prepared as Prepared

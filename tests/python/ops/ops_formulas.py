@@ -64,6 +64,27 @@ def mla_decode(q, cache, table, lens, v_dim=512, k_scale=1, **options):
     return decode(q, cache, cache[..., :v_dim], table, lens, k_scale, k_scale, **options)
 
 
+def sparse_mla(q, cache, indices, v_dim=512, splits=None, **options):
+    slots = cache.flatten(0, 1)
+    if slots.dtype == torch.uint8:
+        e4m3, scales, rotary = slots.split([512, 16, 128], 1)
+        scales = scales.view(torch.float32).repeat_interleave(128, 1)
+        parts = e4m3.view(torch.float8_e4m3fn).double() * scales, rotary.view(torch.bfloat16)
+        slots = torch.cat(parts, 1)
+    keys = [slots[row[row >= 0], None] for row in indices]
+    results = [
+        _by_tokens(token[None], k, k[..., :v_dim], **options)
+        for token, k in zip(q, keys, strict=True)
+    ]
+    return [torch.cat(each) for each in zip(*results, strict=True)]
+
+
+def _packed_cache(*slots):
+    parts = [randn(*slots, 512).to(torch.float8_e4m3fn), torch.rand(*slots, 4) + 0.5]
+    parts.append(randn(*slots, 64, dtype=torch.bfloat16))
+    return torch.cat([part.view(torch.uint8) for part in parts], -1)
+
+
 def ssm_step(x, dt, A, B, C, state, D=None, z=None, dt_bias=None, dt_softplus=False):
     x, dt = x.double(), dt.double() + (0 if dt_bias is None else dt_bias.double())
     dt = (F.softplus(dt) if dt_softplus else dt)[..., None, None]
@@ -152,6 +173,7 @@ def examples():
     paged = [randn(3, 2, 4, 16), randn(5, 8, 2, 16), randn(5, 8, 2, 24), *paging]
     e4m3 = [paged[0], *(x.to(torch.float8_e4m3fn) for x in paged[1:3]), *paging]
     state = torch.randn(2, 4, 16, 16)
+    selected = _ints([-1, 39, 8, -1, 17], [-1] * 5, [3, 2, 1, 0, 30])
     return {
         "full": ("attention", qkv, {}),
         "bf16": ("attention", [x.bfloat16() for x in qkv], dict(causal=True)),
@@ -170,6 +192,12 @@ def examples():
             dict(cu_seqlens=_ints(0, 18, 18, 20), qk_l2norm=False),
         ),
         "delta_token": ("delta_step", [*_delta_layer(2), state], {}),
+        "sparse": (
+            "sparse_mla",
+            [randn(3, 4, 576), randn(5, 8, 576), selected],
+            dict(scale=0.1, softcap=3.0, sinks=randn(4), splits=2),
+        ),
+        "packed": ("sparse_mla", [randn(3, 4, 576).bfloat16(), _packed_cache(5, 8), selected], {}),
     }
 
 

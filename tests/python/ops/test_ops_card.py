@@ -48,7 +48,9 @@ def test_a_failed_launch_is_named_and_the_next_is_tried(tmp_path):
     assert result["out"] == [5] * 8
 
 
-@pytest.mark.parametrize("example", ["full", "heads_inside", "ragged", "paged", "latent", "scan"])
+@pytest.mark.parametrize(
+    "example", ["full", "heads_inside", "ragged", "paged", "latent", "packed", "scan"]
+)
 def test_python_gives_the_tensors_own_memory_and_reads_none_of_it(example, monkeypatch):
     """Simulated tensors pose as a card's, and the requests are kept from the library."""
     function, arguments, keywords = examples()["full" if example == "heads_inside" else example]

@@ -12,6 +12,7 @@ KERNELS = {
     "prefill": ("prefill_mma", "prefill_wgmma"),
     "decode": ("decode_mma", "decode_mma"),
     "mla_decode": ("mla_mma", "mla_wgmma"),
+    "sparse_mla": ("sparse_mla_mma", "sparse_mla_wgmma"),
     "ssd_scan": ("ssd_scan", "ssd_scan"),
     "ssm_step": ("ssm_step", "ssm_step"),
     "delta_scan": ("delta_prepare", "delta_prepare"),
@@ -116,6 +117,12 @@ def test_a_step_in_place(layout, example):
         out, same = step(*moved(arguments[:5]), state, **moved(keywords), inplace=True)
         assert same is state
         assert_close((out, state), exact)
+
+
+def test_an_index_past_the_pool_is_refused():
+    _, (q, cache, indices), _ = examples()["sparse"]
+    with hr.simulate("8.0"), pytest.raises(ValueError, match=r"indices\[0, 1\] is 41"):
+        hr.sparse_mla(*moved([q, cache, indices.where(indices != 39, 41)]))
 
 
 def test_an_unwritten_input_is_a_fault():

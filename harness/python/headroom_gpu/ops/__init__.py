@@ -19,6 +19,7 @@ from headroom_gpu.ops.softmax.latent import assert_mla_decode, mla_decode
 from headroom_gpu.ops.softmax.paged import assert_decode, decode
 from headroom_gpu.ops.softmax.ragged import assert_prefill, prefill
 from headroom_gpu.ops.softmax.ragged_backward import assert_prefill_backward
+from headroom_gpu.ops.softmax.sparse import assert_sparse_mla, sparse_mla
 
 __all__ = [
     "assert_attention",
@@ -29,6 +30,7 @@ __all__ = [
     "assert_mla_decode",
     "assert_prefill",
     "assert_prefill_backward",
+    "assert_sparse_mla",
     "assert_ssd_backward",
     "assert_ssd_scan",
     "assert_ssm_step",
@@ -39,6 +41,7 @@ __all__ = [
     "delta_step",
     "mla_decode",
     "prefill",
+    "sparse_mla",
     "ssd_scan",
     "ssm_step",
 ]

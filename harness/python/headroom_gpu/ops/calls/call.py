@@ -1,6 +1,6 @@
 """A call of an op, with the names and shapes that its replay file would have."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 import torch
@@ -15,7 +15,7 @@ class Indices:
     any on the device is planned for `assumed`: CPU values for the most work that they may ask."""
 
     given: Tensor
-    assumed: Tensor
+    assumed: Tensor | None  # None where no plan depends on the values
     longest: tuple[str, int] | None = None  # a keyword that bounds the lengths, and its value
 
     def read(self) -> Tensor:
@@ -31,12 +31,14 @@ class Call:
     inputs: Mapping[str, Tensor | None]  # None where an optional one is left out
     options: Mapping[str, object]  # None for the op's default
     indices: Mapping[str, Indices] = field(default_factory=dict)
+    packed: Collection[str] = ()  # the inputs that may be bytes
 
     def given(self) -> dict[str, Tensor]:
         tensors = {name: tensor for name, tensor in self.inputs.items() if tensor is not None}
         for name, tensor in tensors.items():
             require_tensor(name, tensor)
-            if tensor.dtype not in DTYPE_NAMES or not tensor.is_floating_point():
+            is_packed = name in self.packed and tensor.dtype == torch.uint8
+            if tensor.dtype not in DTYPE_NAMES or not (tensor.is_floating_point() or is_packed):
                 raise TypeError(f"{name} is {tensor.dtype}, which {self.op} does not take")
         return tensors
 

@@ -79,7 +79,7 @@ def _indices_to_plan_for(call: Call, inputs: Mapping[str, Tensor]) -> dict[str, 
         if not on_device:
             return values
         native.request("check", call.op, call.options, {**inputs, **values}, hosts=values)
-    return {name: indices.assumed for name, indices in call.indices.items()}
+    return {name: each.assumed for name, each in call.indices.items() if each.assumed is not None}
 
 
 def _request(
@@ -100,6 +100,7 @@ def _request(
             call.options,
             tensors,
             hosts=hosts,
+            unread=call.indices.keys() - hosts.keys(),
             addresses=addresses,
             device=device,
             stream=stream,

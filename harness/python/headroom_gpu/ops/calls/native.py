@@ -2,7 +2,7 @@
 
 import ctypes
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cache
 from typing import Any, Literal
 
@@ -24,10 +24,12 @@ def request(
     tensors: Mapping[str, Tensor],
     *,
     hosts: Mapping[str, Tensor],
+    unread: Collection[str] = (),
     addresses: Mapping[str, int] | None = None,
     **settings: object,
 ) -> dict[str, Any]:
-    """`hosts` are dense CPU copies of the tensors that the library has to read."""
+    """`hosts` are dense CPU copies of the tensors that the library has to read. It reads all
+    indices but the `unread`, on whose values the op's plans do not depend."""
     metadata = {name: str(value) for name, value in options.items() if value is not None}
     described = {
         name: {
@@ -36,6 +38,7 @@ def request(
             "strides": tensor.stride(),
             "address": addresses[name] if addresses else 0,
             "host": hosts[name].data_ptr() if name in hosts else 0,
+            "unread": name in unread,
         }
         for name, tensor in tensors.items()
     }

@@ -12,6 +12,7 @@ DTYPE_NAMES = {
     torch.float32: "f32",
     torch.float64: "f64",
     torch.int32: "i32",
+    torch.uint8: "u8",
 }
 _16_BITS = (torch.float16, torch.bfloat16)
 

@@ -15,7 +15,7 @@ from headroom_gpu.ops.softmax.scores import Scores, new_outputs
 
 __tracebackhide__ = True
 
-_V_DIM = 512
+V_DIM = 512
 
 
 def mla_decode(
@@ -24,7 +24,7 @@ def mla_decode(
     page_table: Tensor,
     kv_lens: Tensor,
     *,
-    v_dim: int = _V_DIM,
+    v_dim: int = V_DIM,
     scale: float | None = None,
     window: int | None = None,
     softcap: float | None = None,
@@ -49,7 +49,7 @@ def assert_mla_decode(
     page_table: Tensor,
     kv_lens: Tensor,
     *,
-    v_dim: int = _V_DIM,
+    v_dim: int = V_DIM,
     scale: float | None = None,
     window: int | None = None,
     softcap: float | None = None,
@@ -72,9 +72,13 @@ def assert_mla_decode(
 
 def _check(q: Tensor, kv_cache: Tensor, page_table: Tensor, kv_lens: Tensor, v_dim: int) -> None:
     check_paged(q, page_table, kv_lens)
+    check_latent(q, kv_cache, v_dim)
+
+
+def check_latent(q: Tensor, kv_cache: Tensor, v_dim: int) -> None:
     require_axes("kv_cache", kv_cache, "pages, page_size, dim")
-    if not 0 < v_dim <= q.shape[3]:
-        raise ValueError(f"v_dim is {v_dim}; it must be from 1 to q's {q.shape[3]} channels")
+    if not 0 < v_dim <= q.shape[-1]:
+        raise ValueError(f"v_dim is {v_dim}; it must be from 1 to q's {q.shape[-1]} channels")
 
 
 def _call(
@@ -97,7 +101,7 @@ def _new_outputs(
     kv_cache: Tensor,
     page_table: Tensor,
     kv_lens: Tensor,
-    v_dim: int = _V_DIM,
+    v_dim: int = V_DIM,
     *options: object,
 ) -> tuple[Tensor, Tensor]:
     _check(q, kv_cache, page_table, kv_lens, v_dim)
@@ -111,7 +115,7 @@ def _mla_decode(
     kv_cache: Tensor,
     page_table: Tensor,
     kv_lens: Tensor,
-    v_dim: int = _V_DIM,
+    v_dim: int = V_DIM,
     scale: float | None = None,
     window: int | None = None,
     softcap: float | None = None,

@@ -48,7 +48,8 @@ static bool read_tensors(op_call *self, diagnostic *error) {
                                  .data = (void *)(uintptr_t)op_call_integer(member.val, "host")};
     for (int axis = 0; axis < view->rank; axis++)
       entry->count *= entry->shape[axis] = view->shape[axis];
-    if (view->dtype == HR_I32 && entry->count && !entry->data)
+    const bool unread = json_object_get_boolean(json_get(member.val, "unread"));
+    if (view->dtype == HR_I32 && entry->count && !entry->data && !unread)
       return bad_input(error, "tensor '%s' holds indices, and has no host copy", entry->name);
   }
   return true;

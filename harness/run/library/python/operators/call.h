@@ -3,7 +3,8 @@
  *
  * A request is JSON: "__metadata__" as in a replay file, and "tensors", each with its "dtype",
  * "shape", "strides", device "address", and the "host" address of a dense copy where C must read
- * it. A reply is JSON too. One that failed has "message", and in "error" the kind of exception. */
+ * it, as it must all indices that are not marked "unread".
+ * A reply is JSON too. One that failed has "message", and in "error" the kind of exception. */
 #ifndef HARNESS_RUN_LIBRARY_PYTHON_OPERATORS_CALL_H
 #define HARNESS_RUN_LIBRARY_PYTHON_OPERATORS_CALL_H
 
