@@ -24,7 +24,7 @@ static hr_status plan_step(const hr_kernel *self, const void *problem, const hr_
       plan_ceil_div(v_dim, plan_max(TILE_ELEMENTS / rows / 8 * 8, FEWEST_COLUMNS));
   const int64_t columns = plan_ceil_div(v_dim, 8 * tiles) * 8;
   const int64_t holders = rows / DELTA_STEP_ROWS * (columns / 4);
-  const int threads = (int)plan_ceil_div(plan_max(holders, columns), WARP) * WARP;
+  const int threads = (int)plan_ceil_div(plan_max(holders, columns / 2), WARP) * WARP;
   const int64_t blocks = plan_product(p->batch * tiles, p->v.shape[1]);
   if (!plan_check_count(blocks, "blocks", reason)) return HR_UNSUPPORTED;
   const delta_step_params params = {delta_plan_tensors(p), plan_divisor(tiles),

@@ -16,6 +16,12 @@ struct Token {
   float update[DELTA_MAX_WIDTH];  // of the block's columns
   float q_factor, k_factor, beta;
   float overlap;  // q . k
+
+  // Both take a column's sum with k or q. The update also has the norm of the k that it multiplies.
+  DEVICE float update_of(float v, float sum) const {
+    return beta * (v - k_factor * sum) * k_factor;
+  }
+  DEVICE float output_of(float sum, float u) const { return q_factor * fmaf(overlap, u, sum); }
 };
 static_assert(sizeof(Token) == DELTA_STEP_TOKEN_BYTES);
 
@@ -82,10 +88,17 @@ DEVICE void add_times(float4 &sum, float factor, const float4 &row) {
          fmaf(factor, row.w, sum.w)};
 }
 
+// Left to itself, the compiler splits this into four stores that conflict.
+DEVICE void store_shared(uint32_t address, const float4 &a) {
+  asm volatile("st.shared.v4.f32 [%0], {%1,%2,%3,%4};" ::"r"(address), "f"(a.x), "f"(a.y), "f"(a.z),
+               "f"(a.w)
+               : "memory");
+}
+
 template <class T>
 DEVICE void step(const delta_step_params &params) {
   const delta_tensors &p = params.tensors;
-  const int width = 4 * params.team.value, groups = p.head_dim / kRows;
+  const int width = 4 * params.team.value, groups = unsigned(p.head_dim) / kRows;
   int sequence = blockIdx.x, group = threadIdx.x;
   const int first = peel(sequence, params.tiles) * width, head = peel(sequence, p.heads);
   const int column = 4 * peel(group, params.team), columns = min(width, p.v_dim - first);
@@ -100,15 +113,17 @@ DEVICE void step(const delta_step_params &params) {
       state[row] = load_state<float4>(source);
     }
   }
-  const int own = threadIdx.x;  // the column that this thread sums, if there is one
-  float v = 0;
-  if (own < columns) v = load_element<T>(view_at(p.v, sequence, head, 0) + 2 * (first + own));
+  const int own = 2 * threadIdx.x;  // the first of two columns that this thread may sum
+  uint32_t values = 0;
+  if (own < columns) {
+    values = load_global<uint32_t>(view_at(p.v, sequence, head, 0) + 2 * (first + own));
+  }
   Token &token = shared_at<Token>(shared_base());
   if (threadIdx.x < 32) load_token<T>(p, sequence, head, token);
   __syncthreads();
 
   // Each group of rows has a row of sums with k, and then one with q.
-  float *const sums = &shared_at<float>(shared_base() + sizeof(Token));
+  const uint32_t sums = shared_base() + sizeof(Token), row_bytes = 4 * width;
   if (active) {
     float4 with_k = {}, with_q = {};
 #pragma unroll
@@ -116,23 +131,30 @@ DEVICE void step(const delta_step_params &params) {
       state[row] = times(of_row(token.decay, group, row), state[row]);
       add_times(with_k, of_row(token.k, group, row), state[row]);
     }
-    reinterpret_cast<float4 &>(sums[2 * group * width + column]) = with_k;
+    const uint32_t sum = sums + 2 * group * row_bytes + 4 * column;
+    store_shared(sum, with_k);
 #pragma unroll
     for (int row = 0; row < kRows; row++)
       add_times(with_q, of_row(token.q, group, row), state[row]);
-    reinterpret_cast<float4 &>(sums[(2 * group + 1) * width + column]) = with_q;
+    store_shared(sum + row_bytes, with_q);
   }
   __syncthreads();
 
   if (own < columns) {
-    float recalled = 0, out = 0;
-    const float *sum = sums + own;
+    float2 recalled = {}, out = {};
+    uint32_t sum = sums + 4 * own;
 #pragma unroll 4
-    for (int i = 0; i < groups; i++, sum += 2 * width) recalled += sum[0], out += sum[width];
-    const float update = token.beta * (v - token.k_factor * recalled) * token.k_factor;
-    token.update[own] = update;
-    store_global<uint16_t>(view_at(p.out, sequence, head, 0) + 2 * (first + own),
-                           T::pack(token.q_factor * fmaf(token.overlap, update, out), 0));
+    for (int i = 0; i < groups; i++, sum += 2 * row_bytes) {
+      const float2 with_k = shared_at<float2>(sum), with_q = shared_at<float2>(sum + row_bytes);
+      recalled = {recalled.x + with_k.x, recalled.y + with_k.y};
+      out = {out.x + with_q.x, out.y + with_q.y};
+    }
+    const float2 v = unpack<T>(values);
+    const float2 update = {token.update_of(v.x, recalled.x), token.update_of(v.y, recalled.y)};
+    reinterpret_cast<float2 &>(token.update[own]) = update;
+    store_global<uint32_t>(
+        view_at(p.out, sequence, head, 0) + 2 * (first + own),
+        T::pack(token.output_of(out.x, update.x), token.output_of(out.y, update.y)));
   }
   __syncthreads();
 

@@ -29,13 +29,13 @@ DELTA_BUGS = {
 
     # The step.
     "delta_step_state_in_16_bits": (_STEP, _STEPS, _STEP.source, {"    store_global<float4>(target,": "    state[row].x = unpack<F16>(F16::pack(state[row].x, 0)).x;\n    store_global<float4>(target,"}),
-    "delta_step_update_in_16_bits": (_STEP, _STEPS, _STEP.source, {"token.update[own] = update;": "token.update[own] = unpack<F16>(F16::pack(update, 0)).x;"}),
+    "delta_step_update_in_16_bits": (_STEP, _STEPS, _STEP.source, {"[own]) = update;": "[own]) = unpack<F16>(F16::pack(update.x, update.y));"}),
     "delta_step_decay_in_16_bits": (_STEP, _STEPS, _TOKEN, {"return fast_exp2(g * kLog2E);": "return unpack<F16>(F16::pack(fast_exp2(g * kLog2E), 0)).x;"}),
     "delta_step_epsilon_outside_root": (_STEP, _STEPS, _TOKEN, {"rsqrtf(squares + 1e-6f)": "1 / fmaxf(sqrtf(squares), 1e-6f)"}),
     "delta_step_always_normalizes": (_STEP, _STEPS, _TOKEN, {"return p.qk_l2norm ?": "return true ?"}),
     "delta_step_default_scale": (_STEP, _STEPS, _STEP.source, {"* p.scale;": "* rsqrtf(p.head_dim);"}),
-    "delta_step_output_before_update": (_STEP, _STEPS, _STEP.source, {"fmaf(token.overlap, update, out)": "out"}),
-    "delta_step_beta_on_v_alone": (_STEP, _STEPS, _STEP.source, {"token.beta * (v - token.k_factor * recalled)": "(token.beta * v - token.k_factor * recalled)"}),
+    "delta_step_output_before_update": (_STEP, _STEPS, _STEP.source, {"fmaf(overlap, u, sum)": "sum"}),
+    "delta_step_beta_on_v_alone": (_STEP, _STEPS, _STEP.source, {"beta * (v - k_factor * sum)": "(beta * v - k_factor * sum)"}),
     "delta_step_first_gate_for_all": (_STEP, _STEPS, _STEP.source, {"if (p.channel_gate) {": "if (false) {"}),
     "delta_step_lacks_a_barrier": (_STEP, _STEPS, _STEP.source, {"  __syncthreads();\n\n  if (!active) return;": "  if (!active) return;"}),
 }

@@ -7,6 +7,8 @@ from tests.shared.data import SHARED, read_table
 
 OPS = [
     "sparse_mla",
+    "delta_scan",
+    "delta_step",
     "prefill_backward",
     "ssd_backward",
 ]
