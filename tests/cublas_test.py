@@ -56,7 +56,7 @@ sweeps:
     key_heads: 1
     heads: 2
     head_dim: 12
-    v_dim: 8
+    v_dim: 5
     seq_len: 70
     each:
       - {batch: 4, ragged: true, initial_state: true, layout: padded, inputs: repeated_keys}

@@ -12,8 +12,8 @@ static delta_baseline params_of(const hr_delta_problem *problem) {
   const bool scan = hr_present(&problem->cu_seqlens);
   return (delta_baseline){.problem = *problem,
                           .heads = problem->v.shape[1],
-                          .rows = problem->k.shape[2],
-                          .columns = problem->v.shape[2],
+                          .rows = baseline_round_up(problem->k.shape[2], 8),
+                          .columns = baseline_round_up(problem->v.shape[2], 8),
                           .chunk = scan ? CHUNK : 1,
                           .operand = scan ? problem->q.dtype : HR_F32};
 }

@@ -18,6 +18,10 @@ INLINE void store(hr_address base, hr_dtype dtype, int64_t index, float value) {
   }
 }
 
+INLINE bool is_inside(const hr_tensor &state, int row, int column) {
+  return state.rank > 0 && row < state.shape[2] && column < state.shape[3];
+}
+
 // One item's chunk. Tokens past its sequence's end read as zeros, which change nothing.
 struct Item {
   const Params &p;
@@ -38,8 +42,9 @@ struct Item {
   __device__ float input(const hr_tensor &tensor, int t, int channel) const {
     const int64_t own = uint32_t(head) / (p.heads / uint32_t(tensor.shape[1]));
     const int64_t index = (first + t) * tensor.stride[0] + own * tensor.stride[1];
-    return t < tokens ? load(tensor.data, tensor.dtype, index + (tensor.rank == 3 ? channel : 0))
-                      : 0;
+    const bool wide = tensor.rank == 3;
+    if (t >= tokens || (wide && channel >= tensor.shape[2])) return 0;
+    return load(tensor.data, tensor.dtype, index + (wide ? channel : 0));
   }
 
   // `half` is 0 for k and 1 for q.
@@ -72,12 +77,13 @@ KERNEL(load_state) {
   const uint32_t column = take(index, p.columns), row = take(index, p.rows);
   const hr_tensor &initial = p.problem.initial_state;
   global<float>(p.state)[thread_index()] =
-      initial.rank ? Item(p, index).state_in(initial, row, column) : 0;
+      is_inside(initial, row, column) ? Item(p, index).state_in(initial, row, column) : 0;
 }
 
 KERNEL(store_state) {
   THREAD_INDEX;
   const uint32_t column = take(index, p.columns), row = take(index, p.rows);
+  if (!is_inside(p.problem.final_state, row, column)) return;
   Item(p, index).state_in(p.problem.final_state, row, column) =
       global<float>(p.state)[thread_index()];
 }
@@ -172,7 +178,7 @@ KERNEL(finish) {
   const uint32_t column = take(index, p.columns), t = take(index, p.chunk);
   const Item item(p, index);
   const hr_tensor &out = p.problem.out;
-  if (int(t) >= item.tokens) return;
+  if (int(t) >= item.tokens || column >= out.shape[2]) return;
   store(out.data, out.dtype, (item.first + t) * out.stride[0] + item.head * out.stride[1] + column,
         p.problem.scale * global<float>(p.read)[item.pair_row(1, t) * p.columns + column]);
 }
