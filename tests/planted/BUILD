@@ -20,8 +20,6 @@ mutant_plugin(
               SSD_BACKWARD_BUGS | SSD_BACKWARD_CONTROLS | SPARSE_MLA_BUGS | SPARSE_MLA_CONTROLS,
 )
 
-mutant_plugin(name = "delta", mutants = DELTA_BUGS | DELTA_CONTROLS)
-
 mutant_plugin(
     name = "unswizzled",
     mutants = UNSWIZZLED,
