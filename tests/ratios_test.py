@@ -9,10 +9,12 @@ TARGETS = ROOT / "scripts/bundled/targets.tsv"
 CARD = {"device": "gpu:0", "device_name": "Card", "device_uuid": "GPU-1", "cc": "9.0"}
 PREFERRED = {
     "prefill": "prefill_wgmma",
+    "prefill_backward": "prefill_backward_wgmma",
     "decode": "decode_mma",
     "mla_decode": "mla_wgmma",
     "sparse_mla": "sparse_mla_wgmma",
     "ssd_scan": "ssd_mma",
+    "ssd_backward": "ssd_backward_mma",
     "ssm_step": "ssm_step",
     "delta_scan": "delta_mma",
     "delta_step": "delta_step",
@@ -81,11 +83,16 @@ class RatiosTest(HistoryTest):
             "24/24 2.10 2.10 met",
             "24/24 1.05 1.05 met",
             "0/16 - - not measured",
+            "0/8 - - not measured",
+            "0/8 - - not measured",
             "3/3 0.96 0.96 met",
             "3/3 0.96 0.96 met",
             "2/2 0.70 0.70 missed",
             "2/2 0.70 0.70 met",
             "2/2 4.00 4.00 met",
+            "2/2 4.00 4.00 met",
+            "2/2 0.96 0.96 met",
+            "0/3 - - not measured",
             "2/2 0.96 0.96 met",
         ]
         self.assertEqual(self.figures(), expected)

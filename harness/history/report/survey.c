@@ -82,8 +82,10 @@ static const char *intern(survey *self, const char *text) {
 }
 
 static void read_axes(survey *self, const result *row, report_point *point) {
-  static const char *const heads_axes[][2] = {
-      {"kv_heads", "KV heads"}, {"groups", "groups"}, {"heads", "heads"}};
+  static const char *const heads_axes[][2] = {{"kv_heads", "KV heads"},
+                                              {"key_heads", "key heads"},
+                                              {"groups", "groups"},
+                                              {"heads", "heads"}};
   json_object *axes = *row->op ? json_tokener_parse(row->case_json) : NULL;
   point->head_dim = json_object_get_int(json_get(axes, "head_dim"));
   point->heads_axis = "";

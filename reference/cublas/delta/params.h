@@ -9,7 +9,7 @@ typedef struct {
   uint32_t count; /* threads */
   uint32_t heads;
   uint32_t rows, columns; /* of the state, padded with zeros to multiples of 8 */
-  uint32_t chunk; /* tokens: 1 in the step */
+  uint32_t chunk;         /* tokens: 1 in the step */
   uint32_t first_sequence, first_position;
   hr_dtype operand; /* of the products; f32 in the step */
 
