@@ -31,8 +31,8 @@ EXCUSED = {
     ("mbarrier.try_wait", 9): "an idle consumer reads no V, and never gets a lap ahead here",
 }
 
-# Blackwell's: three tiles in turn, with peaks that rise; a first half that skips the first keys; and
-# more keys than the slots hold. Its tcgen05.fence are left in, as the simulator does not need them.
+# Blackwell's: three tiles in turn, with peaks that rise; a first half that skips the first keys;
+# and more keys than the slots hold. No tcgen05.fence is removed: the simulator would miss none.
 BLACKWELL_CASES = (
     ("op=prefill", "q_heads=3", "q_len=130", "kv_len=0,100,300", "scale=1"),
     ("op=prefill", "q_heads=1", "q_len=256"),

@@ -40,6 +40,15 @@ def test_the_preferred_kernel_follows_the_formula(example, cc):
     assert sim.launches[0].name.startswith(KERNELS[function][cc == "9.0"])
 
 
+@pytest.mark.parametrize("cc", ["10.0", "10.3"])
+@pytest.mark.parametrize(("dim", "kernel"), [(128, "prefill_tcgen05"), (256, "prefill_mma")])
+def test_blackwell_prefers_tensor_memory_where_the_head_fits(cc, dim, kernel):
+    with hr.simulate(cc, pedantic=True) as sim:
+        q, k, v = (torch.randn(1, 2, 40, dim, device="cuda").half() for _ in range(3))
+        hr.assert_attention(hr.attention(q, k, v, causal=True), q, k, v, causal=True)
+    assert sim.launches[0].name.startswith(kernel)
+
+
 LAYOUTS = {
     "contiguous": lambda x: x,
     "heads_inside": lambda x: x.transpose(1, 2).contiguous().transpose(1, 2),
