@@ -1,6 +1,8 @@
 """What the gate finds, which runs it compares, and what it writes."""
 
 import json
+import sqlite3
+from contextlib import closing
 from xml.etree import ElementTree
 
 from tests.gate_case import GateCase
@@ -8,6 +10,15 @@ from tests.made_up import HOSTILE, noisy, simulated, timed
 
 
 class FindingsTest(GateCase):
+    def test_work_that_moves_to_tensor_memory_is_no_finding(self):
+        before, after = simulated(), simulated()
+        before["counters"] |= {"tensor_flops": 4096, "tcgen05_flops": 0}
+        after["counters"] |= {"tensor_flops": 4096, "tcgen05_flops": 4096}
+        self.assertEqual(self.between([before], [after], exits=0)["findings"], [])
+        with closing(sqlite3.connect(self.db)) as db:
+            stored = db.execute("SELECT tcgen05_flops FROM results ORDER BY run_id").fetchall()
+        self.assertEqual(stored, [(0,), (4096,)])
+
     def test_each_kind_of_finding(self):
         outcome = self.between(
             [simulated(d) for d in range(1, 9)],

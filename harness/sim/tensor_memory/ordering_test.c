@@ -95,6 +95,13 @@ TEST(a_load_that_is_used_later_still_needs_its_wait) {
         WAIT_LD, "", "tcgen05.mma|wait::ld");
 }
 
+TEST(races_can_be_suppressed) {
+  snippet_kernel kernel = tensor_kernel(START FIRST_MMA MEET_1 LOAD WAIT_LD DONE FREE(1));
+  snippet_faults(kernel, SIM_RACE, "tensor memory");
+  kernel.suppression = &(sim_suppression){SIM_RACE, "snippet", "", SNIPPET_FIRST_LINE, 99};
+  assert_int_equal(snippet_run(kernel)->status, SIM_OK);
+}
+
 TEST(one_thread_works_in_order) {
   snippet_passes(
       tensor_kernel(START "@%first tcgen05.cp.cta_group::1.128x256b [%r0 + 32], %d1;" MMA(
@@ -208,19 +215,20 @@ TEST(what_triton_3_5_emits_is_a_hazard) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(what_triton_3_5_emits_is_a_hazard),
       cmocka_unit_test(a_product_lasts_until_its_commit_is_awaited),
       cmocka_unit_test(a_store_lasts_until_its_wait),
       cmocka_unit_test(a_load_lasts_until_its_wait),
       cmocka_unit_test(loads_that_cutlass_does_not_wait_for),
       cmocka_unit_test(statistics_that_cutlass_does_not_wait_for),
       cmocka_unit_test(a_load_that_is_used_later_still_needs_its_wait),
+      cmocka_unit_test(races_can_be_suppressed),
       cmocka_unit_test(one_thread_works_in_order),
       cmocka_unit_test(fences_put_two_threads_in_order),
       cmocka_unit_test(relaxed_mbarriers_order_tensor_memory),
       cmocka_unit_test(a_pair_waits_in_both_blocks),
       cmocka_unit_test(an_unwritten_operand_spoils_its_row_or_column),
       cmocka_unit_test(descriptors_keep_their_rules),
+      cmocka_unit_test(what_triton_3_5_emits_is_a_hazard),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
