@@ -37,7 +37,7 @@ void sim_read_shared_factor(const sim_product *product, bool is_b, const sim_blo
   const sim_shared_matrix matrix = sim_read_descriptor(
       warp, product->lane, warp->op->in + (is_b ? SIM_INPUT_B : SIM_INPUT_A), mn_major, bytes);
   const uint32_t across = (mn_major ? count * bytes : SIM_FACTOR_BYTES) / SIM_CELL_BYTES;
-  _Alignas(32) uint8_t packed[SIM_MAX_N * SIM_FACTOR_BYTES];
+  _Alignas(32) uint8_t packed[SIM_MAX_N * SIM_FACTOR_BYTES] = {0};
   uint8_t *next = packed;
   memset(factor->spoiled + first, 0, count);
   for (uint32_t row = 0; row < (mn_major ? shape->k : count); row++) {
@@ -74,7 +74,7 @@ void sim_read_tensor_factor(const sim_product *product, sim_patch d, sim_factor 
   }
   const sim_patch a = {d.block, d.quarter, d.lanes, sim_column_of(address), A_COLUMNS};
   sim_read_patch(warp, &product->access, a);
-  _Alignas(32) uint32_t packed[SIM_LANES][A_COLUMNS];
+  _Alignas(32) uint32_t packed[SIM_LANES][A_COLUMNS] = {0};
   memset(factor->spoiled, 0, SIM_LANES);
   for (uint32_t i = 0; i < A_COLUMNS; i++) {
     SIM_EACH_LANE(lane, a.lanes)

@@ -63,8 +63,8 @@ typedef struct {
 
 /* One quarter's part of a product. Its rows of A are transposed: they have k rows of 32 lanes. */
 typedef struct {
-  sim_patch d;
   _Alignas(32) float a[SIM_FP4_DEPTH][SIM_LANES];
+  sim_patch d;
   const float *b;
   sim_patch_scales scales;
   sim_lanes spoiled_lanes;

@@ -40,9 +40,7 @@ class TensorMaps(Connection):
     ) -> bytes:
         """As cuTensorMapEncodeTiled takes it: innermost first, with no stride for the innermost."""
         if dtype not in _CODES:
-            raise ValueError(
-                f"a tensor map's dtype is one of {', '.join(_CODES)}, not {dtype!r}"
-            )
+            raise ValueError(f"a tensor map's dtype is one of {', '.join(_CODES)}, not {dtype!r}")
         if swizzle_bytes not in _SWIZZLES:
             raise ValueError(f"swizzle_bytes is one of {_SWIZZLES}, not {swizzle_bytes!r}")
         rank = len(dims)

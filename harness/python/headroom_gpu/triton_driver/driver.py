@@ -105,9 +105,7 @@ class _Utilities:
         nan_padding: int,
     ) -> bytes:
         if element_type not in _MAP_ELEMENTS:
-            self._device.fail(
-                Unchecked("tensor descriptors that round to tf32 are not simulated")
-            )
+            self._device.fail(Unchecked("tensor descriptors that round to tf32 are not simulated"))
         try:
             return self._device.tensor_map(
                 address,
