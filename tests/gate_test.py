@@ -15,9 +15,10 @@ class FindingsTest(GateCase):
         before["counters"] |= {"tensor_flops": 4096, "tcgen05_flops": 0}
         after["counters"] |= {"tensor_flops": 4096, "tcgen05_flops": 4096}
         self.assertEqual(self.between([before], [after], exits=0)["findings"], [])
+        self.store([after])
         with closing(sqlite3.connect(self.db)) as db:
-            stored = db.execute("SELECT tcgen05_flops FROM results ORDER BY run_id").fetchall()
-        self.assertEqual(stored, [(0,), (4096,)])
+            stored = db.execute("SELECT tcgen05_flops FROM results").fetchall()
+        self.assertEqual(stored, [(4096,)])
 
     def test_each_kind_of_finding(self):
         outcome = self.between(

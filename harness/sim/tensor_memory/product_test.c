@@ -295,12 +295,9 @@ TEST(scales_at_the_ends_of_their_range) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(halves_and_tf32),
-      cmocka_unit_test(negation_halving_and_lane_masks),
-      cmocka_unit_test(narrow_floats),
-      cmocka_unit_test(integers),
-      cmocka_unit_test(block_scales),
-      cmocka_unit_test(scales_at_the_ends_of_their_range),
+      cmocka_unit_test(halves_and_tf32), cmocka_unit_test(negation_halving_and_lane_masks),
+      cmocka_unit_test(narrow_floats),   cmocka_unit_test(integers),
+      cmocka_unit_test(block_scales),    cmocka_unit_test(scales_at_the_ends_of_their_range),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -39,7 +39,9 @@ def test_a_pipeline(factors, sums, rows, warps, specialize):
             *tiles, rows, getattr(tl, sums), specialize, num_warps=warps, num_stages=3
         )
         assert torch.equal(c.cpu().long(), a @ b.T)
-    assert sim.launches[0].counters["tcgen05_flops"] == 2 * rows * 64 * DEPTH
+    # Triton 3.5 keeps integers on mma.sync.
+    counter = "tensor_flops" if factors == torch.int8 else "tcgen05_flops"
+    assert sim.launches[0].counters[counter] == 2 * rows * 64 * DEPTH
 
 
 @triton.jit
