@@ -420,3 +420,20 @@ sweeps:
       - {tp: 2, sinks: true}
       - {pool_pages: 116510}
   - {op: sparse_mla, head_dim: 48, v_dim: 24, kv_dtype: [f16, e4m3], kv_len: 40}
+
+  # Mixed batches over a paged cache: each way of loading keys, each mask, and splits.
+  - op: paged_prefill
+    q_heads: 3
+    kv_heads: 1
+    batch: 6
+    ragged: true
+    q_len: 50
+    kv_len: 300
+    inputs: edges
+    each:
+      - {page_size: [5, 64]}
+      - {kv_dtype: e4m3}
+      - {chunk: 100}
+      - {tree: true}
+      - {splits: 3, sinks: true}
+      - {batch: 140, q_len: 2, kv_len: 9}

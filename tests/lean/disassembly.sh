@@ -10,6 +10,7 @@ cd "$root"
 PATH=$tools/disassembler/bin:$PATH
 
 images=(
+  //kernels/paged_prefill:paged_wgmma_images_files
   //kernels/prefill:prefill_wgmma_images_files
   //kernels/prefill/tcgen05:prefill_tcgen05_images_files
   //kernels/prefill_backward:prefill_backward_wgmma_images_files

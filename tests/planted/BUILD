@@ -1,7 +1,7 @@
 load("//scripts/bazel:cc.bzl", "hr_python_test")
 load(":bugs.bzl", "BUGS", "CONTROLS", "UNSWIZZLED")
 load(":delta_bugs.bzl", "DELTA_BUGS", "DELTA_CONTROLS")
-load(":hopper_prefill_bugs.bzl", "HOPPER_PREFILL_BUGS")
+load(":hopper_prefill_bugs.bzl", "HOPPER_PREFILL_BUGS", "HOPPER_PREFILL_CONTROLS")
 load(":plant.bzl", "mutant_plugin")
 load(":prefill_backward_bugs.bzl", "PREFILL_BACKWARD_BUGS", "PREFILL_BACKWARD_CONTROLS")
 load(":sparse_mla_bugs.bzl", "SPARSE_MLA_BUGS", "SPARSE_MLA_CONTROLS")
@@ -17,7 +17,8 @@ mutant_plugin(
     name = "planted",
     mutants = BUGS | CONTROLS | PREFILL_BACKWARD_BUGS | PREFILL_BACKWARD_CONTROLS |
               DELTA_BUGS | DELTA_CONTROLS | HOPPER_PREFILL_BUGS | TCGEN05_BUGS |
-              SSD_BACKWARD_BUGS | SSD_BACKWARD_CONTROLS | SPARSE_MLA_BUGS | SPARSE_MLA_CONTROLS,
+              SSD_BACKWARD_BUGS | SSD_BACKWARD_CONTROLS | SPARSE_MLA_BUGS | SPARSE_MLA_CONTROLS |
+              HOPPER_PREFILL_CONTROLS,
 )
 
 mutant_plugin(

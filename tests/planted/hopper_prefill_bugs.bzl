@@ -1,4 +1,4 @@
-"""The bugs planted where Hopper's prefill shares its work, in the form of bugs.bzl."""
+"""The bugs planted in Hopper's prefill kernels, dense and paged, in the form of bugs.bzl."""
 
 load("//kernels/common:shapes.bzl", "shape")
 
@@ -9,10 +9,19 @@ _DENSE = struct(
     family = "90a",
 )
 
+_PAGED = struct(
+    kernel = "paged_wgmma",
+    source = "paged_prefill/paged_wgmma.cu",
+    shape = shape(64, rows = 128, keys = 128, warps = 12, stages = 4),
+    family = "90a",
+)
+
 _CONSUMER = "wgmma_attention/consumer.cuh"
+_ROWS = "paged_prefill/row_loader.cuh"
 _TEAM = "wgmma_attention/team.cuh"
 _TILE = "wgmma_attention/packed_tile.cuh"
 
+_MIXED = "full op=paged_prefill "
 _PAIRS = "smoke op=prefill kv_len=520"
 _SPLITS = "smoke op=prefill kv_len=1024"
 
@@ -34,4 +43,18 @@ HOPPER_PREFILL_BUGS = {
     # The lazy softmax.
     "peak_lags_past_f16": (_DENSE, _PAIRS, "common/softmax.cuh", {"kLazySlack = 8": "kLazySlack = 24"}),
     "raised_peak_not_applied": (_DENSE, _PAIRS, _CONSUMER, {"rescale_if_raised(out, rescale);": ""}),
+
+    # The paged cache.
+    "box_passes_the_length": (_PAGED, _MIXED + "page_size=64", _PAGED.source, {"readable.covers(tile_key, KEYS)": "readable.meets(tile_key, KEYS)"}),
+    "row_copies_not_awaited": (_PAGED, _MIXED + "page_size=5", _ROWS, {"cp.async.mbarrier.arrive.shared::cta.b64 [%0];": ""}),
+    "widened_rows_not_fenced": (_PAGED, _MIXED + "kv_dtype=e4m3", _ROWS, {"  fence_for_async_units();": ""}),
+
+    # Mixed batches and their masks.
+    "first_slot_goes_astray": (_PAGED, _MIXED + "page_size=64", "paged_prefill/tile_slots.cuh", {"ROWS) <= slot": "ROWS) < slot"}),
+    "claim_not_awaited": (_PAGED, _MIXED + "batch=140", _PAGED.source, {"barrier_sync(kFirstFreeBarrier, kWarpgroupThreads);": ""}),
+    "empty_split_left_unwritten": (_PAGED, _MIXED + "splits=3", _PAGED.source, {"dismiss(piece.tile);": ""}),
+    "chunk_sees_key_before": (_PAGED, _MIXED + "chunk=100", "common/masks.cuh", {"behind, chunk_begin)": "behind, max(chunk_begin - 1, 0))"}),
+    "drafts_start_one_late": (_PAGED, _MIXED + "tree=true", _CONSUMER, {"{tile.position, tile.kv_len}": "{tile.position + 1, tile.kv_len}"}),
 }
+
+HOPPER_PREFILL_CONTROLS = {"intact_paged_wgmma": (_PAGED, _MIXED + "batch=6", _PAGED.source, {})}

@@ -5,6 +5,7 @@
 #include "kernels/decode/decode.h"
 #include "kernels/delta/delta.h"
 #include "kernels/mla/mla.h"
+#include "kernels/paged_prefill/paged_prefill.h"
 #include "kernels/prefill/prefill.h"
 #include "kernels/prefill_backward/prefill_backward.h"
 #include "kernels/sparse_mla/sparse_mla.h"
