@@ -84,4 +84,4 @@ DEVICE void ssd_backward_prepare(const backward_params &p) {
 
 }  // namespace
 
-BACKWARD_ENTRIES(ssd_backward_prepare, TILE_THREADS)
+BACKWARD_ENTRIES(ssd_backward_prepare, TILE_THREADS, 4)
