@@ -18,7 +18,7 @@ TCGEN05_BUGS = {
     # The softmax.
     "rescaled_only_if_all_rows_rise": (_HOST, "full inputs=sweep kv_len=8192", _WEIGHTS, {"__any_sync": "__all_sync"}),
     "threshold_overflows_f16": (_HOST, "full scale=2", _WEIGHTS, {"raise<kLazySlack>": "raise<24>"}),
-    "polynomial_lacks_its_cube": (_HOST, "smoke kv_heads=1", _PAIRS, {"0.05500891f": "0.0f"}),
+    "polynomial_lacks_its_cube": (_HOST, "full kv_len=333 inputs=normal dtype=f16", _PAIRS, {"0.05500891f": "0.0f"}),
     "polynomial_takes_masked_scores": (_HOST, "smoke kv_heads=1", _PAIRS, {"(-127.0f)": "(-kInfinity)"}),
     "mask_bits_one_late": (_HOST, "smoke inputs=edges", _WEIGHTS, {"~from(visible.end)": "~from(visible.end + 1)"}),
     "hidden_part_keeps_scores": (_HOST, "full window=1", _WEIGHTS, {"          write_zeros(part);": ""}),
