@@ -62,7 +62,6 @@ attention_shapes(
     op = "prefill_backward",
     shapes = [
         shape(64, rows = 128, keys = 128, warps = 12, stages = 2),
-        shape(64, rows = 128, keys = 128, warps = 12, stages = 3, default = False),
         shape(128, rows = 64, keys = 128, warps = 12, stages = 2),
         shape(128, rows = 64, keys = 128, warps = 12, stages = 3, default = False),
         shape(256, rows = 64, keys = 64, warps = 12, slices = 2, stages = 2),
