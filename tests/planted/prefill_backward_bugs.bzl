@@ -23,7 +23,7 @@ _TURNS = "full op=prefill_backward q_len=500"
 
 PREFILL_BACKWARD_BUGS = {
     # Heads and widths.
-    "dk_of_the_wrong_group": (_HOPPER, _GROUPS, _HOPPER.source, {"key, keys.kv_head, 0)": "key, (keys.kv_head + (&whole == &p.dk)) % p.kv_heads.value, 0)"}),
+    "dk_from_the_wrong_group": (_HOPPER, _GROUPS, _HOPPER.source, {"key, keys.kv_head, 0)": "key, (keys.kv_head + (&whole == &p.dk)) % p.kv_heads.value, 0)"}),
     "dk_from_one_head_of_the_group": (_MMA, _GROUPS, _MMA.source, {"dk.template add": "if (tile.head == keys.first_head) dk.template add"}),
     "last_part_of_the_group_dropped": (_FINISH, _PARTS, _FINISH.source, {"part < p.parts.value": "part < p.parts.value - 1"}),
     "delta_as_wide_as_the_key": (_PREPARE, _RAGGED, _PREPARE.source, {"2 * p.v_dim": "2 * p.head_dim"}),
