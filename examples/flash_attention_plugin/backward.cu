@@ -119,6 +119,8 @@ static hr_status supports(const hr_kernel *, const void *problem, const hr_limit
     return refuse("its tile needs more shared memory");
   if (!rows_are_aligned(b.dout) || !rows_are_aligned(b.dq))
     return refuse("rows must start on multiples of 16 bytes");
+  for (const hr_tensor *tensor : {&p.q, &p.out, &b.dout, &b.dq})
+    if (tensor->stride[0] * v->queries > INT32_MAX) return refuse("it steps over tiles in 32 bits");
   return HR_OK;
 }
 
