@@ -12,7 +12,8 @@
 
 #include <utility>
 
-// clang-format off: each needs the one before it
+// Each needs the one before it.
+// clang-format off
 #include "without_torch.cuh"
 #include <flash_bwd_preprocess_kernel.h>
 #include <flash_bwd_kernel.h>

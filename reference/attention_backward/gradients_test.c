@@ -11,7 +11,7 @@ static const int32_t query_ends[] = {0, 3, 8, 10, 10};
 static const int32_t key_ends[] = {0, 6, 9, 9, 11};
 
 enum { MOST = QUERIES * HEADS * HEAD_DIM, KINDS = GRADIENT_SINK + 1 };
-static const int counts[KINDS] = {MOST, KEYS * KV_HEADS * HEAD_DIM, KEYS * KV_HEADS * V_DIM, HEADS};
+static const int counts[KINDS] = {MOST, KEYS *KV_HEADS *HEAD_DIM, KEYS *KV_HEADS *V_DIM, HEADS};
 
 static double inputs[KINDS][MOST], gradients[KINDS][MOST];
 static double out[MOST], dout[MOST], lse[QUERIES * HEADS];
@@ -41,7 +41,8 @@ static backward_batch batch_with(hr_attention_options options) {
 
 static void keep_forward(const attention_row *row, void *unused) {
   (void)unused;
-  const int64_t index = (query_ends[row->place.sequence] + row->place.query) * HEADS + row->place.head;
+  const int64_t index =
+      (query_ends[row->place.sequence] + row->place.query) * HEADS + row->place.head;
   memcpy(out + index * V_DIM, row->out, V_DIM * sizeof *out);
   lse[index] = row->lse;
 }
@@ -79,7 +80,8 @@ static void find_gradients(const backward_batch *batch) {
     const int keys = attention_kv_len(&batch->forward, sequence);
     for (int32_t head = 0; head < HEADS; head++) {
       for (int32_t i = 0; i < KEYS; i++) places[i] = (attention_place){sequence, i, head};
-      assert_true(!queries || backward_reference_queries(batch, places, queries, keep_gradient, NULL));
+      assert_true(!queries ||
+                  backward_reference_queries(batch, places, queries, keep_gradient, NULL));
       assert_true(!keys || head >= KV_HEADS ||
                   backward_reference_keys(batch, places, keys, keep_gradient, NULL));
     }

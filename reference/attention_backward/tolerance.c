@@ -67,6 +67,9 @@ static double tanh_error(const attention_batch *batch, double logit, double lse)
   return softcap != 0 ? TANH_ERROR * (fabs(logit) + fmin(fabs(lse), softcap)) : 0;
 }
 
+/* An exponential that float32 may flush to zero takes its term with it, however large dp is. */
+static bool may_vanish(double p) { return p < 2 * dtype_underflow_unit(HR_F32); }
+
 /* Adds what an error in the pair's logit does to a term that is proportional to p. */
 static void add_logit_error(gradient_sum *self, term *of_p, const attention_batch *batch,
                             const backward_query *i, const backward_key *j,
@@ -76,7 +79,7 @@ static void add_logit_error(gradient_sum *self, term *of_p, const attention_batc
       FLOAT_ERROR * (1 + scale * i->q_norm * j->k_norm + fabs(pair->bias) + fabs(i->lse));
   const double drift = ATTENTION_CUT * batch->head_dim * fabs(pair->logit);
   self->unanswerable |= !(eps <= ATTENTION_MOST_LOGIT_ERROR);
-  of_p->bias += (eps + drift) * fabs(of_p->x);
+  of_p->bias += (eps + drift + 2 * may_vanish(pair->p)) * fabs(of_p->x);
   of_p->noise += tanh_error(batch, pair->logit, i->lse) * fabs(of_p->x);
 }
 
@@ -107,7 +110,8 @@ void tolerance_add_ds(gradient_sum *self, const backward_batch *batch, const bac
       rounded(scale * pair->ds, batch->dtype, either_scale * dtype_underflow_unit(batch->dtype));
   add_logit_error(self, &ds, &batch->forward, i, j, pair);
   /* Equal logits give the softcap's derivative equal errors, so those shift the row too. */
-  const double factor_error = batch->forward.options.softcap ? 2 * (TANH_ERROR * capped + FLOAT_ERROR) : 0;
+  const double factor_error =
+      batch->forward.options.softcap ? 2 * (TANH_ERROR * capped + FLOAT_ERROR) : 0;
   const double through_factor = factor_error * scale * pair->p * (pair->dp - i->delta);
   ds.noise += fabs(through_factor);
   ds.bias += weight * (dot_error(batch, i, pair->dp, j->v_norm) +
@@ -131,6 +135,7 @@ void tolerance_add_sink(gradient_sum *self, const backward_batch *batch, const b
   term added = rounded(p * i->delta, batch->dtype, dtype_underflow_unit(HR_F32));
   added.bias += FLOAT_ERROR * (1 + fabs(sink) + fabs(i->lse)) * fabs(added.x) +
                 p * dot_error(batch, i, i->delta, i->out_norm);
+  added.bias += 2 * may_vanish(p) * fabs(added.x);
   added.noise += tanh_error(&batch->forward, 0, i->lse) * fabs(added.x);
   added.wobble = p * delta_allowance(batch, i, i->delta_squares);
   self->shift[0] += added.wobble;

@@ -21,8 +21,8 @@ enum {
   ROUNDS_SUMS = 1 << 8,
   NO_SOFTCAP_FACTOR = 1 << 9,
   NO_DELTA = 1 << 10,
-  DROPS_A_KEY = 1 << 11,    /* each query's last, from dq */
-  TAKES_ZERO_KEY = 1 << 12, /* as a tile's padding would give, if it were not masked */
+  DROPS_A_KEY = 1 << 11,     /* each query's last, from dq */
+  TAKES_ZERO_KEY = 1 << 12,  /* as a tile's padding would give, if it were not masked */
   SCALES_TOO_MUCH = 1 << 13, /* dk, by eight rounding units */
 };
 

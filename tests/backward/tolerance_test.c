@@ -76,21 +76,21 @@ TEST(correct_arithmetic_passes_drawn_cases) {
 
 TEST(subtle_bugs_fail_with_the_pattern_that_is_for_them) {
   static const struct {
-    int bug;
     const char *pattern, *axes;
+    int bug;
     bool hides_in_normal;
   } bugs[] = {
-      {ROUNDS_DELTA, "flat", "head_dim=256 kv_len=600", true},
-      {ROUNDS_DP, "flat", "head_dim=256 kv_len=600", true},
-      {ROUNDS_LSE, "offset", "head_dim=32", false},
-      {TAKES_ZERO_KEY, "offset", "head_dim=32", true},
-      {NO_SOFTCAP_FACTOR, "offset", "softcap=50 dtype=bf16", true},
-      {DROPS_A_KEY, "edges", "q_len=1 kv_len=9000 dtype=bf16", true},
-      {NO_DELTA, "normal", "dtype=bf16", false},
-      {NO_SOFTCAP_FACTOR, "normal", "softcap=30", false},
-      {ROUNDS_SUMS, "normal", "q_len=4 kv_len=500", false},
-      {SCALES_TOO_MUCH, "normal", "dtype=bf16", false},
-      {SCALES_TOO_MUCH, "normal", "dtype=f16", false},
+      {"flat", "head_dim=256 kv_len=600", ROUNDS_DELTA, true},
+      {"flat", "head_dim=256 kv_len=600", ROUNDS_DP, true},
+      {"offset", "head_dim=32", ROUNDS_LSE, false},
+      {"offset", "head_dim=32", TAKES_ZERO_KEY, true},
+      {"offset", "softcap=50 dtype=bf16", NO_SOFTCAP_FACTOR, true},
+      {"edges", "q_len=1 kv_len=9000 dtype=bf16", DROPS_A_KEY, true},
+      {"normal", "dtype=bf16", NO_DELTA, false},
+      {"normal", "softcap=30", NO_SOFTCAP_FACTOR, false},
+      {"normal", "q_len=4 kv_len=500", ROUNDS_SUMS, false},
+      {"normal", "dtype=bf16", SCALES_TOO_MUCH, false},
+      {"normal", "dtype=f16", SCALES_TOO_MUCH, false},
   };
   for (int i = 0; i < COUNT_OF(bugs); i++) {
     char axes[256];
