@@ -51,7 +51,7 @@ class Share {
   }
 
  public:
-  merge_cut cut = {};  // the sequence that starts in this share and ends in a later one
+  merge_cut cut = {};
 
   DEVICE explicit Share(const decode_params &p) : p(p) {
     int line = 0, longest = 0;
@@ -86,7 +86,9 @@ class Share {
          stop > end ? keys.begin + (end - start) * kKeys : keys.end},
         share - first_share,
         start < begin || stop > end ? merge_first_slot(first_share) + share - first_share : -1};
-    if (start >= begin && stop > end) cut = {sequence, (stop - 1) / size - share + 1};
+    if (stop > end) {
+      cut = {sequence, (stop - 1) / size - first_share + 1, piece.split, piece.slot - piece.split};
+    }
     sequence++;
     start = stop + BALANCED_GAP;
     return true;
@@ -95,7 +97,8 @@ class Share {
   // Tells the merge, after the last piece. The blocks of a share's other rows have the same cut.
   DEVICE void publish_cut() const {
     if (blockIdx.x != share * p.row_tiles.value * p.kv_heads.value || lane_id() != 0) return;
-    store_global<int2>(p.cuts + sizeof cut * share, {cut.sequence, cut.pieces});
+    store_global<int4>(p.cuts + sizeof cut * share,
+                       {cut.sequence, cut.pieces, cut.piece, cut.first_slot});
   }
 };
 

@@ -30,25 +30,12 @@ DEVICE uint32_t pack(const merge_params &p, float low, float high) {
   return F16::pack(low, high);
 }
 
-}  // namespace
-
-extern "C" __global__ void __launch_bounds__(MERGE_WARPS * 32) merge_splits(const merge_params p) {
-  const uint32_t warp = blockIdx.x * MERGE_WARPS + warp_id();
-  if (warp >= p.warps) return;
-  const int row = fast_divide(warp, p.slabs);
-  const int channel = (warp - row * p.slabs.value) * MERGE_SLAB_CHANNELS + lane_id() * 4;
-  const int token_row = fast_divide(row, p.q_heads), head = row - token_row * p.q_heads.value;
-  int sequence = fast_divide(token_row, p.q_len), splits = p.splits;
-  const int token = token_row - sequence * p.q_len.value;
-  int64_t first = int64_t(row) * p.splits;
-  wait_for_launch_ahead();
-  if (p.cuts) {
-    const int share = sequence;
-    const int2 cut = load_from_launch_ahead<int2>(p.cuts + sizeof(merge_cut) * share);
-    sequence = cut.x, splits = cut.y;
-    if (splits == 0) return;
-    first = int64_t(token * p.q_heads.value + head) * p.splits + merge_first_slot(share);
-  }
+// For a `cut`, slabs are counted within its sequence.
+DEVICE void merge_slab(const merge_params &p, int slab, const merge_cut *cut) {
+  const int row = fast_divide(slab, p.slabs);
+  const int channel = (slab - row * p.slabs.value) * MERGE_SLAB_CHANNELS + lane_id() * 4;
+  const int splits = cut ? cut->pieces : p.splits;
+  const int64_t first = int64_t(row) * p.splits + (cut ? cut->first_slot : 0);
   const uint64_t lse = p.partial_lse + 4 * first;
   uint64_t partial = p.partial_out + 4 * (first * p.v_dim + channel);
   const float peak = peak_of(lse, splits);
@@ -77,11 +64,40 @@ extern "C" __global__ void __launch_bounds__(MERGE_WARPS * 32) merge_splits(cons
     }
   }
 
+  const int token_row = fast_divide(row, p.q_heads), head = row - token_row * p.q_heads.value;
+  const int sequence = cut ? cut->sequence : fast_divide(token_row, p.q_len);
+  const int token = cut ? token_row : token_row - sequence * p.q_len.value;
   const float factor = total == 0 ? 0 : fast_reciprocal(total);
   store_global<uint2>(
       view_at(p.out, sequence, token, head) + 2 * channel,
       {pack(p, sum.x * factor, sum.y * factor), pack(p, sum.z * factor, sum.w * factor)});
   if (channel == 0) {
     store_global<float>(view_at(p.lse, sequence, token, head), peak + fast_log2(total) * kLn2);
+  }
+}
+
+// The warps of all the shares that end inside a sequence merge it together, so each has about as
+// much to read, and little is launched in vain where nothing was cut.
+DEVICE void merge_cut_sequence(const merge_params &p, uint32_t warp) {
+  const int share = warp / MERGE_WARPS_A_SHARE;
+  const int4 words = load_from_launch_ahead<int4>(p.cuts + sizeof(merge_cut) * share);
+  const merge_cut cut = {words.x, words.y, words.z, words.w};
+  if (cut.pieces == 0) return;
+#pragma unroll 1
+  for (uint32_t slab = cut.piece * MERGE_WARPS_A_SHARE + warp % MERGE_WARPS_A_SHARE;
+       slab < p.slab_count; slab += (cut.pieces - 1) * MERGE_WARPS_A_SHARE) {
+    merge_slab(p, slab, &cut);
+  }
+}
+
+}  // namespace
+
+extern "C" __global__ void __launch_bounds__(MERGE_WARPS * 32) merge_splits(const merge_params p) {
+  const uint32_t warp = blockIdx.x * MERGE_WARPS + warp_id();
+  wait_for_launch_ahead();
+  if (p.cuts) {
+    merge_cut_sequence(p, warp);
+  } else if (warp < p.slab_count) {
+    merge_slab(p, warp, nullptr);
   }
 }

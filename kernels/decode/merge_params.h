@@ -4,9 +4,12 @@
 
 #include "kernels/common/params.h"
 
-/* A sequence that balanced.cuh cut, as the share that it starts in reports it. */
+/* The sequence that a share of balanced.cuh ends inside. */
 typedef struct {
-  int32_t sequence, pieces; /* no pieces: that share starts none */
+  int32_t sequence;
+  int32_t pieces; /* 0 where the share ends between sequences */
+  int32_t piece;  /* the share's own */
+  int32_t first_slot;
 } merge_cut;
 
 /* A cut sequence's pieces take consecutive slots from this one. It ends no later than the share in
@@ -17,14 +20,14 @@ typedef struct {
   tensor_view out, lse;
   uint64_t partial_out; /* f32 [sequence, token, head, split, v_dim] */
   uint64_t partial_lse; /* f32 [sequence, token, head, split] */
-  /* 0, or a merge_cut for each share. The grid then has shares for sequences, and the partial
-   * results have one sequence, with all the slots for its splits. */
+  /* 0, or a merge_cut for each share. The partial results then have one sequence, with all the
+   * slots for its splits. */
   uint64_t cuts;
   fast_divisor slabs, q_heads, q_len;
-  uint32_t warps; /* one for each slab of each row */
+  uint32_t slab_count; /* of all the rows; without cuts, each has a warp */
   int32_t splits, v_dim, bf16;
 } merge_params;
 
-enum { MERGE_WARPS = 4, MERGE_SLAB_CHANNELS = 128 };
+enum { MERGE_WARPS = 4, MERGE_WARPS_A_SHARE = 64, MERGE_SLAB_CHANNELS = 128 };
 
 #endif

@@ -21,6 +21,7 @@ bool merge_set_up(const merge_job *job, hr_address workspace, merge_setup *setup
   }
   setup->partial_out = dense_view(job, workspace, out_bytes);
   setup->partial_lse = dense_view(job, workspace + rows * out_bytes, lse_bytes);
+  setup->warps = rows * slabs;
   setup->bytes = rows * (out_bytes + lse_bytes);
   setup->params = (merge_params){
       .out = job->out,
@@ -30,7 +31,7 @@ bool merge_set_up(const merge_job *job, hr_address workspace, merge_setup *setup
       .slabs = plan_divisor(slabs),
       .q_heads = plan_divisor(job->q_heads),
       .q_len = plan_divisor(job->q_len),
-      .warps = rows * slabs,
+      .slab_count = rows * slabs,
       .splits = job->splits,
       .v_dim = job->v_dim,
       .bf16 = job->dtype == HR_BF16,
@@ -45,20 +46,20 @@ bool merge_set_up_cuts(const merge_job *job, int shares, hr_address workspace, m
   slots.splits = merge_first_slot(shares);
   if (!merge_set_up(&slots, workspace, setup, reason)) return false;
   setup->partial_out.stride[0] = setup->partial_lse.stride[0] = 0;
-  setup->params.cuts = workspace + setup->bytes;
-  setup->bytes += shares * sizeof(merge_cut);
-  const int64_t warps = (int64_t)setup->params.warps * shares;
-  setup->params.warps = warps;
-  return plan_check_count(warps, "warps to merge the splits", reason);
+  const uint64_t aligned = plan_ceil_div(setup->bytes, sizeof(merge_cut)) * sizeof(merge_cut);
+  setup->params.cuts = workspace + aligned;
+  setup->bytes = aligned + shares * sizeof(merge_cut);
+  setup->warps = shares * MERGE_WARPS_A_SHARE;
+  return true;
 }
 
 hr_status merge_add(const merge_setup *setup, const hr_limits *limits, hr_builder *plan,
                     hr_reason *reason) {
-  if (setup->params.warps == 0) return HR_OK;
+  if (setup->warps == 0) return HR_OK;
   const hr_image *image = NULL;
   const hr_status status = image_find(&merge_images, "merge", limits, &image, reason);
   if (status != HR_OK) return status;
-  const uint32_t blocks = plan_ceil_div(setup->params.warps, MERGE_WARPS);
+  const uint32_t blocks = plan_ceil_div(setup->warps, MERGE_WARPS);
   hr_launch *launch = hr_builder_add(plan, image, "merge_splits", blocks, MERGE_WARPS * 32, 0);
   hr_launch_add(launch, &setup->params, sizeof setup->params);
   /* The image decides, since a new card may have borrowed one that is too old to wait. */

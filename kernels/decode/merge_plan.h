@@ -17,6 +17,7 @@ typedef struct {
   /* Where the main kernel writes, by [sequence, token, head]: each split's normalized f32 output,
    * and its log-sum-exp. A split whose log-sum-exp is -inf need write no output. */
   tensor_view partial_out, partial_lse;
+  uint32_t warps;
   uint64_t bytes; /* of the workspace */
 } merge_setup;
 

@@ -118,8 +118,10 @@ static hr_status build(const sparse_job *job, const char *variant, hr_address wo
 
 static int portable_shared_bytes(const tile_shape *shape, const void *data) {
   const sparse_job *job = data;
+  const int raw_bytes = sparse_raw_bytes(shape->head_dim, job->problem->q.dtype == HR_BF16);
   return sparse_shared_bytes(shape->keys, shape->head_dim, shape->warps,
-                             job->limits->cp_async ? shape->stages : 1, is_fp8(job->problem));
+                             job->limits->cp_async ? shape->stages : 1,
+                             is_fp8(job->problem) ? raw_bytes : 0);
 }
 
 hr_status sparse_mla_mma_plan(const hr_kernel *self, const void *problem, const hr_limits *limits,

@@ -16,8 +16,10 @@ static_assert(KEYS == 32 && WARPS == 8 && ROWS * SLICES == 16 * WARPS && STAGES 
 template <class T, bool kFp8>
 class SparseAttention {
   static constexpr int kStages = kAsyncCopies ? STAGES : 1;
-  static constexpr int kStageBytes = sparse_stage_bytes(KEYS, HEAD_DIM, kFp8);
-  static constexpr int kExchangeOffset = sparse_keys_bytes(KEYS, HEAD_DIM, kStages, kFp8);
+  static constexpr bool kBf16 = T::kName[0] == 'b';
+  static constexpr int kRawBytes = kFp8 ? sparse_raw_bytes(HEAD_DIM, kBf16) : 0;
+  static constexpr int kStageBytes = sparse_stage_bytes(KEYS, HEAD_DIM, kRawBytes);
+  static constexpr int kExchangeOffset = sparse_keys_bytes(KEYS, HEAD_DIM, kStages, kRawBytes);
   static constexpr int kPresentOffset = kExchangeOffset + sparse_exchange_bytes(WARPS);
   using Warp = WarpAttention<T, HEAD_DIM, V_DIM, 1, SPARSE_WARP_KEYS, SLICES>;
 
@@ -63,10 +65,10 @@ class SparseAttention {
     if constexpr (kFp8) {
       const int chunks = index < 0 ? 0 : packed ? kPackedChunks : p.head_dim / 16;
 #pragma unroll
-      for (int first = 0; first <= kPackedChunks; first += 8) {
+      for (int first = 0; first <= kRawBytes / 16; first += 8) {
         const int chunk = first + thread % 8 - starts_mid_sector(slot);
-        if (unsigned(chunk) >= kPackedChunks) continue;
-        copy_async<16>(stage_of(tile) + row * SPARSE_RAW_BYTES + 16 * chunk, slot + 16 * chunk,
+        if (unsigned(chunk) >= kRawBytes / 16) continue;
+        copy_async<16>(stage_of(tile) + row * kRawBytes + 16 * chunk, slot + 16 * chunk,
                        chunk < chunks);
       }
     } else {
@@ -80,14 +82,14 @@ class SparseAttention {
 
   DEVICE void unpack(int tile) const {
     const int thread = recomputed(threadIdx.x), row = thread / 8, own = thread % 8;
-    const uint32_t raw = stage_of(tile) + row * SPARSE_RAW_BYTES;
+    const uint32_t raw = stage_of(tile) + row * kRawBytes;
 #pragma unroll 1
     for (int chunk = own; chunk < (packed ? kScalesChunk : HEAD_DIM / 16); chunk += 8) {
       const float scale = packed ? shared_at<float>(raw + 16 * kScalesChunk + chunk / 8 * 4) : 1;
       const uint32_t scales = T::pack(scale, scale);
       const auto convert = [&](uint32_t word, int half) {
         uint32_t pair = T::from_e4m3(__byte_perm(word, 0, half ? 0x3424 : 0x1404));
-        if constexpr (T::kName[0] == 'b') {  // only bf16 is ever packed
+        if constexpr (kBf16) {
           asm("fma.rn.bf16x2 %0, %0, %1, %2;" : "+r"(pair) : "r"(scales), "r"(0x80008000u));
         }
         return pair;
@@ -134,7 +136,7 @@ class SparseAttention {
   }
 
   DEVICE SparseAttention(const DecodeBlock &block, bool packed)
-      : p(block.p), block(block), packed(packed) {}
+      : p(block.p), block(block), packed(kBf16 && packed) {}
 
  public:
   static DEVICE void run(const decode_params &p, bool packed) {
