@@ -25,12 +25,14 @@ const hr_kernel *const builtin_kernels[] = {
     &ssm_step_kernel,
     &delta_mma_kernel,
     &delta_step_kernel,
+    &paged_mma_kernel,
     &paged_wgmma_kernel,
     &ssd_backward_mma_kernel,
 #ifdef HR_TUNE
 #include "kernels/decode/decode_mma_variants.inc"
 #include "kernels/mla/mla_mma_variants.inc"
 #include "kernels/mla/mla_wgmma_variants.inc"
+#include "kernels/paged_prefill/paged_mma_variants.inc"
 #include "kernels/paged_prefill/paged_wgmma_variants.inc"
 #include "kernels/prefill/prefill_mma_variants.inc"
 #include "kernels/prefill/prefill_wgmma_variants.inc"

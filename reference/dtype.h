@@ -7,7 +7,7 @@
 
 #include "kernels/api/hr_tensor.h"
 
-enum { DTYPE_COUNT = HR_U8 + 1 };
+enum { DTYPE_COUNT = HR_E5M2 + 1 };
 
 /* All zero for an integer type. */
 typedef struct {
@@ -23,6 +23,7 @@ static inline dtype_format dtype_format_of(hr_dtype dtype) {
       [HR_F16] = {.exponent_bits = 5, .fraction_bits = 10},
       [HR_BF16] = {.exponent_bits = 8, .fraction_bits = 7, .flushed = true},
       [HR_E4M3] = {.exponent_bits = 4, .fraction_bits = 3, .saturates = true},
+      [HR_E5M2] = {.exponent_bits = 5, .fraction_bits = 2},
       [HR_F32] = {.exponent_bits = 8, .fraction_bits = 23, .flushed = true},
       [HR_F64] = {.exponent_bits = 11, .fraction_bits = 52, .flushed = true},
   };

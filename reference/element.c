@@ -49,6 +49,7 @@ double element_load(hr_dtype dtype, const void *element) {
     case HR_F16: return widen(HR_F16, *(const uint16_t *)element);
     case HR_BF16: return widen(HR_BF16, *(const uint16_t *)element);
     case HR_E4M3: return widen(HR_E4M3, *(const uint8_t *)element);
+    case HR_E5M2: return widen(HR_E5M2, *(const uint8_t *)element);
     case HR_F32: return *(const float *)element;
     case HR_F64: return *(const double *)element;
     case HR_I32: return *(const int32_t *)element;
@@ -63,6 +64,7 @@ void element_store(hr_dtype dtype, void *element, double value) {
     case HR_F16: *(uint16_t *)element = (uint16_t)narrow(HR_F16, value); break;
     case HR_BF16: *(uint16_t *)element = (uint16_t)narrow(HR_BF16, value); break;
     case HR_E4M3: *(uint8_t *)element = (uint8_t)narrow(HR_E4M3, value); break;
+    case HR_E5M2: *(uint8_t *)element = (uint8_t)narrow(HR_E5M2, value); break;
     case HR_F32: *(float *)element = (float)value; break;
     case HR_F64: *(double *)element = value; break;
     case HR_I32: *(int32_t *)element = (int32_t)value; break;

@@ -16,6 +16,8 @@ TEST(known_values_decode) {
   assert_true(load(HR_F16, 0x3C00) == 1 && load(HR_F16, 0xFBFF) == -65504);
   assert_true(load(HR_F16, 1) == 0x1p-24 && load(HR_F16, 0x7C00) == INFINITY);
   assert_true(load(HR_BF16, 0xC049) == -3.140625 && load(HR_BF16, 1) == 0x1p-133);
+  assert_true(load(HR_E5M2, 0x7B) == 57344 && load(HR_E5M2, 0x81) == -0x1p-16);
+  assert_true(isinf(load(HR_E5M2, 0x7C)) && isnan(load(HR_E5M2, 0x7D)));
   assert_true(load(HR_E4M3, 0x7E) == 448 && load(HR_E4M3, 0x81) == -0x1p-9);
   assert_true(isnan(load(HR_F16, 0xFFFF)) && isnan(load(HR_BF16, 0xFFFF)));
   assert_true(isnan(load(HR_E4M3, 0xFF)) && isnan(load(HR_E4M3, store(HR_E4M3, NAN))));
@@ -56,11 +58,10 @@ TEST(loading_many_agrees_with_loading_one) {
 }
 
 TEST(each_dtype_has_its_own_units) {
-  const double units[DTYPE_COUNT][2] = {[HR_F16] = {0x1p-11, 0x1p-25},
-                                        [HR_BF16] = {0x1p-8, 0x1p-126},
-                                        [HR_E4M3] = {0x1p-4, 0x1p-10},
-                                        [HR_F32] = {0x1p-24, 0x1p-126},
-                                        [HR_F64] = {0x1p-53, 0x1p-1022}};
+  const double units[DTYPE_COUNT][2] = {
+      [HR_F16] = {0x1p-11, 0x1p-25},  [HR_BF16] = {0x1p-8, 0x1p-126},
+      [HR_E4M3] = {0x1p-4, 0x1p-10},  [HR_E5M2] = {0x1p-3, 0x1p-17},
+      [HR_F32] = {0x1p-24, 0x1p-126}, [HR_F64] = {0x1p-53, 0x1p-1022}};
   for (int dtype = 0; dtype < DTYPE_COUNT; dtype++) {
     const dtype_format format = dtype_format_of(dtype);
     assert_true(dtype_rounding_unit(dtype) == units[dtype][0]);

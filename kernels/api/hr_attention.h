@@ -41,7 +41,7 @@ typedef struct {
   size_t size;
   int32_t max_kv_len;
   int32_t splits; /* 0: the plan's choice */
-  float k_scale;  /* 1 unless the cache is e4m3 */
+  float k_scale;  /* 1 unless the cache is fp8 */
   float v_scale;
   hr_tensor q;          /* [batch, q_len, q_heads, head_dim] */
   hr_tensor k_cache;    /* [pages, page_size, kv_heads, head_dim] */

@@ -6,6 +6,7 @@
 #ifndef KERNELS_COMMON_MMA_CUH
 #define KERNELS_COMMON_MMA_CUH
 
+#include "kernels/common/params.h"
 #include "kernels/common/ptx.cuh"
 
 struct F16 {
@@ -23,12 +24,9 @@ struct F16 {
     return pair;
   }
 
-  // Converts the e4m3 values in bytes 1 and 3, exactly: move the bits, then correct the exponent's
-  // bias. The NaN code becomes 480.
-  static DEVICE uint32_t from_e4m3(uint32_t bytes) {
-    uint32_t pair = (bytes & 0x80008000u) | (bytes >> 1 & 0x3f803f80u);
-    asm("mul.rn.f16x2 %0, %0, %1;" : "+r"(pair) : "r"(0x5c005c00u));  // 2^8
-    return pair;
+  static DEVICE uint32_t fma_pairs(uint32_t a, uint32_t b, uint32_t c) {
+    asm("fma.rn.f16x2 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(c));
+    return a;
   }
 
   // c += a (16 x 16) * b (16 x 8)
@@ -62,12 +60,9 @@ struct BF16 {
     return pair;
   }
 
-  static DEVICE uint32_t from_e4m3(uint32_t bytes) {
-    uint32_t pair = (bytes & 0x80008000u) | (bytes >> 4 & 0x07f007f0u);
-    asm("fma.rn.bf16x2 %0, %0, %1, %2;"
-        : "+r"(pair)
-        : "r"(0x7b807b80u), "r"(0x80008000u));  // 2^120
-    return pair;
+  static DEVICE uint32_t fma_pairs(uint32_t a, uint32_t b, uint32_t c) {
+    asm("fma.rn.bf16x2 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(c));
+    return a;
   }
 
   static DEVICE void mma(float (&c)[4], const uint32_t (&a)[4], uint32_t b0, uint32_t b1) {
@@ -78,6 +73,16 @@ struct BF16 {
   }
 };
 #endif
+
+// Converts the fp8 numbers in bytes 1 and 3, exactly. Moving the bits would make a number of a NaN,
+// so the probe turns it into an infinity, and zero times that is NaN. So is an infinity of e5m2.
+template <class T>
+DEVICE uint32_t from_fp8(uint32_t bytes, const fp8_format &format) {
+  constexpr uint32_t kSigns = 0x80008000u;  // also two of -0, which changes no sum
+  const uint32_t moved = (bytes & kSigns) | (bytes >> format.shift & format.mask);
+  const uint32_t pair = T::fma_pairs(moved, format.rebias, kSigns);
+  return T::fma_pairs(T::fma_pairs(pair, format.probe, kSigns), 0, pair);
+}
 
 // Loads four 8 x 8 matrices. Lanes 8j to 8j + 7 give the addresses of the rows of matrix j.
 template <bool kTranspose>

@@ -37,6 +37,22 @@ PLAN_AND_KERNEL int tile_bytes(int rows, int row_bytes) {
   return rows * ((row_bytes + 127) / 128 * 128);
 }
 
+/* How an fp8 number in the upper byte of 16 bits becomes f16 or bf16. All but `shift` are pairs. */
+typedef struct {
+  uint32_t shift, mask; /* put its exponent and fraction in place */
+  uint32_t rebias;      /* the factor that then corrects the exponent */
+  uint32_t probe;       /* a factor that overflows only the codes past the largest number */
+} fp8_format;
+
+PLAN_AND_KERNEL fp8_format fp8_format_of(int e5m2, int bf16) {
+  const fp8_format formats[2][2] = {
+      {{1, 0x3f803f80, 0x5c005c00 /* 2^8 */, 0x58805880 /* 1.125 * 2^7 */},
+       {4, 0x07f007f0, 0x7b807b80 /* 2^120 */, 0x7b107b10 /* 1.125 * 2^119 */}},
+      {{0, 0x7f007f00, 0x3c003c00 /* 1 */, 0x3c003c00 /* 1 */},
+       {3, 0x0fe00fe0, 0x77807780 /* 2^112 */, 0x77807780 /* 2^112 */}}};
+  return formats[e5m2][bf16];
+}
+
 /* How q.k becomes a base-2 logit. Most problems need only `multiplier`, which the softmax folds
  * into its exponent. The rest are `rewritten` first, and have a multiplier of 1. */
 typedef struct {

@@ -3,7 +3,7 @@
 // A wide head does not fit one warp's registers, so kSlices warps share the queries and take turns
 // at the channels, 16 each. They add up their partial scores, and each keeps its own output.
 //
-// An e4m3 cache stays as bytes in shared memory. ldmatrix then hands a lane four neighbouring
+// An fp8 cache stays as bytes in shared memory. ldmatrix then hands a lane four neighbouring
 // channels, of which the even and the odd make an operand each. Q is loaded in that order, and the
 // output is put back in order at the end.
 #ifndef KERNELS_COMMON_WARP_ATTENTION_CUH
@@ -12,31 +12,33 @@
 #include "kernels/common/softmax.cuh"
 #include "kernels/common/tile.cuh"
 
-template <class T, int kHeadDim, int kVDim, int kTiles, int kKeys, int kSlices, bool kE4m3 = false>
+template <class T, int kHeadDim, int kVDim, int kTiles, int kKeys, int kSlices, bool kFp8 = false>
 struct WarpAttention {
   static constexpr int kQSteps = kHeadDim / 16 / kSlices;
   static constexpr int kVSteps = kVDim / 16 / kSlices;
-  static constexpr int kStepChunks = kE4m3 ? 1 : 2;
+  static constexpr int kStepChunks = kFp8 ? 1 : 2;
   using Scores = float[kTiles][kKeys / 8][4];
 
   const int slice;
+  const fp8_format fp8;
   uint32_t q[kTiles][kQSteps][4];  // unused where Q stays in shared memory
   float out[kTiles][kVSteps * 2][4];
   OnlineSoftmax softmax[kTiles];
 
-  DEVICE explicit WarpAttention(int slice) : slice(kSlices > 1 ? slice : 0) {
+  DEVICE explicit WarpAttention(int slice, fp8_format fp8 = {})
+      : slice(kSlices > 1 ? slice : 0), fp8(fp8) {
 #pragma unroll
     for (int m = 0; m < kTiles; m++) clear(out[m]);
   }
 
   // Loads one of this lane's rows, of `channels` channels, from global memory.
   DEVICE void load_query(int m, int row, uint64_t source, int channels) {
-    const int own = slice * 16 + lane_id() % 4 * (kE4m3 ? 4 : 2);
+    const int own = slice * 16 + lane_id() % 4 * (kFp8 ? 4 : 2);
 #pragma unroll
     for (int step = 0; step < kQSteps; step++) {
       const int channel = step * 16 * kSlices;
       const uint64_t at = source + 2 * own + 2 * channel;
-      if constexpr (kE4m3) {
+      if constexpr (kFp8) {
         const uint2 four = channel < channels - own ? load_global<uint2>(at) : uint2{};
         q[m][step][row] = __byte_perm(four.x, four.y, 0x5410);
         q[m][step][row + 2] = __byte_perm(four.x, four.y, 0x7632);
@@ -139,10 +141,10 @@ struct WarpAttention {
     }
   }
 
-  // With e4m3, lane q has summed channels 4q to 4q + 3 of each 16. Restores the usual layout.
+  // With fp8, lane q has summed channels 4q to 4q + 3 of each 16. Restores the usual layout.
   DEVICE void order_channels() {
-    if constexpr (kE4m3) {
-      static_assert(kTiles == 1, "only decode reads e4m3");
+    if constexpr (kFp8) {
+      static_assert(kTiles == 1, "only the paged kernels read fp8");
 #pragma unroll
       for (int i = 0; i < kVSteps * 2; i++) {
         float *even = out[0][i / 2 * 2] + i % 2 * 2, *odd = out[0][i / 2 * 2 + 1] + i % 2 * 2;
@@ -163,21 +165,21 @@ struct WarpAttention {
   DEVICE TileCursor<kTileRows> cursor(uint32_t tile, int first) const {
     using Cursor = TileCursor<kTileRows>;
     tile += first * 128;
-    if (kE4m3) return Cursor(tile, lane_id() % 16, slice);
+    if (kFp8) return Cursor(tile, lane_id() % 16, slice);
     return kValues ? Cursor::rows_first(tile, 0, 2 * slice)
                    : Cursor::columns_first(tile, 0, 2 * slice);
   }
 
   // Two B operands, from 16 keys by 16 channels.
   template <bool kValues>
-  static DEVICE void load_operands(uint32_t (&b)[4], uint32_t address) {
-    if constexpr (kE4m3) {
+  DEVICE void load_operands(uint32_t (&b)[4], uint32_t address) const {
+    if constexpr (kFp8) {
       uint32_t bytes[2];
       load_matrices<kValues>(bytes, address);
 #pragma unroll
       for (int half = 0; half < 2; half++) {
-        b[kValues ? half : 2 * half] = T::from_e4m3(bytes[half] << 8);
-        b[kValues ? half + 2 : 2 * half + 1] = T::from_e4m3(bytes[half]);
+        b[kValues ? half : 2 * half] = from_fp8<T>(bytes[half] << 8, fp8);
+        b[kValues ? half + 2 : 2 * half + 1] = from_fp8<T>(bytes[half], fp8);
       }
     } else {
       load_matrices<kValues>(b, address);

@@ -7,8 +7,8 @@ hr_status decode_mma_plan(const hr_kernel *self, const void *problem, const hr_l
                           hr_address workspace, hr_builder *plan, hr_reason *reason) {
   static const paged_kernel kernel = {
       .shapes = &decode_mma_shapes,
-      .entries = {{"decode_mma_f16", "decode_mma_f16_e4m3"},
-                  {"decode_mma_bf16", "decode_mma_bf16_e4m3"}},
+      .entries = {{"decode_mma_f16", "decode_mma_f16_fp8"},
+                  {"decode_mma_bf16", "decode_mma_bf16_fp8"}},
   };
   return paged_plan(&kernel, self->data, problem, limits, workspace, plan, reason);
 }

@@ -1,4 +1,5 @@
-// Decode from a paged cache with mma.sync, for every architecture.
+// Attention over a paged cache with mma.sync, for every architecture: decode, MLA and paged
+// prefill.
 //
 // Decode is bound by memory, so a block reads each key once for all the query heads and tokens
 // that use it, which form the rows of its products, and keeps several stages of keys in flight.
@@ -11,26 +12,26 @@
 #include "kernels/common/warp_attention.cuh"
 #include "kernels/decode/rows.cuh"
 
-// With kLatent, a key's first channels are its value.
-template <class T, bool kE4m3, bool kLatent>
+// With kLatent, a key's first channels are its value. A warp takes kWarpKeys keys at a time.
+template <class T, bool kFp8, bool kLatent, class Block = DecodeBlock,
+          int kWarpKeys = decode_warp_keys(KEYS, SLICES)>
 class PagedAttention {
-  static constexpr int kElement = kE4m3 ? 1 : 2;
+  static constexpr int kElement = kFp8 ? 1 : 2;
   static constexpr int kStageBytes =
       decode_stage_bytes(KEYS, HEAD_DIM, kLatent ? 0 : V_DIM, kElement);
   static constexpr int kVOffset = kLatent ? 0 : tile_bytes(KEYS, HEAD_DIM *kElement);
-  static constexpr int kWarpKeys = decode_warp_keys(KEYS, SLICES);
   static constexpr int kPassRows = DECODE_LOADER_WARPS * 4, kPasses = KEYS / kPassRows;
   static_assert(kWarpKeys % 16 == 0, "a product sums over 16 keys");
-  using Warp = WarpAttention<T, HEAD_DIM, V_DIM, 1, kWarpKeys, SLICES, kE4m3>;
+  using Warp = WarpAttention<T, HEAD_DIM, V_DIM, 1, kWarpKeys, SLICES, kFp8>;
 
   const decode_params &p;
-  const DecodeBlock &block;
+  const Block &block;
   const int group = warp_id() / SLICES;  // of warps that slice the channels
-  const int row_groups = p.block_rows / 16;
-  const int key_groups = blockDim.x / (32 * SLICES) / row_groups;
+  const int row_groups = block.row_groups();
+  const int key_groups = min(blockDim.x / (32 * SLICES) / row_groups, KEYS / kWarpKeys);
   const int first_row = group % row_groups * 16, key_group = group / row_groups;
   const Queries queries = block.queries(first_row);
-  Warp warp{warp_id() % SLICES};
+  Warp warp{warp_id() % SLICES, p.fp8};
   int pages[kPasses];
 
   DEVICE void look_up_pages(int key) {
@@ -62,7 +63,7 @@ class PagedAttention {
 
   DEVICE void start_loading(uint32_t stage, int key) {
     if (key < block.keys.end && threadIdx.x < DECODE_LOADER_WARPS * 32) {
-      if (kE4m3 && p.narrow) {
+      if (kFp8 && p.narrow) {
         load_stage<8>(stage, key);
       } else {
         load_stage<16>(stage, key);
@@ -92,6 +93,7 @@ class PagedAttention {
       if (p.options.rewritten) rewrite_scores(s[0], p.options, queries, KeysFrom(key));
       if (!block.unmasked.covers(key, kWarpKeys)) {
         mask_scores(s[0], p.options, queries, block.kv_len, KeysFrom(key));
+        block.mask_tree(s[0], first_row, key);
       }
       warp.template accumulate<KEYS>(s, p.options.multiplier, stage + kVOffset, first);
       if (first + step < keys) warp.sync_slices(group);
@@ -128,7 +130,7 @@ class PagedAttention {
     OnlineSoftmax &softmax = warp.softmax[0];
     float(&out)[kBlocks][4] = warp.out[0];
     __syncthreads();
-    if (key_group > 0) {
+    if (key_group > 0 && key_group < key_groups) {
 #pragma unroll
       for (int j = 0; j < kBlocks; j++) {
         handover(group, j) = {out[j][0], out[j][1], out[j][2], out[j][3]};
@@ -155,7 +157,7 @@ class PagedAttention {
     }
   }
 
-  DEVICE PagedAttention(const decode_params &p, const DecodeBlock &block) : p(p), block(block) {
+  DEVICE PagedAttention(const decode_params &p, const Block &block) : p(p), block(block) {
     look_up_pages(block.keys.begin);
 #pragma unroll
     for (int half = 0; half < 2; half++) {
@@ -166,23 +168,22 @@ class PagedAttention {
   }
 
  public:
-  static DEVICE void run(const decode_params &p) {
-    const DecodeBlock block(p, 1);
+  static DEVICE void run(const Block &block) {
     if (block.dismiss_empty_split()) return;
-    PagedAttention self(p, block);
+    PagedAttention self(block.p, block);
     self.walk_keys();
     if (self.key_groups > 1) self.add_key_groups();
     if (self.key_group > 0 || self.first_row >= block.rows) return;
     Warp &warp = self.warp;
     warp.order_channels();
-    block.store<T, SLICES>(self.first_row, 16 * warp.slice, warp.softmax[0], warp.out[0]);
+    block.template store<T, SLICES>(self.first_row, 16 * warp.slice, warp.softmax[0], warp.out[0]);
   }
 };
 
-#define PAGED_ATTENTION_ENTRY(name, T, e4m3, latent)                     \
+#define PAGED_ATTENTION_ENTRY(name, T, fp8, latent)                      \
   extern "C" __global__ void __launch_bounds__(DECODE_MAX_WARPS * 32, 1) \
       name(const decode_params p) {                                      \
-    PagedAttention<T, e4m3, latent>::run(p);                             \
+    PagedAttention<T, fp8, latent>::run(DecodeBlock(p, 1));              \
   }
 
 #endif

@@ -27,8 +27,10 @@ static int shared_bytes(const tile_shape *shape, const paged_job *job, int stage
   const int stage = decode_stage_bytes(shape->keys, shape->head_dim, job->latent ? 0 : shape->v_dim,
                                        hr_dtype_bytes(job->problem->k_cache.dtype));
   const int helpers = block.warps - block.row_groups * shape->slices;
-  return plan_max(stages * stage + decode_exchange_bytes(shape->keys, shape->slices, block.warps),
-                  helpers * decode_handover_bytes(shape->v_dim, shape->slices));
+  return plan_max(
+      stages * stage + decode_exchange_bytes(decode_warp_keys(shape->keys, shape->slices),
+                                             shape->slices, block.warps),
+      helpers * decode_handover_bytes(shape->v_dim, shape->slices));
 }
 
 static int least_shared_bytes(const tile_shape *shape, const void *job) {
@@ -41,10 +43,6 @@ static int stages_within(const tile_shape *shape, const paged_job *job, int budg
   int stages = plan_min(wanted, DECODE_MAX_STAGES);
   while (stages > 0 && shared_bytes(shape, job, stages) > budget) stages--;
   return stages;
-}
-
-static bool is_narrow(const hr_tensor *cache) {
-  return !plan_is_aligned(cache, 16) || cache->shape[3] * hr_dtype_bytes(cache->dtype) % 16;
 }
 
 hr_status paged_plan(const paged_kernel *kernel, const char *variant, const hr_decode_problem *p,
@@ -77,10 +75,9 @@ hr_status paged_plan(const paged_kernel *kernel, const char *variant, const hr_d
   if (!split_set_up(p, tiling, limits, workspace, &setup, plan, reason)) return HR_UNSUPPORTED;
   if (status != HR_OK || setup.blocks == 0) return status;
   setup.params.stages = stages;
-  setup.params.narrow = is_narrow(&p->k_cache) || is_narrow(&p->v_cache);
   hr_builder_set_tile(plan, "%dx%d, d%d, %d warps, stages %d, splits %u", tiling.rows, shape->keys,
                       shape->head_dim, block.warps, stages, setup.params.splits.value);
-  const char *entry = kernel->entries[p->q.dtype == HR_BF16][p->k_cache.dtype == HR_E4M3];
+  const char *entry = kernel->entries[p->q.dtype == HR_BF16][hr_dtype_is_fp8(p->k_cache.dtype)];
   hr_launch *launch = hr_builder_add(plan, image, entry, setup.blocks, block.warps * 32,
                                      shared_bytes(shape, &job, stages));
   hr_launch_add(launch, &setup.params, sizeof setup.params);

@@ -9,7 +9,7 @@
 typedef struct {
   const shape_set *shapes;
   bool latent;               /* V is the first channels of K */
-  const char *entries[2][2]; /* [bf16][e4m3] */
+  const char *entries[2][2]; /* [bf16][fp8] */
 } paged_kernel;
 
 hr_status paged_plan(const paged_kernel *kernel, const char *variant,

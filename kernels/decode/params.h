@@ -11,13 +11,14 @@ typedef struct {
   tensor_view k, v;                     /* [page, slot, head] */
   tensor_view page_table, kv_lens;
   score_options options;
+  fp8_format fp8;
   fast_divisor row_tiles, kv_heads, splits; /* the grid, fastest first */
   fast_divisor group, page_size;
   int32_t q_len, head_dim, v_dim;
   int32_t block_rows;
   int32_t split_keys; /* the last split takes all that remain */
   int32_t stages;
-  int32_t narrow;   /* e4m3 rows are aligned to 8 bytes only */
+  int32_t narrow;   /* fp8 rows are aligned to 8 bytes only */
   int32_t box_rows; /* of one TMA load */
   float v_scale;
   int32_t even_kv_len; /* of every sequence, where there is no kv_lens */
@@ -43,8 +44,8 @@ PLAN_AND_KERNEL int decode_warp_keys(int keys, int slices) {
 }
 
 /* The slices' partial scores, which lie after the stages. */
-PLAN_AND_KERNEL int decode_exchange_bytes(int keys, int slices, int warps) {
-  return slices > 1 ? warps * 16 * decode_warp_keys(keys, slices) * 4 : 0;
+PLAN_AND_KERNEL int decode_exchange_bytes(int warp_keys, int slices, int warps) {
+  return slices > 1 ? warps * 16 * warp_keys * 4 : 0;
 }
 
 /* One warp's output, peaks and sums, which overwrite the stages at the end. */

@@ -16,6 +16,8 @@ struct DecodePiece {
 
 struct DecodeBlock : DecodePiece {
   const decode_params &p;
+  int q_len = p.q_len;
+  int origin;  // the sequence's index in the outermost dimension of `q` and the results
   int kv_head;
   int first_row, rows;  // among the KV head's
   KeyRange unmasked;    // what every row sees
@@ -25,21 +27,23 @@ struct DecodeBlock : DecodePiece {
   DEVICE DecodeBlock(const decode_params &p, int alignment) : p(p) {
     sequence = take_rows();
     split = take(sequence, p.splits);
-    slot = p.splits.value == 1 ? -1 : split;
+    origin = sequence;
     kv_len = p.kv_lens.data ? load_global<int>(view_at(p.kv_lens, sequence, 0, 0)) : p.even_kv_len;
-    const Visibility seen(p.options, position(0), position(rows - 1), kv_len);
-    const int64_t begin = seen.any.begin / alignment * alignment + int64_t(split) * p.split_keys;
-    const bool last = split + 1 == p.splits.value || begin + p.split_keys > seen.any.end;
-    keys = {begin < seen.any.end ? int(begin) : seen.any.end,
-            last ? seen.any.end : int(begin + p.split_keys)};
-    unmasked = seen.all;
+    take_keys(alignment);
   }
 
   // The rows of this block's place in the grid, with any piece.
   DEVICE DecodeBlock(const decode_params &p, const DecodePiece &piece) : DecodePiece(piece), p(p) {
+    origin = sequence;
     take_rows();
     unmasked = Visibility(p.options, position(0), position(rows - 1), kv_len).all;
   }
+
+  DEVICE int row_groups() const { return p.block_rows / 16; }
+
+  // Only paged prefill has trees.
+  template <class Scores>
+  DEVICE void mask_tree(Scores &, int, int) const {}
 
   DEVICE int tiles(int tile_keys) const {
     return unsigned(keys.count() + tile_keys - 1) / tile_keys;
@@ -47,12 +51,12 @@ struct DecodeBlock : DecodePiece {
 
   // Rows past the block's last repeat it, and are not stored.
   DEVICE int token(int row) const { return fast_divide(first_row + min(row, rows - 1), p.group); }
-  DEVICE int position(int row) const { return kv_len - p.q_len + token(row); }
+  DEVICE int position(int row) const { return kv_len - q_len + token(row); }
   DEVICE int head(int row) const {
     return (kv_head - token(row)) * int(p.group.value) + first_row + min(row, rows - 1);
   }
   DEVICE uint64_t at(const tensor_view &view, int row) const {
-    return view_at(view, sequence, token(row), head(row));
+    return view_at(view, origin, token(row), head(row));
   }
 
   // This lane's queries among the 16 rows from `first`.
@@ -99,7 +103,20 @@ struct DecodeBlock : DecodePiece {
     }
   }
 
- private:
+ protected:
+  DEVICE explicit DecodeBlock(const decode_params &p) : p(p) {}
+
+  // Finds this split's keys, once the rows are known.
+  DEVICE void take_keys(int alignment) {
+    slot = p.splits.value == 1 ? -1 : split;
+    const Visibility seen(p.options, position(0), position(rows - 1), kv_len);
+    const int64_t begin = seen.any.begin / alignment * alignment + int64_t(split) * p.split_keys;
+    const bool last = split + 1 == p.splits.value || begin + p.split_keys > seen.any.end;
+    keys = {begin < seen.any.end ? int(begin) : seen.any.end,
+            last ? seen.any.end : int(begin + p.split_keys)};
+    unmasked = seen.all;
+  }
+
   DEVICE uint64_t lse_at(int row) const {
     return slot < 0 ? at(p.lse, row) : at(p.partial_lse, row) + 4ll * slot;
   }

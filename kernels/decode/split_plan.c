@@ -41,7 +41,8 @@ int64_t split_rows(const hr_decode_problem *p) {
 
 bool split_check(const hr_decode_problem *p, bool latent, const hr_limits *limits,
                  hr_reason *reason) {
-  const hr_dtype dtype = p->q.dtype, cached = p->k_cache.dtype == HR_E4M3 ? HR_E4M3 : dtype;
+  const hr_dtype dtype = p->q.dtype,
+                 cached = hr_dtype_is_fp8(p->k_cache.dtype) ? p->k_cache.dtype : dtype;
   const int alignment = 8 * hr_dtype_bytes(cached);
   return plan_check_dtype(dtype, limits, reason) &&
          plan_check_attention(&p->q, &p->k_cache, &p->v_cache, &p->options, reason) &&
@@ -111,7 +112,11 @@ static int choose_shares(const hr_decode_problem *p, split_tiling tiling, int64_
   return plan_min(slots / copies, plan_ceil_div(line, BALANCED_LEAST_SHARE));
 }
 
-static decode_params params_of(const hr_decode_problem *p) {
+static bool is_narrow(const hr_tensor *cache) {
+  return !plan_is_aligned(cache, 16) || cache->shape[3] * hr_dtype_bytes(cache->dtype) % 16;
+}
+
+decode_params split_params(const hr_decode_problem *p) {
   decode_params params = {
       .q = plan_view(&p->q, 3),
       .out = plan_view(&p->out, 3),
@@ -121,6 +126,8 @@ static decode_params params_of(const hr_decode_problem *p) {
       .page_table = plan_view(&p->page_table, 1),
       .kv_lens = plan_view(&p->kv_lens, 1),
       .options = plan_score_options(&p->options, p->k_scale),
+      .fp8 = fp8_format_of(p->k_cache.dtype == HR_E5M2, p->q.dtype == HR_BF16),
+      .narrow = is_narrow(&p->k_cache) || is_narrow(&p->v_cache),
       .kv_heads = plan_divisor(p->k_cache.shape[2]),
       .group = plan_divisor(p->q.shape[2] / p->k_cache.shape[2]),
       .page_size = plan_divisor(p->k_cache.shape[1]),
@@ -154,7 +161,7 @@ static bool set_up_merge(const hr_decode_problem *p, hr_address workspace, split
 
 bool split_set_up(const hr_decode_problem *p, split_tiling tiling, const hr_limits *limits,
                   hr_address workspace, split_setup *setup, hr_builder *plan, hr_reason *reason) {
-  *setup = (split_setup){.params = params_of(p)};
+  *setup = (split_setup){.params = split_params(p)};
   const int64_t row_tiles = plan_ceil_div(split_rows(p), tiling.rows);
   const int64_t copies = row_tiles * p->k_cache.shape[2];
   const int64_t unsplit = plan_product(copies, p->q.shape[0]);

@@ -28,4 +28,7 @@ int64_t split_rows(const hr_decode_problem *problem);
 bool split_set_up(const hr_decode_problem *problem, split_tiling tiling, const hr_limits *limits,
                   hr_address workspace, split_setup *setup, hr_builder *plan, hr_reason *reason);
 
+/* The parameters that do not depend on how the work is cut up. */
+decode_params split_params(const hr_decode_problem *problem);
+
 #endif

@@ -8,7 +8,7 @@ hr_status mla_mma_plan(const hr_kernel *self, const void *problem, const hr_limi
   static const paged_kernel kernel = {
       .shapes = &mla_mma_shapes,
       .latent = true,
-      .entries = {{"mla_mma_f16", "mla_mma_f16_e4m3"}, {"mla_mma_bf16", "mla_mma_bf16_e4m3"}},
+      .entries = {{"mla_mma_f16", "mla_mma_f16_fp8"}, {"mla_mma_bf16", "mla_mma_bf16_fp8"}},
   };
   return paged_plan(&kernel, self->data, problem, limits, workspace, plan, reason);
 }

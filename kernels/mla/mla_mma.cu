@@ -4,8 +4,8 @@
 #include "kernels/decode/paged_attention.cuh"
 
 PAGED_ATTENTION_ENTRY(mla_mma_f16, F16, false, true)
-PAGED_ATTENTION_ENTRY(mla_mma_f16_e4m3, F16, true, true)
+PAGED_ATTENTION_ENTRY(mla_mma_f16_fp8, F16, true, true)
 #ifdef HAS_BF16
 PAGED_ATTENTION_ENTRY(mla_mma_bf16, BF16, false, true)
-PAGED_ATTENTION_ENTRY(mla_mma_bf16_e4m3, BF16, true, true)
+PAGED_ATTENTION_ENTRY(mla_mma_bf16_fp8, BF16, true, true)
 #endif

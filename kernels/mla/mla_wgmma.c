@@ -15,8 +15,9 @@ static int shared_bytes(const tile_shape *shape, const void *problem) {
 }
 
 static bool check_cache(const hr_tensor *cache, hr_reason *reason) {
-  if (cache->dtype == HR_E4M3) {
-    hr_refuse(reason, HR_UNSUPPORTED, "the cache is e4m3; it must be f16 or bf16");
+  if (hr_dtype_is_fp8(cache->dtype)) {
+    hr_refuse(reason, HR_UNSUPPORTED, "the cache is %s; it must be f16 or bf16",
+              hr_dtype_name(cache->dtype));
     return false;
   }
   if (cache->shape[1] % LEAST_BOX_ROWS) {

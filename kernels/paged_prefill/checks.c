@@ -14,19 +14,25 @@ static hr_tensor by_sequence(const hr_paged_prefill_problem *p, const hr_tensor 
   return padded;
 }
 
+hr_decode_problem paged_prefill_as_decode(const hr_paged_prefill_problem *p) {
+  return (hr_decode_problem){.max_kv_len = p->max_kv_len,
+                             .k_scale = p->k_scale,
+                             .v_scale = p->v_scale,
+                             .q = by_sequence(p, &p->q),
+                             .k_cache = p->k_cache,
+                             .v_cache = p->v_cache,
+                             .page_table = p->page_table,
+                             .kv_lens = p->kv_lens,
+                             .out = by_sequence(p, &p->out),
+                             .lse = by_sequence(p, &p->lse),
+                             .host_kv_lens = p->host_kv_lens,
+                             .options = p->options};
+}
+
 /* The cache, the heads and the options are as in decode. */
 static bool check_as_decode(const hr_paged_prefill_problem *p, const hr_limits *limits,
                             hr_reason *reason) {
-  const hr_decode_problem decode = {.max_kv_len = p->max_kv_len,
-                                    .q = by_sequence(p, &p->q),
-                                    .k_cache = p->k_cache,
-                                    .v_cache = p->v_cache,
-                                    .page_table = p->page_table,
-                                    .kv_lens = p->kv_lens,
-                                    .out = by_sequence(p, &p->out),
-                                    .lse = by_sequence(p, &p->lse),
-                                    .host_kv_lens = p->host_kv_lens,
-                                    .options = p->options};
+  const hr_decode_problem decode = paged_prefill_as_decode(p);
   return split_check(&decode, false, limits, reason);
 }
 

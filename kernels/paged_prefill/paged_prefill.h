@@ -4,8 +4,10 @@
 
 #include "kernels/api/hr_kernel.h"
 
-extern const hr_kernel paged_wgmma_kernel;
+extern const hr_kernel paged_mma_kernel, paged_wgmma_kernel;
 
+hr_status paged_mma_plan(const hr_kernel *self, const void *problem, const hr_limits *limits,
+                         hr_address workspace, hr_builder *plan, hr_reason *reason);
 hr_status paged_wgmma_plan(const hr_kernel *self, const void *problem, const hr_limits *limits,
                            hr_address workspace, hr_builder *plan, hr_reason *reason);
 

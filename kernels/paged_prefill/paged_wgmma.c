@@ -45,12 +45,6 @@ static void add_cache_map(hr_launch *launch, const hr_tensor *cache, int box_row
   hr_launch_add_tensor_map(launch, &map);
 }
 
-static int search_step_of(int batch) {
-  int64_t step = 1;
-  while (step < batch) step *= 32;
-  return (int)(step / 32);
-}
-
 static paged_wgmma_params params_of(const hr_paged_prefill_problem *p, int keys) {
   const int64_t kv_heads = p->k_cache.shape[2];
   return (paged_wgmma_params){
@@ -65,12 +59,10 @@ static paged_wgmma_params params_of(const hr_paged_prefill_problem *p, int keys)
       .k = plan_view(&p->k_cache, 3),
       .v = plan_view(&p->v_cache, 3),
       .page_table = plan_view(&p->page_table, 1),
-      .cu_seqlens_q = p->cu_seqlens_q.data,
+      .search = slot_search_of(p->cu_seqlens_q.data, p->batch),
       .kv_lens = p->kv_lens.data,
       .kv_heads = plan_divisor(kv_heads),
       .page_size = plan_divisor(p->k_cache.shape[1]),
-      .batch = p->batch,
-      .search_step = search_step_of(p->batch),
       .head_dim = p->q.shape[2],
       .e4m3 = p->k_cache.dtype == HR_E4M3,
       .box_rows = box_rows_of(p, keys),

@@ -8,7 +8,7 @@
 // those that reach slots past the length, which may hold NaN, or pages behind a window, which may
 // be gone; and all tiles of e4m3, or of pages that are no multiple of 8.
 #include "kernels/paged_prefill/row_loader.cuh"
-#include "kernels/paged_prefill/tile_slots.cuh"
+#include "kernels/paged_prefill/wgmma_piece.cuh"
 #include "kernels/wgmma_attention/consumer.cuh"
 
 namespace {

@@ -1,4 +1,4 @@
-/* Where paged_wgmma cuts the keys. All sequences are cut at one length, so long ones get more
+/* Where the plans cut the keys. All sequences are cut at one length, so long ones get more
  * blocks. */
 #ifndef KERNELS_PAGED_PREFILL_SPLITS_H
 #define KERNELS_PAGED_PREFILL_SPLITS_H

@@ -88,10 +88,9 @@ class SparseAttention {
       const float scale = packed ? shared_at<float>(raw + 16 * kScalesChunk + chunk / 8 * 4) : 1;
       const uint32_t scales = T::pack(scale, scale);
       const auto convert = [&](uint32_t word, int half) {
-        uint32_t pair = T::from_e4m3(__byte_perm(word, 0, half ? 0x3424 : 0x1404));
-        if constexpr (kBf16) {
-          asm("fma.rn.bf16x2 %0, %0, %1, %2;" : "+r"(pair) : "r"(scales), "r"(0x80008000u));
-        }
+        constexpr fp8_format kE4m3 = fp8_format_of(false, kBf16);
+        uint32_t pair = from_fp8<T>(__byte_perm(word, 0, half ? 0x3424 : 0x1404), kE4m3);
+        if constexpr (kBf16) pair = T::fma_pairs(pair, scales, 0x80008000u);
         return pair;
       };
       UnpackedChunk<KEYS>(shared_base(), row, chunk)

@@ -42,6 +42,7 @@ static void run_tile(baseline_queue *queue, const attention_job *job, const atte
 
 static attention_job job_of(const hr_kernel *self, const void *problem) {
   if (self == &cublas_prefill) return attention_job_of_prefill(problem);
+  if (self == &cublas_paged_prefill) return attention_job_of_paged_prefill(problem);
   if (self == &cublas_sparse_mla) return attention_job_of_sparse_mla(problem);
   attention_job job = attention_job_of_decode(problem);
   job.v_in_k = self == &cublas_mla_decode;
@@ -83,4 +84,6 @@ static hr_status enqueue(const hr_kernel *self, const void *problem, hr_device *
 const hr_kernel cublas_prefill = CUBLAS_KERNEL("prefill", supports, workspace_bytes, enqueue);
 const hr_kernel cublas_decode = CUBLAS_KERNEL("decode", supports, workspace_bytes, enqueue);
 const hr_kernel cublas_mla_decode = CUBLAS_KERNEL("mla_decode", supports, workspace_bytes, enqueue);
+const hr_kernel cublas_paged_prefill =
+    CUBLAS_KERNEL("paged_prefill", supports, workspace_bytes, enqueue);
 const hr_kernel cublas_sparse_mla = CUBLAS_KERNEL("sparse_mla", supports, workspace_bytes, enqueue);

@@ -9,7 +9,7 @@ INLINE Octet load_packed(hr_address slot, int column) {
   if (rotary >= 0) return load16(slot + HR_PACKED_ROTARY_OFFSET + 2 * rotary, HR_BF16, 8);
   const float scale =
       global<float>(slot + HR_PACKED_SCALES_OFFSET)[column / HR_PACKED_GROUP_CHANNELS];
-  Octet values = load_e4m3(slot + column, 8);
+  Octet values = load_fp8(slot + column, HR_E4M3, 8);
   EACH_OF_EIGHT(i) { values.at[i] *= scale; }
   return values;
 }
@@ -26,9 +26,10 @@ extern "C" __global__ void cublas_attention_pack(const attention_copy_params p) 
   Octet values = {};
   if (source) {
     const int count = p.view.width - column;
-    values = p.view.dtype == HR_U8     ? load_packed(source, column)
-             : p.view.dtype == HR_E4M3 ? load_e4m3(source + column, count)
-                                       : load16(source + 2 * column, p.view.dtype, count);
+    values = p.view.dtype == HR_U8 ? load_packed(source, column)
+             : p.view.dtype == HR_E4M3 || p.view.dtype == HR_E5M2
+                 ? load_fp8(source + column, p.view.dtype, count)
+                 : load16(source + 2 * column, p.view.dtype, count);
   }
   store16(target, p.layout.dtype, 8, values);
 }

@@ -18,13 +18,15 @@ typedef struct {
 } attention_view;
 
 typedef struct {
-  hr_address cu_seqlens_q, cu_seqlens_k; /* 0 in decode */
+  hr_address cu_seqlens_q, cu_seqlens_k; /* 0 where q_len, or kv_lens, gives the lengths */
+  hr_address tree_mask;
+  int64_t tree_stride;
   hr_address kv_lens, page_table;
   int64_t page_table_stride;
   int32_t topk; /* in sparse MLA, where a token is a sequence and its table lists slots; else 0 */
   int64_t first_unit;
   int32_t page_size, q_len; /* in decode */
-  int32_t kv_heads, group, window;
+  int32_t kv_heads, group, window, chunk;
   hr_dtype dtype;
 } attention_layout;
 
@@ -57,9 +59,12 @@ typedef struct {
 #define ATTENTION_SHARED static inline
 #endif
 
-/* The keys at a sequence's start that its window hides from every query. */
-ATTENTION_SHARED int32_t attention_hidden_keys(int32_t q_len, int32_t kv_len, int32_t window) {
-  return window && kv_len - q_len >= window ? kv_len - q_len - window + 1 : 0;
+/* The keys at a sequence's start that its window or its chunks hide from every query. */
+ATTENTION_SHARED int32_t attention_hidden_keys(int32_t q_len, int32_t kv_len,
+                                               const attention_layout *layout) {
+  const int32_t old = kv_len - q_len;
+  if (layout->chunk && old > 0) return old - old % layout->chunk;
+  return layout->window && old >= layout->window ? old - layout->window + 1 : 0;
 }
 
 #endif

@@ -60,6 +60,38 @@ attention_job attention_job_of_decode(const hr_decode_problem *problem) {
   return job;
 }
 
+attention_job attention_job_of_paged_prefill(const hr_paged_prefill_problem *problem) {
+  const int32_t kv_heads = (int32_t)problem->k_cache.shape[2];
+  const bool tree = hr_present(&problem->tree_mask);
+  attention_job job = {
+      .layout = {.cu_seqlens_q = problem->cu_seqlens_q.data,
+                 .tree_mask = tree ? problem->tree_mask.data : 0,
+                 .tree_stride = problem->tree_mask.stride[0],
+                 .kv_lens = problem->kv_lens.data,
+                 .page_table = problem->page_table.data,
+                 .page_table_stride = problem->page_table.stride[0],
+                 .page_size = (int32_t)problem->k_cache.shape[1],
+                 .kv_heads = kv_heads,
+                 .group = (int32_t)problem->q.shape[1] / kv_heads,
+                 .window = problem->options.window,
+                 .chunk = problem->chunk,
+                 .dtype = problem->q.dtype},
+      .q = attention_view_of(&problem->q, false),
+      .k = attention_view_of(&problem->k_cache, true),
+      .v = attention_view_of(&problem->v_cache, true),
+      .out = attention_view_of(&problem->out, false),
+      .lse = attention_view_of(&problem->lse, false),
+      .options = problem->options,
+      .k_scale = problem->k_scale,
+      .v_scale = problem->v_scale,
+      .batch = problem->batch,
+      .host_cu_seqlens_q = problem->host_cu_seqlens_q,
+      .host_kv_lens = problem->host_kv_lens,
+  };
+  if (tree) job.options.causal = false;
+  return job;
+}
+
 /* Of a tensor [token, head, ...], with each token a sequence. */
 static attention_view view_of_tokens(const hr_tensor *tensor) {
   attention_view view = attention_view_of(tensor, false);
@@ -134,8 +166,8 @@ static int64_t add_unit(const attention_job *job, attention_pass *pass) {
   const int64_t i = (pass->first_unit + pass->units++) / job->layout.kv_heads;
   const int32_t *q = job->host_cu_seqlens_q, *k = job->host_cu_seqlens_k;
   const int32_t q_len = q ? q[i + 1] - q[i] : job->layout.q_len;
-  int32_t kv_len = q ? k[i + 1] - k[i] : job->layout.topk ?: job->host_kv_lens[i];
-  kv_len -= attention_hidden_keys(q_len, kv_len, job->layout.window);
+  int32_t kv_len = k ? k[i + 1] - k[i] : job->layout.topk ?: job->host_kv_lens[i];
+  kv_len -= attention_hidden_keys(q_len, kv_len, &job->layout);
   pass->queries = baseline_max(pass->queries, q_len);
   pass->keys = baseline_max(pass->keys, baseline_round_up(kv_len, 8));
   pass->least_lead = baseline_min(pass->least_lead, kv_len - q_len);

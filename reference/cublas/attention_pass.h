@@ -2,6 +2,7 @@
 #ifndef REFERENCE_CUBLAS_ATTENTION_PASS_H
 #define REFERENCE_CUBLAS_ATTENTION_PASS_H
 
+#include "kernels/api/hr_paged_prefill.h"
 #include "kernels/api/hr_sparse_attention.h"
 #include "reference/cublas/attention_params.h"
 #include "reference/cublas/baseline.h"
@@ -23,6 +24,7 @@ typedef struct {
 attention_view attention_view_of(const hr_tensor *tensor, bool outer);
 attention_job attention_job_of_prefill(const hr_prefill_problem *problem);
 attention_job attention_job_of_decode(const hr_decode_problem *problem);
+attention_job attention_job_of_paged_prefill(const hr_paged_prefill_problem *problem);
 attention_job attention_job_of_sparse_mla(const hr_sparse_mla_problem *problem);
 
 typedef struct {

@@ -15,13 +15,15 @@ INLINE Unit unit_of(const attention_layout &layout, uint32_t index) {
   Unit unit = {int(flat / layout.kv_heads), int(flat % layout.kv_heads), 0, layout.q_len, 0, 0};
   if (layout.cu_seqlens_q) {
     const int *q = global<int>(layout.cu_seqlens_q) + unit.sequence;
-    const int *k = global<int>(layout.cu_seqlens_k) + unit.sequence;
     unit.q_start = q[0], unit.q_len = q[1] - q[0];
+  }
+  if (layout.cu_seqlens_k) {
+    const int *k = global<int>(layout.cu_seqlens_k) + unit.sequence;
     unit.kv_start = k[0], unit.kv_len = k[1] - k[0];
   } else {
     unit.kv_len = layout.topk ? layout.topk : global<int>(layout.kv_lens)[unit.sequence];
   }
-  const int hidden = attention_hidden_keys(unit.q_len, unit.kv_len, layout.window);
+  const int hidden = attention_hidden_keys(unit.q_len, unit.kv_len, &layout);
   unit.kv_start += hidden, unit.kv_len -= hidden;
   return unit;
 }
@@ -44,7 +46,7 @@ INLINE hr_address key_row(const attention_layout &layout, const attention_view &
   if (int(row) >= unit.kv_len) return 0;
   uint32_t token = unit.kv_start + row;
   int page = 0;
-  if (!layout.cu_seqlens_q) {
+  if (!layout.cu_seqlens_k) {
     const int *table = table_of(layout, unit);
     if (layout.topk && int(token = table[token]) < 0) return 0;
     page = layout.topk ? token / layout.page_size : table[token / layout.page_size];
@@ -70,7 +72,9 @@ struct Row {
   hr_address scores;
   int position, first, last;  // counted from the tile's first key; `first` to `last` are visible
   float slope;
-  const int *slots;  // in sparse MLA, where a -1 hides its key; else null
+  const int *slots;     // in sparse MLA, where a -1 hides its key; else null
+  const uint8_t *tree;  // where a 0 hides its key, from `first_draft` on; or null
+  int first_draft;
 };
 
 // `start` is the index of the row's first score.
@@ -80,6 +84,12 @@ INLINE Row row_of(const attention_softmax_params &p, const Unit &unit, uint32_t 
   row.position = packed_row / p.layout.group + unit.kv_len - unit.q_len - p.first_key;
   row.first =
       p.layout.window && row.position >= p.layout.window ? row.position - p.layout.window + 1 : 0;
+  if (p.layout.chunk) row.first = row.position - (row.position + p.first_key) % p.layout.chunk;
+  if (p.layout.tree_mask) {
+    row.tree = global<uint8_t>(p.layout.tree_mask) +
+               (unit.q_start + packed_row / p.layout.group) * p.layout.tree_stride;
+    row.first_draft = unit.kv_len - unit.q_len - p.first_key;
+  }
   row.last = p.causal ? row.position : unit.kv_len - 1 - p.first_key;
   row.slope = p.alibi_slopes ? global<float>(p.alibi_slopes)[head] : 0;
   row.slots = p.layout.topk ? table_of(p.layout, unit) + p.first_key : nullptr;
@@ -99,6 +109,11 @@ INLINE Octet logits(const attention_softmax_params &p, const Row &row, int key) 
   EACH_OF_EIGHT(i) {
     if (key + i < row.first || key + i > row.last || (row.slots && row.slots[key + i] < 0))
       values.at[i] = -INFINITY;
+  }
+  if (!row.tree) return values;
+  EACH_OF_EIGHT(i) {
+    const int draft = key + i - row.first_draft;
+    if (draft >= 0 && key + i <= row.last && !row.tree[draft]) values.at[i] = -INFINITY;
   }
   return values;
 }

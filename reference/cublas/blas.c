@@ -98,7 +98,7 @@ static cudaDataType type_of(hr_dtype dtype) {
   static const cudaDataType types[] = {
       [HR_F16] = CUDA_R_16F, [HR_BF16] = CUDA_R_16BF, [HR_E4M3] = CUDA_R_8F_E4M3,
       [HR_F32] = CUDA_R_32F, [HR_F64] = CUDA_R_64F,   [HR_I32] = CUDA_R_32I,
-      [HR_I64] = CUDA_R_64I, [HR_U8] = CUDA_R_8U};
+      [HR_I64] = CUDA_R_64I, [HR_U8] = CUDA_R_8U,     [HR_E5M2] = CUDA_R_8F_E5M2};
   return types[dtype];
 }
 

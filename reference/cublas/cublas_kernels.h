@@ -8,6 +8,7 @@
 extern const hr_kernel *const cublas_kernels[];
 
 extern const hr_kernel cublas_prefill, cublas_decode, cublas_mla_decode, cublas_sparse_mla;
+extern const hr_kernel cublas_paged_prefill;
 extern const hr_kernel cublas_delta_scan, cublas_delta_step;
 extern const hr_kernel cublas_prefill_backward, cublas_ssd_backward;
 extern const hr_kernel cublas_ssd_scan, cublas_ssm_step;

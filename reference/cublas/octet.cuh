@@ -71,7 +71,7 @@ INLINE void store16(hr_address address, hr_dtype dtype, int count, const Octet &
   }
 }
 
-INLINE Octet load_e4m3(hr_address address, int count) {
+INLINE Octet load_fp8(hr_address address, hr_dtype dtype, int count) {
   uint64_t bytes = 0;
   if (count >= 8 && address % 8 == 0) {
     bytes = *global<uint64_t>(address);
@@ -82,10 +82,10 @@ INLINE Octet load_e4m3(hr_address address, int count) {
   }
   Octet values;
   EACH_OF_EIGHT(i) {
-    // The same bits, as an f16, are 256 times smaller.
+    // An e5m2 is the upper half of an f16. The bits of an e4m3, as an f16, are 256 times smaller.
     const uint32_t byte = bytes >> (8 * i), magnitude = byte & 0x7F;
     const uint32_t half = magnitude == 0x7F ? 0x7E00 : (byte & 0x80) << 8 | magnitude << 7;
-    values.at[i] = 256 * widen(half, HR_F16);
+    values.at[i] = dtype == HR_E5M2 ? widen(byte << 8, HR_F16) : 256 * widen(half, HR_F16);
   }
   return values;
 }

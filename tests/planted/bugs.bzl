@@ -33,7 +33,7 @@ BUGS = {
     "window_one_too_wide": (_PREFILL, "full window=100", _MASKS, {"own - options.behind,": "own - options.behind - 1,"}),
     "mask_aligned_top_left": (_PREFILL, "smoke inputs=flat", "prefill/rows.cuh", {"first + kv_len - q_len": "first"}),
     "window_edge_unmasked": (_PREFILL, "full window=100", _MASKS, {"all = {newest.begin,": "all = {oldest.begin,"}),
-    "tokens_share_a_position": (_DECODE, "full q_len=4 inputs=edges", "decode/rows.cuh", {"kv_len - p.q_len + token(row)": "kv_len - 1"}),
+    "tokens_share_a_position": (_DECODE, "full q_len=4 inputs=edges", "decode/rows.cuh", {"kv_len - q_len + token(row)": "kv_len - 1"}),
 
     # Addresses.
     "wrong_kv_head": (_PREFILL, "smoke kv_heads=2", _PREFILL.source, {"fast_divide(tile.head, p.group)": "tile.head % (p.q_heads.value / p.group.value)"}),

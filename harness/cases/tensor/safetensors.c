@@ -21,9 +21,9 @@ static safetensors_type types[] = {
     [HR_I32] = {.name = "I32"},
     [HR_I64] = {.name = "I64"},
     [HR_U8] = {.name = "U8"},
+    [HR_E5M2] = {.name = "F8_E5M2"},
     /* Those that kernels do not have. */
-    [DTYPE_COUNT] = {"F8_E5M2", 1, 'f', -1},
-    {"I8", 1, 'i', -1},
+    [DTYPE_COUNT] = {"I8", 1, 'i', -1},
     {"I16", 2, 'i', -1},
     {"U16", 2, 'u', -1},
     {"U32", 4, 'u', -1},

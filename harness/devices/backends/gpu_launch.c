@@ -102,7 +102,8 @@ static bool encode_tensor_map(device *gpu, const hr_tensor_map *map, CUtensorMap
       [HR_F16] = CU_TENSOR_MAP_DATA_TYPE_FLOAT16, [HR_BF16] = CU_TENSOR_MAP_DATA_TYPE_BFLOAT16,
       [HR_E4M3] = CU_TENSOR_MAP_DATA_TYPE_UINT8,  [HR_F32] = CU_TENSOR_MAP_DATA_TYPE_FLOAT32,
       [HR_F64] = CU_TENSOR_MAP_DATA_TYPE_FLOAT64, [HR_I32] = CU_TENSOR_MAP_DATA_TYPE_INT32,
-      [HR_I64] = CU_TENSOR_MAP_DATA_TYPE_INT64,   [HR_U8] = CU_TENSOR_MAP_DATA_TYPE_UINT8};
+      [HR_I64] = CU_TENSOR_MAP_DATA_TYPE_INT64,   [HR_U8] = CU_TENSOR_MAP_DATA_TYPE_UINT8,
+      [HR_E5M2] = CU_TENSOR_MAP_DATA_TYPE_UINT8};
   static const cuuint32_t every_element[HR_MAX_RANK] = {1, 1, 1, 1, 1};
   if (!gpu->info.limits.tma) {
     outcome_set(&gpu->failure, STATUS_FAULT, FAULT_UNSUPPORTED_ARCH,

@@ -113,7 +113,7 @@ static bool encode_tensor_map(device *base, const hr_tensor_map *from, uint8_t *
   static const sim_element elements[] = {
       [HR_F16] = SIM_ELEMENT_F16, [HR_BF16] = SIM_ELEMENT_BF16, [HR_E4M3] = SIM_ELEMENT_U8,
       [HR_F32] = SIM_ELEMENT_F32, [HR_F64] = SIM_ELEMENT_F64,   [HR_I32] = SIM_ELEMENT_S32,
-      [HR_I64] = SIM_ELEMENT_S64, [HR_U8] = SIM_ELEMENT_U8};
+      [HR_I64] = SIM_ELEMENT_S64, [HR_U8] = SIM_ELEMENT_U8,     [HR_E5M2] = SIM_ELEMENT_U8};
   sim_tensor_map map = {.address = from->data,
                         .element = elements[from->dtype],
                         .rank = from->rank,

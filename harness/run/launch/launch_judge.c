@@ -4,8 +4,6 @@
 
 #include "reference/element.h"
 
-enum { E5M2_FRACTION_BITS = 2 }; /* the one real type that is no dtype */
-
 /* A long double holds every 64-bit integer exactly. */
 static long double value_at(const safetensors_entry *entry, int64_t index) {
   const safetensors_type *type = entry->type;
@@ -15,8 +13,7 @@ static long double value_at(const safetensors_entry *entry, int64_t index) {
   const int unused_bits = 64 - 8 * type->bytes;
   if (type->kind == 'u') return bits;
   if (type->kind == 'i') return (int64_t)(bits << unused_bits) >> unused_bits;
-  if (type->hr_dtype >= 0) return element_load(type->hr_dtype, element);
-  return element_load(HR_F16, &(uint16_t){(uint16_t)(bits << 8)}); /* e5m2 is f16's upper byte */
+  return element_load(type->hr_dtype, element);
 }
 
 static double error_over_tolerance(const launch_expectation *expected, int64_t index) {
@@ -47,8 +44,7 @@ void launch_judge(const launch_file *file, result *row) {
 static long double reordering_tolerance(const safetensors_entry *tensor) {
   const safetensors_type *type = tensor->type;
   if (type->kind != 'f') return 0;
-  const int bits =
-      type->hr_dtype >= 0 ? dtype_format_of(type->hr_dtype).fraction_bits : E5M2_FRACTION_BITS;
+  const int bits = dtype_format_of(type->hr_dtype).fraction_bits;
   long double largest = 0;
   for (int64_t i = 0; i < tensor->count; i++) {
     if (isfinite(value_at(tensor, i))) largest = fmaxl(largest, fabsl(value_at(tensor, i)));

@@ -87,8 +87,7 @@ extern "C" __global__ void cublas_backward_unpack(const backward_unpack_params p
   const hr_address target =
       p.queries ? query_row(p.layout, p.view, unit, row) : key_row(p.layout, p.view, unit, row);
   if (!target) return;
-  const int hidden =
-      p.queries ? 0 : attention_hidden_keys(unit.q_len, unit.kv_len, p.layout.window);
+  const int hidden = p.queries ? 0 : attention_hidden_keys(unit.q_len, unit.kv_len, &p.layout);
   Octet values = {};
   if (row >= hidden) {
     const uint64_t packed_row = uint64_t{nth_unit} * p.packed_rows + row - hidden;

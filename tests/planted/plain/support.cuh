@@ -19,6 +19,7 @@ __device__ T &element(const hr_tensor &tensor, int64_t offset) {
 __device__ inline float load(const hr_tensor &tensor, int64_t offset) {
   if (tensor.dtype == HR_F16) return float(element<half>(tensor, offset));
   if (tensor.dtype == HR_BF16) return float(element<nv_bfloat16>(tensor, offset));
+  if (tensor.dtype == HR_E5M2) return float(element<__nv_fp8_e5m2>(tensor, offset));
   return float(element<__nv_fp8_e4m3>(tensor, offset));
 }
 

@@ -4,6 +4,7 @@
 
 /* A ragged batch long enough to spare one has an empty sequence. */
 enum { EMPTY_SEQUENCE = 2, BATCH_WITH_EMPTY = 4 };
+enum { KV_E5M2 = HR_E4M3 + 1 }; /* its place among the choices of kv_dtype */
 enum { MAX_TABLE_ENTRIES = 1 << 28 };
 
 static int64_t longest_in_pages(const test_case *self) {
@@ -24,10 +25,22 @@ const axis page_size_axis = {.name = "page_size", .fallback = 16, .min = 1, .max
 const axis kv_dtype_axis = {.name = "kv_dtype",
                             .kind = AXIS_CHOICE,
                             .derive = same_as_dtype,
-                            .choices = (const char *const[]){"f16", "bf16", "e4m3", NULL}};
+                            .choices = (const char *const[]){"f16", "bf16", "e4m3", "e5m2", NULL}};
 const axis splits_axis = {.name = "splits", .max = 1 << 20};
 const axis pool_pages_axis = {
     .name = "pool_pages", .derive = pages_needed, .min = 1, .max = INT32_MAX};
+
+/* The other choices are numbered as their dtypes are. Sparse MLA has choices of its own. */
+static hr_dtype cache_dtype(const test_case *self) {
+  const int64_t choice = case_get(self, KV_DTYPE);
+  const bool e5m2 = self->op->axes[KV_DTYPE] == &kv_dtype_axis && choice == KV_E5M2;
+  return e5m2 ? HR_E5M2 : (hr_dtype)choice;
+}
+
+void paged_draw_cache_dtype(test_case *self, op_dice *dice) {
+  const int64_t roll = op_roll(dice, 0, 7);
+  if (roll < 3) case_set(self, KV_DTYPE, roll < 2 ? HR_E4M3 : KV_E5M2);
+}
 
 bool paged_validate(const test_case *self, diagnostic *error) {
   if (!self->values[CAUSAL]) return bad_input(error, "%s is always causal", self->op->name);
@@ -36,8 +49,8 @@ bool paged_validate(const test_case *self, diagnostic *error) {
 
 bool paged_validate_cache(const test_case *self, diagnostic *error) {
   const double *value = self->values;
-  if (value[KV_DTYPE] != value[DTYPE] && value[KV_DTYPE] != HR_E4M3) {
-    return bad_input(error, "kv_dtype must be the same as dtype, or e4m3");
+  if (value[KV_DTYPE] != value[DTYPE] && !hr_dtype_is_fp8(cache_dtype(self))) {
+    return bad_input(error, "kv_dtype must be the same as dtype, or e4m3 or e5m2");
   }
   if (pages_needed(self) > MAX_TABLE_ENTRIES) {
     return bad_input(error, "the page table would have %.0f entries; the limit is %d",
@@ -69,7 +82,7 @@ static hr_tensor_spec cache_spec(const workload *self, const char *name, int ten
   return (hr_tensor_spec){
       .name = name,
       .index = tensor_index,
-      .dtype = (hr_dtype)case_get(spec, KV_DTYPE),
+      .dtype = cache_dtype(spec),
       .rank = 4,
       .shape = {case_get(spec, POOL_PAGES), case_get(spec, PAGE_SIZE), case_get(spec, KV_HEADS),
                 case_get(spec, width)},
@@ -157,10 +170,10 @@ bool paged_make_sequences(workload *self, bool shared_cache) {
   if (case_get(spec, RAGGED) && batch >= BATCH_WITH_EMPTY) kv_lens[EMPTY_SEQUENCE] = 0;
 
   /* Scales that use most of e4m3's range, differ, and are not powers of two. */
-  const bool e4m3 = case_get(spec, KV_DTYPE) == HR_E4M3;
-  const double e4m3_v_scale = case_get(spec, INPUTS) == INPUTS_FLAT ? 12 : 5.0 / 256;
-  state->v_scale = e4m3 ? e4m3_v_scale : 1;
-  state->k_scale = e4m3 && !shared_cache ? 3.0 / 128 : state->v_scale;
+  const bool fp8 = hr_dtype_is_fp8(cache_dtype(spec));
+  const double fp8_v_scale = case_get(spec, INPUTS) == INPUTS_FLAT ? 12 : 5.0 / 256;
+  state->v_scale = fp8 ? fp8_v_scale : 1;
+  state->k_scale = fp8 && !shared_cache ? 3.0 / 128 : state->v_scale;
   return page_table_make(self, paged_table_columns(spec));
 }
 

@@ -26,6 +26,7 @@ extern const axis paged_q_len_axis, paged_kv_len_axis, page_size_axis, kv_dtype_
 bool paged_validate(const test_case *self, diagnostic *error);
 /* The same, for an op that need not be causal. */
 bool paged_validate_cache(const test_case *self, diagnostic *error);
+void paged_draw_cache_dtype(test_case *self, op_dice *dice);
 void paged_draw(test_case *self, op_dice *dice, int64_t longest);
 int64_t paged_table_columns(const test_case *self);
 /* Sets the state's lengths, scales and page table. paged_describe then declares the tensors too. */

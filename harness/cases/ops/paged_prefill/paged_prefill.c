@@ -45,7 +45,7 @@ static void draw(test_case *self, op_dice *dice) {
   const int64_t group = op_roll(dice, 1, op_roll(dice, 0, 7) ? 8 : 72);
   case_set(self, KV_HEADS, (double)kv_heads);
   case_set(self, Q_HEADS, (double)(kv_heads * group));
-  if (op_roll(dice, 0, 3) == 0) case_set(self, KV_DTYPE, HR_E4M3);
+  paged_draw_cache_dtype(self, dice);
   paged_draw(self, dice, group > 8 ? 200 : 700);
   const int64_t longest = 1 + 1200 / (kv_heads * group * case_get(self, BATCH));
   const int64_t q_len = op_roll_length(dice, 1, longest < 300 ? longest : 300);

@@ -15,6 +15,7 @@ _DTYPES = {
     "f16": torch.float16,
     "bf16": torch.bfloat16,
     "e4m3": torch.float8_e4m3fn,
+    "e5m2": torch.float8_e5m2,
     "f32": torch.float32,
     "f64": torch.float64,
     "i32": torch.int32,

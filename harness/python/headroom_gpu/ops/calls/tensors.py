@@ -9,6 +9,7 @@ DTYPE_NAMES = {
     torch.float16: "f16",
     torch.bfloat16: "bf16",
     torch.float8_e4m3fn: "e4m3",
+    torch.float8_e5m2: "e5m2",
     torch.float32: "f32",
     torch.float64: "f64",
     torch.int32: "i32",

@@ -37,7 +37,7 @@ def decode(
     """Returns `out` [batch, length, heads, v_dim], or `(out, lse)`. It is always causal.
 
     q is [batch, length, heads, dim], and a cache [pages, page_size, kv_heads, dim]. `kv_lens`
-    includes the new tokens. An e4m3 cache holds `k / k_scale` and `v / v_scale`.
+    includes the new tokens. An fp8 cache holds `k / k_scale` and `v / v_scale`.
     """
     _check(q, k_cache, v_cache, page_table, kv_lens)
     options = (scale, window, softcap, alibi_slopes, sinks, k_scale, v_scale, splits)
