@@ -52,6 +52,16 @@ sweeps:
     head_dim: 128
     kv_len: [4096, 8192, 16384]
 
+  # Cases like those of prefill and decode above, and then a mixed batch, which has no target.
+  - op: paged_prefill
+    gpu_only: true
+    head_dim: 128
+    each:
+      - {batch: 2, q_len: 8192, q_heads: 16}
+      - {batch: 64, q_len: 1, q_heads: 32, kv_heads: 4, kv_len: [4096, 8192, 16384]}
+      - {batch: 8, q_len: 2048, q_heads: 16}
+      - {batch: 32, q_len: 512, q_heads: 32, kv_heads: 4, kv_len: 4096, ragged: true}
+
   - op: mla_decode
     gpu_only: true
     dtype: bf16

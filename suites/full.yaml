@@ -136,6 +136,7 @@ sweeps:
       - {q_heads: 71, kv_heads: 1}
       - {splits: [1, 2, 7, 64], sinks: [false, true]}
       - {kv_dtype: e4m3, dtype: [f16, bf16], head_dim: [40, 128, 256], inputs: [normal, flat]}
+      - {kv_dtype: e5m2, dtype: [f16, bf16], head_dim: [40, 128]}
       - {pool_pages: 100000}
   - op: mla_decode
     batch: 2
@@ -437,3 +438,17 @@ sweeps:
       - {tree: true}
       - {splits: 3, sinks: true}
       - {batch: 140, q_len: 2, kv_len: 9}
+  - op: paged_prefill
+    q_heads: 4
+    kv_heads: 2
+    batch: 3
+    ragged: true
+    q_len: 19
+    kv_len: 70
+    each:
+      - {head_dim: [8, 256, 512], inputs: edges}
+      - {dtype: bf16, kv_dtype: [bf16, e5m2], head_dim: 72, v_dim: 40, layout: padded}
+      - {window: 21, softcap: 5, alibi: true, inputs: edges}
+      - {kv_dtype: e5m2, head_dim: 64}
+      - {causal: false, inputs: [sweep, flat]}
+      - {tree: true, sinks: true, tp: [2, 4]}

@@ -157,3 +157,17 @@ sweeps:
     inputs: edges
     splits: [1, 0]
     each: [{dtype: f16}, {dtype: bf16, kv_dtype: packed}]
+
+  # Sibling draft tokens, which must not see each other, within a tile of keys and across two.
+  - {op: paged_prefill, tree: true, q_heads: 2, kv_heads: 1, batch: 2, q_len: 14, kv_len: [14, 135], inputs: edges}
+
+  # Ragged queries over a paged cache, with forced splits: some are empty, as are some sequences.
+  - op: paged_prefill
+    q_heads: 2
+    kv_heads: 1
+    batch: 6
+    ragged: true
+    q_len: 20
+    kv_len: 270
+    splits: [2, 7]
+    inputs: edges

@@ -46,6 +46,20 @@ sweeps:
     each:
       - {q_len: 3, kv_len: 600, splits: 3, inputs: sweep}
       - {batch: 4, ragged: true, kv_dtype: e4m3, page_size: 1, window: 100, sinks: true}
+      - {kv_len: 40, kv_dtype: e5m2}
+  - op: paged_prefill
+    overridable: true
+    q_heads: 3
+    kv_heads: 1
+    batch: 3
+    ragged: true
+    q_len: 12
+    kv_len: 80
+    inputs: edges
+    each:
+      - {q_len: 45, kv_len: 150, splits: 2, sinks: true, page_size: 5}
+      - {head_dim: 128, chunk: 37, kv_dtype: e4m3}
+      - {tree: true}
   - op: mla_decode
     q_heads: 16
     inputs: edges
@@ -181,6 +195,7 @@ sweeps:
       - {op: prefill, head_dim: [64, 128], q_heads: 2, q_len: 64, layout: spread}
       - {op: decode, head_dim: 64, q_heads: 2, kv_len: 80, pool_pages: 2097153}
       - {op: decode, head_dim: 128, q_heads: 2, kv_len: 80, pool_pages: 1048577}
+      - {op: paged_prefill, q_heads: 2, q_len: 3, kv_len: 40, pool_pages: 2097153}
       - {op: mla_decode, q_heads: 16, kv_len: 70, pool_pages: 116510}
       - {op: sparse_mla, q_heads: 16, kv_len: 20, topk: 32, pool_pages: 116510}
       - {op: ssd_scan, heads: 2, state_dim: 128, seq_len: 12, batch: 3, layout: spread}

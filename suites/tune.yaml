@@ -10,6 +10,13 @@ sweeps:
       - {head_dim: 128, q_heads: 16, batch: 2}
       - {head_dim: 256, q_heads: 8, batch: 2}
   - {op: decode, gpu_only: true, batch: 32, q_heads: 32, kv_heads: 4, kv_len: 4096, head_dim: [64, 128]}
+  - op: paged_prefill
+    gpu_only: true
+    q_heads: 32
+    kv_heads: 4
+    head_dim: 128
+    kv_len: 4096
+    each: [{batch: 2, q_len: 2048}, {batch: 32, q_len: 1}]
   - op: mla_decode
     gpu_only: true
     batch: 64

@@ -18,7 +18,7 @@ BENCH = """
 sweeps:
   - {op: prefill, q_heads: 1, q_len: 16}
   - {op: prefill_backward, q_heads: 1, q_len: 16}
-  - {op: decode, q_heads: 1, kv_len: 16}
+  - {op: [decode, paged_prefill], q_heads: 1, q_len: 1, kv_len: 16}
   - {op: [mla_decode, sparse_mla], q_heads: 16, kv_len: 8, topk: 8}
   - {op: [ssd_scan, ssd_backward], heads: 1, head_dim: 16, state_dim: 16, seq_len: 8}
   - {op: ssm_step, heads: 1, head_dim: 16, state_dim: 16}

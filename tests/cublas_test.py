@@ -28,6 +28,7 @@ sweeps:
     each:
       - {q_len: 3, kv_len: 70, page_size: 1, dtype: bf16, layout: padded}
       - {kv_len: 130, kv_dtype: e4m3, window: 50, sinks: true}
+      - {kv_len: 40, kv_dtype: e5m2}
       - {kv_len: 33, pool_pages: 1700000}
   - {op: mla_decode, q_heads: 3, q_len: 2, kv_len: 70, batch: 2, ragged: true, inputs: edges}
 """
@@ -117,6 +118,12 @@ class CublasTest(GpuTest):
         case = "op=sparse_mla dtype=bf16 q_heads=3 batch=4 ragged=true kv_len=40 topk=37 sinks=true"
         variants = ("kv_dtype=bf16,e4m3,packed", "inputs=normal,edges", "layout=packed,padded")
         self.assertEqual(len(self.rows("run", *case.split(), *variants, *BASELINE)), 12)
+
+    def test_paged_prefill_with_every_mask(self):
+        case = "op=paged_prefill q_heads=2 kv_heads=1 head_dim=16 batch=6 ragged=true q_len=21 kv_len=70"
+        for options in ("splits=0", "causal=false", "window=9", "chunk=13", "tree=true"):
+            words = (*case.split(), options, "inputs=edges", "kv_dtype=f16,e5m2")
+            self.assertEqual(len(self.rows("run", *words, *BASELINE)), 2)
 
     def test_drawn_cases(self):
         self.configure(memory_mib=1 << 20)

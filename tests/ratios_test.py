@@ -11,6 +11,7 @@ PREFERRED = {
     "prefill": "prefill_wgmma",
     "prefill_backward": "prefill_backward_wgmma",
     "decode": "decode_mma",
+    "paged_prefill": "paged_wgmma",
     "mla_decode": "mla_wgmma",
     "sparse_mla": "sparse_mla_wgmma",
     "ssd_scan": "ssd_mma",
@@ -86,6 +87,8 @@ class RatiosTest(HistoryTest):
             "0/8 - - not measured",
             "0/8 - - not measured",
             "3/3 0.96 0.96 met",
+            "2/2 1.00 1.00 met",
+            "3/3 1.00 1.00 met",
             "3/3 0.96 0.96 met",
             "2/2 0.70 0.70 missed",
             "2/2 0.70 0.70 met",
@@ -97,6 +100,22 @@ class RatiosTest(HistoryTest):
         ]
         self.assertEqual(self.figures(), expected)
         self.assertEqual(self.figures("--targets", TARGETS), expected)
+
+    def test_another_op_is_the_measure_on_a_like_case(self):
+        def single(op, kv_len):
+            wanted = {"op": op, "q_len": 1, "kv_len": kv_len}
+            return next(case for case in self.cases if wanted.items() <= case["case"].items())
+
+        self.ours(*(timed(single("paged_prefill", n), "paged_wgmma", 10) for n in (4096, 8192)))
+        self.ours(
+            timed(single("decode", 16384), "decode_mma", 40),
+            timed(single("decode", 8192), "cublas", 30),
+            timed(single("decode", 8192), "decode_mma", 8),
+        )
+        self.assertEqual(self.figures()[8], "1/3 0.80 0.80 missed, so far")
+        self.assertIn("decode has no result for a case like it", self.headroom("ratios").stdout)
+        unknown = self.write("targets.tsv", "x\top=decode\t1\tpreferred\top=decoder\t1\n")
+        self.assertIn("decoder", self.headroom("ratios", "--targets", unknown, exits=2).stderr)
 
     def test_one_slow_shape_misses_and_a_failed_one_is_not_counted(self):
         slow, wrong, fast = self.prefill[:3]

@@ -53,6 +53,7 @@ _mutant = rule(
             "//kernels/decode:device_headers",
             "//kernels/delta:device_headers",
             "//kernels/mla:device_headers",
+            "//kernels/paged_prefill:mma_headers",
             "//kernels/paged_prefill:wgmma_headers",
             "//kernels/prefill/tcgen05:device_headers",
             "//kernels/prefill:device_headers",

@@ -6,6 +6,7 @@ from tests.cli import CliTest
 from tests.shared.data import SHARED, read_table
 
 OPS = [
+    "paged_prefill",
     "sparse_mla",
     "delta_scan",
     "delta_step",

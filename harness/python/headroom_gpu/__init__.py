@@ -23,6 +23,7 @@ _MODULES = {
     "assert_delta_scan": "ops",
     "assert_delta_step": "ops",
     "assert_mla_decode": "ops",
+    "assert_paged_prefill": "ops",
     "assert_prefill": "ops",
     "assert_prefill_backward": "ops",
     "assert_sparse_mla": "ops",
@@ -35,6 +36,7 @@ _MODULES = {
     "delta_scan": "ops",
     "delta_step": "ops",
     "mla_decode": "ops",
+    "paged_prefill": "ops",
     "prefill": "ops",
     "sparse_mla": "ops",
     "ssd_scan": "ops",
@@ -54,6 +56,7 @@ if TYPE_CHECKING:
     from headroom_gpu.ops import assert_delta_scan as assert_delta_scan
     from headroom_gpu.ops import assert_delta_step as assert_delta_step
     from headroom_gpu.ops import assert_mla_decode as assert_mla_decode
+    from headroom_gpu.ops import assert_paged_prefill as assert_paged_prefill
     from headroom_gpu.ops import assert_prefill as assert_prefill
     from headroom_gpu.ops import assert_prefill_backward as assert_prefill_backward
     from headroom_gpu.ops import assert_sparse_mla as assert_sparse_mla
@@ -66,6 +69,7 @@ if TYPE_CHECKING:
     from headroom_gpu.ops import delta_scan as delta_scan
     from headroom_gpu.ops import delta_step as delta_step
     from headroom_gpu.ops import mla_decode as mla_decode
+    from headroom_gpu.ops import paged_prefill as paged_prefill
     from headroom_gpu.ops import prefill as prefill
     from headroom_gpu.ops import sparse_mla as sparse_mla
     from headroom_gpu.ops import ssd_scan as ssd_scan

@@ -16,6 +16,7 @@ static const double ROUNDING = 1e-12;
 typedef struct {
   const measurement *first, *end;
   const char *preferred; /* may be NULL */
+  const measurement_set *all;
 } case_results;
 
 static bool is_incorrect(result_status status) {
@@ -55,8 +56,52 @@ static const char *resolve(const case_results *results, const char *name) {
   return strcasecmp(name, TARGET_PREFERRED) == 0 ? results->preferred : name;
 }
 
-static void measure_shape(const case_results *results, const speed_target *target, const char *mode,
-                          ratio_shape *shape) {
+static bool parse_key(const char *key, test_case *spec) {
+  setting_group words = {0};
+  case_list cases = {0};
+  diagnostic not_a_case;
+  const bool ok = target_add_words(&words, key, &not_a_case) && group_find(&words, "op") &&
+                  expand_suite(&builtin_ops, &(suite){0}, &words, &cases, &not_a_case) &&
+                  cases.count == 1;
+  if (ok) *spec = cases.items[0].spec;
+  case_list_free(&cases);
+  group_free(&words);
+  return ok;
+}
+
+static bool agree_on_shared_axes(const test_case *a, const test_case *b) {
+  for (int i = 0; a->op->axes[i]; i++) {
+    const int other = op_find_axis(b->op, a->op->axes[i]->name);
+    if (other >= 0 && a->values[i] != b->values[other]) return false;
+  }
+  return true;
+}
+
+/* The time of the preferred kernel on the case of `twin_op` that is like `spec`, on the same card. */
+static const measurement *find_twin_time(const case_results *own, const test_case *spec,
+                                         const op *twin_op, const char *mode, ratio_shape *shape) {
+  const measurement_set *all = own->all;
+  const measurement *end = all->items + all->count;
+  for (case_results twin = {.end = all->items}; twin.end < end;) {
+    twin.first = twin.end;
+    while (twin.end < end && twin.end->card == twin.first->card &&
+           strcmp(twin.end->key, twin.first->key) == 0) {
+      twin.end++;
+    }
+    test_case like;
+    if (twin.first->card != own->first->card || !parse_key(twin.first->key, &like) ||
+        like.op != twin_op || !agree_on_shared_axes(spec, &like)) {
+      continue;
+    }
+    const char *kernel = preferred_kernel(&like, all->cards[twin.first->card].cc);
+    if (kernel) return find_time(&twin, kernel, mode, shape);
+  }
+  TEXT_SET(shape->left_out, "%s has no result for a case like it", twin_op->name);
+  return NULL;
+}
+
+static void measure_shape(const case_results *results, const test_case *spec,
+                          const speed_target *target, const char *mode, ratio_shape *shape) {
   const char *kernel = resolve(results, target->kernel);
   const char *against = resolve(results, target->against);
   shape->of_case = results->first;
@@ -73,7 +118,10 @@ static void measure_shape(const case_results *results, const speed_target *targe
     if (!shape->ratio) TEXT_SET(shape->left_out, "the %s ceiling was not measured", against);
     return;
   }
-  const measurement *theirs = find_time(results, against, mode, shape);
+  const op *twin = NULL;
+  target_twin_op(target, &twin, &(diagnostic){0}); /* checked as the targets were read */
+  const measurement *theirs = twin ? find_twin_time(results, spec, twin, mode, shape)
+                                   : find_time(results, against, mode, shape);
   if (theirs) shape->ratio = theirs->time_us / ours->time_us;
 }
 
@@ -83,22 +131,9 @@ static bool add_case(const case_results *results, const test_case *spec, ratio_t
     if (!target_covers(line->target, spec)) continue;
     ratio_shape *shape = ARRAY_APPEND(line->shapes, line->shape_count, error);
     if (!shape) return false;
-    measure_shape(results, line->target, table->mode, shape);
+    measure_shape(results, spec, line->target, table->mode, shape);
   }
   return true;
-}
-
-static bool parse_key(const char *key, test_case *spec) {
-  setting_group words = {0};
-  case_list cases = {0};
-  diagnostic not_a_case;
-  const bool ok = target_add_words(&words, key, &not_a_case) && group_find(&words, "op") &&
-                  expand_suite(&builtin_ops, &(suite){0}, &words, &cases, &not_a_case) &&
-                  cases.count == 1;
-  if (ok) *spec = cases.items[0].spec;
-  case_list_free(&cases);
-  group_free(&words);
-  return ok;
 }
 
 static bool add_to_tables(case_results *results, const target_list *targets, ratio_report *report,
@@ -130,7 +165,7 @@ static bool add_cases(const target_list *targets, ratio_report *report, diagnost
            strcmp(all->items[i].key, first->key) == 0) {
       ours |= all->items[i++].ours;
     }
-    case_results results = {.first = first, .end = all->items + i};
+    case_results results = {.first = first, .end = all->items + i, .all = all};
     if (ours && !add_to_tables(&results, targets, report, error)) return false;
   }
   return true;

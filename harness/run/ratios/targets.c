@@ -67,9 +67,17 @@ static bool copy_cell(const tsv_row *row, int column, char *text, size_t size, d
          bad_input(error, "%s: it is longer than %zu bytes", columns[column], size - 1);
 }
 
+bool target_twin_op(const speed_target *target, const op **twin, diagnostic *error) {
+  if (strncasecmp(target->against, TARGET_TWIN, strlen(TARGET_TWIN)) != 0) return true;
+  *twin = op_table_find(&builtin_ops, target->against + strlen(TARGET_TWIN), error);
+  return *twin != NULL;
+}
+
 static bool check_sides(const speed_target *target, diagnostic *error) {
   if (text_find((const char *[]){TARGET_COPY, TARGET_GEMM, NULL}, target->kernel) >= 0)
     return bad_input(error, "kernel: '%s' is a ceiling, which goes in `against`", target->kernel);
+  const op *twin = NULL;
+  if (!target_twin_op(target, &twin, error)) return failed_at(error, "against");
   return strcasecmp(target->kernel, target->against) != 0 ||
          bad_input(error, "it compares '%s' with itself", target->kernel);
 }

@@ -8,6 +8,7 @@
 
 /* What the `kernel` and `against` columns may hold besides a kernel's name. */
 #define TARGET_PREFERRED "preferred"
+#define TARGET_TWIN "op=" /* then an op, whose preferred kernel on a like case is the measure */
 #define TARGET_COPY "copy"
 #define TARGET_GEMM "gemm"
 
@@ -34,6 +35,8 @@ bool targets_limit_to_suite(target_list *list, const char *word, diagnostic *err
 bool targets_count_case(const target_list *list, const test_case *spec);
 void targets_free(target_list *list);
 
+/* Sets `*twin` if the target is measured against another op. False if there is no such op. */
+bool target_twin_op(const speed_target *target, const op **twin, diagnostic *error);
 bool target_covers(const speed_target *target, const test_case *spec);
 
 /* Adds axis=value words, with spaces between them, as a target's cases and a case's key have. */

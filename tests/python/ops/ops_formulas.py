@@ -20,7 +20,7 @@ def moved(value, device="cuda"):
 
 
 def attention(
-    q, k, v, causal=False, scale=None, window=None, softcap=None, alibi_slopes=None, sinks=None
+    q, k, v, causal=False, scale=None, window=None, softcap=None, alibi_slopes=None, sinks=None, hidden=None
 ):
     """For [..., heads, length, dim]. Returns out and lse."""
     k, v = (x.double().repeat_interleave(q.shape[-3] // x.shape[-3], -3) for x in (k, v))
@@ -33,6 +33,8 @@ def attention(
         scores = scores - alibi_slopes.double()[:, None, None] * behind.abs()
     if causal:
         scores = scores.masked_fill((behind < 0) | (behind >= (window or keys)), -math.inf)
+    if hidden is not None:
+        scores = scores.masked_fill(hidden, -math.inf)
     lse = scores.logsumexp(-1)
     if sinks is not None:
         lse = torch.logaddexp(lse, sinks.double()[:, None])
@@ -55,8 +57,22 @@ def decode(q, k_cache, v_cache, table, lens, k_scale=1, v_scale=1, splits=None, 
     for queries, pages, length in zip(q, table, lens.tolist(), strict=True):
         pages = pages[: math.ceil(length / k_cache.shape[1])]
         k, v = (x.double()[pages].flatten(0, 1)[:length] for x in (k_cache, v_cache))
-        results.append(_by_tokens(queries, k * k_scale, v * v_scale, causal=True, **options))
+        results.append(_by_tokens(queries, k * k_scale, v * v_scale, **{"causal": True, **options}))
     return [torch.stack(each) for each in zip(*results, strict=True)]
+
+
+def paged_prefill(q, k_cache, v_cache, table, lens, ends, chunk=None, tree_mask=None, **options):
+    results = []
+    for i, (first, end) in enumerate(zip(ends.tolist(), ends[1:].tolist(), strict=False)):
+        keys, old = torch.arange(lens[i]), lens[i] - (end - first)
+        if chunk:
+            options["hidden"] = keys // chunk != keys[old:, None] // chunk
+        if tree_mask is not None:
+            hidden = F.pad(~tree_mask[first:end, : end - first], (old, 0))
+            options.update(causal=False, hidden=hidden)
+        own = q[None, first:end], k_cache, v_cache, table[i, None], lens[i, None]
+        results.append([each[0] for each in decode(*own, **options)])
+    return [torch.cat(each) for each in zip(*results, strict=True)]
 
 
 def mla_decode(q, cache, table, lens, v_dim=512, k_scale=1, **options):
@@ -172,6 +188,8 @@ def examples():
     paging = [_ints([4, 1, 3], [0, -7, 999], [-1, -1, -1]), _ints(19, 5, 0)]
     paged = [randn(3, 2, 4, 16), randn(5, 8, 2, 16), randn(5, 8, 2, 24), *paging]
     e4m3 = [paged[0], *(x.to(torch.float8_e4m3fn) for x in paged[1:3]), *paging]
+    e5m2 = [paged[0], *(x.to(torch.float8_e5m2) for x in paged[1:3]), *paging]
+    mixed, ends = randn(12, 4, 16), _ints(0, 11, 12, 12)
     state = torch.randn(2, 4, 16, 16)
     selected = _ints([-1, 39, 8, -1, 17], [-1] * 5, [3, 2, 1, 0, 30])
     return {
@@ -181,6 +199,10 @@ def examples():
         "ragged": ("prefill", ragged, dict(causal=True, **scores)),
         "paged": ("decode", paged, dict(splits=2, **scores)),
         "e4m3": ("decode", e4m3, dict(k_scale=0.75, v_scale=3.0)),
+        "e5m2": ("decode", e5m2, dict(k_scale=0.75, v_scale=3.0)),
+        "mixed": ("paged_prefill", [mixed, *paged[1:], ends], dict(splits=2, **scores)),
+        "chunked": ("paged_prefill", [mixed, *e4m3[1:], ends], dict(chunk=6, v_scale=3.0)),
+        "tree": ("paged_prefill", [mixed, *paged[1:], ends], dict(tree_mask=randn(12, 11) > 0)),
         "latent": ("mla_decode", [randn(3, 1, 4, 576), randn(5, 8, 576), *paging], dict(scale=0.1)),
         "scan": ("ssd_scan", _layer(2, 35), dict(initial_state=state, **_layer_options(2, 35))),
         "ragged_scan": ("ssd_scan", _layer(20), dict(cu_seqlens=_ints(0, 13, 13, 20))),

@@ -49,7 +49,7 @@ def test_a_failed_launch_is_named_and_the_next_is_tried(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "example", ["full", "heads_inside", "ragged", "paged", "latent", "packed", "scan"]
+    "example", ["full", "heads_inside", "ragged", "paged", "latent", "packed", "tree", "scan"]
 )
 def test_python_gives_the_tensors_own_memory_and_reads_none_of_it(example, monkeypatch):
     """Simulated tensors pose as a card's, and the requests are kept from the library."""

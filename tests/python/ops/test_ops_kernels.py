@@ -11,6 +11,7 @@ KERNELS = {
     "attention": ("prefill_mma", "prefill_wgmma"),
     "prefill": ("prefill_mma", "prefill_wgmma"),
     "decode": ("decode_mma", "decode_mma"),
+    "paged_prefill": ("paged_mma", "paged_wgmma"),
     "mla_decode": ("mla_mma", "mla_wgmma"),
     "sparse_mla": ("sparse_mla_mma", "sparse_mla_wgmma"),
     "ssd_scan": ("ssd_scan", "ssd_scan"),

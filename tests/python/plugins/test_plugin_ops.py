@@ -23,7 +23,7 @@ sweeps:
     kv_heads: 1
     q_len: 5
     each: [{layout: padded, window: 4, softcap: 3, sinks: true}, {tp: 2, deterministic: true}]
-  - {op: decode, q_heads: 2, kv_len: 40, kv_dtype: e4m3}
+  - {op: decode, q_heads: 2, kv_len: 40, kv_dtype: [e4m3, e5m2]}
   - {op: decode, q_heads: 2, kv_len: 40, pool_pages: 2097153}
   - {op: mla_decode, q_heads: 2, kv_len: 9, pool_pages: 116510}
   - op: [ssd_scan, ssm_step]

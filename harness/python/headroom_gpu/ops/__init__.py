@@ -16,6 +16,7 @@ from headroom_gpu.ops.mamba.step import assert_ssm_step, ssm_step
 from headroom_gpu.ops.softmax.batched import assert_attention, attention
 from headroom_gpu.ops.softmax.batched_backward import assert_attention_backward
 from headroom_gpu.ops.softmax.latent import assert_mla_decode, mla_decode
+from headroom_gpu.ops.softmax.mixed import assert_paged_prefill, paged_prefill
 from headroom_gpu.ops.softmax.paged import assert_decode, decode
 from headroom_gpu.ops.softmax.ragged import assert_prefill, prefill
 from headroom_gpu.ops.softmax.ragged_backward import assert_prefill_backward
@@ -28,6 +29,7 @@ __all__ = [
     "assert_delta_scan",
     "assert_delta_step",
     "assert_mla_decode",
+    "assert_paged_prefill",
     "assert_prefill",
     "assert_prefill_backward",
     "assert_sparse_mla",
@@ -40,6 +42,7 @@ __all__ = [
     "delta_scan",
     "delta_step",
     "mla_decode",
+    "paged_prefill",
     "prefill",
     "sparse_mla",
     "ssd_scan",

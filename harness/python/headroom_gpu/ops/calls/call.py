@@ -11,8 +11,9 @@ from headroom_gpu.ops.calls.tensors import DTYPE_NAMES, on_host, require_axes, r
 
 @dataclass(frozen=True)
 class Indices:
-    """Lengths or page ids, as int32. Reading them from a GPU would wait for it, so a launch with
-    any on the device is planned for `assumed`: CPU values for the most work that they may ask."""
+    """Lengths or page ids as int32, or a mask as bytes. Reading them from a GPU would wait for it,
+    so a launch with any on the device is planned for `assumed`: CPU values for the most work that
+    they may ask."""
 
     given: Tensor
     assumed: Tensor | None  # None where no plan depends on the values

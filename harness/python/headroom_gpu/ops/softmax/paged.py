@@ -99,7 +99,7 @@ def paged_call(
         )
         for name, tensor, assumed in (("page_table", page_table, 0), ("kv_lens", kv_lens, full))
     }
-    inputs = {"q": q, **caches, **scores.tensors(q.shape[2])}
+    inputs = {"q": q, **caches, **scores.tensors(q.shape[-2])}
     return Call(op, inputs, scores.options() | options, indices)
 
 
@@ -107,6 +107,10 @@ def _check(
     q: Tensor, k_cache: Tensor, v_cache: Tensor, page_table: Tensor, kv_lens: Tensor
 ) -> None:
     check_paged(q, page_table, kv_lens)
+    check_caches(k_cache, v_cache)
+
+
+def check_caches(k_cache: Tensor, v_cache: Tensor) -> None:
     require_axes("k_cache", k_cache, "pages, page_size, kv_heads, dim")
     require_axes("v_cache", v_cache, "pages, page_size, kv_heads, v_dim")
 
