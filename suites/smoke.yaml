@@ -48,7 +48,6 @@ sweeps:
       - {batch: 4, ragged: true, kv_dtype: e4m3, page_size: 1, window: 100, sinks: true}
       - {kv_len: 40, kv_dtype: e5m2}
   - op: paged_prefill
-    overridable: true
     q_heads: 3
     kv_heads: 1
     batch: 3

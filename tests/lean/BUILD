@@ -27,6 +27,11 @@ hr_python_test(
 )
 
 hr_python_test(
+    name = "paged_mma_test",
+    tags = ["no-asan"],
+)
+
+hr_python_test(
     name = "paged_wgmma_test",
     tags = ["no-asan"],
 )

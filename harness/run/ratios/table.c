@@ -77,7 +77,8 @@ static bool agree_on_shared_axes(const test_case *a, const test_case *b) {
   return true;
 }
 
-/* The time of the preferred kernel on the case of `twin_op` that is like `spec`, on the same card. */
+/* The time of the preferred kernel on the case of `twin_op` that is like `spec`, on the same card.
+ */
 static const measurement *find_twin_time(const case_results *own, const test_case *spec,
                                          const op *twin_op, const char *mode, ratio_shape *shape) {
   const measurement_set *all = own->all;

@@ -66,7 +66,7 @@ def test_every_op_and_layout_and_a_c_plugins_op(tmp_path):
     plugins = (*FORMULAS, "--plugin", "rmsnorm.py", "--plugin", "rmsnorm.so")
     chosen = ("--kernel", "formula,mine,rmsnorm_warp", "-j", "1")
     run = Run(tmp_path, "run", "suite.yaml", *plugins, *chosen, *ON_8_0, exits=0)
-    assert [row["status"] for row in run.rows] == ["pass"] * 24
+    assert [row["status"] for row in run.rows] == ["pass"] * 25
     assert (
         run["mine"]["counters"]["instructions"]
         == 0
