@@ -123,7 +123,7 @@ hr_python_test(name = "delta_test")
 
 hr_python_test(name = "mamba_backward_test")
 
-hr_python_test(name = "paged_cache_test")
+hr_python_test(name = "paged_prefill_test")
 
 hr_python_test(name = "sparse_mla_test")
 
