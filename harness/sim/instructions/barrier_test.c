@@ -95,6 +95,18 @@ TEST(an_exit_after_a_relaxed_arrival_publishes_nothing) {
       "arrive;", "arrive.relaxed;", SIM_RACE, "global 'out'");
 }
 
+/* The mbarrier only makes sure that the first phase is over when the second arrival comes. */
+#define ARRIVE_AGAIN(BETWEEN)                                                   \
+  in_pairs(PEER INIT(32) SYNC "barrier.cluster.arrive;" BETWEEN ARRIVE("") WAIT \
+           "barrier.cluster.arrive;")
+
+TEST(a_warp_waits_between_its_arrivals_at_the_cluster) {
+  snippet_passes(ARRIVE_AGAIN("barrier.cluster.wait;"));
+  snippet_faults(ARRIVE_AGAIN(""), SIM_TRAP, "arrives twice");
+  snippet_hazard(ARRIVE_AGAIN("setp.eq.u32 %p1, %r2, 0; @%p1 barrier.cluster.wait;"), SIM_TRAP,
+                 "arrives twice");
+}
+
 TEST(mbarriers_are_published_by_their_own_fence) {
   snippet_twins(
       in_pairs(PEER INIT(32) "fence.mbarrier_init.release.cluster;" RELAXED_SYNC ARRIVE("") WAIT),
@@ -190,6 +202,7 @@ int main(void) {
       cmocka_unit_test(warps_at_different_syncthreads_are_a_hazard),
       cmocka_unit_test(a_relaxed_arrival_publishes_only_what_was_fenced),
       cmocka_unit_test(an_exit_after_a_relaxed_arrival_publishes_nothing),
+      cmocka_unit_test(a_warp_waits_between_its_arrivals_at_the_cluster),
       cmocka_unit_test(mbarriers_are_published_by_their_own_fence),
       cmocka_unit_test(an_arrival_of_block_scope_frees_a_buffer_but_publishes_no_data),
       cmocka_unit_test(a_block_must_be_known_to_have_started),

@@ -27,9 +27,21 @@ bool sim_finish_cluster_wait(sim_warp *warp) {
   return true;
 }
 
+/* A warp that does not wait can know that a phase is over only from one that did. */
+static void check_second_arrival(sim_warp *warp, uint32_t lane) {
+  static const char cause[] = "it arrives twice with no wait between";
+  const sim_cluster *cluster = warp->cluster;
+  bool was_awaited = false;
+  for (uint32_t i = 0; i < warp->run->warps; i++)
+    was_awaited |= cluster->warps[i].cluster_waits >= warp->cluster_arrivals;
+  if (!was_awaited || warp->cluster_arrivals > cluster->phase)
+    sim_fault(warp, lane, SIM_TRAP, "%s", cause);
+  sim_hazard(warp, lane, SIM_TRAP, "%s", cause);
+}
+
 static void arrive(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
-  if (warp->cluster_arrivals > warp->cluster->phase)
-    sim_fault(warp, sim_first_lane(lanes), SIM_TRAP, "it arrives twice with no wait between");
+  if (warp->cluster_arrivals > warp->cluster_waits)
+    check_second_arrival(warp, sim_first_lane(lanes));
   warp->cluster_arrivals++;
   warp->worker->extra_work += CLUSTER_BARRIER_WORK;
   if (op->variant == RELAXED) {
