@@ -295,6 +295,7 @@ typedef enum {
   SIM_ELEMENT_B4,        /* two to a byte */
   SIM_ELEMENT_B4_PADDED, /* these two are packed too, but in shared memory 16 take 16 bytes */
   SIM_ELEMENT_B6_PADDED,
+  SIM_ELEMENT_TF32, /* f32 that a load rounds */
 } sim_element;
 
 /* The bytes that a swizzle of 128 moves as one. */

@@ -73,8 +73,8 @@ static uint8_t clamp_to_byte(int value) {
 sim_status sim_encode_tensor_map(sim_context *context, const sim_tensor_map *map,
                                  uint8_t encoded[SIM_TENSOR_MAP_BYTES]) {
   static const sim_type types[] = {
-      SIM_U8,  SIM_U16, SIM_U32,  SIM_S32,    SIM_U64,           SIM_S64,          SIM_F16,
-      SIM_F32, SIM_F64, SIM_BF16, SIM_MAP_B4, SIM_MAP_B4_PADDED, SIM_MAP_B6_PADDED};
+      SIM_U8,  SIM_U16, SIM_U32,  SIM_S32,    SIM_U64,           SIM_S64,           SIM_F16,
+      SIM_F32, SIM_F64, SIM_BF16, SIM_MAP_B4, SIM_MAP_B4_PADDED, SIM_MAP_B6_PADDED, SIM_TF32};
   if (context->fault) return context->fault;
   if ((map->element >= SIM_ELEMENT_B4 && map->element <= SIM_ELEMENT_B6_PADDED) ||
       map->swizzle_atom) {

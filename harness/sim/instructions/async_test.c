@@ -106,6 +106,11 @@ TEST(a_bulk_store_needs_a_proxy_fence_and_a_wait) {
                       "@%first cp.async.bulk" TO_GLOBAL "[%out], [tile], 16;"
                       "cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 1;"),
                  SIM_RACE, "this last store");
+  snippet_hazard(body("@%first st.shared.v4.b32 [tile], {1, 2, 3, 4}; fence.proxy.async;"
+                      "cp.async.bulk.wait_group.read 1;"
+                      "@%first cp.async.bulk" TO_GLOBAL "[%out], [tile], 16;"
+                      "cp.async.bulk.commit_group;"),
+                 SIM_RACE, "this last store");
   snippet_twins(kernel, "st.shared.b32 [%s], 0;", "ld.global.b32 %r1, [%own];", SIM_RACE,
                 "global 'out'|the asynchronous write");
   snippet_twins(kernel, "128", "144", SIM_UNINITIALIZED, "offset 128");

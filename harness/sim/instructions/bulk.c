@@ -2,6 +2,8 @@
  * data moves at once, as the work of an agent that only a wait makes known. */
 #include "harness/sim/instructions/bulk.h"
 
+#include <math.h>
+
 #include "harness/sim/unwritten/padding.h"
 
 enum { SECTOR_BYTES = 32 };
@@ -73,6 +75,16 @@ static void count_sector(sim_bulk_copy *copy, uint64_t address, uint64_t *counte
   ++*counter;
 }
 
+/* To nearest even, with infinities and NaNs left as they are. Triton tests that on cards. */
+static void round_to_tf32(sim_piece *piece, uint32_t bytes) {
+  for (uint32_t i = 0; i < bytes / sizeof *piece->data; i++) {
+    const float value = sim_f32(piece->data[i]);
+    if (isfinite(value))
+      piece->data[i] = (uint32_t)sim_encode_float(SIM_TF32, value, SIM_NEAREST_EVEN);
+    if (piece->written[i] != UINT32_MAX) piece->written[i] = 0;
+  }
+}
+
 void sim_move_piece(sim_bulk_copy *copy, uint64_t target, uint64_t source, uint32_t bytes,
                     sim_type type) {
   sim_warp *warp = copy->warp;
@@ -84,6 +96,7 @@ void sim_move_piece(sim_bulk_copy *copy, uint64_t target, uint64_t source, uint3
     sim_check_global_copy(warp, copy->lane, target, &piece, bytes, copy->pieces);
   }
   copy->pieces++;
+  if (type == SIM_TF32) round_to_tf32(&piece, bytes);
   if (copy->reduces) {
     sim_reduce_piece(warp, &copy->write, type, target, bytes, &piece, &piece, &old);
   } else {
@@ -121,7 +134,7 @@ static void commit(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
 static void wait_group(sim_warp *warp, const sim_instruction *op, sim_lanes lanes) {
   const sim_agents *agents = &warp->run->agents;
   SIM_EACH_LANE(lane, lanes) {
-    if (op->count && warp->bulk_read_time[lane]) warp->pipelining_lanes |= sim_lane_bit(lane);
+    if (op->count) warp->pipelining_lanes |= sim_lane_bit(lane);
     uint32_t time =
         warp->bulk_read_time[lane] ? sim_awaited_time(warp->bulk_groups, lane, op->count) : 0;
     if (!time) continue;

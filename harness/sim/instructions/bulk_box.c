@@ -79,6 +79,7 @@ static void copy_row(sim_bulk_copy *copy, const sim_encoded_map *map, uint32_t s
   const uint32_t row_bytes = (uint32_t)sim_map_bytes(map, map->box[0]);
   const int64_t end = row ? sim_map_bytes(map, (int64_t)map->dims[0]) : 0;
   const uint32_t used = sim_map_is_padded(map) ? 2 * sim_map_bits(map) : SIM_CELL_BYTES;
+  const sim_type type = map->type == SIM_TF32 && !copy->barrier ? SIM_F32 : map->type;
   for (uint32_t at = 0, in_cell = 0, bytes = 0; at < row_bytes; at += bytes, in_cell += bytes) {
     if (in_cell == used) {
       in_cell = 0;
@@ -95,7 +96,7 @@ static void copy_row(sim_bulk_copy *copy, const sim_encoded_map *map, uint32_t s
                : 0;
     if (inside) {
       sim_move_piece(copy, copy->barrier ? place : global, copy->barrier ? global : place, bytes,
-                     map->type);
+                     type);
     } else if (copy->barrier) {
       fill(copy, map, place, bytes);
     }

@@ -70,6 +70,28 @@ TEST(swizzles_of_wider_atoms) {
   }
 }
 
+TEST(loads_of_tf32_round_to_nearest_even) {
+  static const uint32_t given[] = {0x3f801000, 0x3f803000, 0xbf801001, 0x3fffffff,
+                                   0x7f7fffff, 0x7f800001, 0xff800000, 0x3f800fff};
+  static const uint32_t rounded[] = {0x3f800000, 0x3f804000, 0xbf802000, 0x40000000,
+                                     0x7f800000, 0x7f800001, 0xff800000, 0x3f800000};
+  for (size_t i = 0; i < sizeof given / sizeof *given; i++) {
+    char *body = snippet_format(
+        "st.global.b32 [%%own], %u; fence.proxy.async; %s"
+        "@%%first mbarrier.arrive.expect_tx.shared.b64 _, [bar], 16;"
+        "@%%first " LOAD
+        " [tile], [%%map, {0, 0}], [bar]; %s"
+        "ld.shared.b32 %%r1, [tile]; st.global.b32 [%%own], %%r1;",
+        given[i], INIT MEET_1, SNIPPET_WAIT(0));
+    snippet_kernel kernel = {.body = body, .target = "90", .map = rows_of(SIM_ELEMENT_TF32, 4, 1)};
+    kernel.map.address = SNIPPET_OUT;
+    assert_int_equal(snippet_passes(kernel)->out[0], rounded[i]);
+    kernel.map.element = SIM_ELEMENT_F32;
+    assert_int_equal(snippet_passes(kernel)->out[0], given[i]);
+    free(body);
+  }
+}
+
 TEST(four_rows) {
   static const uint32_t rows[] = {5, 0, 9, 2};
   const uint8_t *tile =
@@ -140,6 +162,7 @@ int main(void) {
       cmocka_unit_test(packed_elements),
       cmocka_unit_test(padded_elements),
       cmocka_unit_test(swizzles_of_wider_atoms),
+      cmocka_unit_test(loads_of_tf32_round_to_nearest_even),
       cmocka_unit_test(four_rows),
       cmocka_unit_test(copies_signal_the_even_block),
       cmocka_unit_test(a_relaxed_cluster_barrier_ends_the_waits_before_it),

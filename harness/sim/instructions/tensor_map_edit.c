@@ -24,10 +24,10 @@ static const struct {
 };
 
 static uint64_t field_value(int field, uint64_t value) {
-  static const sim_type elements[] = {SIM_U8,  SIM_U16,    SIM_U32,           SIM_S32,
-                                      SIM_U64, SIM_S64,    SIM_F16,           SIM_F32,
-                                      SIM_F32, SIM_F64,    SIM_BF16,          SIM_F32,
-                                      SIM_F32, SIM_MAP_B4, SIM_MAP_B4_PADDED, SIM_MAP_B6_PADDED};
+  static const sim_type elements[] = {SIM_U8,   SIM_U16,    SIM_U32,           SIM_S32,
+                                      SIM_U64,  SIM_S64,    SIM_F16,           SIM_F32,
+                                      SIM_F32,  SIM_F64,    SIM_BF16,          SIM_TF32,
+                                      SIM_TF32, SIM_MAP_B4, SIM_MAP_B4_PADDED, SIM_MAP_B6_PADDED};
   switch (field) {
     case RANK: return value + 1;
     case ELEMENT: return value < SIM_COUNT(elements) ? elements[value] : SIM_NO_TYPE;

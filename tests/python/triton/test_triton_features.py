@@ -46,6 +46,23 @@ def test_host_descriptors(device):
             double_tile[(2,)](TensorDescriptor(x, [21, 40], [40, 1], [16, 64]), target)
 
 
+@pytest.mark.skipif(
+    not hasattr(TensorDescriptor, "round_f32_to_tf32"), reason="needs a newer Triton"
+)
+def test_descriptors_round_to_tf32():
+    """On 8.0, Triton's own code does the rounding."""
+    x = torch.randn(20, 40)
+    results = []
+    for device in ["8.0", "10.0"]:
+        with hr.simulate(device):
+            y = torch.empty_like(x, device="cuda")
+            source = TensorDescriptor.from_tensor(x.cuda(), [16, 64], round_f32_to_tf32=True)
+            double_tile[(2,)](source, TensorDescriptor.from_tensor(y, [16, 64]))
+            results.append(y.cpu())
+    assert torch.equal(*results)
+    assert not torch.equal(results[0], 2 * x)
+
+
 @pytest.mark.parametrize("device", ["8.0", "9.0", "10.0", "12.0"])
 def test_device_descriptors(device):
     def launch():

@@ -10,7 +10,7 @@ _MAP_BYTES = 128
 # By CUtensorMapDataType. Those of less than a byte have their names in PTX.
 MAP_DTYPES = {
     **dict(enumerate(("u8", "u16", "u32", "s32", "u64", "s64", "f16", "f32", "f64", "bf16"))),
-    **{13: "b4x16", 14: "b4x16_p64", 15: "b6x16_p32"},
+    **{11: "tf32", 13: "b4x16", 14: "b4x16_p64", 15: "b6x16_p32"},
 }
 _CODES = {name: code for code, name in MAP_DTYPES.items()}
 # In the order of CUtensorMapSwizzle.

@@ -16,8 +16,8 @@ from .launcher import Launcher
 if TYPE_CHECKING:
     from ..simulation import Simulation
 
-# By CUtensorMapDataType. The simulator moves the flush-to-zero kind of f32 as any other.
-_MAP_ELEMENTS = {**MAP_DTYPES, 10: "f32"}
+# By CUtensorMapDataType. The simulator moves the flush-to-zero kinds as it does the others.
+_MAP_ELEMENTS = {**MAP_DTYPES, 10: "f32", 12: "tf32"}
 
 
 class SimulatedDriver(CudaDriver):  # type: ignore[misc]
@@ -105,7 +105,9 @@ class _Utilities:
         nan_padding: int,
     ) -> bytes:
         if element_type not in _MAP_ELEMENTS:
-            self._device.fail(Unchecked("tensor descriptors that round to tf32 are not simulated"))
+            self._device.fail(
+                Unchecked(f"tensor descriptors of type {element_type} are not simulated")
+            )
         try:
             return self._device.tensor_map(
                 address,
