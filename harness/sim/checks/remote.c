@@ -76,19 +76,34 @@ static bool waited_for_next_arrival(const sim_visit *visit, const sim_block *exi
   return false;
 }
 
-/* Only a wait for its phase shows that a copy has landed. An arrival may be ordered otherwise. */
+static bool knows_committed_work(const sim_visit *visit, const sim_block *exiting) {
+  for (uint32_t thread = 0; visit->issuer && thread < exiting->warps->run->threads; thread++) {
+    const sim_view *view = &exiting->warps[thread / SIM_LANES].views[thread % SIM_LANES];
+    if (view->known->times[visit->issuer] >= visit->issued) return true;
+  }
+  return false;
+}
+
+/* Only a wait for its phase shows that a copy has landed. An arrival may be ordered otherwise. A
+ * commit that was made, and whose work is over, has all but arrived; Gluon's pairs rely on that. */
 static void check_signal(sim_cluster *cluster, const sim_mbarrier *barrier,
                          const sim_block *exiting) {
   const sim_visit *visit = &barrier->visit;
   sim_warp *visitor = &cluster->warps[barrier->visitor];
   if (!visit->lanes || barrier->seen_phase > barrier->visited_phase) return;
-  if (!visit->writes &&
-      (waited_for_next_arrival(visit, exiting) || !unknown_visitors(visitor, visit, exiting)))
-    return;
+  const bool was_sent =
+      waited_for_next_arrival(visit, exiting) || !unknown_visitors(visitor, visit, exiting);
+  if (!visit->writes && was_sent) return;
   const sim_instruction *current = visitor->op;
   visitor->op = &visitor->run->function->code[visit->pc];
-  report(visitor, sim_first_lane(visit->lanes), sim_window(SIM_SHARED) | visit->address,
-         "exit: that block does not wait for this phase of the mbarrier");
+  if (was_sent && knows_committed_work(visit, exiting)) {
+    sim_hazard(visitor, sim_first_lane(visit->lanes), SIM_RACE,
+               "rank %u exits after this commit's work is over, but with no wait for its arrival",
+               exiting->rank);
+  } else {
+    report(visitor, sim_first_lane(visit->lanes), sim_window(SIM_SHARED) | visit->address,
+           "exit: that block does not wait for this phase of the mbarrier");
+  }
   visitor->op = current;
 }
 

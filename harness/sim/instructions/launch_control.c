@@ -37,6 +37,9 @@ static void try_cancel(sim_warp *warp, const sim_instruction *op, sim_lanes lane
       access.record.flags |= SIM_ACCESS_WRITE;
       sim_write_piece(warp, &access, sim_address_in_block(warp->run, target, rank), SIM_CELL_BYTES,
                       &response);
+      /* No answer comes before its request. Gluon's pairs rely on that to reuse a buffer. */
+      if (rank != warp->block->rank && warp->run->agents.narrow)
+        sim_release_narrowly(warp, sim_lane_bit(lane), &barrier->gathering);
       sim_complete_copy(warp, barrier, SIM_CELL_BYTES);
     }
   }

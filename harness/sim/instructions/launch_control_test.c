@@ -81,6 +81,29 @@ TEST(a_multicast_tells_each_block_of_the_cluster) {
   assert_int_equal(out[1], 2);
 }
 
+/* Rank 1 reads a word and tells rank 0, which then asks. The answer lets rank 1 reuse the word. */
+TEST(a_response_follows_the_reads_that_its_request_followed) {
+  const snippet_kernel kernel = {
+      .target = "100f",
+      .threads = 64,
+      .blocks = 2,
+      .cluster = 2,
+      .body =
+          "@%first mbarrier.init.shared.b64 [bar], 1; @%first mbarrier.init.shared.b64 [bar + 8], 1;"
+          "@%first mbarrier.arrive.expect_tx.shared.b64 _, [bar], 16;"
+          "@%first st.shared.b32 [tile + 16], 1; barrier.cluster.arrive; barrier.cluster.wait;"
+          "mad.lo.u32 %r1, %b, 64, %t; setp.eq.u32 %p1, %r1, 96; setp.eq.u32 %p2, %r1, 0;"
+          "mov.b32 %r2, bar; mapa.shared::cluster.u32 %r2, %r2, 0;"
+          "@%p1 ld.shared.b32 %r3, [tile + 16]; @%p1 st.global.b32 [%own], %r3;"
+          "@%p1 mbarrier.arrive.shared::cluster.b64 _, [%r2 + 8]; @!%p2 bra asked;"
+          "told: mbarrier.try_wait.parity.shared.b64 %p7, [bar + 8], 0; @!%p7 bra told;"
+          "clusterlaunchcontrol.try_cancel.async.shared::cta.mbarrier::complete_tx::bytes"
+          ".multicast::cluster::all.b128 [tile], [bar];"
+          "asked:" SNIPPET_WAIT(0) "@%first st.shared.b32 [tile + 16], 2;"
+                                   "barrier.cluster.arrive; barrier.cluster.wait;"};
+  snippet_twins(kernel, "@!%p7 bra told;", "", SIM_RACE, "offset 16");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(each_index_is_worked_on_once_under_every_schedule),
@@ -88,6 +111,7 @@ int main(void) {
       cmocka_unit_test(the_response_is_awaited),
       cmocka_unit_test(a_failed_request_names_no_block_and_is_the_last),
       cmocka_unit_test(a_multicast_tells_each_block_of_the_cluster),
+      cmocka_unit_test(a_response_follows_the_reads_that_its_request_followed),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -215,6 +215,7 @@ typedef struct {
   sim_lanes lanes;
   uint32_t address;
   uint32_t cluster_arrivals; /* that the warp had made */
+  uint32_t issuer, issued;   /* for a tcgen05.commit, the agent and the time of its work */
   bool writes;
 } sim_visit;
 

@@ -89,8 +89,16 @@ static bool passes_statistics(const visit *now, const sim_record *store) {
   return false;
 }
 
-/* CUTLASS leaves out tcgen05.wait::ld where the loaded values have been used, and its
- * examples free a pair's columns with no word between the two blocks. */
+/* Whether a warp stores over its own load, whose registers it has used. */
+static bool works_in_place(const visit *now, const sim_record *earlier) {
+  const sim_warp *warp = now->warp;
+  return kind_of(warp->run, &now->access.record) == STORE &&
+         earlier->agent == sim_load_agent(warp) && earlier->time <= warp->used_load;
+}
+
+/* Where the loaded values have been used, CUTLASS's attention leaves out tcgen05.wait::ld before
+ * it stores over them, and CuTe's tutorials before they free the columns. Its examples also free a
+ * pair's columns with no word between the two blocks. */
 static bool is_only_hazard(const visit *now, const sim_record *earlier) {
   const sim_warp *warp = now->warp;
   const access_kind kind = kind_of(warp->run, &now->access.record);
@@ -98,10 +106,9 @@ static bool is_only_hazard(const visit *now, const sim_record *earlier) {
   if (kind_of(warp->run, earlier) == STORE) return passes_statistics(now, earlier);
   if (kind_of(warp->run, earlier) != LOAD) return false;
   const sim_warp *loader = &warp->cluster->warps[earlier->thread / SIM_LANES];
-  if (kind == STORE && loader == warp) return true;
+  if (works_in_place(now, earlier)) return true;
   if (earlier->flags & TOOK_STATISTICS) return knows(now, earlier, loader->collective_agent);
-  return knows(now, earlier, sim_use_agent(loader)) &&
-         (kind == FREE || knows(now, earlier, sim_store_agent(loader)));
+  return kind == FREE && knows(now, earlier, sim_use_agent(loader));
 }
 
 static void report(const visit *now, const sim_record *earlier, uint16_t columns) {
@@ -140,6 +147,9 @@ static bool check_list(const visit *now, uint32_t list, uint16_t columns) {
         knows(now, earlier, earlier->agent))
       continue;
     report(now, earlier, earlier->bytes & columns);
+    /* That hazard stands for all the loads that the warp has used. */
+    if (works_in_place(now, earlier))
+      sim_lanes_learn(now->warp, now->warp->live, earlier->agent, now->warp->used_load);
     found = true;
   }
   return found;

@@ -42,6 +42,10 @@ static void arrive_when_done(sim_warp *warp, uint32_t lane, uint64_t address) {
   sim_release(warp, sim_lane_bit(lane), &barrier->gathering);
   if (issuer)
     sim_learn(warp->worker, &barrier->gathering, sim_issuer_agent(warp, issuer), issuer->time);
+  if (issuer && sim_rank_of(warp, address) != warp->block->rank) {
+    barrier->visit.issuer = sim_issuer_agent(warp, issuer);
+    barrier->visit.issued = issuer->time;
+  }
   barrier->pending--;
   sim_complete_copy(warp, barrier, 0);
 }

@@ -60,8 +60,10 @@ TEST(loads_that_cutlass_does_not_wait_for) {
   snippet_hazard(tensor_kernel(START STORE(0) WAIT_ST LOAD STORE(0) WAIT_ST FREE(1)), SIM_RACE,
                  "wait::ld");
   snippet_hazard(
-      tensor_kernel(START STORE(0) WAIT_ST LOAD STORE(32) WAIT_ST MEET_1 FIRST_MMA DONE FREE(1)),
-      SIM_RACE, "tcgen05.mma|wait::ld");
+      tensor_kernel(START STORE(0) STORE(32) WAIT_ST LOAD
+                    "tcgen05.ld.sync.aligned.32x32b.x1.b32 {%r4}, [%r1 + 32];"
+                    "add.u32 %r4, %r4, 1;" STORE(32) WAIT_ST MEET_1 FIRST_MMA DONE FREE(1)),
+      SIM_RACE, "column 32|wait::ld");
   snippet_hazard(tensor_kernel(START STORE(0) WAIT_ST LOAD FREE(1)), SIM_RACE, "release|wait::ld");
 }
 
@@ -91,6 +93,14 @@ TEST(a_load_that_is_used_later_still_needs_its_wait) {
                           WAIT_ST UNUSED_LOAD WAIT_LD FREE(1) "st.global.b32 [%own], %r4;"),
         WAIT_LD, "", "release|wait::ld");
   needs(tensor_kernel(START STORE(0) WAIT_ST LOAD UNUSED_LOAD WAIT_LD STORE(32)
+                          WAIT_ST MEET_1 FIRST_MMA DONE FREE(1)),
+        WAIT_LD, "", "tcgen05.mma|wait::ld");
+  needs(tensor_kernel(START STORE(0) WAIT_ST UNUSED_LOAD WAIT_LD STORE(0) WAIT_ST FREE(1)), WAIT_LD,
+        "", "tcgen05.st|wait::ld");
+}
+
+TEST(a_store_to_other_columns_does_not_end_a_load) {
+  needs(tensor_kernel(START STORE(0) WAIT_ST LOAD WAIT_LD STORE(32)
                           WAIT_ST MEET_1 FIRST_MMA DONE FREE(1)),
         WAIT_LD, "", "tcgen05.mma|wait::ld");
 }
@@ -139,13 +149,22 @@ TEST(a_pair_waits_in_both_blocks) {
   needs(kernel, "/**/" MEET_2, MEET_1, "shared 'tile'");
   needs(kernel, SNIPPET_WAIT(0), "@%p1 bra wait; bra on; wait:" SNIPPET_WAIT(0) "on:" MEET_1,
         "block (1,0,0)|tensor memory");
-  needs(kernel, SNIPPET_WAIT(0) LOAD,
-        "@%p1 bra wait; bra on; wait:" SNIPPET_WAIT(0) "on:", "does not wait for this phase");
   snippet_twins(kernel, "%p1, %b, 0", "%p1, %b, 1", SIM_TRAP, "block of even rank");
   snippet_twins(kernel, "[bar], 3", "[bar], 5", SIM_OUT_OF_BOUNDS, "outside the cluster of 2");
   snippet_hazard(pair_kernel(ALLOCATE(2) STORE(0) WAIT_ST MEET_1
                              "@%p0 tcgen05.dealloc.cta_group::2.sync.aligned.b32 %r0, 64;"),
                  SIM_RACE, "release of the peer's tensor memory");
+}
+
+/* Only the even block waits. The odd one learns from their meeting that the work is over. */
+#define EVEN_WAITS "@%p1 bra wait; bra on; wait:" SNIPPET_WAIT(0) "on:"
+#define COMMITTED ALLOCATE(2) OPERANDS PICK_LEADER MEET_2 PAIR_MMA COMMIT_TO_PAIR
+
+TEST(a_block_outlives_the_commits_to_it) {
+  snippet_hazard(pair_kernel(COMMITTED EVEN_WAITS FREE(2)), SIM_RACE, "no wait for its arrival");
+  snippet_faults(pair_kernel(COMMITTED SNIPPET_WAIT(0) FREE(2) COMMIT_TO_PAIR), SIM_RACE, "exit");
+  snippet_faults(pair_kernel(ALLOCATE(2) OPERANDS PICK_LEADER MEET_2 COMMIT_TO_PAIR FREE(2)),
+                 SIM_RACE, "does not wait for this phase");
 }
 
 TEST(an_unwritten_operand_spoils_its_row_or_column) {
@@ -221,11 +240,13 @@ int main(void) {
       cmocka_unit_test(loads_that_cutlass_does_not_wait_for),
       cmocka_unit_test(statistics_that_cutlass_does_not_wait_for),
       cmocka_unit_test(a_load_that_is_used_later_still_needs_its_wait),
+      cmocka_unit_test(a_store_to_other_columns_does_not_end_a_load),
       cmocka_unit_test(races_can_be_suppressed),
       cmocka_unit_test(one_thread_works_in_order),
       cmocka_unit_test(fences_put_two_threads_in_order),
       cmocka_unit_test(relaxed_mbarriers_order_tensor_memory),
       cmocka_unit_test(a_pair_waits_in_both_blocks),
+      cmocka_unit_test(a_block_outlives_the_commits_to_it),
       cmocka_unit_test(an_unwritten_operand_spoils_its_row_or_column),
       cmocka_unit_test(descriptors_keep_their_rules),
       cmocka_unit_test(what_triton_3_5_emits_is_a_hazard),
