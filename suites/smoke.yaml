@@ -23,7 +23,7 @@ sweeps:
     each:
       - {q_heads: 4, kv_heads: 1, q_len: 16, kv_len: 1024, sinks: true, inputs: sweep}
       - {q_len: 256, softcap: 30}
-      - {q_len: 264, kv_len: 520, causal: false, scale: 2}
+  - {op: prefill, overridable: true, q_heads: 1, q_len: 264, kv_len: 520, causal: false, scale: 2}
   - op: prefill_backward
     q_len: 20
     kv_len: 60
