@@ -93,7 +93,7 @@ sweeps:
       - {head_dim: 72, state_dim: 72, seq_len: 70, inputs: edges, z: true}
       - {head_dim: 512, seq_len: 9, inputs: flat}
       - {heads: 6, groups: 2, seq_len: 9, initial_state: true}
-      - {heads: 2, tp: 2, batch: 4, ragged: true, seq_len: 9, dfinal_state: true}
+      - {heads: 2, tp: 2, batch: 4, ragged: true, seq_len: 9, initial_state: true, dfinal_state: true}
       - {seq_len: 200, inputs: sweep, initial_state: true, dfinal_state: true}
 
   # Mistakes that ordinary shapes forgive. Each row has one feature, at both usual head dims, so
@@ -130,7 +130,8 @@ sweeps:
       - {causal: false, inputs: offset}
       - {kv_len: 80, window: 24, inputs: edges}
       - {softcap: 30, inputs: offset}
-      - {alibi: true}
+      - {alibi: true, q_heads: 2, q_len: 8, kv_len: 20, causal: [true, false]}
+      - {sinks: true, q_heads: 2, batch: 2, q_len: 70, kv_len: 8, causal: false}
       - {sinks: true}
       - {head_dim: 40, v_dim: 56, scale: 0.5}
   - op: decode
