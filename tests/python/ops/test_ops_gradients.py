@@ -57,7 +57,10 @@ def test_heads_inside_tokens_and_compiled():
     compiled = torch.compile(hr.attention, fullgraph=True, backend="aot_eager")
     with hr.simulate("8.0"):
         for ours in (hr.attention, compiled):
-            assert_close(*both(name, arguments, keywords, ours=ours)[:2])
+            got, exact, dout = both(name, arguments, keywords, ours=ours)
+            assert_close(got[:3], exact[:3])
+            # dsinks cancels, so its own size says nothing of the error from the rounded `out`.
+            hr.assert_attention_backward(*got[:3], dout, *arguments, **keywords, dsinks=got[3])
 
 
 @pytest.mark.parametrize(("batch", "queries", "keys"), [(0, 3, 3), (2, 0, 3), (2, 3, 0)])
@@ -95,6 +98,17 @@ def test_gradients_that_do_not_exist_raise():
         (first,) = torch.autograd.grad(hr.attention(q, q, q).sum(), q, create_graph=True)
         with pytest.raises(NotImplementedError, match="attention_backward has no backward pass"):
             first.sum().backward()
+
+
+@pytest.mark.parametrize("name", ["scale", "softcap"])
+def test_a_learned_number_works_forwards_and_raises_backwards(name):
+    with hr.simulate("8.0"):
+        q, number = randn(1, 1, 4, 8).cuda().requires_grad_(), torch.tensor(2.0, requires_grad=True)
+        out = hr.attention(q, q, q, **{name: number})
+        assert torch.equal(out.cpu(), hr.attention(q, q, q, **{name: 2.0}).cpu())
+        hr.assert_attention(out, q, q, q, **{name: number})
+        with pytest.raises(NotImplementedError, match=f"no gradient for {name}"):
+            out.sum().backward()
 
 
 def test_the_assert_passes_pytorchs_gradients_and_names_a_wrong_row():

@@ -24,14 +24,38 @@ def checks_arguments(function: Callable[P, R]) -> Callable[P, R]:
     def call(*arguments: Any, **keywords: Any) -> Any:
         if not torch.compiler.is_compiling():
             named = zip(hints, arguments, strict=False)
-            first = [_checked(name, value, hints[name]) for name, value in named]
-            arguments = (*first, *arguments[len(hints) :])
-            for name in keywords:
-                if name in hints:
-                    keywords[name] = _checked(name, keywords[name], hints[name])
+            given = [*named, *((name, keywords[name]) for name in keywords if name in hints)]
+            values = [_checked(name, value, hints[name]) for name, value in given]
+            _guard_learned_numbers(given, values)
+            count = min(len(arguments), len(hints))
+            arguments = (*values[:count], *arguments[count:])
+            keywords.update(zip((name for name, _ in given[count:]), values[count:], strict=True))
         return function(*arguments, **keywords)
 
     return call
+
+
+class _WithoutGradient(torch.autograd.Function):
+    """Hands a tensor on, and makes a backward pass through it raise for the number's sake."""
+
+    @staticmethod
+    def forward(ctx: Any, carrier: Tensor, number: Tensor, name: str) -> Tensor:
+        ctx.lacking = name
+        return carrier.view_as(carrier)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> None:
+        raise NotImplementedError(f"headroom_gpu has no gradient for {ctx.lacking}: detach it")
+
+
+def _guard_learned_numbers(given: list[tuple[str, Any]], values: list[object]) -> None:
+    """A learned `scale` reaches the operator as a float, and would silently never be trained."""
+    floating = (i for i, x in enumerate(values) if isinstance(x, Tensor) and x.is_floating_point())
+    carrier = next(floating, None)
+    for (name, before), after in zip(given, values, strict=True):
+        learned = isinstance(before, Tensor) and before.requires_grad and isinstance(after, float)
+        if learned and carrier is not None:
+            values[carrier] = _WithoutGradient.apply(values[carrier], before, name)
 
 
 def _checked(name: str, value: Any, types: tuple[type, ...]) -> object:
