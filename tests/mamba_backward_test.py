@@ -82,6 +82,10 @@ class ReplayedTest(CliTest):
             with self.subTest(name):
                 self.replay(steady(150, a=-0.01, **steps) | noisy(150, **sizes))
 
+    def test_a_gradient_past_the_range_of_f16_gives_no_verdict(self):
+        done = self.attempt(steady(2, dout=8192), 3)
+        self.assertIn("too large for the output's dtype", done.stdout)
+
     def test_small_steps_after_vast_ones(self):
         tensors = steady(32, a=-16) | noisy(32, x=0.01, dout=0.01)
         self.replay(tensors | {"dt": Tensor.of("F16", [1, 32, 1], [6000] * 24 + [0.01] * 8)})

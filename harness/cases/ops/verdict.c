@@ -6,6 +6,7 @@
 #include "harness/base/parallel.h"
 #include "harness/base/random.h"
 #include "harness/base/text.h"
+#include "reference/dtype.h"
 #include "reference/element.h"
 
 enum { PIECE = 256, CACHE_LINE = 64, FLOPS_PER_NANOSECOND = 10 };
@@ -103,12 +104,28 @@ static bool has_nan(const verdict_row *row) {
   return false;
 }
 
+/* Whether a right answer may round to an infinity, as a gradient does under too large a loss scale.
+ */
+static bool overflows(const verdict_row *row, hr_dtype dtype) {
+  if (!dtype_is_floating(dtype) || dtype_format_of(dtype).saturates) return false;
+  for (int64_t i = 0; i < row->length; i++) {
+    const double size = fabs(row->reference[i]);
+    if (isfinite(size) && size + row->tolerance > dtype_largest(dtype)) return true;
+  }
+  return false;
+}
+
 bool verdict_compare(verdict *self, const workload *load, const verdict_row *row) {
   const stored_row judged = judged_row(self, load, row);
   if (!judged.first) return false;
   const double ratio = error_over_tolerance(judged, row);
   if (!isfinite(row->tolerance) || (isinf(ratio) && has_nan(row))) {
     self->undefined_rows++;
+    return false;
+  }
+  if (isinf(ratio) && overflows(row, judged.dtype)) {
+    self->undefined_rows++;
+    self->undefined_cause = "they are too large for the output's dtype";
     return false;
   }
   if (ratio <= self->error_over_tolerance) return false;
