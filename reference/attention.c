@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "reference/dtype.h"
 #include "reference/element.h"
 #include "reference/packed_cache.h"
 
@@ -137,12 +138,12 @@ static void add_weighted_values(block *self) {
 static void start_row(const block *self, int index, attention_place place) {
   const attention_batch *batch = self->batch;
   const double sink = per_head(&batch->options.sinks, place.head, -INFINITY);
-  self->rows[index] =
-      (row_state){.place = place,
-                  .visible = attention_visible(batch, place),
-                  .sink = sink,
-                  .top = sink,
-                  .sums = {.dtype = batch->q.dtype, .packed = batch->k.dtype == HR_U8}};
+  self->rows[index] = (row_state){
+      .place = place,
+      .visible = attention_visible(batch, place),
+      .sink = sink,
+      .top = sink,
+      .sums = {.dtype = dtype_judged_as(batch->q.dtype), .packed = batch->k.dtype == HR_U8}};
   element_load_row(&batch->q, attention_query_offset(batch, &batch->q, place),
                    self->q + (size_t)index * batch->head_dim);
 }

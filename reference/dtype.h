@@ -48,6 +48,12 @@ static inline double dtype_rounding_unit(hr_dtype dtype) {
   return dtype_power_of_two(-1 - dtype_format_of(dtype).fraction_bits);
 }
 
+/* The type whose rounding a tolerance allows for, given that of the inputs. Wide inputs are a
+ * replay file's, which does not say how precisely its outputs were computed. */
+static inline hr_dtype dtype_judged_as(hr_dtype inputs) {
+  return inputs == HR_F32 || inputs == HR_F64 ? HR_BF16 : inputs;
+}
+
 /* The largest finite number of a floating type that has an infinity. */
 static inline double dtype_largest(hr_dtype dtype) {
   if (!dtype_is_floating(dtype)) return 0;

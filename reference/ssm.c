@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "reference/dtype.h"
 #include "reference/ssm_tolerance.h"
 
 int64_t ssm_row_offset(const hr_ssm_problem *problem, const hr_tensor *tensor, int32_t sequence,
@@ -34,8 +35,9 @@ bool ssm_reference(const hr_ssm_problem *problem, int32_t sequence, int32_t head
                    ssm_visitor *visit, void *data) {
   ssm_head self = ssm_head_create(problem);
   if (!self.state) return false;
-  ssm_tolerance *tolerance = ssm_tolerance_create(
-      &self, problem->x.dtype, problem->host_cu_seqlens ? SSM_CHUNKED : SSM_STEPPED);
+  ssm_tolerance *tolerance =
+      ssm_tolerance_create(&self, dtype_judged_as(problem->x.dtype),
+                           problem->host_cu_seqlens ? SSM_CHUNKED : SSM_STEPPED);
   const bool made = tolerance != NULL;
   if (made) run(&self, tolerance, problem, sequence, head, visit, data);
   ssm_tolerance_free(tolerance);

@@ -184,6 +184,6 @@ double ssm_tolerance_of_state(const ssm_tolerance *self, const ssm_head *head, i
 double ssm_least_tolerance(const hr_ssm_problem *problem, bool of_state, double size) {
   const double length = (double)(of_state ? problem->b.shape[2] : problem->x.shape[2]);
   if (of_state && !problem->host_cu_seqlens) return 2 * SSM_EPS * size + FLUSHED * sqrt(length);
-  const hr_dtype dtype = problem->x.dtype;
+  const hr_dtype dtype = dtype_judged_as(problem->x.dtype);
   return 2 * dtype_rounding_unit(dtype) * size + 2 * ssm_underflow_unit(dtype) * sqrt(length);
 }

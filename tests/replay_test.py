@@ -234,6 +234,27 @@ class ReplayTest(CliTest):
         rounded = rows_of([3, 1], [2, 3, 9], "F32")
         self.replay("prefill", tensors | {"out": rounded}, scale="1", exits=1)
 
+    def test_the_outputs_of_an_f32_file_get_the_tolerance_of_bf16(self):
+        """Each output is that of one token, and is 1."""
+        ends = Tensor.of("I32", [2], [0, 1])
+        attention = {name: rows_of([1, 1], [x], "F32") for name, x in dict(q=0, k=0, v=1).items()}
+        attention |= {"cu_seqlens_q": ends, "cu_seqlens_k": ends}
+        scan = {name: rows_of([1, 1], [x], "F32") for name, x in dict(x=1, B=1, C=1 / 8).items()}
+        scan |= {"dt": Tensor.of("F32", [1, 1], [1]), "A": Tensor.of("F32", [1], [-1])}
+        scan |= {"cu_seqlens": ends}
+        dout = {"dout": attention["v"]}
+        for op, tensors, output, metadata in [
+            ("prefill", attention, "out", {}),
+            ("prefill_backward", attention | dout, "dv", {}),
+            ("prefill_backward", attention | dout, "out", {}),
+            ("ssd_scan", scan, "out", {"dt_softplus": "false"}),
+            ("ssd_backward", scan | dout, "dx", {"dt_softplus": "false"}),
+        ]:
+            for value, exits in (1 + 2**-8, 0), (1.1, 1):
+                with self.subTest((op, output, value)):
+                    own = {output: rows_of([1, 1], [value], "F32")}
+                    self.replay(op, tensors | own, exits=exits, **metadata)
+
     def test_bad_files_name_the_cause(self):
         without_v = {name: tensor for name, tensor in prefill().items() if name != "v"}
         for op, tensors, cause in [

@@ -27,7 +27,7 @@ static double largest(const double *values, int count) {
 
 static bool start(walk *self, const hr_tensor *first_state) {
   const ssm_head *at = &self->token->at;
-  const hr_dtype dtype = self->token->problem->forward->x.dtype;
+  const hr_dtype dtype = dtype_judged_as(self->token->problem->forward->x.dtype);
   ssm_token_load_state(self->token, first_state, at->state);
   return ssm_product_start(&self->channels, at->head_dim, at->state_dim, at->state, false, dtype,
                            self->rule) &&
@@ -153,8 +153,8 @@ bool ssm_bounds_compute(ssm_bounds *self, ssm_token *token, const ssm_gradients 
   const walk fresh = {.bounds = self,
                       .token = token,
                       .rule = gradients ? SSM_CHUNKED : SSM_LEAST,
-                      .u = dtype_rounding_unit(forward->x.dtype),
-                      .eta = ssm_underflow_unit(forward->x.dtype),
+                      .u = dtype_rounding_unit(dtype_judged_as(forward->x.dtype)),
+                      .eta = ssm_underflow_unit(dtype_judged_as(forward->x.dtype)),
                       .gated = hr_present(&forward->z)};
   return self->tokens && self->dinitial_state &&
          run(fresh, &forward->initial_state, walk_readers) &&

@@ -27,7 +27,7 @@ static gathered gather(gathered sum, double lingering, gathered own) {
 static gathered of_token(const ssm_bounds *self, const ssm_token *token,
                          const ssm_gradients *gradients, int32_t t) {
   const ssm_token_bounds *at = &self->tokens[t];
-  const double u = dtype_rounding_unit(token->problem->forward->x.dtype);
+  const double u = dtype_rounding_unit(dtype_judged_as(token->problem->forward->x.dtype));
   const double state = gradients ? square(gradients->e[t]) + 2 * gradients->e_squares[t] : 0;
   return (gathered){at->paired, square(2 * u) * state, fabs(at->step),
                     fabs(token->rate) * at->dstep_ddt};
@@ -46,7 +46,7 @@ static void add_shared(total *self, double lingering, double error) {
 
 bool ssm_bounds_add_steps(ssm_bounds *self, const ssm_token *token,
                           const ssm_gradients *gradients) {
-  const hr_dtype dtype = token->problem->forward->x.dtype;
+  const hr_dtype dtype = dtype_judged_as(token->problem->forward->x.dtype);
   gathered *after = calloc(token->count + 1, sizeof *after);
   if (!after) return false;
   for (int32_t t = token->count - 1; t >= 0; t--) {

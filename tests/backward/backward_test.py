@@ -1,5 +1,6 @@
 """prefill_backward from the command line: shards, large cases on a GPU, and replay files."""
 
+import math
 import random
 
 from tests import tensor_file
@@ -47,6 +48,26 @@ class BackwardTest(GpuTest):
         self.assertEqual(self.replayed(inputs | gradients)["status"], "pass")
         verdict = self.replayed(inputs | {"dv": gradients["dk"]}, exits=1)
         self.assertRegex(verdict["reason"], r"own dv: .* key \d+, head")
+
+    def test_a_files_forward_results_are_judged_too(self):
+        """The first query sees no key. The second sees one, with a logit of 0."""
+        values = {"q": [0] * 16, "k": [1] * 8, "v": [2] * 8, "dout": [1] * 16}
+        inputs = {name: Tensor.of("F16", [len(x) // 8, 1, 8], x) for name, x in values.items()}
+        inputs["cu_seqlens_q"] = Tensor.of("I32", [2], [0, 2])
+        inputs["cu_seqlens_k"] = Tensor.of("I32", [2], [0, 1])
+        for unseen in (-math.inf, math.inf):
+            right = {
+                "lse": Tensor.of("F32", [2, 1], [unseen, 0]),
+                "out": Tensor.of("F16", [2, 1, 8], [0] * 8 + [2] * 8),
+            }
+            self.assertEqual(self.replayed(inputs | right)["status"], "pass")
+        halved = {
+            "lse": Tensor.of("F32", [2, 1], [-math.inf, math.log(2)]),
+            "dv": Tensor.of("F16", [1, 1, 8], [0.5] * 8),
+        }
+        self.assertRegex(self.replayed(inputs | halved, exits=1)["reason"], "own lse: .* query 1")
+        stale = {"out": Tensor.of("F16", [2, 1, 8], [0] * 16)}
+        self.assertIn("own out:", self.replayed(inputs | stale, exits=1)["reason"])
 
     def test_a_wide_files_forward_results_come_from_its_inputs_as_stored(self):
         """Its one key has weight 1, but rounding q to bf16 moves the logit by 0.3."""

@@ -6,6 +6,7 @@
 #include "harness/cases/ops/attention/attention.h"
 #include "harness/cases/ops/coverage.h"
 #include "reference/attention.h"
+#include "reference/dtype.h"
 
 enum { BLOCK_ROWS = 256, SCORE_FLOPS = 128 /* for the exponential and the tolerance's sums */ };
 enum { SAMPLED_SEQUENCES = 2, SAMPLED_KV_HEADS = 1, SAMPLED_QUERIES = 16 };
@@ -82,7 +83,7 @@ static double dispute_of(int64_t unit, void *data) {
   const verdict_difference out = verdict_differ(self->answer, self->load, self->witness, &rows[0]);
   const verdict_difference lse = verdict_differ(self->answer, self->load, self->witness, &rows[1]);
   const attention_tolerance least = attention_least_tolerance(
-      self->batch->q.dtype, self->batch->v_dim, keys_at(self, place), out.norm);
+      dtype_judged_as(self->batch->q.dtype), self->batch->v_dim, keys_at(self, place), out.norm);
   return fmax(out.distance / least.out, lse.distance / least.lse);
 }
 

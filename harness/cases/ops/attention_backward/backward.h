@@ -17,9 +17,13 @@ enum {
   BACKWARD_TENSOR_COUNT
 };
 
-/* inputs.c: the op's `generate` and `forward`. */
+/* inputs.c */
 bool prefill_backward_generate(const workload *self);
+
+/* forward.c */
 bool prefill_backward_run_forward(const workload *self);
+/* Holds a replay file's out and lse to prefill's tolerance. False: out of memory. */
+bool prefill_backward_judge_forward(const workload *self, verdict *answer);
 
 /* judge.c */
 bool prefill_backward_judge(const workload *self, const judge_request *request, verdict *answer);

@@ -6,6 +6,7 @@
 #include "harness/cases/ops/attention_backward/backward.h"
 #include "harness/cases/ops/coverage.h"
 #include "reference/attention_backward/tolerance.h"
+#include "reference/dtype.h"
 
 enum { BLOCK_ROWS = 32, PAIR_FLOPS = 512 /* for the exponential and the tolerance's sums */ };
 enum { SAMPLED_SEQUENCES = 2, SAMPLED_KV_HEADS = 1, SAMPLED_ROWS = 16 };
@@ -213,7 +214,7 @@ bool prefill_backward_judge(const workload *self, const judge_request *request, 
   judge state = {.load = self,
                  .batch = {.forward = of,
                            .dout = workload_host_view(self, TENSOR_DOUT),
-                           .dtype = (hr_dtype)case_get(&self->spec, DTYPE),
+                           .dtype = dtype_judged_as(of.q.dtype),
                            .heads_a_rank = of.q_heads / (int32_t)case_get(&self->spec, TP)},
                  .witness = request->witness,
                  .answer = answer,

@@ -1,5 +1,6 @@
 /* The gradients of prefill. */
 #include "harness/cases/ops/attention_backward/backward.h"
+#include "harness/cases/tensor/view.h"
 #include "kernels/api/hr_attention_backward.h"
 
 enum { WIDEST_DRAWN = 256 }; /* a backward pass holds twice the tiles of a forward one */
@@ -69,13 +70,37 @@ static bool describe(workload *self) {
   return true;
 }
 
+/* Gradients that follow a wrong out or lse are wrong, so a file's are judged as well as read. */
+static void expect_if_given(const safetensors *file, workload_tensor *tensor) {
+  const safetensors_entry *entry = safetensors_find(file, tensor->spec.name);
+  if (!entry) return;
+  tensor->expected =
+      view_dense(entry->data, entry->type->hr_dtype, tensor->spec.rank, tensor->spec.shape);
+}
+
 static bool describe_file(workload *self, const safetensors *file, diagnostic *error) {
   if (!case_file_set_axis(file, &self->spec, DETERMINISTIC, error) ||
       !packed_read_file(self, file, error)) {
     return false;
   }
   declare(self);
+  expect_if_given(file, &self->tensors[TENSOR_OUT]);
+  expect_if_given(file, &self->tensors[TENSOR_LSE]);
   return true;
+}
+
+static bool expects_any(const workload *self, int first, int last) {
+  for (int i = first; i <= last; i++) {
+    if (hr_present(&self->tensors[i].expected)) return true;
+  }
+  return false;
+}
+
+static bool judge(const workload *self, const judge_request *request, verdict *answer) {
+  const bool gradients = !answer->of_file || expects_any(self, TENSOR_DQ, TENSOR_DSINKS);
+  const bool forward = answer->of_file && expects_any(self, TENSOR_OUT, TENSOR_LSE);
+  return (!gradients || prefill_backward_judge(self, request, answer)) &&
+         (!forward || prefill_backward_judge_forward(self, answer));
 }
 
 static bool is_deterministic(const test_case *self) { return case_get(self, DETERMINISTIC); }
@@ -111,6 +136,6 @@ const op prefill_backward_op = {
     .generate = prefill_backward_generate,
     .forward = prefill_backward_run_forward,
     .bind = bind,
-    .judge = prefill_backward_judge,
+    .judge = judge,
     .is_deterministic = is_deterministic,
 };

@@ -7,6 +7,7 @@
 #include "harness/base/text.h"
 #include "harness/cases/ops/coverage.h"
 #include "harness/cases/ops/ssm_backward/rows.h"
+#include "reference/dtype.h"
 #include "reference/ssm_backward/bounds.h"
 
 enum { SAMPLED_SEQUENCES = 1, SAMPLED_HEADS = 2 };
@@ -19,6 +20,7 @@ typedef struct {
   const judge_request *request;
   verdict *answer;
   int64_t batch, heads, groups;
+  hr_dtype dtype;   /* whose rounding the 16-bit gradients are allowed */
   double *disputes; /* for each unit */
 } judge;
 
@@ -86,8 +88,8 @@ static bool in_sample(int64_t unit, void *data) {
 
 static double tolerance_of(const judge *self, const gradient_row *row, int64_t length,
                            double norm) {
-  return ssm_bounds_tolerance(row->bound, self->load->tensors[row->tensor_index].view.dtype, length,
-                              norm);
+  const bool wide = self->load->tensors[row->tensor_index].view.dtype == HR_F32;
+  return ssm_bounds_tolerance(row->bound, wide ? HR_F32 : self->dtype, length, norm);
 }
 
 static void compare_row(const gradient_row *row, verdict *part, void *data) {
@@ -134,9 +136,13 @@ static double dispute_of(int64_t unit, void *data) { return ((const judge *)data
 
 bool ssm_backward_judge(const workload *self, const judge_request *request, verdict *answer) {
   const test_case *spec = &self->spec;
-  judge state = {
-      self, request, answer, case_get(spec, BATCH), case_get(spec, HEADS), case_get(spec, GROUPS),
-      NULL};
+  judge state = {.load = self,
+                 .request = request,
+                 .answer = answer,
+                 .batch = case_get(spec, BATCH),
+                 .heads = case_get(spec, HEADS),
+                 .groups = case_get(spec, GROUPS),
+                 .dtype = dtype_judged_as(workload_host_view(self, TENSOR_X).dtype)};
   const coverage_units units = {.count = first_total_unit(&state) + state.heads,
                                 .comparison_nanoseconds = 1,
                                 .data = &state,

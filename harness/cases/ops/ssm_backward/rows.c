@@ -81,8 +81,8 @@ static void add_term(const group_sum *self, const ssm_token *token, int32_t t, c
     term += square(terms[i]);
     sum += square(self->values[i]);
   }
-  self->squares[t] +=
-      square(ssm_bounds_tolerance(bound, token->problem->db.dtype, width, sqrt(term)));
+  self->squares[t] += square(ssm_bounds_tolerance(
+      bound, dtype_judged_as(token->problem->forward->b.dtype), width, sqrt(term)));
   self->peaks[t] = fmax(self->peaks[t], sum);
 }
 
@@ -131,7 +131,7 @@ static bool visit_group(int64_t index, verdict *part, void *data) {
     ok = !is_wanted(self, sequence, head) ||
          add_head(self, sequence, head, whole ? sums : NULL, part);
   }
-  const double u = dtype_rounding_unit(forward->b.dtype);
+  const double u = dtype_rounding_unit(dtype_judged_as(forward->b.dtype));
   for (int64_t i = 0; ok && whole && i < 2 * tokens; i++) {
     const group_sum *sum = &sums[i % 2];
     const int32_t t = (int32_t)(i / 2);
