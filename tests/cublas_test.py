@@ -84,7 +84,7 @@ class CublasTest(GpuTest):
 
     def test_attention_with_every_option(self):
         self.configure(memory_mib=1 << 20)
-        self.assertEqual(len(self.rows("run", self.write("suite.yaml", ATTENTION), *BASELINE)), 26)
+        self.assertEqual(len(self.rows("run", self.write("suite.yaml", ATTENTION), *BASELINE)), 27)
 
     def test_mamba_with_every_option(self):
         self.assertEqual(len(self.rows("run", self.write("suite.yaml", MAMBA), *BASELINE)), 10)

@@ -23,7 +23,7 @@ PAGED_MMA_BUGS = {
     "tokens_found_by_sequence": (_HOST, _MIXED, _HOST.source, {"origin = found.token;": "origin = sequence;"}),
     "first_row_left_out": (_HOST, _MIXED, _SLOTS, {"first_row = max(end - ROWS, 0);": "first_row = max(end - ROWS, 1);"}),
     "pages_found_by_token": (_HOST, _MIXED, _ROWS, {"view_at(p.page_table, sequence": "view_at(p.page_table, origin"}),
-    "idle_warps_hand_over": (_HOST, _MIXED, "decode/paged_attention.cuh", {"key_group > 0 && key_group < key_groups": "key_group > 0"}),
+    "too_few_warps_take_rows": (_HOST, _MIXED, _HOST.source, {"(rows - 1) / 16": "(rows - 1) / 32"}),
     "ragged_empty_split_unwritten": (_HOST, _SPLITS, _ROWS, {"if (threadIdx.x < rows) store_global<float>(lse_at(threadIdx.x), -kInfinity);": ""}),
 
     # Trees.
