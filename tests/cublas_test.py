@@ -120,7 +120,7 @@ class CublasTest(GpuTest):
         self.assertEqual(len(self.rows("run", *case.split(), *variants, *BASELINE)), 12)
 
     def test_paged_prefill_with_every_mask(self):
-        case = "op=paged_prefill q_heads=2 kv_heads=1 head_dim=16 batch=6 ragged=true q_len=21 kv_len=70"
+        case = "op=paged_prefill kv_heads=2 head_dim=16 batch=6 ragged=true q_len=21 kv_len=70"
         for options in ("splits=0", "causal=false", "window=9", "chunk=13", "tree=true"):
             words = (*case.split(), options, "inputs=edges", "kv_dtype=f16,e5m2")
             self.assertEqual(len(self.rows("run", *words, *BASELINE)), 2)

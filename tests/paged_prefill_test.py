@@ -10,7 +10,7 @@ def ints(*values):
 
 
 def drafts(*mask):
-    """One old token and three new, with values 0, 2, 4 and 10. An output is the mean of those seen."""
+    """One old token and three new, with values 0, 2, 4 and 10. Each output is a mean of some."""
     tensors = {
         "q": Tensor.of("F16", [3, 1, 8], [0] * 24),
         "cu_seqlens_q": ints(0, 3),

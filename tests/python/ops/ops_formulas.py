@@ -20,7 +20,16 @@ def moved(value, device="cuda"):
 
 
 def attention(
-    q, k, v, causal=False, scale=None, window=None, softcap=None, alibi_slopes=None, sinks=None, hidden=None
+    q,
+    k,
+    v,
+    causal=False,
+    scale=None,
+    window=None,
+    softcap=None,
+    alibi_slopes=None,
+    sinks=None,
+    hidden=None,
 ):
     """For [..., heads, length, dim]. Returns out and lse."""
     k, v = (x.double().repeat_interleave(q.shape[-3] // x.shape[-3], -3) for x in (k, v))

@@ -86,7 +86,13 @@ def assert_paged_prefill(
     require_outputs(outputs, new_outputs(hollow(q), v_cache.shape[3]))
     scores = Scores(causal, scale, window, softcap, alibi_slopes, sinks)
     call = batch.call(
-        scores, tree_mask, max_seqlen_q, chunk=chunk, k_scale=k_scale, v_scale=v_scale, splits=splits
+        scores,
+        tree_mask,
+        max_seqlen_q,
+        chunk=chunk,
+        k_scale=k_scale,
+        v_scale=v_scale,
+        splits=splits,
     )
     return judge(call, outputs, tolerance, reference_flops)
 
@@ -171,7 +177,13 @@ def _paged_prefill(
     out, lse = _new_outputs(*batch)
     scores = Scores(causal, scale, window, softcap, alibi_slopes, sinks)
     call = batch.call(
-        scores, tree_mask, max_seqlen_q, chunk=chunk, k_scale=k_scale, v_scale=v_scale, splits=splits
+        scores,
+        tree_mask,
+        max_seqlen_q,
+        chunk=chunk,
+        k_scale=k_scale,
+        v_scale=v_scale,
+        splits=splits,
     )
     launch(call, {"out": out, "lse": lse})
     return out, lse
