@@ -28,22 +28,38 @@ static void describe_tensor(json_object *to, const workload_tensor *tensor) {
   }
 }
 
-/* An op names a tensor only in the cases that have it. With every flag on, a case has them all. */
-static void add_absent_names(json_object *names, const workload *load) {
-  workload fullest = {.spec = load->spec};
-  const op *of = load->spec.op;
-  for (int i = FIRST_OP_AXIS; of->axes[i]; i++) {
-    if (of->axes[i]->kind != AXIS_BOOLEAN) continue;
-    test_case with_flag = fullest.spec;
-    case_set(&with_flag, i, true);
-    if (of->validate(&with_flag, &(diagnostic){0})) fullest.spec = with_flag;
-  }
+static void turn_on_if_valid(test_case *spec, int axis_index) {
+  if (spec->op->axes[axis_index]->kind != AXIS_BOOLEAN) return;
+  test_case with_flag = *spec;
+  case_set(&with_flag, axis_index, true);
+  if (spec->op->validate(&with_flag, &(diagnostic){0})) *spec = with_flag;
+}
+
+/* Names the tensors that `load` lacks, and that `spec` has once every flag that can be is on. */
+static void add_names_with_flags(json_object *names, const workload *load, test_case spec) {
+  for (int i = FIRST_OP_AXIS; spec.op->axes[i]; i++) turn_on_if_valid(&spec, i);
+  workload fullest = {.spec = spec};
   const bool described = op_describe(&fullest);
   for (int i = 0; described && i < load->tensor_count; i++) {
     if (fullest.tensors[i].spec.rank && !load->tensors[i].spec.rank)
       json_object_array_add(names, json_object_new_string(fullest.tensors[i].spec.name));
   }
   workload_free(&fullest);
+}
+
+/* An op names a tensor only in the cases that have it. A flag may exclude other options, as a tree
+ * does a window and ALiBi, so each flag that the case cannot take is tried on the default case. */
+static void add_absent_names(json_object *names, const workload *load) {
+  add_names_with_flags(names, load, load->spec);
+  test_case fullest = load->spec, plain = {.op = load->spec.op};
+  if (!case_complete(&plain, &(diagnostic){0})) return;
+  for (int i = FIRST_OP_AXIS; plain.op->axes[i]; i++) {
+    turn_on_if_valid(&fullest, i);
+    if (plain.op->axes[i]->kind != AXIS_BOOLEAN || case_get(&fullest, i)) continue;
+    test_case with_flag = plain;
+    turn_on_if_valid(&with_flag, i);
+    add_names_with_flags(names, load, with_flag);
+  }
 }
 
 json_object *request_of_problem(const char *ask, int kernel_index, const workload *load) {

@@ -26,6 +26,11 @@ sweeps:
   - {op: decode, q_heads: 2, kv_len: 40, kv_dtype: [e4m3, e5m2]}
   - {op: decode, q_heads: 2, kv_len: 40, pool_pages: 2097153}
   - {op: mla_decode, q_heads: 2, kv_len: 9, pool_pages: 116510}
+  - op: paged_prefill  # options that exclude one another: each tensor is None in the others' cases
+    q_heads: 2
+    q_len: 1
+    kv_len: 20
+    each: [{tree: true}, {alibi: true}, {window: 4}]
   - op: [ssd_scan, ssm_step]
     heads: 2
     head_dim: 8
@@ -66,7 +71,7 @@ def test_every_op_and_layout_and_a_c_plugins_op(tmp_path):
     plugins = (*FORMULAS, "--plugin", "rmsnorm.py", "--plugin", "rmsnorm.so")
     chosen = ("--kernel", "formula,mine,rmsnorm_warp", "-j", "1")
     run = Run(tmp_path, "run", "suite.yaml", *plugins, *chosen, *ON_8_0, exits=0)
-    assert [row["status"] for row in run.rows] == ["pass"] * 25
+    assert [row["status"] for row in run.rows] == ["pass"] * 28
     assert (
         run["mine"]["counters"]["instructions"]
         == 0

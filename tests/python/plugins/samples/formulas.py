@@ -51,6 +51,13 @@ def decode(q, page_table, kv_lens, out, lse, k_scale, v_scale, page_size, v_dim,
         out[index], lse[index] = attend(q[index], k, v, **others)
 
 
+@hr.kernel(op="paged_prefill", name="formula")
+def single_tokens(q, out, lse, tree_mask, alibi_slopes, **others):
+    """A tree of one token is the causal mask."""
+    assert tree_mask is None or tree_mask.all()
+    decode(q[:, None], out=out[:, None], lse=lse[:, None], alibi_slopes=alibi_slopes, **others)
+
+
 @hr.kernel(op=["ssd_scan", "ssm_step"], name="formula")
 def scan(x, dt, A, B, C, D, z, dt_bias, batch, dt_softplus, cu_seqlens=None, **others):
     first = others.get("state", others.get("initial_state"))
