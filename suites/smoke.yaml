@@ -160,6 +160,29 @@ sweeps:
       - {scale: 4, batch: 2}  # no model's scale is 1/sqrt(576)
       - {q_len: 2, inputs: edges}
       - {batch: 4, ragged: true}
+  - op: paged_prefill
+    overridable: true
+    q_heads: 1
+    q_len: 3
+    kv_len: 40
+    each:
+      - {scale: 16, q_heads: 6, kv_heads: 2, layout: padded}
+      - {batch: 7, ragged: true, kv_len: 20}  # one has keys and no query
+      - {causal: false}
+      - {window: 24, inputs: edges, q_heads: 2}
+      - {softcap: 4}
+      - {alibi: true}
+      - {tree: true, q_len: 70, kv_len: 75}  # a row of the mask passes 64 bits
+  - op: sparse_mla
+    overridable: true
+    q_heads: 16
+    kv_len: 8
+    topk: 8
+    each:
+      - {scale: 4, page_size: 3}
+      - {q_len: 3, kv_len: 2, topk: 66, inputs: edges, splits: 1}  # a row of -1, and one that starts with 64
+      - {softcap: 4}
+      - {kv_dtype: e4m3}
   - op: [ssd_scan, ssm_step]
     overridable: true
     heads: 2
@@ -212,6 +235,10 @@ sweeps:
       - {seq_len: 70, inputs: [sweep, repeated_keys], qk_l2norm: false, scale: 0.5}
       - {seq_len: 35, inputs: strong_decay, channel_gate: [false, true], initial_state: true}
       - {seq_len: 20, inputs: tiny_norms, heads: 2, tp: 2}
+      - {v_dim: 16, batch: 4, ragged: true, seq_len: 9}  # each state starts as zeros
+      - {v_dim: 16, batch: 2, seq_len: 66, inputs: sweep, initial_state: true, channel_gate: true}
+      - {v_dim: 16, seq_len: 260, inputs: flat}  # more than one chunk of 256
+      - {head_dim: 128, v_dim: 16, seq_len: 5, channel_gate: true}
   - op: delta_step
     overridable: true
     heads: 4
@@ -219,5 +246,6 @@ sweeps:
     batch: 2
     each:
       - {head_dim: 128, heads: 2, batch: 1}
+      - {head_dim: 128, v_dim: 16, heads: 2, batch: 1, channel_gate: true}
       - {head_dim: 24, v_dim: 40, layout: padded, channel_gate: true, inputs: strong_decay}
       - {head_dim: 16, batch: 4, inputs: tiny_norms, qk_l2norm: [true, false], scale: 0.5}
