@@ -15,6 +15,8 @@
 
 static const double KEPT = 127.0 / 128; /* the chance that a chunk goes on past a token */
 static const double EPS = 0x1p-22;      /* float32's error in one decay or sum */
+static const double MOST_PILED = 0.5; /* of a value: the most that equal tokens' errors may reach */
+static const double MOST_GAIN = 1.5;  /* of beta |k|^2; at 2, a key no longer overwrites errors */
 
 enum { LONGEST_PERIOD = 16 };
 
@@ -35,6 +37,7 @@ struct delta_scan_bounds {
   double largest_read; /* among the chunk's tokens, as this token still sees them */
   double recent;       /* the sum of the chunk's operands' squares, with no decay */
   double recent_peak;  /* the same of the whole state that began it */
+  bool overshot;       /* a token has passed MOST_GAIN */
 
   past_token past[LONGEST_PERIOD]; /* a ring */
   int64_t tokens;
@@ -122,8 +125,13 @@ static added errors_of_token(delta_scan_bounds *self) {
 
   const double underflow = self->floor * (2 * columns + self->recent + self->recent_peak);
   const double own = beta * beta * read;
-  const double finished = 2 * update + own + beta * beta * key * earlier + underflow;
-  return (added){(1 + 2 * count_repeats(self)) * finished, own + underflow};
+  const double finished = 2 * update + own + beta * beta * key * earlier;
+  /* Unlimited, a long run in bf16 would let zeros pass. `read` holds the value's square twice. */
+  const double alike = 2 * count_repeats(self);
+  const double most = (1 - KEPT) * pow(MOST_PILED / (2 * self->unit), 2) * read / 2;
+  self->overshot |= beta * key > MOST_GAIN;
+  return (added){finished + fmin(alike * finished, most) + (1 + alike) * underflow,
+                 own + underflow};
 }
 
 /* With Y the decayed errors that are settled by now, and M = I - beta k k', sets the w for which
@@ -175,13 +183,15 @@ double delta_scan_bounds_advance(delta_scan_bounds *self) {
   const delta_head *head = self->head;
   const added errors = errors_of_token(self);
   find_correction(self, errors.settled);
-  double variance =
-      propagate(self, errors.pending) + delta_dot(head->out, head->out, head->columns);
+  const double carried = propagate(self, errors.pending);
+  double variance = delta_dot(head->out, head->out, head->columns);
   for (int64_t c = 0; c < head->rows; c++)
     variance += head->q[c] * head->q[c] * at_chunk_start(self, c);
   variance += self->floor * fmax(1, head->scale * head->scale) *
               ((double)head->columns + self->recent + self->recent_peak);
-  return 2 * self->unit * sqrt(variance);
+  /* `variance` is also the square of the row's size. Errors as large as that leave no verdict. */
+  const double tolerance = 2 * self->unit * sqrt(carried + variance);
+  return self->overshot && tolerance > sqrt(variance) ? INFINITY : tolerance;
 }
 
 double delta_scan_bounds_of_row(const delta_scan_bounds *self, int64_t row) {
