@@ -47,7 +47,6 @@ hr_python_test(name = "suite_test")
     "encoding_test",
     "import_test",
     "import_tools_test",
-    "report_test",
     "yaml_test",
 ]]
 
@@ -66,6 +65,17 @@ hr_python_test(name = "suite_test")
     "gate_reuse_test",
     "gate_test",
     "gate_timing_test",
+]]
+
+[hr_python_test(
+    name = name,
+    data = [
+        "made_up.py",
+        "report_case.py",
+    ],
+) for name in [
+    "report_findings_test",
+    "report_test",
 ]]
 
 hr_python_test(

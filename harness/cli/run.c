@@ -48,7 +48,7 @@ static bool parse_shard(run_request *request, diagnostic *error) {
 static bool check_resume(diagnostic *error) {
   return !flags.resume || !simulation_flags_count_lines() ||
          bad_input(error,
-                   "--resume cannot go with --by-line, as the lines' counters are not stored");
+                   "--resume cannot go with --by-line, as lines are stored only at a run's end");
 }
 
 static exit_code run(const char *const *arguments, diagnostic *error) {

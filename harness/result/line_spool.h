@@ -1,5 +1,5 @@
-/* Carries rows' `lines`, which are too large for a row and are not stored, from whichever process
- * counted them to the one that prints. It is a file in memory, with a line of JSON for each row. */
+/* Carries rows' `lines`, which are too large for a row, from whichever process counted them to the
+ * one that prints and stores. It is a file in memory, with a line of JSON for each row. */
 #ifndef HARNESS_RESULT_LINE_SPOOL_H
 #define HARNESS_RESULT_LINE_SPOOL_H
 

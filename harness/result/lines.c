@@ -94,3 +94,22 @@ json_object *line_table_take(line_table *self) {
   self->by_place = NULL;
   return lines;
 }
+
+static const char *text_at(json_object *object, const char *key) {
+  return json_get_text(object, key) ?: "?";
+}
+
+void line_describe_place(json_object *line, char *text, size_t size) {
+  json_object *caller = json_get(line, "inlined_at");
+  *text = '\0';
+  if (json_get(line, "file")) {
+    text_append(text, size, "%s:%s", text_at(line, "file"), text_at(line, "line"));
+  } else {
+    text_append(text, size, "PTX line %s %s", text_at(line, "ptx_line"),
+                text_at(line, "instruction"));
+  }
+  if (!caller) return;
+  text_append(text, size, ", inlined at %s:%s", text_at(caller, "file"), text_at(caller, "line"));
+  if (json_get(caller, "through"))
+    text_append(text, size, " through %s", text_at(caller, "through"));
+}

@@ -23,4 +23,8 @@ typedef enum { LINE_CONFLICTS, LINE_SECTORS, LINE_INSTRUCTIONS, LINE_MEASURES } 
 int64_t line_amount(json_object *line, line_measure measure);
 int64_t line_counter(json_object *line, const char *name);
 
+/* Such as "tile.cuh:33, inlined at scan.cu:45". */
+enum { LINE_PLACE_BYTES = 4096 };
+void line_describe_place(json_object *line, char *text, size_t size);
+
 #endif

@@ -5,6 +5,7 @@
 #include "harness/base/checkout.h"
 #include "harness/base/text.h"
 #include "harness/devices/backends/gpu.h"
+#include "harness/history/store/lines.h"
 #include "harness/result/output/progress.h"
 #include "harness/run/build_hash.h"
 
@@ -107,7 +108,9 @@ bool recording_run(const pool *work, store *db, store_run about, bool resume,
     recorded.deliver = record;
     recorded.data = &self;
     if (from_command_line) self.bar = progress_begin(self.pair_count - self.done_count);
-    ok = pool_run(&recorded, error) && store_finish_run(db, self.run_id, error);
+    ok = pool_run(&recorded, error) &&
+         store_add_spooled_lines(db, self.run_id, work->options->simulation.lines_path, error) &&
+         store_finish_run(db, self.run_id, error);
     progress_end(&self.bar);
     if (!ok && from_command_line)
       TEXT_APPEND(error->text, "; finished results are kept, and --resume continues the run");

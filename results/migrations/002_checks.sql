@@ -57,3 +57,14 @@ CREATE TABLE shrunk (
   PRIMARY KEY (run_id, position, series_id),
   FOREIGN KEY (run_id, position, series_id) REFERENCES figures ON DELETE CASCADE
 );
+
+-- What `--by-line` counted: a JSON object from each source line to its counters that are not 0.
+CREATE TABLE lines (
+  run_id    INTEGER NOT NULL,
+  position  INTEGER NOT NULL,
+  series_id INTEGER NOT NULL,
+  by_place  TEXT NOT NULL,
+  PRIMARY KEY (run_id, position, series_id),
+  FOREIGN KEY (run_id, position, series_id) REFERENCES figures ON DELETE CASCADE
+);
+CREATE INDEX lines_by_series ON lines (series_id);

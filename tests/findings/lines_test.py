@@ -1,7 +1,9 @@
 """--by-line gives each line's share of the counters, worst first."""
 
+import contextlib
 import re
 import shlex
+import sqlite3
 
 from tests.findings.case import DEVICE, FIRST_PTX_LINE, SMALL, FindingsTest, line_of, program
 
@@ -63,6 +65,26 @@ class LinesTest(FindingsTest):
         self.assertRegex(
             text, rf"  line\n +31 +32 +0 +0 +1  PTX line {FIRST_PTX_LINE + 1} `st.shared"
         )
+
+    def test_the_report_names_the_line_once_it_has_been_counted(self):
+        def page():
+            self.headroom("report", "--out", "out")
+            return (self.folder / "out/index.html").read_text()
+
+        for stride in (4, 128):
+            launch = self.launch(STRIDED[0].format(stride), STRIDED[1], threads=32)
+            self.headroom(*launch, "--db", self.db)
+        self.assertNotIn("PTX line", page())
+        self.headroom(*launch, "--by-line", "--db", self.db)
+        self.assertRegex(
+            page(), rf"PTX line {FIRST_PTX_LINE + 1} `st.shared[^<]*</code><td[^>]*>31<"
+        )
+
+    def test_run_stores_them(self):
+        (row,) = self.rows("run", *SMALL, *DEVICE, "--by-line")
+        query = "SELECT sum(json_extract(value, '$.instructions')) FROM lines, json_each(by_place)"
+        with contextlib.closing(sqlite3.connect(self.db)) as db:
+            self.assertEqual(db.execute(query).fetchone(), (row["counters"]["instructions"],))
 
     def test_a_resumed_run_would_lack_them(self):
         done = self.headroom("run", *SMALL, *DEVICE, "--by-line", "--resume", exits=2)

@@ -2,6 +2,7 @@
 
 #include "harness/base/array.h"
 #include "harness/history/store/cards.h"
+#include "harness/history/store/lines.h"
 #include "harness/history/store/shrunk.h"
 
 typedef struct {
@@ -35,6 +36,7 @@ bool merge_run(store *into, store *from, const store_run *run, int64_t *copy_id,
   copier copy = {into, *copy_id, error, true};
   return store_each_result(from, run->id, copy_result, &copy, error) && copy.ok &&
          store_each_shrunk(from, run->id, copy_shrunk, &copy, error) &&
+         store_copy_lines(into, *copy_id, from, run->id, error) &&
          store_each_card(from, run->id, copy_card, &copy, error);
 }
 

@@ -78,6 +78,7 @@ static void gather_extras(import_source *source, const char *group, json_object 
     TEXT_SET(name, "%s%s%s", group, *group ? "." : "", key);
     /* The count of samples follows from the samples. */
     if (!value || json_get(source->own_keys, name) || strcmp(name, "timing.samples") == 0) continue;
+    if (strcmp(name, "lines") == 0 && json_object_is_type(value, json_type_array)) continue;
     if (*name && json_object_is_type(value, json_type_object)) {
       gather_extras(source, name, value, extras);
     } else {

@@ -8,6 +8,7 @@
 #include "harness/base/text.h"
 #include "harness/history/exchange/row.h"
 #include "harness/history/store/cards.h"
+#include "harness/history/store/lines.h"
 
 void source_note(const import_source *source, const char *format, ...) {
   FILE *notes = source->into->notes;
@@ -157,6 +158,7 @@ bool source_add_row(import_source *source, json_object *object, result *row, dia
     source->run_hash = run_hash;
     if (!run_from_json(about, &run, error) || !source_begin_run(source, run, error)) return false;
   }
-  return row ? source_add(source, row, false, error)
-             : add_card(source, json_get(object, "card"), error);
+  if (!row) return add_card(source, json_get(object, "card"), error);
+  return source_add(source, row, false, error) &&
+         store_add_lines(source->into->db, source->run_id, row, json_get(object, "lines"), error);
 }

@@ -6,12 +6,20 @@ hr_embed_text(
     srcs = ["style.css"],
 )
 
+hr_embed_text(
+    name = "report_scripts",
+    srcs = ["script.js"],
+)
+
 hr_library(
     name = "report",
     srcs = glob([
-        "*.c",
-        "*.h",
-    ]) + [":report_styles"],
+        "**/*.c",
+        "**/*.h",
+    ]) + [
+        ":report_scripts",
+        ":report_styles",
+    ],
     hdrs = [
         "plot.h",
         "render.h",

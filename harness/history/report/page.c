@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "harness/base/text.h"
+#include "harness/history/gate/output/describe.h"
 #include "harness/result/junit.h"
 
 void page_printf(page *self, const char *format, ...) {
@@ -25,6 +27,38 @@ void page_printf(page *self, const char *format, ...) {
     }
   }
   va_end(arguments);
+}
+
+void page_count(page *self, int64_t count) {
+  char digits[24];
+  const int length = snprintf(digits, sizeof digits, "%ld", count);
+  for (int i = 0; i < length; i++) {
+    if (i > (count < 0) && (length - i) % 3 == 0) fputc(',', self->html);
+    fputc(digits[i], self->html);
+  }
+}
+
+void page_time_cell(page *self, double time_us) {
+  char time[32] = "";
+  describe_time(time_us, time, sizeof time);
+  fprintf(self->html, "<td class=number data-value=%.6g>%s", time_us, time);
+}
+
+void page_table_begin(page *self, const char *columns) {
+  char list[400];
+  TEXT_SET(list, "%s", columns);
+  page_printf(self, "<div class=sheet><table><thead><tr>");
+  for (char *rest = list, *heading; (heading = strsep(&rest, "|"));) {
+    const char *kind = *heading == '#' ? " class=number" : *heading == '=' ? " class=menu" : "";
+    page_printf(self, "<th%s>%s", kind, heading + (*kind != 0));
+  }
+  page_printf(self, "<tbody>");
+}
+
+void page_table_end(page *self, int shown, int count) {
+  page_printf(self, "</table></div>\n");
+  if (shown >= count) return;
+  page_printf(self, "<p class=note>These are the first %d of %d.</p>", shown, count);
 }
 
 const char *page_origin(const page *self, bool simulated) {
@@ -53,6 +87,10 @@ bool page_read(page *self, store_address address, result *row) {
   return !self->error.code && store_read_result(self->data->db, address, row, &self->error);
 }
 
+bool page_read_gated(page *self, store_address address, result *row) {
+  return !self->error.code && store_read_result(self->gate->sides.db, address, row, &self->error);
+}
+
 typedef struct {
   point_order *order;
 } sorter;
@@ -73,7 +111,7 @@ int page_select(page *self, bool (*wanted)(const report_point *), point_order *o
   report_point *points = self->data->points;
   int count = 0;
   for (int i = 0; i < self->data->point_count; i++) {
-    if (!wanted(&points[i])) continue;
+    if ((self->only_op && points[i].op_rank != self->only_op - 1) || !wanted(&points[i])) continue;
     const report_point chosen = points[i];
     points[i] = points[count];
     points[count++] = chosen;

@@ -13,6 +13,7 @@
 #define PLOT_INK "#1B2430"
 
 #define PLOT_FILE "plot-%d.svg"
+#define PLOT_AREAS_FILE "plots.css"
 
 enum { PLOT_WIDTH = 548, PLOT_HEIGHT = 330 };
 
@@ -28,25 +29,13 @@ void plot_tic(page *self, char axis, const char *text, double at);
 /* Sets an axis to hold `low` to `high` with a margin. Both are positive if it is logarithmic. */
 typedef enum { SCALE_LINEAR, SCALE_FROM_ZERO, SCALE_LOG } plot_scale;
 void plot_axis(page *self, char axis, const char *label, plot_scale scale, double low, double high);
+/* The same, with exact ends and no label. */
+void plot_range(page *self, char axis, page_range range);
 
-typedef struct {
-  const char *series; /* one of the survey's texts */
-  double x;
-  double y;
-} plot_mark;
+/* Shows `text` to a reader who points at that place. Both axes must have been set. */
+void plot_spot(page *self, double x, double y, const char *text);
 
-typedef struct {
-  int count;
-  plot_mark *marks;
-  double low_x, high_x, low_y, high_y;
-} plot_marks;
-
-/* Start from {0}. A mark that is not finite, or is absurdly large or small, is left out. */
-void plot_mark_add(page *self, plot_marks *set, plot_mark mark);
-/* Puts a tic at each x, if there are few. */
-void plot_mark_tics(page *self, plot_marks *set);
-/* Draws each series over `backdrop`, which is "" or gnuplot clauses that end in a comma, and frees
- * the marks. `joined` draws a line through the median at each x. */
-void plot_marks_draw(page *self, plot_marks *set, const char *backdrop, bool joined);
+/* The microseconds in the unit that suits a time, and an axis's label for it. */
+double plot_time_unit(double time_us, const char **label);
 
 #endif

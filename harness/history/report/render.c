@@ -1,6 +1,7 @@
 #include "harness/history/report/render.h"
 
 #include <limits.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "harness/base/file.h"
@@ -9,6 +10,8 @@
 #include "harness/history/report/plot.h"
 
 #define SCRIPT_FILE "plots.gnuplot"
+
+enum { MAX_AREAS_BYTES = 1 << 20 };
 
 extern const char *const report_styles[];
 
@@ -41,6 +44,18 @@ static void write_page(page *self, const char *title, render_body *body, const v
   fputs(report_styles[0], self->html);
   page_printf(self, "</style></head><body>");
   body(self, data);
+}
+
+/* Takes in the rules that gnuplot wrote, if it wrote any. */
+static void end_page(page *self, const char *areas_path) {
+  file_contents areas;
+  if (file_read_text(areas_path, MAX_AREAS_BYTES, &areas, &(diagnostic){0})) {
+    page_printf(self, "<style>\n");
+    fputs(areas.data, self->html);
+    page_printf(self, "</style>");
+    free(areas.data);
+  }
+  unlink(areas_path);
   page_printf(self, "</body></html>\n");
 }
 
@@ -48,6 +63,8 @@ bool render_page(page self, const char *folder, const char *title, render_body *
                  const void *data, diagnostic *error) {
   char html_path[PATH_MAX];
   char script_path[PATH_MAX];
+  char areas_path[PATH_MAX];
+  TEXT_SET(areas_path, "%s/" PLOT_AREAS_FILE, folder);
   TEXT_SET(html_path, "%s/index.html", folder);
   TEXT_SET(script_path, "%s/" SCRIPT_FILE, folder);
   file_output html = {0};
@@ -59,8 +76,11 @@ bool render_page(page self, const char *folder, const char *title, render_body *
     self.script = script.stream;
     write_page(&self, title, body, data);
     *error = self.error;
+    unlink(areas_path);
     ok = !error->code && file_commit(&script, error) &&
-         draw_plots(folder, script_path, self.figure_count, error) && file_commit(&html, error);
+         draw_plots(folder, script_path, self.figure_count, error);
+    end_page(&self, areas_path);
+    ok = ok && file_commit(&html, error);
   }
   file_discard(&html);
   file_discard(&script);

@@ -1,20 +1,26 @@
 #include "harness/history/report/survey.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "harness/base/array.h"
 #include "harness/base/text.h"
-#include "harness/history/gate/stats/steps.h"
+#include "harness/history/report/past/lineage.h"
+#include "harness/history/report/sweep_key.h"
 
 /* These bound the time and the memory. Failures have room of their own. */
-enum { MAX_POINTS = 200000, MAX_FAILING_POINTS = 50000, MAX_PAST = 2000000 };
+enum { MAX_POINTS = 200000, MAX_FAILING_POINTS = 50000 };
+
+typedef struct {
+  int age; /* of the run whose results are its points; 0 if it has none */
+  bool fails;
+} shown_series;
 
 typedef struct {
   survey *self;
-  int run;
-  bool run_is_shown;
+  shown_series *series; /* by id */
+  int age;
+  bool in_head;
   bool out_of_memory;
 } scan;
 
@@ -30,50 +36,24 @@ static void add_point(scan *state, const store_figures *figures) {
   state->out_of_memory |= !point;
   if (!point) return;
   point->address = figures->address;
-  point->run = state->run;
+  point->age = state->age;
   point->device = &self->catalog.devices[self->catalog.devices[device].model].identity;
-}
-
-static double digest(const store_figures *figures) {
-  double sum = 0;
-  for (int i = 0; i < FIGURE_COUNT; i++) sum += log(2 + (double)figures->values[i]);
-  return sum;
-}
-
-static void add_past(scan *state, series_past *series, const store_figures *figures) {
-  survey *self = state->self;
-  const bool timed = figures->time_us > 0;
-  if (!timed && figures->values[COUNTER_INSTRUCTIONS] < 0) return;
-  if (!series->count) {
-    series->timed = timed;
-    series->mode = figures->mode;
-  }
-  if (timed != series->timed || figures->mode != series->mode) return;
-  if (series->count == STEPS_MAX_RUNS || self->past_count == MAX_PAST) return;
-  if (series->oldest && self->past[series->oldest - 1].run == state->run) return; /* a like card */
-  past_result *added = ARRAY_PUSH(self->past, self->past_count);
-  state->out_of_memory |= !added;
-  if (!added) return;
-  *added = (past_result){timed ? log(figures->time_us) : digest(figures), figures->address.position,
-                         state->run, series->oldest};
-  series->oldest = self->past_count;
-  series->count++;
 }
 
 static void visit(const store_figures *figures, void *data) {
   scan *state = data;
   const int64_t id = figures->address.series_id;
   if (id < 0 || id > state->self->catalog.last_series_id) return;
-  series_past *series = &state->self->series[id];
-  /* Like cards in one run share a series, and each has its say. */
-  if (state->run_is_shown && (!series->shown_run || series->shown_run == state->run + 1)) {
-    series->shown_run = state->run + 1;
-    add_point(state, figures);
-  }
-  if (figures->status == STATUS_PASS) add_past(state, series, figures);
+  shown_series *series = &state->series[id];
+  const bool fails = result_is_finding(figures->status);
+  /* Like cards in one run each have their say. As in the gate, no pass hides a head's failure. */
+  if (series->age && series->age != state->age && !(state->in_head && fails && !series->fails))
+    return;
+  *series = (shown_series){state->age, series->fails || fails};
+  add_point(state, figures);
 }
 
-static const char *intern(survey *self, const char *text) {
+const char *survey_intern(survey *self, const char *text) {
   if (!json_get(self->texts, text)) {
     json_object_object_add(self->texts, text, json_object_new_string(text));
   }
@@ -100,11 +80,11 @@ static void read_axes(survey *self, const result *row, report_point *point) {
   const char *kv_dtype = json_get_text(axes, "kv_dtype");
   char text[160];
   TEXT_SET(text, "%s %s", row->kernel, dtype ? dtype : "");
-  point->flavour = intern(self, text);
+  point->flavour = survey_intern(self, text);
   TEXT_SET(text, "%s", dtype ? dtype : "");
   if (kv_dtype && strcmp(kv_dtype, text) != 0) TEXT_APPEND(text, ", %s cache", kv_dtype);
   if (json_object_get_boolean(json_get(axes, "causal"))) TEXT_APPEND(text, " causal");
-  point->variant = intern(self, text);
+  point->variant = survey_intern(self, text);
   json_object_put(axes);
 }
 
@@ -112,15 +92,16 @@ static bool fill_point(survey *self, report_point *point, diagnostic *error) {
   result row;
   if (!store_read_result(self->db, point->address, &row, error)) return false;
   point->status = row.outcome.status;
-  point->case_hash = text_hash((uintptr_t)point->device, row.key, strlen(row.key));
-  point->op = intern(self, row.op);
+  const ptrdiff_t device = (const char *)point->device - (const char *)self->catalog.devices;
+  point->case_hash = text_hash(TEXT_HASH_START + device, row.key, strlen(row.key));
+  point->op = survey_intern(self, row.op);
   if (!json_get(self->op_ranks, row.op)) {
     json_set_integer(self->op_ranks, row.op, json_object_object_length(self->op_ranks));
   }
   point->op_rank = json_object_get_int(json_get(self->op_ranks, row.op));
-  point->kernel = intern(self, row.kernel);
-  point->mode = intern(self, row.timing.mode);
-  point->shared_bytes = row.resources.shared_bytes;
+  point->kernel = survey_intern(self, row.kernel);
+  point->mode = survey_intern(self, row.timing.mode);
+  for (int i = 0; i < FIGURE_COUNT; i++) point->figures[i] = (float)result_figure(&row, i);
   point->shared_limit = row.resources.shared_limit;
   point->error_over_tolerance = row.error_over_tolerance;
   point->time_us = row.timing.median_us;
@@ -129,6 +110,10 @@ static bool fill_point(survey *self, report_point *point, diagnostic *error) {
   point->peak_tflops = (float)row.timing.peak_tflops;
   point->peak_gbps = (float)row.timing.peak_gbps;
   read_axes(self, &row, point);
+  if (point->time_us > 0 && point->length <= 0 && point->head_dim <= 0) {
+    row.key[sweep_stem_length(row.key)] = '\0';
+    point->stem = survey_intern(self, row.key);
+  }
   return true;
 }
 
@@ -136,7 +121,7 @@ static int by_case_newest_first(const void *a, const void *b) {
   const report_point *left = a;
   const report_point *right = b;
   if (left->case_hash != right->case_hash) return left->case_hash < right->case_hash ? -1 : 1;
-  return right->run - left->run;
+  return left->age - right->age;
 }
 
 /* A refusal speaks for its whole case, so it ends what came before, and what comes after ends it.
@@ -150,47 +135,90 @@ static void drop_superseded(survey *self) {
     const report_point *point = &self->points[i];
     if (point->case_hash != newest.case_hash) newest = *point;
     const bool refuses_all = result_is_refusal(newest.status) && !*newest.kernel;
-    if (point->run < newest.run && (refuses_all || result_is_refusal(point->status))) continue;
+    if (point->age > newest.age && (refuses_all || result_is_refusal(point->status))) continue;
     self->points[kept++] = *point;
   }
   self->point_count = kept;
 }
 
-static bool scan_runs(survey *self, const run_set *shown, diagnostic *error) {
-  scan state = {.self = self};
-  for (state.run = self->catalog.run_count - 1; state.run >= 0; state.run--) {
-    const store_entry *run = &self->catalog.runs[state.run];
-    state.run_is_shown = !shown->count || runs_contain(shown, run);
-    if (!store_each_figures(self->db, run->about.id, true, visit, &state, error)) return false;
+typedef enum { PLACE_HEAD, PLACE_REST, PLACE_NONE } run_place;
+
+/* The gate's runs are known by their uids, since it may have copied them. */
+static void place_runs(survey *self, const run_set *head, const run_set *named, run_place *places) {
+  json_object *uids = json_object_new_object();
+  for (int i = 0; i < head->count; i++) json_set_bool(uids, head->runs[i]->about.uid, true);
+  json_object *elsewhere = named->count ? NULL : lineage_other_branches(head);
+  for (int i = 0; i < self->catalog.run_count; i++) {
+    const store_entry *run = &self->catalog.runs[i];
+    const bool is_elsewhere = run->about.commit && json_get(elsewhere, run->about.commit);
+    const bool is_shown = named->count ? runs_contain(named, run) : !is_elsewhere;
+    places[i] = json_get(uids, run->about.uid) ? PLACE_HEAD : is_shown ? PLACE_REST : PLACE_NONE;
+    self->other_branch_runs += is_elsewhere && places[i] == PLACE_NONE;
   }
-  if (state.out_of_memory) return out_of_memory(error);
-  for (int i = 0; i < self->point_count; i++) {
-    if (!fill_point(self, &self->points[i], error)) return false;
-  }
-  drop_superseded(self);
-  return true;
+  json_object_put(elsewhere);
+  json_object_put(uids);
 }
 
-bool survey_read(const char *db_path, const char *head, survey *self, diagnostic *error) {
-  *self = (survey){.db = store_open(db_path, STORE_READ, error),
-                   .texts = json_object_new_object(),
-                   .op_ranks = json_object_new_object()};
-  if (!self->db || !store_read_catalog(self->db, &self->catalog, error)) return false;
-  self->series = calloc(self->catalog.last_series_id + 1, sizeof *self->series);
-  if (!self->series || !self->texts || !self->op_ranks) return out_of_memory(error);
-  run_set shown = {0};
-  const bool ok =
-      (!head || runs_named(&self->catalog, head, &shown, error)) && scan_runs(self, &shown, error);
-  free(shown.runs);
+static bool scan_runs(survey *self, const run_set *head, const run_set *named, diagnostic *error) {
+  const store_catalog *catalog = &self->catalog;
+  scan state = {.self = self, .series = calloc(catalog->last_series_id + 1, sizeof *state.series)};
+  run_place *places = calloc(catalog->run_count, sizeof *places);
+  bool ok = (state.series && places) || out_of_memory(error);
+  if (ok) place_runs(self, head, named, places);
+  for (run_place place = PLACE_HEAD; place < PLACE_NONE; place++) {
+    state.in_head = place == PLACE_HEAD;
+    for (int i = catalog->run_count - 1; ok && i >= 0; i--) {
+      if (places[i] != place) continue;
+      state.age++;
+      ok = store_each_figures(self->db, catalog->runs[i].about.id, false, visit, &state, error);
+    }
+  }
+  free(places);
+  free(state.series);
+  return ok && (!state.out_of_memory || out_of_memory(error));
+}
+
+/* A head that is a file is only in the gate's scratch database. */
+static bool open_db(const gate_request *request, const gate_sides *sides, survey *self,
+                    run_set *named, diagnostic *error) {
+  diagnostic why = {0};
+  self->db = store_open(request->db_path, STORE_READ, &why);
+  if (self->db && store_read_catalog(self->db, &self->catalog, &why) &&
+      (!request->head || runs_named(&self->catalog, request->head, named, &why))) {
+    return true;
+  }
+  if (!request->head || !sides->head.count) {
+    *error = why;
+    return false;
+  }
+  store_free_catalog(&self->catalog);
+  store_close(self->db);
+  self->owns_db = false;
+  self->db = sides->db;
+  self->catalog = sides->catalog;
+  named->count = 0;
+  return runs_add(named, sides->head.runs[0], error);
+}
+
+bool survey_read(const gate_request *request, const gate_outcome *gate, survey *self,
+                 diagnostic *error) {
+  *self = (survey){
+      .owns_db = true, .texts = json_object_new_object(), .op_ranks = json_object_new_object()};
+  if (!self->texts || !self->op_ranks) return out_of_memory(error);
+  run_set named = {0};
+  bool ok = open_db(request, &gate->sides, self, &named, error) &&
+            scan_runs(self, &gate->sides.head, &named, error);
+  free(named.runs);
+  for (int i = 0; ok && i < self->point_count; i++) ok = fill_point(self, &self->points[i], error);
+  if (ok) drop_superseded(self);
   return ok;
 }
 
 void survey_free(survey *self) {
   free(self->points);
-  free(self->past);
-  free(self->series);
   json_object_put(self->texts);
   json_object_put(self->op_ranks);
+  if (!self->owns_db) return;
   store_free_catalog(&self->catalog);
   store_close(self->db);
 }

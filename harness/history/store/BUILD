@@ -21,6 +21,7 @@ hr_library(
     hdrs = [
         "cards.h",
         "history.h",
+        "lines.h",
         "shrunk.h",
         "store.h",
         "wholes.h",

@@ -48,25 +48,11 @@ static void print_amounts(const int64_t *amounts, FILE *out) {
     fprintf(out, "  %*ld", (int)strlen(columns[i].heading), amounts[i]);
 }
 
-static void print_source(const char *before, json_object *place, FILE *out) {
-  fputs(before, out);
-  text_write_line(out, json_get_text(place, "file"));
-  fprintf(out, ":%s", json_get_text(place, "line"));
-}
-
 static void print_place(json_object *line, bool names_kernel, FILE *out) {
-  if (json_get(line, "file")) {
-    print_source("  ", line, out);
-  } else {
-    fprintf(out, "  PTX line %s %s", json_get_text(line, "ptx_line"),
-            json_get_text(line, "instruction"));
-  }
-  json_object *caller = json_get(line, "inlined_at");
-  if (caller) print_source(", inlined at ", caller, out);
-  if (json_get(caller, "through")) {
-    fputs(" through ", out);
-    text_write_line(out, json_get_text(caller, "through"));
-  }
+  char place[LINE_PLACE_BYTES];
+  line_describe_place(line, place, sizeof place);
+  fputs("  ", out);
+  text_write_line(out, place);
   const char *kernel = json_get_text(line, "kernel");
   if (names_kernel) fprintf(out, ", in %.*s", (int)strcspn(kernel, "<"), kernel);
   fputc('\n', out);

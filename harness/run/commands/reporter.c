@@ -5,6 +5,7 @@
 
 #include "harness/base/array.h"
 #include "harness/base/text.h"
+#include "harness/history/store/lines.h"
 #include "harness/run/recording.h"
 
 sink *destination_open_sink(const destination *self, const char *suite, sink_style style,
@@ -55,7 +56,10 @@ static bool store_rows(reporter *self, diagnostic *error) {
       .label = self->to.label, .suite = self->suite, .command = self->to.command};
   int64_t run_id = 0;
   if (self->lost_row) return out_of_memory(error);
-  if (!recording_store(self->db, about, self->kept, self->kept_count, &run_id, error)) return false;
+  if (!recording_store(self->db, about, self->kept, self->kept_count, &run_id, error) ||
+      !store_add_spooled_lines(self->db, run_id, self->to.sink.lines_path, error)) {
+    return false;
+  }
   sink_set_json(self->out, "run", json_object_new_int64(run_id));
   fprintf(self->to.sink.text, "Stored as run %ld in %s\n", run_id, self->to.db_path);
   return true;

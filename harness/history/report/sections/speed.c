@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "harness/base/text.h"
-#include "harness/history/gate/output/describe.h"
-#include "harness/history/report/plot.h"
+#include "harness/history/report/marks.h"
+#include "harness/history/report/sections/sections.h"
 
-enum { MAX_PLOTS = 36, MAX_ROWS = 500 };
+enum { MAX_PLOTS = 36, MAX_ROWS = 2000 };
 
 /* Below this many FLOPs a byte, GB/s says more than TFLOP/s. */
 static const double MEMORY_BOUND = 64;
@@ -65,7 +65,7 @@ static bool plot_throughput(page *self, const report_point *points, int count, b
   for (int i = 0; i < count; i++) {
     const report_point *point = &points[i];
     const plot_mark mark = {point->kernel, by_length ? point->length : point->head_dim,
-                            in_bytes ? gbps(point) : tflops(point)};
+                            in_bytes ? gbps(point) : tflops(point), point, false};
     if (mark.x > 0 && mark.y > 0) plot_mark_add(self, &marks, mark);
     peak = fmax(peak, in_bytes ? point->peak_gbps : point->peak_tflops);
   }
@@ -79,10 +79,10 @@ static bool plot_throughput(page *self, const report_point *points, int count, b
   if (!by_length && points->length > 0) TEXT_APPEND(text, ", length %.0f", points->length);
   begin_speed_plot(self, text, points);
   if (!isfinite(peak)) peak = 0;
-  plot_axis(self, 'x', by_length ? "length (tokens)" : "head dim (channels)", SCALE_LOG,
-            marks.low_x, marks.high_x);
-  plot_axis(self, 'y', in_bytes ? "throughput (GB/s)" : "throughput (TFLOP/s)", SCALE_FROM_ZERO, 0,
-            fmax(marks.high_y, peak));
+  plot_mark_axis(self, &marks, 'x', by_length ? "length (tokens)" : "head dim (channels)",
+                 SCALE_LOG, NAN);
+  plot_mark_axis(self, &marks, 'y', in_bytes ? "throughput (GB/s)" : "throughput (TFLOP/s)",
+                 SCALE_FROM_ZERO, peak);
   plot_mark_tics(self, &marks);
   TEXT_SET(text, "%e dt 2 lc rgb '" PLOT_INK "' title 'measured ceiling',", peak);
   plot_marks_draw(self, &marks, peak > 0 ? text : "", true);
@@ -119,7 +119,8 @@ static void plot_roofline(page *self, const report_point *points, int count) {
   double peak_gbps = 0;
   for (int i = 0; i < count; i++) {
     const report_point *point = &points[i];
-    const plot_mark mark = {point->kernel, point->flops / point->bytes, tflops(point)};
+    const plot_mark mark = {point->kernel, point->flops / point->bytes, tflops(point), point,
+                            false};
     /* nvbench's rows have no FLOPs, and their ceiling is the bus's rating, not a measurement. */
     if (!(mark.x > 0 && mark.y > 0)) continue;
     plot_mark_add(self, &marks, mark);
@@ -131,9 +132,10 @@ static void plot_roofline(page *self, const report_point *points, int count) {
   const double ridge = has_roof ? 1000 * peak_tflops / peak_gbps : marks.low_x;
   const double low_x = fmin(marks.low_x, ridge / 4);
   begin_speed_plot(self, "Roofline", points);
-  plot_axis(self, 'x', "arithmetic intensity (FLOP/byte)", SCALE_LOG, low_x,
-            fmax(marks.high_x, ridge * 4));
-  plot_axis(self, 'y', "throughput (TFLOP/s)", SCALE_LOG,
+  marks.x_label = "arithmetic intensity (FLOP/byte)";
+  marks.y_label = "throughput (TFLOP/s)";
+  plot_axis(self, 'x', marks.x_label, SCALE_LOG, low_x, fmax(marks.high_x, ridge * 4));
+  plot_axis(self, 'y', marks.y_label, SCALE_LOG,
             has_roof ? fmin(marks.low_y, low_x * peak_gbps / 1000) : marks.low_y,
             fmax(marks.high_y, peak_tflops));
   char text[256];
@@ -159,42 +161,31 @@ static void write_figure_cell(page *self, double value, const char *unit) {
   if (value > 0) page_printf(self, "%g%s", value, unit);
 }
 
-static void write_table(page *self, int count, bool open) {
-  page_printf(self,
-              "<details%s><summary>%s%d measured times</summary><table><tr><th>Case<th>Kernel"
-              "<th>Device<th class=number>Median<th class=number>Spread<th class=number>TFLOP/s"
-              "<th class=number>GB/s<th class=number>Of roofline<th class=number>Speed-up",
-              open ? " open" : "", count > MAX_ROWS ? "The first 500 of " : "", count);
+static void write_table(page *self, int count) {
+  page_printf(self, "<h3>%d measured time%s</h3>", count, page_plural(count));
+  page_table_begin(self,
+                   "Case|=Kernel|=Device|#Median|#Spread|#TFLOP/s|#GB/s|#Of roofline|#Speed-up");
   result row;
   for (int i = 0; i < count && i < MAX_ROWS; i++) {
     const report_point *point = &self->data->points[i];
     if (!page_read(self, point->address, &row)) return;
-    char time[32] = "";
-    describe_time(point->time_us, time, sizeof time);
-    page_printf(self, "\n<tr><td>%s<td>%s<td>%s (%s)<td class=number>%s", row.name, row.kernel,
-                row.device.name, point->mode, time);
+    page_printf(self, "\n<tr><td class=name>%s<td>%s<td class=device>%s (%s)", row.name, row.kernel,
+                row.device.name, point->mode);
+    page_time_cell(self, point->time_us);
     write_figure_cell(self, 100 * row.timing.noise, "%");
     write_figure_cell(self, tflops(point), "");
     write_figure_cell(self, gbps(point), "");
     write_figure_cell(self, 100 * row.timing.roofline_share, "%");
     write_figure_cell(self, row.timing.speedup, "×");
   }
-  page_printf(self, "</table></details>");
+  page_table_end(self, MAX_ROWS, count);
 }
 
 void speed_write(page *self) {
-  const int before = self->figure_count;
-  page_printf(self, "<section id=speed><h2>How fast?</h2><div class=figures>");
   plot_against_length(self);
   plot_against_head_dim(self);
+  sweeps_write(self);
   plot_rooflines(self);
-  page_printf(self, "</div>");
   const int count = page_select(self, is_timed, by_device);
-  if (count) {
-    write_table(self, count, self->figure_count == before);
-  } else {
-    page_printf(self,
-                "<p>Not measured. The simulator gives answers and counters; times need a GPU.</p>");
-  }
-  page_printf(self, "</section>\n");
+  if (count) write_table(self, count);
 }
