@@ -24,8 +24,6 @@ hr_python_test(name = "cards_test")
 
 hr_python_test(name = "launch_test")
 
-hr_python_test(name = "model_test")
-
 hr_python_test(name = "replay_test")
 
 hr_python_test(

@@ -1,10 +1,10 @@
 #include "harness/cli/outputs.h"
 #include "harness/run/commands/commands.h"
 
-static struct poptOption options[] = {COMMAND_INCLUDE(setup_case_options),
-                                      COMMAND_INCLUDE(setup_device_options),
-                                      COMMAND_INCLUDE(setup_kernel_options),
-                                      COMMAND_INCLUDE(command_unused_db_option), POPT_TABLEEND};
+static struct poptOption options[] = {
+    COMMAND_INCLUDE(setup_case_options),       COMMAND_INCLUDE(setup_weights_option),
+    COMMAND_INCLUDE(setup_device_options),     COMMAND_INCLUDE(setup_kernel_options),
+    COMMAND_INCLUDE(command_unused_db_option), POPT_TABLEEND};
 
 static exit_code plan(const char *const *arguments, diagnostic *error) {
   static hr_handle work;
@@ -22,7 +22,7 @@ const command plan_command = {
     .name = "plan",
     .usage = "[SUITE] [axis=v1,v2 ...]",
     .summary = "Show each case's kernel, tile and resources, or why it cannot run; needs no GPU",
-    .example = "plan --model config.json tp=4 --device sim:8.6,sim:9.0",
+    .example = "plan --model config.json --weights 140GB tp=4 kv_len=32768 --device sim:h100-sxm",
     .options = options,
     .max_arguments = COMMAND_ANY_NUMBER,
     .run = plan,

@@ -69,6 +69,13 @@ struct poptOption setup_case_options[] = {
     {"random", 0, POPT_ARG_INT, &flags.random, 0, "draw this many seeded cases", "N"},
     POPT_TABLEEND};
 
+struct poptOption setup_weights_option[] = {
+    {"weights", 0, POPT_ARG_STRING, &flags.weights, 0,
+     "with --model, the size of all its weights, such as 812GB or 140GiB (default: from "
+     "model.safetensors.index.json)",
+     "SIZE"},
+    POPT_TABLEEND};
+
 static hr_options given_options(const char *const *arguments) {
   hr_options given = flags;
   given.cases = arguments;

@@ -9,6 +9,7 @@ extern struct poptOption setup_device_options[]; /* --device, --jobs, --json, --
 extern struct poptOption setup_device_option[];
 extern struct poptOption setup_plugin_option[];
 extern struct poptOption setup_jobs_option[];
+extern struct poptOption setup_weights_option[];
 extern struct poptOption setup_output_options[]; /* --json, --junit */
 extern struct poptOption setup_kernel_options[]; /* --kernel, --plugin, and how they are judged */
 extern struct poptOption setup_timing_options[]; /* --timing, --min-time, --max-time, --timeout */

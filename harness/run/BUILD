@@ -17,6 +17,7 @@ hr_library(
     hdrs = glob(["**/*.h"]),
     deps = [
         "//harness/base",
+        "//harness/cases/model",
         "//harness/cases/ops",
         "//harness/cases/suite",
         "//harness/cases/tensor",

@@ -11,7 +11,7 @@ hr_fuzzer(
 hr_fuzzer(
     name = "json_fuzz",
     deps = [
-        "//harness/cases/suite",
+        "//harness/cases/model",
         "//harness/run/launch",
     ],
 )

@@ -8,12 +8,12 @@ from tests import (
     import_test,
     launch_test,
     made_up,
-    model_test,
     replay_test,
     suite_test,
     tensor_file,
 )
 from tests import import_tools_test as tools
+from tests.model.planning import PLAIN
 
 TENSOR_MAP = {"tensor": "data", "dims": [4, 1], "strides": [16], "box": [4, 1], "swizzle": 0}
 HYBRID = {
@@ -56,7 +56,7 @@ SEEDS = {
             launch_test.LAUNCH,
             launch_test.LAUNCH
             | {"args": [{"tensor_map": TENSOR_MAP}, {"i32": -1}, {"null": True}]},
-            {"text_config": model_test.PLAIN | HYBRID},
+            {"text_config": PLAIN | HYBRID},
         )
     ],
 }

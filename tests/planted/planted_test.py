@@ -1,5 +1,7 @@
 """The shipped suites catch every bug that bugs.bzl plants in the real kernels."""
 
+import json
+
 from tests.cli import ROOT, CliTest
 
 HERE = ROOT / "tests/planted"
@@ -36,6 +38,22 @@ class PlantedTest(CliTest):
         self.assertEqual(real["counters"]["shared_bank_conflicts"], 0)
         counters = changed["counters"]
         self.assertGreater(counters["shared_bank_conflicts"], counters["shared_wavefronts"] / 2)
+
+    def test_a_models_crossing_cases_catch_a_span_that_is_off_by_one(self):
+        plain = {"num_hidden_layers": 4, "num_attention_heads": 4, "head_dim": 64}
+        latent = {"kv_lora_rank": 512, "qk_nope_head_dim": 128, "qk_rope_head_dim": 64}
+        for bug, keys in [
+            ("window_one_too_wide", {"sliding_window": 1024}),
+            ("chunk_sees_key_before", {"attention_chunk_size": 8192}),
+            ("sparse_last_index_dropped", latent | {"index_topk": 2048, "index_head_dim": 128}),
+        ]:
+            with self.subTest(bug):
+                device = next(line[1] for line in BUGS if line[0] == bug)
+                where = ["--plugin", HERE / "planted.so", "--kernel", bug, "--device", device]
+                config = self.write("config.json", json.dumps(plain | keys))
+                rows = self.rows("run", "--model", config, *where, exits=1)
+                wrong = [row["case"] for row in rows if row["status"] == "wrong"]
+                self.assertIn("edges", [case["inputs"] for case in wrong if case["kv_len"] > 1024])
 
 
 def check(bug):

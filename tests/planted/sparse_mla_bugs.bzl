@@ -18,6 +18,7 @@ SPARSE_MLA_BUGS = {
     "sparse_none_reads_slot_0": (_PORTABLE, _SMOKE, _PORTABLE.source, {"2 * p.head_dim, index >= 0": "2 * p.head_dim, true"}),
     "sparse_stops_at_16_empty_indices": (_PORTABLE, "known-faults op=sparse_mla", _PORTABLE.source, {"SPARSE_WARP_KEYS) == 0) continue;": "SPARSE_WARP_KEYS) == 0) break;"}),
     "sparse_row_runs_into_the_next": (_PORTABLE, _SMOKE, _SELECTED, {"key < block.keys.end ?": "key < (block.keys.end + 31) / 32 * 32 ?"}),
+    "sparse_last_index_dropped": (_PORTABLE, _SMOKE, _SELECTED, {"key < block.keys.end ?": "key < block.keys.end - 1 ?"}),
     "sparse_pages_taken_as_dense": (_PORTABLE, "full op=sparse_mla layout=spread", _SELECTED, {"view_at(p.k, page, index - page * p.page_size.value, 0)": "view_at(p.k, 0, index, 0)"}),
     "sparse_sink_in_every_split": (_PORTABLE, _SMOKE, _PORTABLE.source, {"if (block.split == 0)": "if (true)"}),
 

@@ -1,6 +1,7 @@
 """Public configs give their known shapes, and simulated devices have their cards' limits."""
 
 import ctypes
+import json
 
 from tests.cli import CliTest
 from tests.shared.data import SHARED, read_table
@@ -43,6 +44,21 @@ class ModelsTest(CliTest):
                 self.assertEqual(
                     any(case.get("sinks") for case in cases), "sink" in listed[0]["note"]
                 )
+
+    def test_current_configs_give_their_layers_and_cache(self):
+        def covered(layers):
+            found = [sorted(layer.items()) for layer in layers if layer["kind"] != "other"]
+            return sorted(found, key=str), sum(layer["count"] for layer in layers)
+
+        for name, expected in json.loads((SHARED / "models-2/expected.json").read_text()).items():
+            with self.subTest(name):
+                whole = "cache_bytes" in expected
+                arguments = ["--model", SHARED / "models-2" / name, "kv_len=32768"]
+                done = self.json("plan", *arguments, "--device", "sim:9.0", exits=0 if whole else 3)
+                model = done["model"]
+                self.assertEqual(covered(model["layers"]), covered(expected["layers"]))
+                self.assertEqual(model["cache_bytes"], expected.get("cache_bytes"))
+                self.assertEqual(model["not_understood"], [])
 
     def test_simulated_limits_match_the_table(self):
         table = {row["cc"]: row for row in read_table("limits.tsv")}

@@ -63,12 +63,21 @@ bool group_add_argument(setting_group *self, const char *argument, diagnostic *e
   return ok;
 }
 
+static void setting_free(const setting *self) {
+  for (int i = 0; i < self->count; i++) free(self->values[i]);
+  free(self->values);
+  free(self->name);
+}
+
+void group_remove(setting_group *self, const char *name) {
+  const setting *found = group_find(self, name);
+  if (!found) return;
+  setting_free(found);
+  self->items[found - self->items] = self->items[--self->count];
+}
+
 void group_free(setting_group *self) {
-  for (int i = 0; i < self->count; i++) {
-    for (int j = 0; j < self->items[i].count; j++) free(self->items[i].values[j]);
-    free(self->items[i].values);
-    free(self->items[i].name);
-  }
+  for (int i = 0; i < self->count; i++) setting_free(&self->items[i]);
   free(self->items);
   *self = (setting_group){0};
 }

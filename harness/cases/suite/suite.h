@@ -58,6 +58,7 @@ bool group_add_argument(setting_group *self, const char *argument, diagnostic *e
 
 const setting *group_find(const setting_group *self, const char *name);
 
+void group_remove(setting_group *self, const char *name);
 void group_free(setting_group *self);
 void suite_free(suite *self);
 

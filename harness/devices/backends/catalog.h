@@ -11,6 +11,11 @@ typedef struct {
   device_info items[CATALOG_MAX_DEVICES];
 } device_list;
 
+/* A compute capability alone fixes no size of memory. */
+static inline bool device_has_real_memory(const device_info *self) {
+  return !self->limits.simulated || self->is_named_card;
+}
+
 /* The limits of a compute capability, as a simulated device. False for one that is not known. */
 bool catalog_simulated(int cc, device_info *info);
 

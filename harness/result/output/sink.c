@@ -18,6 +18,7 @@ struct sink {
   summary totals;
   int64_t rows;
   const char *file;
+  int64_t verdicts[STATUS_COUNT]; /* that have no row */
   int64_t file_verdicts[STATUS_COUNT];
   char last_key[sizeof((result *)0)->key];
   file_output json;
@@ -125,15 +126,21 @@ void sink_add(sink *self, const result *row) {
 
 void sink_set_file(sink *self, const char *path) { self->file = path; }
 
-void sink_add_file_verdict(sink *self, const char *subject, const result_outcome *outcome) {
+void sink_add_verdict(sink *self, const char *subject, const char *name,
+                      const result_outcome *outcome) {
   const junit_case item = {.group = subject,
-                           .name = self->file,
+                           .name = name,
                            .kind = junit_kind_of(outcome->status, false),
                            .type = result_status_names[outcome->status],
                            .message = outcome->reason};
-  self->file_verdicts[outcome->status]++;
+  self->verdicts[outcome->status]++;
   self->junit_counts[item.kind]++;
   if (self->junit_body) junit_add(self->junit_body, &item);
+}
+
+void sink_add_file_verdict(sink *self, const char *subject, const result_outcome *outcome) {
+  self->file_verdicts[outcome->status]++;
+  sink_add_verdict(self, subject, self->file, outcome);
 }
 
 void sink_set_json(sink *self, const char *key, json_object *value) {
@@ -180,8 +187,8 @@ static bool finish(sink *self, diagnostic *error) {
 
 static exit_code exit_code_of(const sink *self) {
   const exit_code of_rows = summary_exit_code(&self->totals, self->options.strict);
-  if (self->file_verdicts[STATUS_WRONG]) return EXIT_FINDING;
-  return of_rows == EXIT_PASS && self->file_verdicts[STATUS_UNCHECKED] ? EXIT_NO_VERDICT : of_rows;
+  if (self->verdicts[STATUS_WRONG]) return EXIT_FINDING;
+  return of_rows == EXIT_PASS && self->verdicts[STATUS_UNCHECKED] ? EXIT_NO_VERDICT : of_rows;
 }
 
 exit_code sink_close(sink *self, bool complete, diagnostic *error) {

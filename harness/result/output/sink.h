@@ -38,6 +38,9 @@ void sink_add(sink *self, const result *row);
 void sink_set_file(sink *self, const char *path);
 /* A verdict on that file and not on a kernel. It counts in the exit code and in JUnit. */
 void sink_add_file_verdict(sink *self, const char *subject, const result_outcome *outcome);
+/* The same for anything else that has no row. The caller prints it. */
+void sink_add_verdict(sink *self, const char *subject, const char *name,
+                      const result_outcome *outcome);
 /* Adds a key beside "results", and takes the value. */
 void sink_set_json(sink *self, const char *key, json_object *value);
 

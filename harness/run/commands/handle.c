@@ -6,7 +6,6 @@
 #include "harness/base/parallel.h"
 #include "harness/base/text.h"
 #include "harness/cases/suite/expand.h"
-#include "harness/cases/suite/model.h"
 #include "harness/cases/suite/shipped.h"
 #include "harness/run/commands/simulation_options.h"
 #include "harness/run/python/plugins.h"
@@ -109,6 +108,7 @@ static bool sort_arguments(const hr_options *given, const char **path, setting_g
   }
   const int sources = (*path != NULL) + (given->model != NULL) + (given->random != 0);
   if (sources > 1) return bad_input(error, "give only one of a suite, --model and --random");
+  if (given->weights && !given->model) return bad_input(error, "--weights needs --model");
   if (given->training && !given->model) {
     return bad_input(error,
                      "--training needs --model; elsewhere, choose op=prefill_backward or "
@@ -124,8 +124,7 @@ static double smallest_gpu_gb(const device_list *devices) {
   double smallest = 0;
   for (const device_info *each = devices->items; each < devices->items + devices->count; each++) {
     const double size = (double)each->limits.memory_bytes / 1e9;
-    const bool has_real_size = !each->limits.simulated || each->is_named_card;
-    if (has_real_size && (smallest == 0 || size < smallest)) smallest = size;
+    if (device_has_real_memory(each) && (smallest == 0 || size < smallest)) smallest = size;
   }
   return smallest;
 }
@@ -138,11 +137,14 @@ bool handle_open(hr_handle *self, const hr_options *given, diagnostic *error) {
             (!path || shipped_or_file_read(path, &source, error));
   self->options.plugin_tolerance = source.tolerance;
   ok = ok && handle_open_without_cases(self, given, source.ccs, error) &&
-       (!given->model || model_read(given->model, given->training, &self->devices, &source, error));
+       (!given->model ||
+        model_work_open(&self->model, given, &self->devices, &axes, &source, error));
   source.smallest_gpu_gb = smallest_gpu_gb(&self->devices);
-  ok = ok && (given->random == 0
-                  ? expand_suite(&self->kernels.ops, &source, &axes, &self->cases, error)
-                  : expand_random(&self->kernels.ops, given->random, &axes, &self->cases, error));
+  const bool no_op_covers = given->model && source.count == 0;
+  ok = ok && (no_op_covers ||
+              (given->random == 0
+                   ? expand_suite(&self->kernels.ops, &source, &axes, &self->cases, error)
+                   : expand_random(&self->kernels.ops, given->random, &axes, &self->cases, error)));
   if (self->cases.too_large_count) {
     fprintf(stderr,
             "headroom: note: %d of the suite's cases are left out, as they are for GPUs with more "
@@ -158,6 +160,8 @@ bool handle_open(hr_handle *self, const hr_options *given, diagnostic *error) {
 
 void handle_free(hr_handle *self) {
   case_list_free(&self->cases);
+  model_work_free(self->model);
+  self->model = NULL;
   python_plugins_free(self->kernels.python);
   self->kernels.python = NULL;
 }

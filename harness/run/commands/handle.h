@@ -3,12 +3,14 @@
 #ifndef HARNESS_RUN_COMMANDS_HANDLE_H
 #define HARNESS_RUN_COMMANDS_HANDLE_H
 
+#include "harness/run/commands/model_work.h"
 #include "harness/run/library/headroom.h"
 #include "harness/run/workers/pool.h"
 
 struct hr_handle {
   char name[128]; /* the suite's */
   case_list cases;
+  model_work *model; /* NULL without --model */
   device_list devices;
   diagnostic no_gpu; /* why `auto` is the simulator, if it is */
   run_options options;

@@ -37,5 +37,7 @@ exit_code plan_cases(const hr_handle *work, const destination *to, diagnostic *e
       case_runner_plan(&one, &work->cases.items[i].spec);
     }
   }
-  return sink_close(out, out != NULL, error);
+  const bool ok = out && (!work->model || model_work_report_fit(work->model, &work->devices, out,
+                                                                to->sink.text, error));
+  return sink_close(out, ok, error);
 }

@@ -136,5 +136,6 @@ exit_code run_cases(hr_handle *work, const run_request *request, const destinati
                    .from_command_line = request->from_command_line};
   const bool ok = rows.out && (to->db_path ? run_stored(&rows, request, &about, to->db_path, error)
                                            : run_unstored(&rows, &about, error));
+  if (ok && work->model) model_work_report_layers(work->model, rows.out, rows.text);
   return sink_close(rows.out, ok, error);
 }

@@ -49,6 +49,7 @@ typedef struct {
   const char *const *suppress;
   const char *const *suppressions; /* files */
   bool training;
+  const char *weights; /* such as "140GiB" */
 } hr_options;
 
 /* Where a call's results go. */

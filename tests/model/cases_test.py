@@ -1,18 +1,12 @@
-"""`--model`: Hugging Face configs, and what `plan` says of them."""
+"""`--model`: the cases that a Hugging Face config gives."""
 
 import json
 import math
 
-from tests.cli import CliTest
-
-PLAIN = {"hidden_size": 1024, "num_attention_heads": 8, "num_key_value_heads": 2}
+from tests.model.planning import DELTA, PLAIN, SPARSE, TWELVE, PlanningTest
 
 
-class ModelTest(CliTest):
-    def plan(self, config, *arguments, device="sim:8.6", exits=0):
-        path = self.write("config.json", config if isinstance(config, str) else json.dumps(config))
-        return self.rows("plan", "--model", path, *arguments, "--device", device, exits=exits)
-
+class CasesTest(PlanningTest):
     def layers(self, config, op, *axes):
         cases = [row["case"] for row in self.plan(config)]
         return [tuple(case[axis] for axis in axes) for case in cases if case["op"] == op]
@@ -134,6 +128,34 @@ class ModelTest(CliTest):
             for op in ("ssd_scan", "ssm_step"):
                 with self.subTest(config=config, op=op):
                     self.assertEqual(self.layers(config, op, *axes), [expected])
+
+    def test_delta_layers_get_a_scan_and_a_step(self):
+        config = TWELVE | DELTA | {"full_attention_interval": 4}
+        for op in ("delta_scan", "delta_step"):
+            found = self.layers(config, op, "heads", "key_heads", "head_dim", "v_dim")
+            self.assertEqual(found, [(16, 8, 64, 128)])
+        self.assertIn(
+            "the delta layers' backward pass",
+            self.headroom("plan", "--model", "config.json", "--training", exits=3).stdout,
+        )
+
+    def test_a_case_crosses_each_window_chunk_and_top_k(self):
+        for keys, axis, ops in [
+            ({"sliding_window": 1024}, "window", {"prefill", "prefill_backward", "decode"}),
+            ({"attention_chunk_size": 8192}, "chunk", {"paged_prefill"}),
+            (SPARSE, "topk", {"sparse_mla"}),
+        ]:
+            with self.subTest(axis):
+                rows = self.plan(TWELVE | keys, "--training", exits=3 if axis == "topk" else 0)
+                cases = [row["case"] for row in rows]
+                crossing = [case for case in cases if 0 < case.get(axis, 0) < case["kv_len"]]
+                self.assertEqual({case["op"] for case in crossing}, ops)
+                self.assertEqual({case["inputs"] for case in crossing}, {"edges"})
+
+    def test_given_lengths_suit_the_chunked_cases(self):
+        config = TWELVE | {"attention_chunk_size": 64}
+        self.assertEqual({row["case"]["kv_len"] for row in self.plan(config, "kv_len=9")}, {9})
+        self.assertEqual({row["case"]["q_len"] for row in self.plan(config, "q_len=200")}, {200})
 
     def test_the_models_dtype_is_used_where_every_device_has_it(self):
         config = PLAIN | {"torch_dtype": "bfloat16"}
