@@ -421,6 +421,7 @@ sweeps:
       - {tp: 2, sinks: true}
       - {pool_pages: 116510}
   - {op: sparse_mla, head_dim: 48, v_dim: 24, kv_dtype: [f16, e4m3], kv_len: 40}
+  - {op: sparse_mla, q_heads: 64, kv_len: 2100, topk: 2048, splits: 1, inputs: [sweep, flat]}  # a model's topk
 
   # Mixed batches over a paged cache: each way of loading keys, each mask, and splits.
   - op: paged_prefill
