@@ -61,7 +61,7 @@ class CiTest(HistoryTest):
         self.assertIn(shown, (self.folder / "summary.md").read_text())
 
     def test_unchanged_code_passes(self):
-        self.assert_both(0, "0 findings in 2 results")
+        self.assert_both(0, "0 findings in 12 results")
 
     def test_a_broken_case_is_shown_shrunk(self):
         self.env["WRONG_WINDOW"] = "17"
