@@ -23,11 +23,11 @@ static bool print_kernels(const tally *counted, diagnostic *error) {
   json_object *rows = json_object_new_array();
   json_set_integer(root, "schema", 1);
   json_object_object_add(root, "kernels", rows);
-  fprintf(command_text_stream(), "%-12s %-24s %6s\n", "op", "kernel", "cases");
+  fprintf(command_text_stream(), "%-16s %-24s %6s\n", "op", "kernel", "cases");
   for (int i = 0; i < counted->kernels->count; i++) {
     const hr_kernel *api = counted->kernels->items[i].api;
     if (!counted->cases[i]) continue;
-    fprintf(command_text_stream(), "%-12s %-24s %6ld\n", api->op, api->name, counted->cases[i]);
+    fprintf(command_text_stream(), "%-16s %-24s %6ld\n", api->op, api->name, counted->cases[i]);
     json_object *row = json_object_new_object();
     json_set_text(row, "op", api->op);
     json_set_text(row, "kernel", api->name);

@@ -39,8 +39,8 @@ static const command *const commands[] = {
 
 static void print_commands(FILE *stream) {
   fputs(
-      "Headroom checks and times attention and Mamba-2 kernels, on a GPU or a PTX simulator.\n\n"
-      "Usage: headroom COMMAND [OPTIONS]\n\n",
+      "Headroom checks and times attention and state-space kernels, on a GPU or a PTX simulator.\n"
+      "\nUsage: headroom COMMAND [OPTIONS]\n\n",
       stream);
   for (int i = 0; i < COUNT_OF(commands); i++) {
     if (commands[i]->summary)

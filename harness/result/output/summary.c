@@ -16,7 +16,7 @@ static int device_index(summary *self, const char *id) {
 
 static summary_kernel *kernel_of(summary *self, const result *row) {
   char name[sizeof self->kernels->name];
-  TEXT_SET(name, "%-10s %s", row->op, row->kernel);
+  TEXT_SET(name, "%-16s %s", row->op, row->kernel);
   for (int i = 0; i < self->kernel_count; i++) {
     if (strcmp(self->kernels[i].name, name) == 0) return &self->kernels[i];
   }
