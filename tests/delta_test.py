@@ -122,6 +122,7 @@ class ReplayedTest(CliTest):
         good = sequence(noise(3), noise(3))
         for changes, metadata, cause in [
             ({}, {"qk_l2norm": None}, "must set qk_l2norm"),
+            (sequence(noise(3), noise(3), g=[-1, -1, 0.5]), {}, "'g' holds 0.5"),
             ({"state": state_of(noise(WIDTH))}, {}, "'initial_state', not 'state'"),
             ({"cu_seqlens": Tensor.of("I32", [2], [0, 2])}, {}, "number of rows, 3"),
             ({"cu_seqlens": Tensor.of("I32", [4], [0, 2, 1, 3])}, {}, "falls at index 2"),

@@ -1,5 +1,6 @@
 /* The axes' defaults, their random draws, and how a replay file gives them. */
 #include <math.h>
+#include <string.h>
 
 #include "harness/cases/ops/delta/delta.h"
 
@@ -49,6 +50,20 @@ static hr_status find(const hr_file *file, const char *name, int rank, hr_tensor
                    found->rank, rank);
 }
 
+/* Some libraries take the decay itself, and the kernels would be blamed for what overflows. */
+static hr_status check_gates(hr_tensor g, hr_reason *reason) {
+  int64_t count = hr_present(&g) && g.dtype == HR_F32;
+  for (int i = 0; i < g.rank; i++) count *= g.shape[i];
+  for (int64_t i = 0; i < count; i++) {
+    float gate = 0;
+    memcpy(&gate, (const char *)(uintptr_t)g.data + i * sizeof gate, sizeof gate);
+    if (gate > 0)
+      return hr_refuse(reason, HR_FAILED, "'g' holds %g; it is a decay's logarithm, at most 0",
+                       gate);
+  }
+  return HR_OK;
+}
+
 /* What both ops have. Tensors with a row for each token and head have `rank` dimensions. */
 static hr_status read_widths(hr_case *spec, const hr_file *file, int rank, hr_reason *reason) {
   hr_tensor q, v;
@@ -65,7 +80,7 @@ static hr_status read_widths(hr_case *spec, const hr_file *file, int rank, hr_re
    */
   if (isnan(spec->axes[DELTA_QK_L2NORM]))
     return hr_refuse(reason, HR_FAILED, "its metadata must set qk_l2norm to true or false");
-  return HR_OK;
+  return check_gates(file->tensor(file, "g"), reason);
 }
 
 hr_status delta_read_step_axes(hr_case *spec, const hr_file *file, hr_reason *reason) {

@@ -17,14 +17,14 @@ static int32_t q_len_of(const workload *self, int32_t sequence) {
 
 /* A token sees itself and what its parent sees. The parent is one of the few tokens before it, so
  * most have siblings. A mask need not be a tree, so some rows see a later token, and some no new
- * one. Columns past the length hold 1, which a kernel must ignore. */
+ * one. Any value but 0 means seen. Columns past the length hold 1, which a kernel must ignore. */
 static void grow_tree(uint64_t seed, uint8_t *rows, int64_t columns, int32_t q_len) {
   for (int32_t token = 0; token < q_len; token++) {
     uint8_t *row = rows + token * columns;
     const int64_t parent = token - 1 - random_below(seed, token, MOST_SIBLINGS);
     if (parent >= 0) memcpy(row, rows + parent * columns, token);
     memset(row + q_len, 1, columns - q_len);
-    row[token] = 1;
+    row[token] = token % 3 == 2 ? 0x80 : 1;
     if (token % ODD_ROW_PERIOD == 5) row[q_len - 1] = 1;
     if (token % ODD_ROW_PERIOD == 11) memset(row, 0, q_len);
   }
