@@ -68,7 +68,7 @@ class LinesTest(FindingsTest):
 
     def test_the_report_names_the_line_once_it_has_been_counted(self):
         def page():
-            self.headroom("report", "--out", "out")
+            self.headroom("report", "--out", "out", "--base", "1", "--head", "2")
             return (self.folder / "out/index.html").read_text()
 
         for stride in (4, 128):
