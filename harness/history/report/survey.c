@@ -9,7 +9,7 @@
 #include "harness/history/report/sweep_key.h"
 
 /* These bound the time and the memory. Failures have room of their own. */
-enum { MAX_POINTS = 200000, MAX_FAILING_POINTS = 50000 };
+enum { MAX_POINTS = 150000, MAX_FAILING_POINTS = 50000 };
 
 typedef struct {
   int age; /* of the run whose results are its points; 0 if it has none */
@@ -90,7 +90,7 @@ static void read_axes(survey *self, const result *row, report_point *point) {
 
 static bool fill_point(survey *self, report_point *point, diagnostic *error) {
   result row;
-  if (!store_read_result(self->db, point->address, &row, error)) return false;
+  if (!store_read_plotted(self->db, point->address, &row, error)) return false;
   point->status = row.outcome.status;
   const ptrdiff_t device = (const char *)point->device - (const char *)self->catalog.devices;
   point->case_hash = text_hash(TEXT_HASH_START + device, row.key, strlen(row.key));

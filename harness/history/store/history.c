@@ -51,6 +51,16 @@ bool store_read_case(store *db, store_address address, result *row, diagnostic *
                  address, row, error);
 }
 
+bool store_read_plotted(store *db, store_address address, result *row, diagnostic *error) {
+#define COLUMN(index, name) ", " #name
+  return read_at(db,
+                 "SELECT op, key, axes, kernel, status, error_over_tolerance, flops, bytes,"
+                 " time_us, time_mode, peak_tflops, peak_gbps, shared_bytes, shared_limit,"
+                 " registers, spill_bytes" RESULT_COUNTERS(COLUMN) AT_ADDRESS,
+                 address, row, error);
+#undef COLUMN
+}
+
 bool store_sibling_series(store *db, int64_t series_id, int64_t *siblings, int *count,
                           diagnostic *error) {
   store_statement *query = query_by_id(db,

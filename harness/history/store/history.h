@@ -79,5 +79,7 @@ bool store_mark_warned_series(store *db, int64_t run_id, bool *marks, int64_t ma
 bool store_read_result(store *db, store_address address, result *row, diagnostic *error);
 /* Quicker: only its op, key, axes, FLOPs, kernel, device and fault. */
 bool store_read_case(store *db, store_address address, result *row, diagnostic *error);
+/* Likewise: its op, key, axes, kernel and status, and the figures that the report plots. */
+bool store_read_plotted(store *db, store_address address, result *row, diagnostic *error);
 
 #endif
