@@ -71,6 +71,17 @@ class LayersTest(PlanningTest):
             with self.subTest(keys):
                 self.assertEqual(self.found(keys, "q_heads", "kv_heads", "head_dim"), expected)
 
+    def test_a_nested_config_leaves_out_its_familys_defaults(self):
+        for text, expected in [
+            ({"model_type": "llama"}, (32, 32, 32, 128)),
+            ({"model_type": "mistral", "num_hidden_layers": 40}, (40, 32, 8, 128)),
+            ({"model_type": "mistral"} | TWELVE, (12, 8, 2, 128)),
+            ({"model_type": "gemma2", "head_dim": 64}, (26, 8, 4, 64)),
+        ]:
+            [layer] = self.model({"model_type": "llava", "text_config": text})["layers"]
+            found = tuple(layer[key] for key in ("count", "q_heads", "kv_heads", "head_dim"))
+            self.assertEqual(found, expected)
+
     def test_layers_that_no_op_covers_leave_the_rest_planned(self):
         jamba = {"mamba_d_state": 16, "attn_layer_period": 4, "attn_layer_offset": 1}
         for keys, what, count in [

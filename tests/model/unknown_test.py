@@ -2,6 +2,20 @@
 
 from tests.model.planning import MAMBA, TWELVE, PlanningTest
 
+NEXT_MONTHS_KEYS = [
+    "context_span",
+    "key_dim",
+    "k_lora_rank",
+    "num_meta_tokens",
+    "token_budget",
+    # These also have a word that is harmless by itself.
+    "num_attention_experts",
+    "attention_router_topk",
+    "flash_window_size",
+    "init_kv_tokens",
+    "rope_head_dim",
+]
+
 
 class UnknownTest(PlanningTest):
     def test_keys_that_may_shape_the_layers_are_named(self):
@@ -21,6 +35,12 @@ class UnknownTest(PlanningTest):
             ({"sliding_window": 8, "sliding_window_pattern": "XY"}, "sliding_window_pattern"),
             (MAMBA | {"hybrid_override_pattern": "M*Z" * 4}, "hybrid_override_pattern"),
             (MAMBA, "layer_types"),
+            ({"schedule": "AAB-" * 3}, "schedule"),
+            ({"moe_config": {"attention_window": 8, "top_k": 2}}, "moe_config.attention_window"),
+            ({"causal_attention": False}, "causal_attention"),
+            ({"is_encoder_decoder": True}, "is_encoder_decoder"),
+            ({"num_kv_shared_layers": 13}, "num_kv_shared_layers"),
+            *(({key: 64}, key) for key in NEXT_MONTHS_KEYS),
         ]:
             for config in (TWELVE | keys, {"text_config": TWELVE | keys}):
                 with self.subTest(config):
@@ -42,9 +62,19 @@ class UnknownTest(PlanningTest):
             "cache_implementation": "static",
             "rope_parameters": {"full_attention": {"rope_theta": 1e4}},
             "vision_config": {"window_size": 14},
+            "qformer_config": {"num_attention_heads": 12},
+            "transformers.js_config": {"kv_cache_dtype": {"q4f16": "float16"}},
+            "use_flash_attn": True,
+            "revision": "4.57.0.dev10",  # as many letters as there are layers
             "quantization_config": {"weight_block_size": [128, 128]},
         }
         self.assertEqual(self.model(TWELVE | keys)["not_understood"], [])
+
+    def test_a_generator_with_no_causal_mask_is_not_taken_to_have_no_cache(self):
+        unmasked = TWELVE | {"use_bidirectional_attention": True}
+        self.assertEqual(self.model(unmasked)["cache_bytes"], 0)
+        for config in unmasked | {"architectures": ["NewForCausalLM"]}, {"text_config": unmasked}:
+            self.assertEqual(self.model(config, exits=3)["not_understood"], ["architectures"])
 
     def test_run_names_them_too_in_its_text_and_junit(self):
         self.planned(TWELVE | {"kv_merge_ratio": 4}, exits=3)

@@ -82,7 +82,9 @@ static layer_role usual_role(const model *self, const config *keys, const layer_
 static bool shares_cache(const config *keys, int layer_count) {
   const int run = (int)config_size(keys, KEYS("cla_share_factor"));
   const bool in_run = config_flag(keys, "use_cla", true) && run > 0 && keys->layer % run > 0;
-  return keys->layer >= layer_count - config_size(keys, KEYS("num_kv_shared_layers")) || in_run;
+  const double last = config_size(keys, KEYS("num_kv_shared_layers"));
+  if (last > layer_count) config_doubt(keys, "num_kv_shared_layers", "it is more than the layers");
+  return keys->layer >= layer_count - last || in_run;
 }
 
 static void read_layer(model *self, config keys, int layer_count) {
@@ -111,17 +113,30 @@ static void read_layer(model *self, config keys, int layer_count) {
 static void read_encoder(model *self, const config *keys, int layer_count) {
   const double heads = config_size(keys, KEYS("encoder_attention_heads"));
   const int count = (int)config_size(keys, KEYS("encoder_layers"));
+  const bool has_encoder = config_flag(keys, "is_encoder_decoder", false);
+  if (heads == 0 && has_encoder)
+    config_doubt(keys, "is_encoder_decoder", "no encoder_attention_heads describes the encoder");
   if (heads == 0) return;
   layer_shape shape = attention_shape(keys, ROLE_FULL);
   shape.unmasked = shape.cross = true;
-  if (config_flag(keys, "is_encoder_decoder", false))
-    add_layers(self, keys, shape, layer_count, true);
+  if (has_encoder) add_layers(self, keys, shape, layer_count, true);
   shape.cross = false;
   shape.heads = shape.groups = heads;
   shape.head_dim = shape.v_dim =
       config_share(keys, config_size(keys, HIDDEN_KEYS), heads, "encoder head size");
   add_layers(self, keys, shape, count ?: layer_count, false);
   self->source_tokens = config_size(keys, KEYS("max_source_positions"));
+}
+
+/* Layers with no causal mask are counted as an encoder's, with no cache. PaliGemma's have one. */
+static void doubt_unmasked_decoder(const model *self, json_object *root, const config *keys) {
+  const char *classes = json_get_text(root, "architectures") ?: "";
+  const bool generates = strstr(classes, "ForCausalLM") || strstr(classes, "Generation") ||
+                         root != keys->scopes[SCOPE_MAIN];
+  for (int i = 0; generates && i < self->count; i++) {
+    if (self->layers[i].shape.unmasked)
+      config_doubt(keys, "architectures", "layers with no causal mask may have a cache here");
+  }
 }
 
 static int count_layers(const config *keys) {
@@ -170,6 +185,7 @@ static void read_model(model *self, json_object *root, config *keys) {
   self->counted = stated > 0;
   for (int i = 0; i < count && !keys->notes->failed; i++)
     read_layer(self, keys_of_layer(keys, i), count);
+  doubt_unmasked_decoder(self, root, keys);
   read_encoder(self, keys, count);
   doubt_unknown_keys(keys, root, stated);
 }
@@ -177,13 +193,16 @@ static void read_model(model *self, json_object *root, config *keys) {
 bool model_from_json(json_object *root, model *self, diagnostic *error) {
   json_object *text = language_model(root);
   json_object *family = family_keys(json_get_text(text, "model_type"));
+  json_object *defaults = text == root ? NULL : family_defaults(json_get_text(text, "model_type"));
   self->not_understood = json_object_new_object();
   config_notes notes = {lh_kptr_table_new(256, NULL), self->not_understood, false, error};
-  config keys = {{[SCOPE_MAIN] = text, [SCOPE_FAMILY] = family}, 0, &notes};
+  config keys = {
+      {[SCOPE_MAIN] = text, [SCOPE_FAMILY] = family, [SCOPE_DEFAULTS] = defaults}, 0, &notes};
   const bool has_memory = notes.asked && notes.not_understood;
   if (has_memory) read_model(self, root, &keys);
   if (notes.asked) lh_table_free(notes.asked);
   json_object_put(family);
+  json_object_put(defaults);
   if (!has_memory) return out_of_memory(error);
   if (notes.failed) return false;
   const bool is_model = self->count > 1 ||

@@ -5,10 +5,12 @@
 #include "harness/base/text.h"
 #include "harness/cases/model/keys/keys.h"
 
-static const struct {
+typedef struct {
   const char *model_types; /* an extended glob */
   const char *keys;
-} families[] = {
+} family;
+
+static const family families[] = {
     {"@(gemma|gemma2|vaultgemma)", "{'head_dim': 256, 'sliding_window_pattern': 2}"},
     {"gemma3?(_text)",
      "{'head_dim': 256, 'num_attention_heads': 8, 'num_key_value_heads': 4,"
@@ -27,10 +29,28 @@ static const struct {
     {"@(distilbert|modernbert|vit|bert-generation)", "{'is_causal': false}"},
 };
 
-json_object *family_keys(const char *model_type) {
-  for (int i = 0; model_type && i < COUNT_OF(families); i++) {
-    if (fnmatch(families[i].model_types, model_type, FNM_EXTMATCH) == 0)
-      return json_tokener_parse(families[i].keys);
+/* Inside another config, as in LLaVA's, transformers saves only what differs from these. */
+static const family defaults[] = {
+    {"@(llama|qwen2)", "{'num_hidden_layers': 32, 'hidden_size': 4096, 'num_attention_heads': 32}"},
+    {"@(mistral|mixtral)",
+     "{'num_hidden_layers': 32, 'hidden_size': 4096, 'num_attention_heads': 32,"
+     " 'num_key_value_heads': 8}"},
+    {"@(gemma2|gemma3_text)",
+     "{'num_hidden_layers': 26, 'num_attention_heads': 8, 'num_key_value_heads': 4}"},
+};
+
+static json_object *find(const family *table, int count, const char *model_type) {
+  for (int i = 0; model_type && i < count; i++) {
+    if (fnmatch(table[i].model_types, model_type, FNM_EXTMATCH) == 0)
+      return json_tokener_parse(table[i].keys);
   }
   return NULL;
+}
+
+json_object *family_keys(const char *model_type) {
+  return find(families, COUNT_OF(families), model_type);
+}
+
+json_object *family_defaults(const char *model_type) {
+  return find(defaults, COUNT_OF(defaults), model_type);
 }

@@ -37,6 +37,8 @@ double attention_index_dim(const config *keys);
 
 /* families.c: what only a family's code says, as an object of keys that the caller frees. */
 json_object *family_keys(const char *model_type);
+/* Likewise, the sizes that a nested config leaves out. */
+json_object *family_defaults(const char *model_type);
 
 /* unknown.c: doubts each key that nothing asked for, and that may shape a layer or its cache. */
 void doubt_unknown_keys(const config *keys, json_object *root, int layer_count);

@@ -8,7 +8,12 @@
 #include "harness/base/text.h"
 #include "harness/cases/model/keys/keys.h"
 
-typedef enum { NEUTRAL, HARMLESS, SUSPECT } judgement;
+typedef enum {
+  NEUTRAL,
+  ELSEWHERE, /* harmless, with all that it holds */
+  HARMLESS,
+  SUSPECT,
+} judgement;
 
 /* Each pattern is a glob for one or more whole words of a key. "^" and "$" are words that stand for
  * its start and end. */
@@ -17,14 +22,17 @@ static const struct {
   const char *patterns;
 } rules[] = {
     /* Other parts of the model, and what is used only in training or sampling. */
-    {HARMLESS,
+    {ELSEWHERE,
      "vision visual vit image img video audio speech mm projector resampler talker token2wav "
      "code2wav mtp nextn ^_compression_config_$ ^_auto_map id2label label2id task_specific "
-     "^_generation_config *dropout eps epsilon init initializer loss token_id token_ids "
+     "^_generation_config *dropout eps epsilon initializer loss token_id token_ids "
      "token_index_$ ^_bos_index ^_eos_index ^_pad_index ^_unk_index ^_mask_index ^_ignore_index "
-     "attn_implementation attn_impl attention_implementation attention_impl flash flashattention "
+     "attn_implementation attn_impl attention_implementation attention_impl flashattention "
      "flex_attention ^_output_attentions ^_output_hidden_states checkpoint* pdrop layerdrop "
-     "drop_path ^_quantization_config vq_config ^_name_or_path cross_entropy"},
+     "drop_path ^_quantization_config vq_config ^_name_or_path cross_entropy "
+     "flash_attn* flash_attention* init_$ init_std init_range init_floor init_scale init_method "
+     "qformer perceiver ^_adapter_config ^_embd_layer ^_insert_layer_id ^_spatial ^_freeze reward "
+     "^_seconds_per ^_transformers_js"},
     /* Known, and without effect on a shape or on what is counted. */
     {HARMLESS,
      "^_use_cache_$ pre_allocate_kv_cache ^_use_cache_kernel qkv_bias kv_bias kv_proj_bias "
@@ -34,21 +42,24 @@ static const struct {
      "kda_lower_bound kda_safe_gate mla_use_nope mla_use_output_gate kv_a_*norm kv_*norm "
      "sparse_step ^_activation_sparsity ^_hidden_mamba_act ^_chunk_size_feed_forward "
      "^_chunk_size_lm_head ^_moe shared_expert mamba_use_mlp offset_alibi "
-     "shared_attention_adapter"},
+     "^_qk_rope_head_dim shared_attention_adapter ^_use_logn_attn"},
     /* Suspect, whatever other words the key has. */
     {SUSPECT,
      "kv* key_value cache* window* sliding swa alibi indexer* compress* mamba* ssm ssd delta* "
      "gdn kda gla mla nsa dsa moba mqa gqa cla yoco rwkv lightning retention recurren* loop* "
      "cycles ut_steps relative position_bias attn_logit* prefix_lm ^_index sink sinks "
      "attention_logit* attention_every attn_every attention_layer* attn_layer* linear_attention "
-     "linear_attn sparse_attention sparse_attn cross_attention cross_attn shared_attention"},
+     "linear_attn sparse_attention sparse_attn cross_attention cross_attn shared_attention "
+     "attention_expert* attn_expert* attention_rout* attn_rout* routed_attention routed_attn "
+     "attention_*_heads attn_*_heads rope_head_dim span spans lookback receptive evict* landmark* "
+     "hyena ttt lru"},
     /* Feed-forward layers, norms, positions and projections. */
     {HARMLESS,
      "moe expert* router route routed routing mlp ffn ff intermediate *norm ln *rope rotary "
      "vocab embed* act activation gate gating lm_head tie tied logit* classifier summary hc "
      "per_layer_input ple attn_res residual topk_group topk_method topk_prob grouped_topk "
      "softmax_in_fp32 upcast_attn parallel_attn clip_qkv ^_q_lora_rank ^_o_lora_rank ^_o_groups "
-     "^_qk_rope_head_dim ^_qk_head_dim ^_true_head_dim attention_in_multiplier "
+     "^_qk_head_dim ^_true_head_dim attention_in_multiplier "
      "attention_out_multiplier attention_value_scale ^_attn_scale_$ ^_attn_temperature_tuning "
      "query_key_layer_scaling weighted_layer_sum linear_a_log linear_dt linear_allow_neg_eigval "
      "alpha_factor beta_factor ^_block_dim ^_block_multiple_of ^_block_use_swiglu ^_conv_dim "
@@ -59,8 +70,15 @@ static const struct {
     {SUSPECT,
      "attn* attention* *head *heads layer layers block blocks chunk* local global state states "
      "linear hybrid topk pattern interval mixer* conv* latent memory mem qk share* dilat* "
-     "stride* softcap* causal bidirectional lambda cross position_embedding_type *spars* expand*"},
+     "stride* softcap* causal bidirectional lambda cross position_embedding_type *spars* expand* "
+     "key_dim key_groups max_keys value_dim value_groups v_dim k_dim k_lora v_lora d_inner "
+     "top_k_tokens "
+     "meta_token* register* segment_len* segment_size repeats passes depths mixing pooling_factor "
+     "downsample_rate arch_layout token_budget use_softmax_$"},
 };
+
+/* Switches that change a layer by being off. */
+static const char USUALLY_ON[] = "causal use_softmax_$ use_attention_$ use_full_attention_$";
 
 /* Keys that are harmless with these values, and with no other. */
 static const char *const known_values[][2] = {
@@ -97,21 +115,40 @@ static bool has_words(const char *words, const char *pattern, int length) {
   return false;
 }
 
-static judgement judge_name(const char *key) {
+static bool matches(const char *key, const char *patterns) {
   char words[MAX_PATH];
   split_words(key, words);
+  for (const char *at = patterns; *at; at += strspn(at, " ")) {
+    const int length = (int)strcspn(at, " ");
+    if (has_words(words, at, length)) return true;
+    at += length;
+  }
+  return false;
+}
+
+static judgement judge_name(const char *key) {
   for (int i = 0; i < COUNT_OF(rules); i++) {
-    for (const char *at = rules[i].patterns; *at; at += strspn(at, " ")) {
-      const int length = (int)strcspn(at, " ");
-      if (has_words(words, at, length)) return rules[i].is;
-      at += length;
-    }
+    if (matches(key, rules[i].patterns)) return rules[i].is;
   }
   return NEUTRAL;
 }
 
-static bool is_off(json_object *value) {
-  return !value || text_find(KEYS("false", "[]", "{}", "\"\""), json_line(value)) >= 0;
+static bool is_unused(const char *key, json_object *value) {
+  if (!value) return true;
+  if (strcmp(json_line(value), "false") == 0) return !matches(key, USUALLY_ON);
+  return text_find(KEYS("[]", "{}", "\"\""), json_line(value)) >= 0;
+}
+
+/* The length of a list, or of a string of a few capitals or signs, such as "AAB-AAB-". */
+static int entry_count(json_object *value) {
+  if (!json_object_is_type(value, json_type_string)) return list_length(value);
+  const char *text = json_object_get_string(value);
+  int kinds = 0;
+  for (const char *at = text; *at; at++) {
+    kinds += strchr(text, *at) == at;
+    if (islower((unsigned char)*at) || *at == '.' || kinds > 4) return 0;
+  }
+  return (int)strlen(text);
 }
 
 typedef struct {
@@ -144,9 +181,10 @@ static void judge_key(const search *self, const char *key, json_object *value, c
     return;
   }
   const judgement verdict = judge_name(key);
-  if (verdict == HARMLESS) return;
-  const bool per_layer = self->layer_count > 3 && list_length(value) == self->layer_count;
-  if (verdict == SUSPECT || describes_layer || per_layer)
+  /* Rotary settings are filed under the layers' types, which would look suspect. */
+  if (verdict == ELSEWHERE || (verdict == HARMLESS && strstr(key, "rope"))) return;
+  const bool per_layer = self->layer_count > 3 && entry_count(value) == self->layer_count;
+  if (verdict == SUSPECT || (verdict == NEUTRAL && (describes_layer || per_layer)))
     config_doubt(self->keys, path, "it may shape the layers or their cache");
   search_inside(self, value, path, false);
 }
@@ -163,7 +201,7 @@ static void search_object(const search *self, json_object *object, const char *p
     const bool common = text_find(KEYS("model_type", "return_dict", "dtype"), key) >= 0;
     if (value == language) {
       search_object(self, value, "", false);
-    } else if (!repeated && !common && !is_off(value)) {
+    } else if (!repeated && !common && !is_unused(key, value)) {
       judge_key(self, key, value, path, describes_layer);
     }
   }
