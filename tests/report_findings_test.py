@@ -63,6 +63,13 @@ class FindingsTest(ReportCase):
         marks = self.history("--base", "main", "--head", "bad")
         self.assertEqual([run for _, run in marks], ["main", "bad"])
 
+    def test_the_sides_of_one_commit_are_named_by_their_labels(self):
+        commit = self.commit("one")
+        for label, instructions in ("before", 1000), ("after", 2000):
+            self.store([simulated(instructions=instructions)], label=label, commit=commit)
+        marks = self.history("--base", "before", "--head", "after")
+        self.assertEqual([run for _, run in marks], ["before", "after"])
+
     def test_a_step_before_the_head_names_its_commit_and_is_no_finding(self):
         commits = [self.commit(str(i)) for i in range(12)]
         for i in (0, 11, 5, 8, 1, 2, 3, 4, 6, 7, 9, 10):  # as a bisection would run them

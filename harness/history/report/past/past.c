@@ -98,7 +98,10 @@ void past_name_run(const report_past *self, int run, char *text, size_t size) {
   char label[20];
   TEXT_SET(commit, "%s", about->commit ?: "");
   TEXT_SET(label, "%s", about->label ?: "");
-  if (*commit) {
+  const store_run *first = &self->line.runs[0]->about;
+  const store_run *last = &self->line.runs[self->line.count - 1]->about;
+  const bool one_commit = store_same_text(first->commit, last->commit);
+  if (*commit && !(one_commit && *label)) {
     text_append(text, size, "%s%s", commit, about->dirty ? "+" : "");
   } else if (*label) {
     text_append(text, size, "%s", label);

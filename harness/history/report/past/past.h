@@ -43,7 +43,8 @@ void past_free(report_past *self);
 /* The finding's place in `drawn`, or -1. */
 int past_find_drawn(const report_past *self, const gate_change *finding);
 
-/* Appends the run's short commit, with a + for uncommitted changes; or else its label or id. */
+/* Appends the run's short commit, with a + for uncommitted changes; or else its label or id. Labels
+ * come first where the whole line is one commit. */
 void past_name_run(const report_past *self, int run, char *text, size_t size);
 
 #endif
