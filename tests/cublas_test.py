@@ -82,6 +82,11 @@ class CublasTest(GpuTest):
         """The first product only loads the library."""
         return self.logged("run", *axes, *BASELINE).count("cublasGemmStridedBatchedEx") - 1
 
+    def test_a_vast_batch_is_refused_before_its_passes_are_counted(self):
+        vast = ("op=prefill,prefill_backward", "batch=70000", "q_heads=70000", "q_len=1")
+        rows = self.rows("plan", *vast, "--kernel", "cublas", exits=3)
+        self.assertEqual(["the limit is 16777216" in row["reason"] for row in rows], [True, True])
+
     def test_attention_with_every_option(self):
         self.configure(memory_mib=1 << 20)
         self.assertEqual(len(self.rows("run", self.write("suite.yaml", ATTENTION), *BASELINE)), 27)

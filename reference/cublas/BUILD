@@ -69,6 +69,8 @@ hr_library(
         "attention_backward/params.h",
         "attention_backward/prefill_backward.c",
         "attention_params.h",
+        "attention_job.c",
+        "attention_job.h",
         "attention_pass.c",
         "attention_pass.h",
         "baseline.c",

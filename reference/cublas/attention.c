@@ -52,6 +52,7 @@ static attention_job job_of(const hr_kernel *self, const void *problem) {
 static hr_status supports(const hr_kernel *self, const void *problem, const hr_limits *limits,
                           hr_reason *reason) {
   const attention_job job = job_of(self, problem);
+  if (attention_check_units(&job, reason) != HR_OK) return HR_UNSUPPORTED;
   return baseline_supports(&cublas_attention_images, job.layout.dtype,
                            attention_temporary_bytes(&job, limits), limits, reason);
 }

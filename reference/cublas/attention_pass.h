@@ -2,30 +2,7 @@
 #ifndef REFERENCE_CUBLAS_ATTENTION_PASS_H
 #define REFERENCE_CUBLAS_ATTENTION_PASS_H
 
-#include "kernels/api/hr_paged_prefill.h"
-#include "kernels/api/hr_sparse_attention.h"
-#include "reference/cublas/attention_params.h"
-#include "reference/cublas/baseline.h"
-
-/* Prefill and decode, in one form. */
-typedef struct {
-  attention_layout layout;
-  attention_view q, k, v, out, lse;
-  hr_attention_options options;
-  float k_scale, v_scale;
-  bool v_in_k; /* MLA: the values are the keys' first channels, and are packed once */
-  bool backward;
-  attention_view dout; /* in the backward pass */
-  int64_t batch;
-  const int32_t *host_cu_seqlens_q, *host_cu_seqlens_k, *host_kv_lens;
-} attention_job;
-
-/* `tensor` is [outer, token, head, ...], or with `outer` false just [token, head, ...]. */
-attention_view attention_view_of(const hr_tensor *tensor, bool outer);
-attention_job attention_job_of_prefill(const hr_prefill_problem *problem);
-attention_job attention_job_of_decode(const hr_decode_problem *problem);
-attention_job attention_job_of_paged_prefill(const hr_paged_prefill_problem *problem);
-attention_job attention_job_of_sparse_mla(const hr_sparse_mla_problem *problem);
+#include "reference/cublas/attention_job.h"
 
 typedef struct {
   int64_t first_unit, units;
@@ -41,6 +18,8 @@ typedef struct {
 /* Moves on to the next pass, with buffers from `workspace`. Start from zeros; false at the end. */
 bool attention_next_pass(const attention_job *job, int64_t budget, hr_address workspace,
                          attention_pass *pass);
+/* Refuses a job with so many units that even counting its passes would be slow. */
+hr_status attention_check_units(const attention_job *job, hr_reason *reason);
 /* The most that any pass needs. */
 uint64_t attention_temporary_bytes(const attention_job *job, const hr_limits *limits);
 

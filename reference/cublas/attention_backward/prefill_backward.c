@@ -148,7 +148,9 @@ static uint64_t temporary_bytes(const void *problem, const hr_limits *limits) {
 static hr_status supports(const hr_kernel *self, const void *problem, const hr_limits *limits,
                           hr_reason *reason) {
   (void)self;
-  return baseline_supports(&cublas_attention_images, job_of(problem).layout.dtype,
+  const attention_job job = job_of(problem);
+  if (attention_check_units(&job, reason) != HR_OK) return HR_UNSUPPORTED;
+  return baseline_supports(&cublas_attention_images, job.layout.dtype,
                            temporary_bytes(problem, limits), limits, reason);
 }
 
