@@ -136,7 +136,8 @@ static bool visit_group(int64_t index, verdict *part, void *data) {
     const group_sum *sum = &sums[i % 2];
     const int32_t t = (int32_t)(i / 2);
     visit(self,
-          (gradient_row){i % 2 ? TENSOR_DC : TENSOR_DB, sequence, group, t, sum->values + t * width,
+          (gradient_row){i % 2 ? TENSOR_DC : TENSOR_DB, sequence, group, t,
+                         row_of(self->rows->exact ? sum->values : NULL, t, width),
                          sqrt(sum->squares[t] + square(2 * u) * sum->peaks[t])},
           part);
   }
