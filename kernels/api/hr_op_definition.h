@@ -49,7 +49,8 @@ struct hr_dice {
 typedef struct hr_file hr_file;
 struct hr_file {
   size_t size;
-  /* A dense tensor in host memory that lasts for the case, or an absent one. */
+  /* A dense tensor in host memory that lasts for the case, or an absent one. When Python
+   * plans a call, only integer tensors have `data`. */
   hr_tensor (*tensor)(const hr_file *self, const char *name);
 };
 

@@ -73,8 +73,9 @@ def test_empty_sequences_give_zeros(batch, queries, keys):
 
 
 def test_deterministic_gradients_have_the_same_bits_under_every_schedule():
-    arguments = [randn(1, 1, 64, 64), randn(1, 1, 520, 64), randn(1, 1, 520, 64)]
-    weights = [randn(1, 1, 64, 64), None]
+    torch.manual_seed(0)  # The order of a sum shows in only a few of the rounded elements.
+    arguments = [randn(1, 4, 128, 64), randn(1, 4, 520, 64), randn(1, 4, 520, 64)]
+    weights = [randn(1, 4, 128, 64), None]
 
     def dq(schedule, **keywords):
         with hr.simulate("8.0", schedule=schedule):

@@ -52,7 +52,7 @@ static hr_status find(const hr_file *file, const char *name, int rank, hr_tensor
 
 /* Some libraries take the decay itself, and the kernels would be blamed for what overflows. */
 static hr_status check_gates(hr_tensor g, hr_reason *reason) {
-  int64_t count = hr_present(&g) && g.dtype == HR_F32;
+  int64_t count = g.data && g.dtype == HR_F32;
   for (int i = 0; i < g.rank; i++) count *= g.shape[i];
   for (int64_t i = 0; i < count; i++) {
     float gate = 0;
