@@ -4,11 +4,13 @@ no more instructions and moves no more sectors.
 Usage: python delta_peer.py [WIDTH LENGTH DTYPE GATE L2NORM], as in `128 256 bfloat16 channel true`
 """
 
+import os
 import sys
 from collections import Counter
 
 import torch
 import torch.nn.functional as F
+import triton
 
 import headroom_gpu as hr
 
@@ -58,6 +60,10 @@ def compare(name, op, form, layer, **state):
     )
     assert all(mine <= other for mine, other in zip(ours, theirs, strict=True))
 
+
+# Under that Triton it inverts in truncated tf32, which one repeated key takes past the tolerance.
+if triton.__version__.startswith("3.5."):
+    os.environ["FLA_TRIL_PRECISION"] = "ieee"
 
 torch.manual_seed(0)
 with hr.simulate("9.0", autotune=1) as sim:
